@@ -1,0 +1,1 @@
+"""What runs inside a node's container besides the scheduler."""

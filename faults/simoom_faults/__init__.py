@@ -1,0 +1,1 @@
+"""Faults as values, each applied and confirmed through a small Machine protocol."""

@@ -1,0 +1,41 @@
+"""What every fault has in common."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from simoom_faults.machine import Fleet
+from simoom_faults.step import Step
+
+CONFIRM_WITHIN_SECONDS = 30.0
+
+
+class FaultDidNotLand(Exception):
+    """A precondition was unmet, or the machine does not show the fault."""
+
+
+@dataclass(frozen=True)
+class Fault(Step, ABC):
+    @abstractmethod
+    async def inject(self, fleet: Fleet) -> bool:
+        """Apply and confirm. False if the state already held, so that nothing was done."""
+
+    def undo(self) -> "Fault | None":
+        """The step that ends this one, if it stands until then."""
+        return None
+
+    def unsupported_on(self, *, reference: bool) -> str | None:
+        """Why the reference system, or else real Nomad, cannot take this fault."""
+        return None
+
+
+async def confirm(shows: Callable[[], Awaitable[bool]], otherwise: str) -> None:
+    """Look until the machine shows the fault."""
+    pause_seconds = 0.005
+    deadline = asyncio.get_running_loop().time() + CONFIRM_WITHIN_SECONDS
+    while not await shows():
+        if asyncio.get_running_loop().time() >= deadline:
+            raise FaultDidNotLand(otherwise)
+        await asyncio.sleep(pause_seconds)
+        pause_seconds = min(2 * pause_seconds, 0.5)

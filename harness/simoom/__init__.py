@@ -1,0 +1,1 @@
+"""A chaos test harness for Nomad-style schedulers."""

@@ -1,0 +1,50 @@
+"""What a check returns, one finding for each thing that it judged, and what they add up to."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Verdict = Literal["pass", "violation", "inconclusive", "unsupported", "error"]
+
+
+@dataclass(frozen=True)
+class Held:
+    subject: str
+
+
+@dataclass(frozen=True)
+class Violated:
+    at: float
+    message: str  # One line.
+    story: tuple[tuple[float, str], ...] = ()  # What happened, and when.
+    promise: str = ""  # The guarantee that was broken.
+    allocs: tuple[str, ...] = ()  # The IDs of those involved.
+
+
+@dataclass(frozen=True)
+class Undecided:
+    """The record has a gap that the check needs, or ends while a grace is open."""
+
+    reason: str
+    until: float | None = None  # Recording up to then would decide it.
+
+
+Finding = Held | Violated | Undecided
+
+
+@dataclass(frozen=True)
+class Violation:
+    check: str
+    finding: Violated
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    reason: str | None = None  # Why there is no pass or violation.
+    violations: tuple[Violation, ...] = ()  # Oldest first.
+    judged: dict[str, int] = field(default_factory=dict)
+    known: bool = False  # A `known` entry applies, and names a violated check.
+    outage_seconds: float = 0.0
+    overlap_seconds: float = 0.0
+    cluster_seconds: float = 0.0
+    record_until: float | None = None  # The last open grace runs out then.

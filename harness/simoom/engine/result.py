@@ -1,0 +1,56 @@
+"""What goes into one run, and what comes out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from simoom.checks.findings import Judgement
+from simoom.checks.judge import Check
+from simoom.history.history import History
+from simoom.scenario.model import Scenario
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions:
+    target: str = "sim"
+    seed: int = 0
+    defects: tuple[str, ...] = ()
+    out: Path | None = None  # Each run makes a new folder in it. With None, nothing is written.
+    checks: Mapping[str, Check] = field(default_factory=dict)  # The user's own.
+    keep: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunResult:
+    history: History
+    judgement: Judgement
+    digest: str
+    wall_seconds: float
+    history_path: Path | None = None  # Its folder is the run's own.
+    scenario: Scenario | None = None  # For a Python test, the steps that it took.
+    logs: Mapping[str, str] = field(default_factory=dict)
+    kept: str | None = None  # How to reach and remove a cluster left up.
+
+    def as_json(self) -> dict[str, Any]:
+        header, judgement = self.history.header, self.judgement
+        return {
+            "scenario": header.scenario,
+            "target": header.target,
+            "seed": header.seed,
+            "defects": list(header.defects),
+            "verdict": judgement.verdict,
+            "reason": judgement.reason,
+            "known": judgement.known,
+            "violations": [
+                {"check": v.check, "at": round(v.finding.at, 3), "message": v.finding.message}
+                for v in judgement.violations
+            ],
+            "judged": judgement.judged,
+            "outage_seconds": round(judgement.outage_seconds, 3),
+            "overlap_seconds": round(judgement.overlap_seconds, 3),
+            "history": str(self.history_path) if self.history_path else None,
+            "digest": self.digest,
+            "cluster_seconds": round(judgement.cluster_seconds, 3),
+            "wall_seconds": round(self.wall_seconds, 4),
+        }

@@ -1,0 +1,1 @@
+"""The record of a run: the only thing that steps and checks share."""

@@ -1,0 +1,100 @@
+"""A job's own promises, as the target obeys them. Durations are seconds."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+JobType = Literal["service", "batch", "system", "sysbatch"]
+Reconcile = Literal["best_score", "longest_running", "keep_original", "keep_replacement"]
+
+
+class Behaviour(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a stand-in task does."""
+
+    runs_for: float | None = None  # None is forever.
+    exit_code: int = 0
+    ignores_stop: bool = False
+
+
+class Script(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """As JSON, the stand-in's first argument."""
+
+    usually: Behaviour = Behaviour()
+    by_node: dict[str, Behaviour] = {}
+
+    def on(self, node: str) -> Behaviour:
+        return self.by_node.get(node, self.usually)
+
+
+class Restart(Struct, frozen=True, kw_only=True):
+    attempts: int = 2
+    interval: float = 1800.0
+    delay: float = 15.0
+    mode: Literal["fail", "delay"] = "fail"
+
+
+class Reschedule(Struct, frozen=True, kw_only=True):
+    """The default allows none."""
+
+    attempts: int = 0
+    interval: float = 0.0
+    delay: float = 0.0
+    delay_function: str = "constant"
+    max_delay: float = 0.0
+    unlimited: bool = False
+
+
+class Update(Struct, frozen=True, kw_only=True):
+    max_parallel: int = 1
+    min_healthy_time: float = 10.0
+    healthy_deadline: float = 300.0
+    progress_deadline: float = 600.0
+    canary: int = 0
+    auto_promote: bool = False
+    auto_revert: bool = False
+
+
+class Migrate(Struct, frozen=True, kw_only=True):
+    max_parallel: int = 1
+    min_healthy_time: float = 10.0
+    healthy_deadline: float = 300.0
+
+
+class Disconnect(Struct, frozen=True, kw_only=True):
+    lost_after: float | None = None
+    replace: bool = True
+    reconcile: Reconcile = "best_score"
+    stop_on_client_after: float | None = None
+
+
+class Constraint(Struct, frozen=True):
+    attribute: str
+    operator: str
+    value: str
+
+
+class TaskPolicy(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    name: str
+    script: Script = Script()
+    restart: Restart = Restart()
+    hook: Literal["prestart", "poststart", "poststop"] | None = None
+    sidecar: bool = False
+    leader: bool = False
+    kill_timeout: float = 5.0
+    shutdown_delay: float = 0.0
+    cpu: int = 100
+    memory: int = 300
+
+
+class GroupPolicy(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    name: str
+    tasks: tuple[TaskPolicy, ...]
+    count: int = 1
+    reschedule: Reschedule = Reschedule()
+    update: Update | None = None
+    migrate: Migrate | None = None
+    disconnect: Disconnect = Disconnect()
+    shutdown_delay: float = 0.0
+    constraints: tuple[Constraint, ...] = ()  # The job's, the group's and its tasks'.
+    # Differs between two versions exactly when the update must replace the group's allocs.
+    fingerprint: str = ""

@@ -1,0 +1,1 @@
+"""Nomad job files: reading them, and making them safe to run."""

@@ -1,0 +1,1 @@
+"""Scenarios as values, and the files that hold them."""

@@ -1,0 +1,1 @@
+"""The clusters that a scenario can run on."""

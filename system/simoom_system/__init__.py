@@ -1,0 +1,1 @@
+"""The reference scheduler: a server and an agent that behave as Nomad should."""

@@ -1,0 +1,34 @@
+"""Switches that each put one known upstream bug back, at the decision that was wrong."""
+
+from enum import StrEnum
+
+
+class Defect(StrEnum):
+    PERSIST_DESTROYED_ALLOC = "persist-destroyed-alloc"
+    RESTORE_WITHOUT_LOCAL_STATE = "restore-without-local-state"
+    RECONNECT_BY_SCORE_ONLY = "reconnect-by-score-only"
+    READY_BEFORE_ALLOC_SYNC = "ready-before-alloc-sync"
+    PULL_TERMINAL_ALLOCS = "pull-terminal-allocs"
+    SKIP_ANY_WITH_NEXT_ALLOC = "skip-any-with-next-alloc"
+    STARTUP_GRACE_INVERTED = "startup-grace-inverted"
+    DELAYED_EVAL_SPAWNS_DELAYED = "delayed-eval-spawns-delayed"
+    LOST_LATER_AS_INPLACE = "lost-later-as-inplace"
+    IGNORE_SURVIVING_TASKS = "ignore-surviving-tasks"
+    EXIT_ON_DAMAGED_STATE = "exit-on-damaged-state"
+    BLOCKED_RESCHEDULE_DROPS_TRACKER = "blocked-reschedule-drops-tracker"
+
+
+SUMMARIES = {
+    Defect.PERSIST_DESTROYED_ALLOC: "The periodic save writes a collected alloc back to the DB",
+    Defect.RESTORE_WITHOUT_LOCAL_STATE: "An alloc with no task records is restored as new",
+    Defect.RECONNECT_BY_SCORE_ONLY: "best_score ignores whether the original died",
+    Defect.READY_BEFORE_ALLOC_SYNC: "A disconnected node is ready before it has reported",
+    Defect.PULL_TERMINAL_ALLOCS: "A restarted agent takes up every finished alloc again",
+    Defect.SKIP_ANY_WITH_NEXT_ALLOC: "The reconciler ignores live allocs that were once replaced",
+    Defect.STARTUP_GRACE_INVERTED: "Heartbeat-stop fires during the start-up grace, not after it",
+    Defect.DELAYED_EVAL_SPAWNS_DELAYED: "A delayed eval may create more delayed evals",
+    Defect.LOST_LATER_AS_INPLACE: "A lost alloc is also sent as an in-place update",
+    Defect.IGNORE_SURVIVING_TASKS: "An agent knows only the processes in its state DB",
+    Defect.EXIT_ON_DAMAGED_STATE: "An agent exits when it cannot read its state DB",
+    Defect.BLOCKED_RESCHEDULE_DROPS_TRACKER: "A reschedule that waited for room forgets attempts",
+}

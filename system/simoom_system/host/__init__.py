@@ -1,0 +1,1 @@
+"""What the server and the agent need from a machine, and the real one."""

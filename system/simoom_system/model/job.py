@@ -1,0 +1,116 @@
+"""A job as the server stores it: every default filled in. Durations are nanoseconds."""
+
+from typing import Any, Literal
+
+from simoom_system.model.base import MINUTE, SECOND, ApiObject
+
+JobType = Literal["service", "batch", "system", "sysbatch"]
+Reconcile = Literal["best_score", "longest_running", "keep_original", "keep_replacement"]
+
+
+class Constraint(ApiObject, frozen=True, kw_only=True):
+    l_target: str = ""
+    r_target: str = ""
+    operand: str = "="
+
+
+class RestartPolicy(ApiObject, frozen=True, kw_only=True):
+    attempts: int = 2
+    interval: int = 30 * MINUTE
+    delay: int = 15 * SECOND
+    mode: Literal["fail", "delay"] = "fail"
+
+
+class ReschedulePolicy(ApiObject, frozen=True, kw_only=True):
+    attempts: int = 0
+    interval: int = 0
+    delay: int = 0
+    delay_function: str = ""
+    max_delay: int = 0
+    unlimited: bool = False
+
+
+class UpdateStrategy(ApiObject, frozen=True, kw_only=True):
+    max_parallel: int = 1
+    min_healthy_time: int = 10 * SECOND
+    healthy_deadline: int = 5 * MINUTE
+    progress_deadline: int = 10 * MINUTE
+    canary: int = 0
+    auto_promote: bool = False
+    auto_revert: bool = False
+
+
+class MigrateStrategy(ApiObject, frozen=True, kw_only=True):
+    max_parallel: int = 1
+    min_healthy_time: int = 10 * SECOND
+    healthy_deadline: int = 5 * MINUTE
+
+
+class DisconnectStrategy(ApiObject, frozen=True, kw_only=True):
+    """The legacy group keys are folded into this when a job is registered."""
+
+    lost_after: int = 0
+    replace: bool = True
+    reconcile: Reconcile = "best_score"
+    stop_on_client_after: int | None = None
+
+
+class Lifecycle(ApiObject, frozen=True, kw_only=True):
+    hook: Literal["prestart", "poststart", "poststop"]
+    sidecar: bool = False
+
+
+class Resources(ApiObject, frozen=True, kw_only=True):
+    cpu: int = 100
+    memory_mb: int = 300
+
+
+class Task(ApiObject, frozen=True, kw_only=True):
+    name: str
+    driver: str = "raw_exec"
+    config: dict[str, Any] = {}
+    env: dict[str, str] = {}
+    meta: dict[str, str] = {}
+    constraints: tuple[Constraint, ...] = ()
+    resources: Resources = Resources()
+    restart_policy: RestartPolicy = RestartPolicy()
+    lifecycle: Lifecycle | None = None
+    leader: bool = False
+    kill_timeout: int = 5 * SECOND
+    shutdown_delay: int = 0
+
+
+class TaskGroup(ApiObject, frozen=True, kw_only=True):
+    name: str
+    count: int = 1
+    tasks: tuple[Task, ...]
+    constraints: tuple[Constraint, ...] = ()
+    meta: dict[str, str] = {}
+    restart_policy: RestartPolicy = RestartPolicy()
+    reschedule_policy: ReschedulePolicy | None = None
+    update: UpdateStrategy | None = None
+    migrate: MigrateStrategy | None = None
+    disconnect: DisconnectStrategy = DisconnectStrategy()
+    shutdown_delay: int | None = None
+
+
+class Job(ApiObject, frozen=True, kw_only=True):
+    id: str
+    name: str
+    type: JobType = "service"
+    priority: int = 50
+    datacenters: tuple[str, ...] = ("*",)
+    constraints: tuple[Constraint, ...] = ()
+    meta: dict[str, str] = {}
+    task_groups: tuple[TaskGroup, ...]
+    stop: bool = False
+    stable: bool = False
+    status: Literal["pending", "running", "dead"] = "pending"
+    version: int = 0
+    submit_time: int = 0
+    create_index: int = 0
+    modify_index: int = 0
+    job_modify_index: int = 0
+
+    def group(self, name: str) -> TaskGroup | None:
+        return next((group for group in self.task_groups if group.name == name), None)

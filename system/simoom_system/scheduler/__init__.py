@@ -1,0 +1,1 @@
+"""Scheduling as a pure function: (state, eval, now) -> plan."""

@@ -1,0 +1,123 @@
+"""What an agent and the server say to each other: one MessagePack `Call` or `Answer` a message.
+
+Answers may come in any order, and a call may arrive long after its sender gave up on it.
+"""
+
+from msgspec import Struct, msgpack
+
+from simoom_system.model.alloc import Allocation, ClientStatus, TaskState
+
+
+class Message(Struct, frozen=True, tag=True, array_like=True):
+    pass
+
+
+class Register(Message, frozen=True):
+    """Sent at each start, and after `UnknownNode`. Answered by `Lease`, as a heartbeat is."""
+
+    node_id: str
+    name: str
+    datacenter: str
+    attributes: dict[str, str]
+    cpu_mhz: int
+    memory_mb: int
+
+
+class Heartbeat(Message, frozen=True):
+    node_id: str
+
+
+class Lease(Message, frozen=True):
+    ttl_seconds: float
+    # Set while the node is `initializing`: it stays so until it has pulled a list at least this
+    # new and then sent a `Report` that names that list.
+    sync_index: int | None = None
+
+
+class Pull(Message, frozen=True):
+    """Answered by `AllocList` once the node's list has an index above `after_index`.
+
+    With `after_index` None the answer comes at once, with the server's latest index.
+    """
+
+    node_id: str
+    after_index: int | None
+    wait_seconds: float = 300.0
+
+
+class AllocEntry(Struct, frozen=True, array_like=True):
+    id: str
+    alloc_modify_index: int
+    client_terminal: bool
+
+
+class AllocList(Message, frozen=True):
+    index: int
+    entries: list[AllocEntry]
+
+
+class Fetch(Message, frozen=True):
+    """Answered by `Fetched`."""
+
+    alloc_ids: list[str]
+
+
+class Fetched(Message, frozen=True):
+    allocs: list[Allocation]  # Each with its job. Those since collected are left out.
+    # The fetched allocs that must wait to start: the predecessor is neither client-terminal nor
+    # `unknown`. The server raises a waiting alloc's AllocModifyIndex when that changes.
+    waiting: list[str]
+
+
+class AllocUpdate(Struct, frozen=True, array_like=True):
+    id: str
+    client_status: ClientStatus
+    task_states: dict[str, TaskState]
+    healthy: bool | None
+    # False if a main task's process died, or was started anew, since the last good contact.
+    lived_through: bool
+    stopped_for_silence: bool  # By `stop_on_client_after`.
+
+
+class Report(Message, frozen=True):
+    """Answered by `Accepted`, or by `Refused` while the node is down or disconnected."""
+
+    node_id: str
+    # Rises with each report of one agent life, and `life` with each life (it is the start time),
+    # so that a report held up on a stalled link cannot overwrite a newer one.
+    life: float
+    sequence: int
+    updates: list[AllocUpdate]
+    # Set when `updates` covers every alloc that the list with this index held as non-terminal.
+    synced_index: int | None = None
+
+
+class Accepted(Message, frozen=True):
+    pass
+
+
+class Refused(Message, frozen=True):
+    reason: str
+
+
+class UnknownNode(Message, frozen=True):
+    """The answer to a `Heartbeat`, `Pull` or `Report` of a node that must register first."""
+
+
+Request = Register | Heartbeat | Pull | Fetch | Report
+Reply = Lease | AllocList | Fetched | Accepted | Refused | UnknownNode
+
+
+class Call(Struct, frozen=True, array_like=True):
+    number: int
+    request: Request
+
+
+class Answer(Struct, frozen=True, array_like=True):
+    number: int
+    reply: Reply
+
+
+encode = msgpack.Encoder().encode
+decode_call = msgpack.Decoder(Call).decode
+decode_answer = msgpack.Decoder(Answer).decode

@@ -1,0 +1,1 @@
+"""Clusters of containers, for the reference system and for real Nomad alike."""

@@ -1,0 +1,66 @@
+"""How to launch a scheduler in a node's container. Nothing here touches Docker."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Protocol
+
+from simoom.targets.interface import Spelling, TargetSetup
+from simoom_faults.machine import StateFormat
+
+Architecture = Literal["amd64", "arm64"]
+Role = Literal["server", "client"]
+
+# What every node offers. The scheduler runs as a user without privileges, who owns these folders.
+DATA_DIR = "/var/lib/simoom/data"  # Outlasts a power cut; `wipe` empties it.
+CONFIG_DIR = "/var/lib/simoom/config"
+CRASH_FILE = "/var/lib/simoom/crash"  # `POINT SKIP`, while a crash is armed.
+HTTP_PORT = 4646  # Listen on 0.0.0.0.
+# A server listens on 0.0.0.0 and advertises 127.0.0.1, where each client finds its Toxiproxy.
+RPC_PORT = 4647
+
+
+@dataclass(frozen=True, kw_only=True)
+class NodeSpec:
+    """The machine to launch on, and what its agent is to be."""
+
+    name: str  # Also its hostname.
+    role: Role
+    architecture: Architecture
+    # The run's, until a `start_agent` step gives this machine others.
+    defects: tuple[str, ...] = ()
+    # What a `start_agent` step asked for. None is the profile's own.
+    release: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Launch:
+    # A name is looked up in the image. A `Path` is a Linux binary on this computer, which is
+    # copied to the engine once and shared by all containers.
+    program: str | Path
+    arguments: tuple[str, ...]
+    environment: Mapping[str, str] = field(default_factory=dict)
+    # The whole of CONFIG_DIR, as text by file name, written before each start.
+    files: Mapping[str, str] = field(default_factory=dict)
+
+
+class Profile(Protocol):
+    @property
+    def nomad_version(self) -> str | None:
+        """None for the reference system."""
+
+    @property
+    def spellings(self) -> frozenset[Spelling]: ...
+
+    @property
+    def state_format(self) -> StateFormat: ...
+
+    @property
+    def alloc_dir(self) -> str:
+        """Below DATA_DIR: the folder that holds one folder for each alloc."""
+
+    def state_path(self, role: Role) -> str:
+        """Below DATA_DIR: the state DB."""
+
+    def launch(self, setup: TargetSetup, node: NodeSpec) -> Launch:
+        """Called in a worker thread, so it may download. May raise any `SimoomError`."""

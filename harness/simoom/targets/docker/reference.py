@@ -1,0 +1,50 @@
+"""The reference system, as the node image carries it."""
+
+import msgspec
+
+from simoom.errors import Unsupported
+from simoom.targets.docker.profile import CONFIG_DIR, CRASH_FILE, DATA_DIR, Launch, NodeSpec, Role
+from simoom.targets.interface import Spelling, TargetSetup
+from simoom_faults.machine import StateFormat
+from simoom_system import config
+from simoom_system.defects import Defect
+
+
+class ReferenceProfile:
+    nomad_version: str | None = None
+    spellings: frozenset[Spelling] = frozenset({"block", "legacy-durations", "legacy-prevent"})
+    state_format: StateFormat = "sqlite"
+    alloc_dir = config.ALLOC_DIRECTORY
+
+    def state_path(self, role: Role) -> str:
+        return config.SERVER_DATABASE if role == "server" else config.AGENT_DATABASE
+
+    def launch(self, setup: TargetSetup, node: NodeSpec) -> Launch:
+        if node.release is not None:
+            raise Unsupported("the reference system has no releases; `release` needs real Nomad")
+        return Launch(
+            program="python3",
+            arguments=(
+                *("-m", "simoom_system", "server" if node.role == "server" else "agent"),
+                f"{CONFIG_DIR}/config.json",
+                *("--data-dir", DATA_DIR),
+                *("--crash-file", CRASH_FILE),
+            ),
+            files={"config.json": msgspec.json.encode(_config(setup, node)).decode()},
+        )
+
+
+def _config(setup: TargetSetup, node: NodeSpec) -> config.ServerConfig | config.AgentConfig:
+    shape = setup.shape
+    defects = frozenset(Defect(name) for name in node.defects)
+    if node.role == "server":
+        return config.ServerConfig(
+            name=node.name,
+            defects=defects,
+            min_heartbeat_ttl_seconds=shape.heartbeat,
+            heartbeat_grace_seconds=shape.heartbeat_grace,
+            failover_heartbeat_ttl_seconds=shape.failover_heartbeat,
+        )
+    return config.AgentConfig(
+        name=node.name, defects=defects, cpu_mhz=shape.cpu, memory_mb=shape.memory
+    )

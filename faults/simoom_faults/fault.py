@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from simoom_faults.machine import Fleet
+from simoom_faults.machine import Fleet, Machine
 from simoom_faults.step import Step
 
 CONFIRM_WITHIN_SECONDS = 30.0
@@ -39,3 +39,17 @@ async def confirm(shows: Callable[[], Awaitable[bool]], otherwise: str) -> None:
             raise FaultDidNotLand(otherwise)
         await asyncio.sleep(pause_seconds)
         pause_seconds = min(2 * pause_seconds, 0.5)
+
+
+def machine_named(fleet: Fleet, name: str) -> Machine:
+    machine = fleet.machines.get(name)
+    if machine is None:
+        raise FaultDidNotLand(f"the cluster has no machine called {name}")
+    return machine
+
+
+async def running_machine(fleet: Fleet, name: str) -> Machine:
+    machine = machine_named(fleet, name)
+    if not await machine.is_on():
+        raise FaultDidNotLand(f"{name} is off; power_on must come first")
+    return machine

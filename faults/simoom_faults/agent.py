@@ -1,0 +1,165 @@
+"""Faults on the scheduler's own process, on a client or the server. Tasks live through them."""
+
+from dataclasses import dataclass
+from signal import Signals
+from typing import Annotated, ClassVar
+
+from simoom_faults.fault import Fault, FaultDidNotLand, confirm, machine_named, running_machine
+from simoom_faults.machine import AgentState, CrashPoint, Fleet, Machine
+from simoom_faults.step import Node, Role
+
+
+@dataclass(frozen=True)
+class KillAgent(Fault):
+    """SIGKILL an agent: now, or when it next reaches the point `at`."""
+
+    keyword: ClassVar[str] = "kill_agent"
+    node: Node
+    at: CrashPoint | None = None
+    skip: int = 0
+
+    async def inject(self, fleet: Fleet) -> bool:
+        if self.at is not None:
+            await self._arm(await running_machine(fleet, self.node), self.at)
+            return True
+        if self.skip:
+            raise FaultDidNotLand("`skip` counts crash points, so it needs `at`")
+        machine = machine_named(fleet, self.node)
+        if await machine.agent_state() == "down":
+            return False
+        await machine.signal_agent(Signals.SIGKILL)
+        await _confirm_state(machine, "down", "outlived SIGKILL")
+        return True
+
+    async def _arm(self, machine: Machine, point: CrashPoint) -> None:
+        if machine.link is None and point != "after-state-write":
+            raise FaultDidNotLand(f"{self.node} runs no tasks, so it never reaches {point}")
+        await machine.arm_crash(point, self.skip)
+
+    def undo(self) -> Fault:
+        return StartAgent(self.node)
+
+    def unsupported_on(self, *, reference: bool) -> str | None:
+        if self.at is not None and not reference:
+            return "kill_agent with `at` needs crash points, which only the reference system has"
+        return None
+
+
+@dataclass(frozen=True)
+class StopAgent(Fault):
+    """Stop an agent gracefully."""
+
+    keyword: ClassVar[str] = "stop_agent"
+    node: Node
+
+    async def inject(self, fleet: Fleet) -> bool:
+        return await _stop(machine_named(fleet, self.node))
+
+    def undo(self) -> Fault:
+        return StartAgent(self.node)
+
+
+@dataclass(frozen=True)
+class StartAgent(Fault):
+    """Start an agent over the same disk, perhaps with other `defects` or another `release`."""
+
+    keyword: ClassVar[str] = "start_agent"
+    node: Node
+    defects: tuple[Annotated[str, Role.DEFECT], ...] | None = None
+    release: Annotated[str, Role.RELEASE] | None = None
+
+    async def inject(self, fleet: Fleet) -> bool:
+        machine = await running_machine(fleet, self.node)
+        state = await machine.agent_state()
+        if state == "down":
+            # The launch is the fault. If the agent then exits, that is for a check to judge.
+            await machine.start_agent(self.defects, self.release)
+            return True
+        if self.defects is not None or self.release is not None:
+            raise FaultDidNotLand(
+                f"the agent of {self.node} is {state}; stop_agent must come before an upgrade"
+            )
+        if state == "paused":
+            raise FaultDidNotLand(f"the agent of {self.node} is paused; it needs resume")
+        return False
+
+    def unsupported_on(self, *, reference: bool) -> str | None:
+        if self.defects is not None and not reference:
+            return "start_agent with `defects` needs the reference system; Nomad takes `release`"
+        if self.release is not None and reference:
+            return "start_agent with `release` needs Nomad; the reference system takes `defects`"
+        return None
+
+
+@dataclass(frozen=True)
+class RestartAgent(Fault):
+    """Stop an agent gracefully, and start it again."""
+
+    keyword: ClassVar[str] = "restart_agent"
+    node: Node
+
+    async def inject(self, fleet: Fleet) -> bool:
+        machine = await running_machine(fleet, self.node)
+        await _stop(machine)
+        await StartAgent(self.node).inject(fleet)
+        return True
+
+
+@dataclass(frozen=True)
+class Pause(Fault):
+    """Freeze an agent, while its tasks run on."""
+
+    keyword: ClassVar[str] = "pause"
+    node: Node
+
+    async def inject(self, fleet: Fleet) -> bool:
+        return await _move(await running_machine(fleet, self.node), Signals.SIGSTOP, "paused")
+
+    def undo(self) -> Fault:
+        return Resume(self.node)
+
+
+@dataclass(frozen=True)
+class Resume(Fault):
+    """Let a paused agent go on."""
+
+    keyword: ClassVar[str] = "resume"
+    node: Node
+
+    async def inject(self, fleet: Fleet) -> bool:
+        return await _move(await running_machine(fleet, self.node), Signals.SIGCONT, "up")
+
+
+async def _stop(machine: Machine) -> bool:
+    state = await machine.agent_state()
+    if state == "down":
+        return False
+    await machine.signal_agent(Signals.SIGTERM)
+    if state == "paused":
+        # A frozen process cannot act on SIGTERM, so wake it, as a service manager would.
+        await machine.signal_agent(Signals.SIGCONT)
+    await _confirm_state(machine, "down", "did not stop on SIGTERM")
+    return True
+
+
+async def _move(machine: Machine, signal: Signals, wanted: AgentState) -> bool:
+    before = await machine.agent_state()
+    if before == wanted:
+        return False
+    if before == "down":
+        raise FaultDidNotLand(f"the agent of {machine.name} is down; it needs start_agent")
+    await machine.signal_agent(signal)
+
+    # It may die the moment it wakes, at an armed crash point for one.
+    async def has_moved() -> bool:
+        return await machine.agent_state() != before
+
+    await confirm(has_moved, f"the agent of {machine.name} is still {before} after {signal.name}")
+    return True
+
+
+async def _confirm_state(machine: Machine, wanted: AgentState, otherwise: str) -> None:
+    async def shows() -> bool:
+        return await machine.agent_state() == wanted
+
+    await confirm(shows, f"the agent of {machine.name} {otherwise}")

@@ -1,0 +1,113 @@
+"""Faults on what a client has stored."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from simoom_faults import damage
+from simoom_faults.fault import Fault, FaultDidNotLand, confirm, machine_named
+from simoom_faults.machine import Fleet, Machine
+from simoom_faults.step import Client
+
+Corruption = Literal[
+    "truncate", "zero-page", "flip-bit", "garbage", "delete", "rollback", "drop-task-state"
+]
+
+
+@dataclass(frozen=True)
+class SaveState(Fault):
+    """Copy a client's state DB, for a later rollback."""
+
+    keyword: ClassVar[str] = "save_state"
+    node: Client
+
+    async def inject(self, fleet: Fleet) -> bool:
+        content = await _client(fleet, self.node).read_state()
+        if content is None:
+            raise FaultDidNotLand(f"{self.node} has no state DB to save")
+        fleet.saved_states[self.node] = content
+        return True
+
+
+@dataclass(frozen=True)
+class CorruptState(Fault):
+    """Damage, delete or roll back a client's state DB, while its agent is down."""
+
+    keyword: ClassVar[str] = "corrupt_state"
+    node: Client
+    how: Corruption
+
+    async def inject(self, fleet: Fleet) -> bool:
+        machine = await _client_at_rest(fleet, self.node)
+        before = await machine.read_state()
+        after = self._corrupted(before, machine, fleet)
+        if after == before:
+            return False
+        await machine.write_state(after)
+
+        async def shows() -> bool:
+            return await machine.read_state() == after
+
+        await confirm(shows, f"the state DB of {self.node} does not hold what was written to it")
+        return True
+
+    def _corrupted(self, content: bytes | None, machine: Machine, fleet: Fleet) -> bytes | None:
+        if self.how == "delete":
+            return None
+        if self.how == "rollback":
+            if self.node not in fleet.saved_states:
+                raise FaultDidNotLand(f"a rollback needs an earlier save_state of {self.node}")
+            return fleet.saved_states[self.node]
+        if content is None:
+            raise FaultDidNotLand(f"{self.node} has no state DB to damage")
+        try:
+            if self.how == "drop-task-state":
+                return damage.drop_task_state(content)
+            random = fleet.random(f"damage/{self.node}")
+            return damage.BYTE_DAMAGE[self.how](content, machine.state_format, random)
+        except damage.NothingToDamage as cause:
+            raise FaultDidNotLand(f"the state DB of {self.node} {cause}") from cause
+
+    def unsupported_on(self, *, reference: bool) -> str | None:
+        if self.how == "drop-task-state" and not reference:
+            return "corrupt_state can drop task state only from the reference system's DB"
+        return None
+
+
+@dataclass(frozen=True)
+class Wipe(Fault):
+    """Delete a client's alloc directories or its whole data directory, while its agent is down."""
+
+    keyword: ClassVar[str] = "wipe"
+    node: Client
+    what: Literal["alloc-dirs", "data-dir"]
+
+    async def inject(self, fleet: Fleet) -> bool:
+        machine = await _client_at_rest(fleet, self.node)
+        if self.what == "alloc-dirs" and not await machine.alloc_directories():
+            return False
+        await machine.wipe(self.what)
+
+        async def is_wiped() -> bool:
+            if await machine.alloc_directories():
+                return False
+            return self.what == "alloc-dirs" or await machine.read_state() is None
+
+        await confirm(is_wiped, f"files remain on {self.node} after wiping its {self.what}")
+        return True
+
+
+def _client(fleet: Fleet, name: str) -> Machine:
+    machine = machine_named(fleet, name)
+    if machine.link is None:
+        raise FaultDidNotLand(f"{name} is the server, and this fault is for a client's disk")
+    return machine
+
+
+async def _client_at_rest(fleet: Fleet, name: str) -> Machine:
+    machine = _client(fleet, name)
+    if (state := await machine.agent_state()) != "down":
+        raise FaultDidNotLand(
+            f"the agent of {name} is {state}, and has its files open; "
+            "stop_agent, kill_agent or power_off must come first"
+        )
+    return machine

@@ -1,7 +1,10 @@
 """What a check returns, one finding for each thing that it judged, and what they add up to."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal
+
+from simoom.history.history import History
 
 Verdict = Literal["pass", "violation", "inconclusive", "unsupported", "error"]
 
@@ -29,6 +32,7 @@ class Undecided:
 
 
 Finding = Held | Violated | Undecided
+Check = Callable[[History], Iterable[Finding]]
 
 
 @dataclass(frozen=True)

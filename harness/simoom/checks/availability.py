@@ -1,0 +1,78 @@
+"""Outage and overlap: how long fewer, or more, processes ran than the jobs want.
+
+These are measurements, not promises, so they take each record's time as it stands.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from math import inf
+
+from simoom.history.history import History
+from simoom.history.objects import Job
+from simoom.history.runs import Run
+from simoom.history.spans import NEVER, Span, Spans, crowded
+
+
+def outage_and_overlap(history: History) -> tuple[float, float]:
+    short: list[Span] = []
+    over: list[Span] = []
+    for job in history.jobs:
+        if job.kind == "service":
+            measured = _by_count(job)
+        else:
+            measured = _by_slot(history, job)
+        for too_few, too_many in measured:
+            short += too_few
+            over += too_many
+    end = history.ends_at
+    return Spans(short).seconds(end=end), Spans(over).seconds(end=end)
+
+
+def _by_count(job: Job) -> Iterator[tuple[Spans, Spans]]:
+    lives: dict[tuple[str, str], list[Span]] = {}
+    for alloc in job.allocs:
+        for run in alloc.runs:
+            lives.setdefault((run.group, run.task), []).append((run.start, run.gone_by))
+    eras = job.eras()
+    for (group_name, task_name), spans in lives.items():
+        wanted: dict[int, list[Span]] = {}
+        for change, era in eras:
+            group = job.policy(group_name, change.version)
+            if group and any(task.name == task_name and not task.hook for task in group.tasks):
+                wanted.setdefault(group.count, []).append(era)
+        enough = {count: crowded(spans, count - 1) for count in wanted if count}
+        came_up = min(
+            (start for count in enough for start, _ in enough[count] & Spans(wanted[count])),
+            default=inf,
+        )
+        since = Spans([(came_up, inf)])
+        for count, when in wanted.items():
+            counted = Spans(when) & since
+            yield counted - enough[count] if count else NEVER, counted & crowded(spans, count)
+
+
+def _by_slot(history: History, job: Job) -> Iterator[tuple[Spans, Spans]]:
+    """System and batch work wants one process for each slot, until that work is done."""
+    wanted = Spans(era for _, era in job.eras())
+    for (_, node_id), slot in job.slots.items():
+        by_task: dict[str, list[Run]] = {}
+        for alloc in slot:
+            for run in alloc.runs:
+                if (task := alloc.task(run.task)) and not task.hook:
+                    by_task.setdefault(run.task, []).append(run)
+        for runs in by_task.values():
+            lives = [(run.start, run.gone_by) for run in runs]
+            idle = (Spans(_owed(job, runs)) & wanted) - Spans(lives)
+            if idle and (node := history.nodes.get(node_id)):
+                idle &= node.possibly(lambda state: state.eligible)
+            yield idle, crowded(lives, 1)
+
+
+def _owed(job: Job, runs: list[Run]) -> Iterator[Span]:
+    ordered: list[Run | None] = [*sorted(runs, key=lambda run: run.start), None]
+    for run, following in pairwise(ordered):
+        if run is None or (job.is_batch and run.succeeded):
+            continue
+        # Batch work that was told to stop and never came back was no longer wanted.
+        if following or not (job.is_batch and run.signalled):
+            yield run.gone_by, following.start if following else inf

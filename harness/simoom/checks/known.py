@@ -1,0 +1,58 @@
+"""Expected violations: which of a scenario's `known` entries speak of this run."""
+
+import re
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+from simoom.history.records import Header, Known
+
+_REFERENCE_TARGETS = ("sim", "docker")
+_RELEASE = re.compile(r"\d+(\.\d+)*", re.ASCII)
+
+
+def applicable(header: Header) -> tuple[Known, ...]:
+    return tuple(
+        entry
+        for entry in header.known
+        if (entry.defects and all(defect in header.defects for defect in entry.defects))
+        or any(_matches(pattern, header) for pattern in entry.targets)
+    )
+
+
+def validate_target_pattern(text: str) -> None:
+    """Raises ValueError."""
+    if text not in _REFERENCE_TARGETS:
+        _releases(text)
+
+
+def on_nomad(header: Header) -> bool:
+    return header.target.startswith("nomad:")
+
+
+def _releases(pattern: str) -> SpecifierSet:
+    problem = ValueError(
+        f"{pattern!r} is not a target pattern such as nomad:*, nomad:1.5.6 or nomad:>=1.6.3,<1.7.7"
+    )
+    kind, _, releases = pattern.partition(":")
+    parts = [part.strip() for part in releases.split(",")]
+    if kind != "nomad" or not all(parts):
+        raise problem
+    if parts == ["*"]:
+        return SpecifierSet()
+    try:
+        exact = len(parts) == 1 and parts[0][0].isdigit()
+        return SpecifierSet(f"=={parts[0]}" if exact else releases)
+    except InvalidSpecifier:
+        raise problem from None
+
+
+def _matches(pattern: str, header: Header) -> bool:
+    if pattern in _REFERENCE_TARGETS or not on_nomad(header):
+        return pattern == header.target
+    try:
+        releases = _releases(pattern)
+    except ValueError:  # Only in a history that was edited; a scenario's patterns are validated.
+        return False
+    # A build such as 1.9.8-dev or 1.9.8+ent counts as its release.
+    release = _RELEASE.match((header.nomad_version or "").removeprefix("v"))
+    return release[0] in releases if release else not releases

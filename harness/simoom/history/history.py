@@ -1,0 +1,200 @@
+"""A run's records, and the indexed views of them that checks and reports share.
+
+A view is built when it is first asked for, and kept.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from operator import attrgetter
+from typing import Any, TypeVar, cast
+
+from msgspec.structs import replace
+
+from simoom.history.machines import Machine
+from simoom.history.objects import Alloc, Job, link_replacements
+from simoom.history.records import (
+    SERVER,
+    AgentChanged,
+    AllocChanged,
+    AnyRecord,
+    DeploymentChanged,
+    End,
+    EvalChanged,
+    Header,
+    JobChanged,
+    LinkChanged,
+    NodeChanged,
+    ObjectKind,
+    PowerChanged,
+    Record,
+    Removed,
+    StepEnded,
+    StepStarted,
+)
+from simoom.history.runs import Run, collect_runs
+from simoom.history.series import Series, time_of
+
+R = TypeVar("R", bound=Record)
+Change = TypeVar("Change", NodeChanged, JobChanged, AllocChanged, EvalChanged, DeploymentChanged)
+
+_index_of = attrgetter("index")
+
+
+@dataclass(frozen=True)
+class Step:
+    started: StepStarted
+    ended: StepEnded | None
+
+
+class History:
+    def __init__(self, header: Header, records: Iterable[AnyRecord]) -> None:
+        self.header = header
+        self.records: Sequence[AnyRecord] = tuple(records)
+
+    def of(self, kind: type[R]) -> Sequence[R]:
+        """The records of one type, in the order in which they were written."""
+        return cast(Sequence[R], self._by_type.get(kind, ()))
+
+    @cached_property
+    def end(self) -> End | None:
+        return ends[-1] if (ends := self.of(End)) else None
+
+    @cached_property
+    def ends_at(self) -> float:
+        """What is not recorded by then did not happen by then."""
+        return self.end.at if self.end else max(map(time_of, self.records), default=0.0)
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        ends = {ended.step: ended for ended in self.of(StepEnded)}
+        return [Step(started, ends.get(started.step)) for started in self.of(StepStarted)]
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        return collect_runs(self.records)
+
+    @cached_property
+    def runs_by_alloc(self) -> dict[str, list[Run]]:
+        """Also of allocs that the server never told of."""
+        runs: dict[str, list[Run]] = {}
+        for run in self.runs:
+            runs.setdefault(run.alloc, []).append(run)
+        return runs
+
+    @property
+    def jobs(self) -> list[Job]:
+        return self._jobs_and_allocs[0]
+
+    @property
+    def allocs(self) -> dict[str, Alloc]:
+        """By ID, in the order of placement."""
+        return self._jobs_and_allocs[1]
+
+    @cached_property
+    def nodes(self) -> dict[str, Series[NodeChanged]]:
+        """By ID. A machine whose data directory was wiped is more than one node."""
+        return self._series(NodeChanged, "node")
+
+    @cached_property
+    def evals(self) -> dict[str, Series[EvalChanged]]:
+        return self._series(EvalChanged, "eval")
+
+    @cached_property
+    def deployments(self) -> dict[str, Series[DeploymentChanged]]:
+        return self._series(DeploymentChanged, "deployment")
+
+    @cached_property
+    def machines(self) -> dict[str, Machine]:
+        """By name, the server's first."""
+        server = Machine(SERVER, None)
+        machines = {SERVER: server}
+
+        def named(name: str) -> Machine:
+            return machines.get(name) or machines.setdefault(name, Machine(name, server))
+
+        for power in sorted(self.of(PowerChanged), key=time_of):
+            named(power.node).power.changes.append(power)
+        for agent in sorted(self.of(AgentChanged), key=time_of):
+            named(agent.node).agent.changes.append(agent)
+        for link in sorted(self.of(LinkChanged), key=time_of):
+            named(link.node).link.changes.append(link)
+        return machines
+
+    def machine(self, name: str) -> Machine:
+        """One that the history never mentions was never on."""
+        return self.machines.get(name) or Machine(name, self.machines[SERVER])
+
+    @cached_property
+    def _by_type(self) -> dict[type, list[Any]]:
+        by_type: dict[type, list[Any]] = defaultdict(list)
+        for record in self.records:
+            by_type[type(record)].append(record)
+        return by_type
+
+    @cached_property
+    def _removals(self) -> dict[tuple[ObjectKind, str], list[Removed]]:
+        removals: dict[tuple[ObjectKind, str], list[Removed]] = {}
+        for removed in self.of(Removed):
+            removals.setdefault((removed.kind, removed.id), []).append(removed)
+        return removals
+
+    def _changes(self, kind: type[Change]) -> dict[str, list[Change]]:
+        """Each object's changes in the server's order, with times that never run backwards."""
+        grouped: dict[str, list[Change]] = {}
+        for change in sorted(self.of(kind), key=_index_of):
+            changes = grouped.setdefault(change.id, [])
+            position = len(changes)
+            while position and changes[position - 1].at > change.at:
+                position -= 1
+                late = changes[position]
+                slack = max(0.0, change.at - late.earliest)
+                changes[position] = replace(late, at=change.at, slack=slack)
+            changes.append(change)
+        return grouped
+
+    def _removal(self, kind: ObjectKind, id: str, last: Record) -> Removed | None:
+        removals = self._removals.get((kind, id), ())
+        return next((removed for removed in removals if removed.at >= last.earliest), None)
+
+    def _series(self, change: type[Change], kind: ObjectKind) -> dict[str, Series[Change]]:
+        found = {id: Series(changes) for id, changes in self._changes(change).items()}
+        if self._removals:
+            for id, series in found.items():
+                series.removed = self._removal(kind, id, series.last)
+        return found
+
+    def _collect_jobs(self) -> dict[tuple[str, int], Job]:
+        jobs: dict[tuple[str, int], Job] = {}
+        for id, changes in self._changes(JobChanged).items():
+            lives: dict[int, list[JobChanged]] = {}
+            for change in changes:
+                lives.setdefault(change.created, []).append(change)
+            removals = list(reversed(self._removals.get(("job", id), ())))
+            successors = [*(life[0] for life in list(lives.values())[1:]), None]
+            for (created, life), successor in zip(lives.items(), successors, strict=True):
+                job = jobs[id, created] = Job(life)
+                if removals and (successor is None or removals[-1].earliest <= successor.at):
+                    job.removed = removals.pop()
+                else:
+                    job.removed = successor
+        return jobs
+
+    @cached_property
+    def _jobs_and_allocs(self) -> tuple[list[Job], dict[str, Alloc]]:
+        jobs = self._collect_jobs()
+        allocs: dict[str, Alloc] = {}
+        for id, changes in self._changes(AllocChanged).items():
+            job = jobs.get((changes[0].job, changes[0].job_created))
+            alloc = allocs[id] = Alloc(changes, job, self.runs_by_alloc.get(id, []))
+            if self._removals:
+                alloc.removed = self._removal("alloc", id, alloc.last)
+            if job:
+                job.allocs.append(alloc)
+        for deployment in self.deployments.values():
+            if job := jobs.get((deployment.first.job, deployment.first.job_created)):
+                job.deployments.append(deployment)
+        for job in jobs.values():
+            link_replacements(job, allocs)
+        return list(jobs.values()), allocs

@@ -1,0 +1,37 @@
+"""Each machine's power, agent and link, and from those, when it was reachable."""
+
+from functools import cached_property
+
+from simoom.history.records import AgentChanged, LinkChanged, PowerChanged
+from simoom.history.series import Series
+from simoom.history.spans import Spans
+
+
+class Machine:
+    def __init__(self, name: str, server: "Machine | None") -> None:
+        self.name = name
+        self.server = server or self
+        self.power: Series[PowerChanged] = Series([])
+        self.agent: Series[AgentChanged] = Series([])
+        self.link: Series[LinkChanged] = Series([])
+
+    def __repr__(self) -> str:
+        return f"<Machine {self.name}>"
+
+    @cached_property
+    def working(self) -> Spans:
+        """When it was surely on, with its agent (or the server) running unpaused."""
+        up = self.agent.surely(lambda agent: agent.state == "up")
+        return up - self.power.possibly(lambda power: not power.on)
+
+    @cached_property
+    def reachable(self) -> Spans:
+        """When it and the server were surely working, and their link was not cut either way."""
+        return (self.working & self.server.working) - self.link.possibly(lambda link: link.cut)
+
+    @cached_property
+    def unheard(self) -> Spans:
+        """When surely no word from the server could get to it."""
+        silent = self.server.agent.surely(lambda server: server.state != "up")
+        # With only the way out cut, requests that were already waiting are still answered.
+        return silent | self.link.surely(lambda link: link.cut and link.direction != "out")

@@ -1,0 +1,120 @@
+"""Jobs and allocs as the server told of them, tied to each other and to their runs."""
+
+from collections.abc import Iterable
+from math import inf
+
+from simoom.history.policy import GroupPolicy, TaskPolicy
+from simoom.history.records import AllocChanged, DeploymentChanged, JobChanged, Record
+from simoom.history.runs import Run
+from simoom.history.series import Series
+from simoom.history.spans import Span
+
+CLIENT_TERMINAL = ("complete", "failed", "lost")
+
+
+class Job(Series[JobChanged]):
+    """One job from its first submission to its purge. Submitted again, it is another."""
+
+    def __init__(self, changes: list[JobChanged]) -> None:
+        super().__init__(changes)
+        self.id = changes[0].id
+        self.kind = changes[0].kind
+        self.is_batch = self.kind in ("batch", "sysbatch")
+        self.per_node = self.kind in ("system", "sysbatch")
+        self.versions = {
+            change.version: {group.name: group for group in change.groups} for change in changes
+        }
+        self.allocs: list[Alloc] = []
+        self.deployments: list[Series[DeploymentChanged]] = []
+        # The allocs that took turns at one piece of work, oldest first: by name and, for a job
+        # that runs on every node, by node ID.
+        self.slots: dict[tuple[str, str], list[Alloc]] = {}
+
+    def __repr__(self) -> str:
+        return f"<Job {self.id}>"
+
+    def policy(self, group: str, version: int) -> GroupPolicy | None:
+        return self.versions.get(version, {}).get(group)
+
+    def eras(self) -> list[tuple[JobChanged, Span]]:
+        """Each version that was not stopped, and when it was surely the latest."""
+        firsts: list[JobChanged] = []
+        for change in self.changes:
+            if not firsts or (change.version, change.stopped) != (
+                firsts[-1].version,
+                firsts[-1].stopped,
+            ):
+                firsts.append(change)
+        ends: list[Record | None] = [*firsts[1:], self.removed]
+        return [
+            (change, (change.at, end.earliest if end else inf))
+            for change, end in zip(firsts, ends, strict=True)
+            if not change.stopped
+        ]
+
+
+class Alloc(Series[AllocChanged]):
+    def __init__(self, changes: list[AllocChanged], job: Job | None, runs: list[Run]) -> None:
+        super().__init__(changes)
+        placed = changes[0]
+        self.id = placed.id
+        self.name = placed.name
+        self.group = placed.group
+        self.node = placed.node
+        self.node_id = placed.node_id
+        self.job = job
+        self.runs = runs
+        self.stopped = next((change for change in changes if change.desired != "run"), None)
+        self.slot: list[Alloc] = [self]
+        self.turn = 0  # Its place in the slot.
+        self.replaces: Alloc | None = None
+        self.replacements: list[Alloc] = []  # An original that wins a reconnect can get more.
+
+    def __repr__(self) -> str:
+        return f"<Alloc {self}>"
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.id[:8]})"
+
+    def policy(self, moment: float = inf) -> GroupPolicy | None:
+        """Its group, in the version that the alloc had then."""
+        version = (self.at(moment) or self.first).version
+        return self.job.policy(self.group, version) if self.job else None
+
+    def policies(self, start: float = -inf, end: float = inf) -> list[GroupPolicy]:
+        """Its group, in each version that the alloc may have had in that time."""
+        if self.job is None:
+            return []
+        if self.first.version == self.last.version:
+            versions = [self.first.version]
+        else:
+            versions = sorted({c.version for c in self.during(start, end) or [self.first]})
+        return [group for version in versions if (group := self.job.policy(self.group, version))]
+
+    def task(self, name: str) -> TaskPolicy | None:
+        group = self.policy() or self.policy(-inf)
+        return next((task for task in group.tasks if task.name == name), None) if group else None
+
+
+def link_replacements(job: Job, allocs: dict[str, Alloc]) -> None:
+    """Fill the job's slots, and tie each alloc to the one that it replaces.
+
+    That is the alloc it names as previous. Some releases name none: then it is the last of the
+    same name and version, unless the newcomer is a canary.
+    """
+    for alloc in job.allocs:
+        slot = job.slots.setdefault((alloc.name, alloc.node_id if job.per_node else ""), [])
+        original = _named_original(alloc.changes, allocs)
+        if original is None and slot and not alloc.first.canary:
+            same_version = slot[-1].last.version >= alloc.first.version >= slot[-1].first.version
+            if same_version and not slot[-1].replacements:
+                original = slot[-1]
+        if original is not None:
+            alloc.replaces = original
+            original.replacements.append(alloc)
+        alloc.slot, alloc.turn = slot, len(slot)
+        slot.append(alloc)
+
+
+def _named_original(changes: Iterable[AllocChanged], allocs: dict[str, Alloc]) -> Alloc | None:
+    return next((allocs.get(change.previous) for change in changes if change.previous), None)

@@ -1,0 +1,72 @@
+"""One thing's changes over time, and what is sure about them in spite of slack."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable
+from math import inf
+from operator import attrgetter
+from typing import Generic, TypeVar
+
+from simoom.history.records import Record
+from simoom.history.spans import NEVER, Spans
+
+R = TypeVar("R", bound=Record)
+
+time_of = attrgetter("at")
+
+
+class Series(Generic[R]):
+    """Each record holds until the next, and the last until `removed`."""
+
+    def __init__(self, changes: list[R]) -> None:
+        self.changes = changes
+        self.removed: Record | None = None
+
+    @property
+    def first(self) -> R:
+        return self.changes[0]
+
+    @property
+    def last(self) -> R:
+        return self.changes[-1]
+
+    def at(self, moment: float) -> R | None:
+        """The last change that had surely happened by then."""
+        index = bisect_right(self.changes, moment, key=time_of)
+        return self.changes[index - 1] if index else None
+
+    def during(self, start: float, end: float) -> list[R]:
+        """Every state that may have held at some moment from `start` to `end`."""
+        changes = self.changes
+        low = high = max(0, bisect_left(changes, start, key=time_of) - 1)
+        while high < len(changes) and changes[high].at - changes[high].slack <= end:
+            high += 1
+        return changes[low:high]
+
+    def when(self, test: Callable[[R], object]) -> R | None:
+        """The first change that passes the test."""
+        return next(filter(test, self.changes), None)
+
+    def stretches(self, test: Callable[[R], object]) -> list[tuple[R, Record | None]]:
+        """Each change that made the test pass, with the record that ended that, if any."""
+        found: list[tuple[R, Record | None]] = []
+        opened = None
+        for change in self.changes:
+            if test(change):
+                if opened is None:
+                    opened = change
+            elif opened is not None:
+                found.append((opened, change))
+                opened = None
+        if opened is not None:
+            found.append((opened, self.removed))
+        return found
+
+    def surely(self, test: Callable[[R], object]) -> Spans:
+        """When the test passed, in every order that slack allows."""
+        spans = [(on.at, off.earliest if off else inf) for on, off in self.stretches(test)]
+        return Spans(spans) if spans else NEVER
+
+    def possibly(self, test: Callable[[R], object]) -> Spans:
+        """When the test passed, in some order that slack allows."""
+        spans = [(on.earliest, off.at if off else inf) for on, off in self.stretches(test)]
+        return Spans(spans) if spans else NEVER

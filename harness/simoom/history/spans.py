@@ -1,0 +1,103 @@
+"""Sets of moments, such as those at which a node was reachable."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from math import inf
+
+Span = tuple[float, float]
+
+
+class Spans:
+    """Disjoint spans of time, oldest first. One that has not ended ends at infinity."""
+
+    __slots__ = ("_ends", "_starts")
+
+    def __init__(self, spans: Iterable[Span] = ()) -> None:
+        starts: list[float] = []
+        ends: list[float] = []
+        for start, end in sorted(spans):
+            if end <= start:
+                continue
+            if not ends or start > ends[-1]:
+                starts.append(start)
+                ends.append(end)
+            elif end > ends[-1]:
+                ends[-1] = end
+        self._starts, self._ends = starts, ends
+
+    def __iter__(self) -> Iterator[Span]:
+        return zip(self._starts, self._ends, strict=True)
+
+    def __len__(self) -> int:
+        return len(self._starts)
+
+    def __repr__(self) -> str:
+        return f"Spans({list(self)})"
+
+    def __contains__(self, moment: float) -> bool:
+        return self.around(moment) is not None
+
+    def __or__(self, other: "Spans") -> "Spans":
+        if not self._starts or not other._starts:
+            return self if self._starts else other
+        return Spans([*self, *other])
+
+    def __and__(self, other: "Spans") -> "Spans":
+        few, many = (self, other) if len(self._starts) <= len(other._starts) else (other, self)
+        if not few._starts:
+            return few
+        return Spans([part for start, end in few for part in many.between(start, end)])
+
+    def __sub__(self, other: "Spans") -> "Spans":
+        if not self._starts or not other._starts:
+            return self
+        left = []
+        for start, end in self:
+            for hole_start, hole_end in other.between(start, end):
+                left.append((start, hole_start))
+                start = hole_end
+            left.append((start, end))
+        return Spans(left)
+
+    def around(self, moment: float) -> Span | None:
+        index = bisect_right(self._starts, moment) - 1
+        if index >= 0 and moment < self._ends[index]:
+            return self._starts[index], self._ends[index]
+        return None
+
+    def between(self, start: float, end: float) -> Iterator[Span]:
+        """The parts that lie between the two moments."""
+        for index in range(bisect_right(self._ends, start), bisect_left(self._starts, end)):
+            yield max(start, self._starts[index]), min(end, self._ends[index])
+
+    def covers(self, start: float, end: float) -> bool:
+        span = self.around(start)
+        return span is not None and end <= span[1]
+
+    def touches(self, start: float, end: float) -> bool:
+        return bisect_left(self._ends, start) < bisect_right(self._starts, end)
+
+    def seconds(self, start: float = -inf, end: float = inf) -> float:
+        return sum((last - first for first, last in self.between(start, end)), 0.0)
+
+
+NEVER = Spans()
+ALWAYS = Spans([(-inf, inf)])
+
+
+def crowded(spans: Iterable[Span], more_than: int) -> Spans:
+    """When more than so many of the spans were open at once."""
+    edges = []
+    for start, end in spans:
+        if start < end:
+            edges += [(start, 1), (end, -1)]
+    if len(edges) <= 2 * more_than:
+        return NEVER
+    found, depth, since = [], 0, 0.0
+    for moment, step in sorted(edges):
+        depth += step
+        if depth == more_than + 1 and step == 1:
+            since = moment
+        elif depth == more_than and step == -1:
+            found.append((since, moment))
+    return Spans(found)

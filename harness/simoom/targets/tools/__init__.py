@@ -1,0 +1,1 @@
+"""The programs that clusters need from outside, and the cache that holds them."""

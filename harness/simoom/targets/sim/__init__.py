@@ -1,0 +1,1 @@
+"""The reference system in one process, on virtual time."""

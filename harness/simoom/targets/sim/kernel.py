@@ -1,0 +1,209 @@
+"""One virtual clock and one order of events, shared by every simulated process.
+
+Each process has an asyncio loop of its own (`loop.py`), so that it can be frozen or killed alone,
+but no loop runs anything: they all feed this kernel. It runs what is ready, first come first
+served, and only when nothing is does it move the clock to the next timer.
+"""
+
+import asyncio
+import sys
+from collections import deque
+from collections.abc import AsyncGenerator, Callable, Coroutine
+from contextvars import Context
+from heapq import heapify, heappop, heappush
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from simoom.errors import HarnessError
+
+if TYPE_CHECKING:
+    from simoom.targets.sim.loop import Loop
+
+T = TypeVar("T")
+
+# Far more than a thousand clients need, and only a few seconds of spinning.
+CALLBACKS_AT_ONE_INSTANT = 3_000_000
+_CANCELLED_TIMERS_TOLERATED = 256
+
+
+class Handle:
+    """Stands in for `asyncio.Handle`, at a fraction of its cost."""
+
+    __slots__ = ("args", "callback", "context", "loop")
+
+    def __init__(
+        self,
+        loop: "Loop",
+        callback: Callable[..., object],
+        args: tuple[Any, ...],
+        context: Context | None,
+    ) -> None:
+        self.loop = loop
+        self.callback: Callable[..., object] | None = callback
+        self.args = args
+        self.context = context
+
+    def cancel(self) -> None:
+        self.callback = None
+        self.args = ()
+
+    def cancelled(self) -> bool:
+        return self.callback is None
+
+
+class Timer(Handle):
+    __slots__ = ("due", "waiting")
+
+    due: float
+    waiting: bool  # It is in the kernel's heap.
+
+    def when(self) -> float:
+        return self.due
+
+    def cancel(self) -> None:
+        self.callback = None
+        self.args = ()
+        if self.waiting:
+            self.waiting = False
+            self.loop.kernel.count_cancelled_timer()
+
+
+class Kernel:
+    def __init__(self) -> None:
+        self.now = 0.0
+        self.ready: deque[Handle] = deque()
+        self.timers: list[tuple[float, int, Timer]] = []
+        self.current: Loop | None = None
+        self.loops: dict[Loop, None] = {}  # Those that may still have coroutines.
+        self.livelock_limit = CALLBACKS_AT_ONE_INSTANT
+        self._sequence = 0
+        self._cancelled_timers = 0
+        self._generator_loops: dict[int, Loop] = {}
+        self._failure: BaseException | None = None
+        self._awaited: asyncio.Task[Any] | None = None
+        self._stopping = False
+
+    def schedule(
+        self,
+        loop: "Loop",
+        when: float,
+        callback: Callable[..., object],
+        args: tuple[Any, ...] = (),
+        context: Context | None = None,
+    ) -> Timer:
+        timer = Timer(loop, callback, args, context)
+        timer.due = when
+        timer.waiting = True
+        self._sequence = sequence = self._sequence + 1
+        heappush(self.timers, (when if when > self.now else self.now, sequence, timer))
+        return timer
+
+    def count_cancelled_timer(self) -> None:
+        self._cancelled_timers = cancelled = self._cancelled_timers + 1
+        if cancelled > _CANCELLED_TIMERS_TOLERATED and 2 * cancelled > len(self.timers):
+            self.timers[:] = [entry for entry in self.timers if entry[2].waiting]
+            heapify(self.timers)
+            self._cancelled_timers = 0
+
+    def fail(self, error: BaseException) -> None:
+        """Make `run` raise this."""
+        if self._failure is None:
+            self._failure = error
+        self._stopping = True
+
+    def run(self, loop: "Loop", work: Coroutine[Any, Any, T]) -> T:
+        """Run everything until the work is done."""
+        if self._awaited is not None or loop.is_closed():
+            work.close()
+            state = "closed" if loop.is_closed() else "already running"
+            raise HarnessError(f"the simulation is {state}")
+        outer_loop, outer_hooks = asyncio._get_running_loop(), sys.get_asyncgen_hooks()
+        self._awaited = task = loop.create_task(work)
+        try:
+            task.add_done_callback(self._stop_for)
+            sys.set_asyncgen_hooks(self._generator_started, self._generator_dropped)
+            self._stopping = self._failure is not None
+            self._turn()
+        except BaseException:
+            task.cancel()  # Or it would go on during the next call.
+            raise
+        finally:
+            self._awaited = self.current = None
+            sys.set_asyncgen_hooks(*outer_hooks)
+            asyncio._set_running_loop(outer_loop)
+        return task.result()
+
+    def execute(self, handle: Handle) -> None:
+        callback = handle.callback
+        if callback is None:
+            return
+        loop = handle.loop
+        if loop is not self.current:
+            self.current = loop
+            asyncio._set_running_loop(loop)
+        try:
+            if handle.context is None:
+                callback(*handle.args)
+            else:
+                handle.context.run(callback, *handle.args)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            loop.failed(error)
+
+    def close(self) -> None:
+        for loop in list(self.loops):
+            loop.halt()
+        for loop in list(self.loops):
+            loop.unwind()
+        self.ready.clear()
+        self.timers.clear()
+        self._generator_loops.clear()
+
+    def _turn(self) -> None:
+        ready, timers, execute = self.ready, self.timers, self.execute
+        budget = self.livelock_limit
+        while not self._stopping:
+            if ready:
+                handle = ready.popleft()
+            elif timers:
+                when, _, timer = heappop(timers)
+                if not timer.waiting:
+                    self._cancelled_timers -= 1
+                    continue
+                timer.waiting = False
+                handle = timer
+                if when > self.now:
+                    self.now = when
+                    budget = self.livelock_limit
+            else:
+                raise HarnessError(
+                    f"the simulation is stuck at {self.now:.3f}s: nothing is left to happen"
+                )
+            budget -= 1
+            if not budget:
+                raise HarnessError(
+                    f"the simulation spins at {self.now:.3f}s: {self.livelock_limit:,} callbacks "
+                    f"ran while no time passed, the last of them in {handle.loop.name}"
+                )
+            if handle.loop.blocked:
+                handle.loop.hold(handle)
+            else:
+                execute(handle)
+        if self._failure is not None:
+            failure, self._failure = self._failure, None
+            raise failure
+
+    def _stop_for(self, task: "asyncio.Future[Any]") -> None:
+        if task is self._awaited:
+            self._stopping = True
+        elif not task.cancelled():
+            task.exception()  # Its own call has already raised.
+
+    def _generator_started(self, generator: AsyncGenerator[Any, Any]) -> None:
+        if self.current is not None:
+            self._generator_loops[id(generator)] = self.current
+            self.current.generators[id(generator)] = generator
+
+    def _generator_dropped(self, generator: AsyncGenerator[Any, Any]) -> None:
+        if (loop := self._generator_loops.pop(id(generator), None)) is not None:
+            loop.finish_generator(generator)

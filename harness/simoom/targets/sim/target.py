@@ -1,0 +1,123 @@
+"""The `sim` target: the reference server and agents on simulated machines."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from functools import partial
+from random import Random
+from typing import Any, TypeVar
+
+from simoom.errors import HarnessError
+from simoom.history.records import SERVER
+from simoom.targets.interface import Api, Spelling, TargetSetup
+from simoom.targets.sim.api import SimApi
+from simoom.targets.sim.machine import SimMachine
+from simoom.targets.sim.network import SimLink
+from simoom.targets.sim.world import EPOCH, World
+from simoom_faults.machine import Machine
+from simoom_system.config import AgentConfig, ServerConfig
+from simoom_system.defects import Defect
+from simoom_system.host.interface import Host
+
+T = TypeVar("T")
+
+ServerMain = Callable[[Host, ServerConfig], Coroutine[Any, Any, None]]
+AgentMain = Callable[[Host, AgentConfig], Coroutine[Any, Any, None]]
+
+
+async def run_server(host: Host, config: ServerConfig) -> None:
+    from simoom_system.server.main import run_server
+
+    await run_server(host, config)
+
+
+async def run_agent(host: Host, config: AgentConfig) -> None:
+    from simoom_system.agent.main import run_agent
+
+    await run_agent(host, config)
+
+
+class SimTarget:
+    nomad_version: str | None = None
+    spellings: frozenset[Spelling] = frozenset({"block", "legacy-durations", "legacy-prevent"})
+    clock_error = 0.0
+    stream_lag = 0.0
+
+    def __init__(
+        self, setup: TargetSetup, server: ServerMain = run_server, agent: AgentMain = run_agent
+    ) -> None:
+        self.machines: dict[str, Machine] = {}
+        self.saved_states: dict[str, bytes] = {}
+        self.world = World(setup.seed, setup.record)
+        self._setup = setup
+        self._server_main = server
+        self._agent_main = agent
+        self._simulated: dict[str, SimMachine] = {}
+
+    def run(self, work: Coroutine[Any, Any, T]) -> T:
+        return self.world.kernel.run(self.world.loop, work)
+
+    def close(self, *, keep: bool = False) -> str | None:
+        for machine in self._simulated.values():
+            if machine.life is not None:
+                machine.life.revoke(silently=True)
+        self.world.kernel.close()
+        self._simulated.clear()
+        self.machines.clear()
+        self.saved_states.clear()
+        return None
+
+    async def start(self) -> None:
+        await self._add(SimMachine(self.world, SERVER, self._run_server, self._setup.defects, None))
+        for name in self._setup.shape.client_names:
+            await self.add_client(name)
+
+    async def add_client(self, name: str) -> None:
+        link = SimLink(self.world, name, self._simulated[SERVER].card)
+        program = partial(self._run_agent, name)
+        await self._add(SimMachine(self.world, name, program, self._setup.defects, link))
+
+    def machine(self, name: str) -> SimMachine:
+        return self._simulated[name]
+
+    def api(self, machine: str) -> Api:
+        return SimApi(self._simulated[machine])
+
+    def random(self, purpose: str) -> Random:
+        return self.world.random("", purpose)
+
+    def now(self) -> float:
+        return self.world.now()
+
+    def from_unix(self, seconds: float) -> float:
+        return round(seconds - EPOCH, 6)
+
+    async def catch_up(self) -> None:
+        # A timer, even one that is already due, runs only once nothing else is ready.
+        caught_up = asyncio.Event()
+        self.world.loop.call_later(0, caught_up.set)
+        await caught_up.wait()
+
+    async def logs(self) -> dict[str, str]:
+        return {name: machine.log_text() for name, machine in self._simulated.items()}
+
+    async def _add(self, machine: SimMachine) -> None:
+        if machine.name in self.machines:
+            raise HarnessError(f"the cluster already has a machine called {machine.name}")
+        self.machines[machine.name] = self._simulated[machine.name] = machine
+        await machine.power_on()
+
+    async def _run_server(self, host: Host, defects: frozenset[Defect]) -> None:
+        shape = self._setup.shape
+        config = ServerConfig(
+            name=SERVER,
+            defects=defects,
+            min_heartbeat_ttl_seconds=shape.heartbeat,
+            heartbeat_grace_seconds=shape.heartbeat_grace,
+            failover_heartbeat_ttl_seconds=shape.failover_heartbeat,
+        )
+        await self._server_main(host, config)
+
+    async def _run_agent(self, name: str, host: Host, defects: frozenset[Defect]) -> None:
+        shape = self._setup.shape
+        config = AgentConfig(name=name, defects=defects, cpu_mhz=shape.cpu, memory_mb=shape.memory)
+        await self._agent_main(host, config)

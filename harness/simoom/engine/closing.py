@@ -1,0 +1,91 @@
+"""What follows the last step: undo the faults, settle, and record until every grace has run out."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+
+from simoom.checks.findings import Judgement
+from simoom.engine.performer import Performer, StepsEnded
+from simoom.engine.stage import Interrupted, Stage
+from simoom.history.records import AnyRecord, End, Gap, Remark
+from simoom.recorder.client import Refused
+from simoom.scenario.steps import Settle
+from simoom_faults.agent import Resume, StartAgent
+from simoom_faults.machine import LinkFaults
+from simoom_faults.network import Heal
+from simoom_faults.power import PowerOn
+from simoom_faults.step import Step
+
+# What happens during one grace can open another. After so many, the rest stay undecided.
+MOST_EXTENSIONS = 10
+PAST_THE_GRACE_SECONDS = 0.05
+
+
+async def close_run(
+    stage: Stage, performer: Performer, judge_with: Callable[[Sequence[AnyRecord]], Judgement]
+) -> Judgement | None:
+    """Seals the journal and returns its judgement, unless the surroundings break first."""
+    stage.interrupted = False
+    performer.closing = True
+    await _disarm_crashes(stage)
+    settled = False
+    with contextlib.suppress(StepsEnded):
+        for step in _repairs(stage, performer):
+            await performer.perform(step)
+        await performer.perform(Settle())
+        settled = True
+    stage.interrupted = stage.aborted
+    with contextlib.suppress(Interrupted):
+        for extensions_left in range(MOST_EXTENSIONS, -1, -1):
+            await _verify_record(stage)
+            now = round(await stage.catch_up() - stage.target.clock_error, 6)
+            if stage.aborted:
+                break
+            tail = [*performer.claims.conclusions(now), End(at=now, settled=settled)]
+            judgement = judge_with(tail)
+            if judgement.record_until is None or not extensions_left:
+                stage.journal.seal(tail)
+                return judgement
+            await stage.sleep_until(max(now, judgement.record_until) + PAST_THE_GRACE_SECONDS)
+    return None
+
+
+async def _disarm_crashes(stage: Stage) -> None:
+    for name, machine in stage.target.machines.items():
+        if await machine.disarm_crash():
+            message = f"the crash armed on {name} never came, and was disarmed"
+            stage.journal.add(Remark(**stage.stamp(), message=message))
+    await stage.target.catch_up()
+
+
+def _repairs(stage: Stage, performer: Performer) -> Iterator[Step]:
+    machines = stage.target.machines
+    if any(m.link is not None and m.link.faults != LinkFaults() for m in machines.values()):
+        yield Heal()
+    for name in machines:
+        state = stage.view.machines[name]
+        if name in performer.operator.removed:
+            continue
+        if not state.on:
+            yield PowerOn(name)
+        elif state.agent == "paused":
+            yield Resume(name)
+        elif state.agent == "down" and not state.crashed:
+            yield StartAgent(name)
+
+
+async def _verify_record(stage: Stage) -> None:
+    """A server that crashed has nothing to add; one that runs must agree with the record."""
+    if not stage.view.server_is_up:
+        return
+    try:
+        await stage.recorder.verify("the event stream left out a change")
+    except (ConnectionError, Refused) as error:
+        stage.journal.add(
+            Gap(
+                **stage.stamp(since=0.0),
+                of="server",
+                reason=f"the server's lists could not be read at the end: {error}",
+                jobs=tuple(stage.view.jobs),
+                nodes=tuple(stage.view.machines),
+            )
+        )

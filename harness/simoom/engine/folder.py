@@ -1,0 +1,50 @@
+"""A run's own folder under `--out`."""
+
+import contextlib
+import itertools
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from simoom.errors import HarnessError
+from simoom.history.records import Header
+from simoom.scenario.model import Scenario
+from simoom.scenario.writer import write_scenario
+
+# At four bytes a character, two of these still fit in a file name.
+_LONGEST_NAME = 60
+
+
+def file_name(text: str) -> str:
+    """Users' text as one harmless part of a path."""
+    return re.sub(r"[^\w.-]+", "-", text)[:_LONGEST_NAME].strip(".-") or "unnamed"
+
+
+def make_run_folder(out: Path, header: Header) -> Path:
+    """Making a directory either succeeds or finds it taken, so runs side by side never meet."""
+    parent = out / "runs" / file_name(header.scenario)
+    stem = f"{file_name(header.target)}-seed-{header.seed}"
+    try:
+        parent.mkdir(parents=True, exist_ok=True)
+        for number in itertools.count(1):
+            folder = parent / (stem if number == 1 else f"{stem}.{number}")
+            with contextlib.suppress(FileExistsError):
+                folder.mkdir()
+                break
+    except OSError as error:
+        raise HarnessError(f"cannot write results to {out}: {error.strerror}") from error
+    return folder
+
+
+def saved_scenario_path(folder: Path, name: str) -> Path:
+    return folder / f"{file_name(name)}.chaos.yaml"
+
+
+def save_run_files(folder: Path, scenario: Scenario, logs: Mapping[str, str]) -> None:
+    """The verdict rests on the history alone, so it stands even if these find no room."""
+    with contextlib.suppress(OSError):
+        if scenario.steps:
+            path = saved_scenario_path(folder, scenario.name)
+            path.write_text(write_scenario(scenario), encoding="utf-8")
+        for machine, log in logs.items():
+            (folder / f"{file_name(machine)}.log").write_text(log, encoding="utf-8")

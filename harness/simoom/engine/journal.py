@@ -1,0 +1,60 @@
+"""The history while it is being written."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+from simoom.errors import HarnessError
+from simoom.history.file import encode_line
+from simoom.history.records import AnyRecord, Header
+
+Listener = Callable[[Sequence[AnyRecord]], None]
+
+
+class Journal:
+    def __init__(self) -> None:
+        self.records: list[AnyRecord] = []
+        self.listeners: list[Listener] = []
+        self.write_failure: str | None = None
+        self._file: BinaryIO | None = None
+        self._sealed = False
+
+    def store(self, header: Header, path: Path) -> None:
+        """Unbuffered, so that a harness that is killed leaves all that it had seen."""
+        try:
+            self._file = path.open("xb", buffering=0)
+        except OSError as error:
+            raise HarnessError(f"cannot write the history {path}: {error.strerror}") from error
+        self._write([header, *self.records])
+
+    def add(self, record: AnyRecord) -> None:
+        self.add_all((record,))
+
+    def add_all(self, records: Sequence[AnyRecord]) -> None:
+        """Records that came about together are heard of together."""
+        if self._sealed:
+            return
+        self.records += records
+        self._write(records)
+        for listener in self.listeners:
+            listener(records)
+
+    def seal(self, last: Sequence[AnyRecord] = ()) -> None:
+        """Take nothing after these: tearing the cluster down is not part of the run."""
+        if self._sealed:
+            return
+        self._sealed = True
+        self.records += last
+        self._write(last)
+        if self._file is not None:
+            self._file.close()
+
+    def _write(self, lines: Sequence[Header | AnyRecord]) -> None:
+        if self._file is None or self.write_failure:
+            return
+        unwritten = b"".join(map(encode_line, lines))
+        try:
+            while unwritten:
+                unwritten = unwritten[self._file.write(unwritten) :]
+        except OSError as error:
+            self.write_failure = f"cannot write the history {self._file.name}: {error.strerror}"

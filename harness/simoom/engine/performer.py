@@ -1,0 +1,191 @@
+"""The one step engine: it takes a step value, carries it out, and records how it went."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import fields
+from typing import Any
+
+from msgspec import to_builtins
+
+from simoom.engine import rows
+from simoom.engine.claims import Claims, word
+from simoom.engine.labels import Labels
+from simoom.engine.operating import Operator
+from simoom.engine.settling import Settler
+from simoom.engine.stage import Interrupted, Stage, describe_bug
+from simoom.engine.watchers import RestartWatcher
+from simoom.errors import HarnessError, Inconclusive, SimoomError, Unsupported
+from simoom.history.records import Claim, FaultLanded, StepEnded, StepOutcome, StepStarted
+from simoom.scenario import steps
+from simoom.scenario.model import ScenarioJob
+from simoom.scenario.writer import step_text
+from simoom.targets.interface import Target
+from simoom_faults.fault import Fault, FaultDidNotLand
+from simoom_faults.step import Step
+
+
+class ExpectationFailed(AssertionError):
+    """An `expect` did not hold."""
+
+
+class StepsEnded(Exception):
+    """A step did not succeed, which is in the history by now."""
+
+    def __init__(self, outcome: StepOutcome, message: str) -> None:
+        super().__init__(message)
+        self.outcome = outcome
+
+
+def outcome_of(error: Exception) -> tuple[StepOutcome, str]:
+    match error:
+        case StepsEnded():
+            return error.outcome, str(error)
+        case ExpectationFailed():
+            return "failed", str(error)
+        case Inconclusive() | FaultDidNotLand():
+            return "inconclusive", str(error)
+        case Interrupted():
+            return "inconclusive", "cut short, because the steps had ended"
+        case Unsupported():
+            return "unsupported", str(error)
+        case SimoomError():
+            return "error", str(error)
+    return "error", describe_bug(error)
+
+
+def require_support(step: Step, target: Target) -> None:
+    if isinstance(step, Fault) and (
+        reason := step.unsupported_on(reference=target.nomad_version is None)
+    ):
+        raise Unsupported(reason)
+
+
+class Performer:
+    def __init__(self, stage: Stage, jobs: Mapping[str, ScenarioJob]) -> None:
+        self._stage = stage
+        self._steps_started = 0
+        self.closing = False
+        self.labels = Labels(jobs)
+        self.claims = Claims(stage)
+        self._settler = Settler(stage, RestartWatcher(stage))
+        self.operator = Operator(stage, self._settler)
+
+    async def perform(self, written: Step, parent: int | None = None) -> list[rows.Row]:
+        """Returns what a query matched. Raises `StepsEnded`."""
+        self._steps_started += 1
+        number, journal = self._steps_started, self._stage.journal
+        failure: Exception | None = None
+        try:
+            step = self.labels.resolve(written)
+        except Inconclusive as error:
+            step, failure = written, error
+        journal.add(
+            StepStarted(
+                **self._stage.stamp(),
+                step=number,
+                keyword=step.keyword,
+                text=step_text(written),
+                options=_options(step),
+                parent=parent,
+                closing=self.closing,
+            )
+        )
+        try:
+            if failure is not None:
+                raise failure
+            if self._stage.interrupted:
+                raise Interrupted
+            matches = await self._carry_out(step, written, number)
+        except Exception as error:
+            outcome, message = outcome_of(error)
+            journal.add(
+                StepEnded(**self._stage.stamp(), step=number, outcome=outcome, message=message)
+            )
+            self._stage.interrupt()
+            raise StepsEnded(outcome, message) from error
+        journal.add(StepEnded(**self._stage.stamp(), step=number, outcome="done"))
+        return matches
+
+    async def _carry_out(self, step: Step, written: Any, number: int) -> list[rows.Row]:
+        match step:
+            case steps.Watch():
+                return await self._watch(step, word(written.query), number)
+            case steps.Never():
+                await self.claims.forbid(step, number, word(written.query))
+            case steps.Sleep():
+                await self._stage.sleep_until(self._stage.now() + step.duration)
+            case steps.Settle():
+                await self._settler.settle(step)
+            case steps.Together():
+                await self._together(step, number)
+            case steps.Repeat():
+                for _ in range(step.times):
+                    await self._in_order(step.steps, number)
+            case steps.Submit():
+                await self.operator.submit(step, written.job, self.labels.jobs[written.job])
+            case Fault():
+                await self._inject(step, number)
+            case _:
+                operate: Callable[[Step], Awaitable[None]] = getattr(self.operator, step.keyword)
+                await operate(step)
+        return []
+
+    async def _in_order(self, sequence: Sequence[Step], parent: int) -> None:
+        for step in sequence:
+            await self.perform(step, parent)
+
+    async def _together(self, step: steps.Together, number: int) -> None:
+        """A branch that fails interrupts the others' waiting, but no fault is left half done."""
+        branches = [self._in_order(branch, number) for branch in step.steps]
+        results = await asyncio.gather(*branches, return_exceptions=True)
+        failures = [result for result in results if result is not None]
+        if failures:
+            raise min(failures, key=lambda failure: isinstance(failure.__cause__, Interrupted))
+
+    async def _inject(self, fault: Fault, number: int) -> None:
+        stage = self._stage
+        require_support(fault, stage.target)
+        node = getattr(fault, "node", None)
+        if node in self.operator.removed and fault.keyword not in ("heal", "power_off"):
+            raise Inconclusive(f"{node} was removed for good")
+        started = stage.now()
+        if await fault.inject(stage.target):
+            stage.journal.add(
+                FaultLanded(
+                    **stage.stamp(started),
+                    step=number,
+                    keyword=fault.keyword,
+                    options=_options(fault),
+                )
+            )
+        await stage.target.catch_up()
+
+    async def _watch(self, step: steps.Watch, wording: str, number: int) -> list[rows.Row]:
+        outcome = await self.claims.watch(step, wording)
+        if isinstance(step, steps.Expect):
+            at = round(outcome.at, 6)
+            claim = Claim(at=at, step=number, held=outcome.held, message=outcome.message)
+            self._stage.journal.add(claim)
+        if not outcome.held:
+            failure = ExpectationFailed if isinstance(step, steps.Expect) else Inconclusive
+            raise failure(outcome.message)
+        if step.label is not None:
+            oldest = next(iter(outcome.matches), None)
+            if oldest is None:
+                raise Inconclusive(f"nothing matched that could be bound to {step.label!r}")
+            if not isinstance(oldest, rows.Run | rows.Alloc):
+                raise HarnessError(f"{step.query.subject} have no alloc to bind")
+            self.labels.allocs[step.label] = oldest
+        return outcome.matches
+
+
+def _options(step: Step) -> dict[str, Any]:
+    """In the form that they read back from a stored history."""
+    if isinstance(step, steps.Watch | steps.Never | steps.Together):
+        return {}
+    values = {f.name: getattr(step, f.name) for f in fields(step) if f.name != "steps"}
+    return {
+        name: list(value) if isinstance(value, tuple) else to_builtins(value)
+        for name, value in values.items()
+        if value is not None
+    }

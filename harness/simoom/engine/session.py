@@ -1,0 +1,235 @@
+"""One run from start to verdict, as blocking calls. Scenario files and Python tests share it."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+
+from simoom.checks.findings import Judgement
+from simoom.checks.judge import judge
+from simoom.engine import rows
+from simoom.engine.closing import close_run
+from simoom.engine.folder import make_run_folder, save_run_files
+from simoom.engine.journal import Journal
+from simoom.engine.operating import job_for
+from simoom.engine.performer import Performer, StepsEnded, outcome_of, require_support
+from simoom.engine.result import RunOptions, RunResult
+from simoom.engine.stage import Stage
+from simoom.engine.watchers import follow_server, sweep_collected
+from simoom.errors import HarnessError, Inconclusive
+from simoom.history.file import digest
+from simoom.history.history import History
+from simoom.history.records import FORMAT, Aborted, AnyRecord, Header
+from simoom.scenario.model import Scenario, ScenarioJob
+from simoom.scenario.steps import Query, Submit
+from simoom.scenario.walk import walk
+from simoom.targets.interface import Target, TargetSetup
+from simoom.targets.names import open_target
+from simoom_faults.step import Step
+
+RELEASE = version("simoom")
+
+Observer = Callable[[AnyRecord], None]
+
+
+class Session:
+    """Use it in a `with`, which removes the cluster however the block ends."""
+
+    def __init__(
+        self, scenario: Scenario, options: RunOptions, observer: Observer | None = None
+    ) -> None:
+        self._scenario = scenario
+        self._options = options
+        self._began = time.perf_counter()
+        self._journal = Journal()
+        self._header = _header(scenario, options)
+        self._history_path: Path | None = None
+        self._target: Target | None = None
+        self._stage: Stage | None = None
+        self._performer: Performer | None = None
+        self._ended: StepsEnded | None = None
+        self._kept: str | None = None
+        self.jobs: dict[str, ScenarioJob] = dict(scenario.jobs)
+        if observer is not None:
+            self._journal.listeners.append(lambda records: _tell(observer, records))
+
+    def __enter__(self) -> "Session":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._journal.seal([self._aborted(Inconclusive("the run was interrupted"))])
+        self._remove_cluster(keep=False)
+
+    @property
+    def performer(self) -> Performer:
+        if self._ended is not None:
+            raise self._ended
+        assert self._performer is not None, "the session has not been started"
+        return self._performer
+
+    def start(self) -> None:
+        """Raises `StepsEnded`."""
+        with self._recording_failure():
+            try:
+                self._target = target = open_target(self._options.target, self._setup())
+                self._header = _header(self._scenario, self._options, target.nomad_version)
+            finally:
+                self._store_history()
+            for step in walk(self._scenario.steps):
+                require_support(step, target)
+                if isinstance(step, Submit):
+                    job_for(target, self.jobs[step.job])
+            target.run(self._bring_up(target))
+
+    def perform(self, step: Step) -> list[rows.Row]:
+        """Returns what a query matched. Raises `StepsEnded`, then and for every later step."""
+        performer = self.performer
+        assert self._target is not None
+        with self._recording_failure():
+            return self._target.run(performer.perform(step))
+
+    def select(self, query: Query) -> list[rows.Row]:
+        labels, stage = self.performer.labels, self._stage
+        assert stage is not None
+
+        async def look() -> list[rows.Row]:
+            await stage.catch_up()
+            return stage.view.tables.select(labels.resolve_query(query))
+
+        with self._recording_failure():
+            return stage.target.run(look())
+
+    def finish(self, steps: Sequence[Step] | None = None) -> RunResult:
+        """Heal, settle, judge and remove the cluster. A Python test gives the steps that it took."""
+        scenario = self._scenario
+        if steps is not None:
+            scenario = replace(scenario, jobs=self.jobs, steps=tuple(steps))
+        judgement = None
+        with contextlib.suppress(StepsEnded), self._recording_failure():
+            judgement = self._close()
+        logs = self._logs()
+        self._journal.seal()
+        self._remove_cluster(keep=self._options.keep)
+        if self._history_path is not None:
+            save_run_files(self._history_path.parent, scenario, logs)
+        history = History(self._header, self._journal.records)
+        judgement = judgement or judge(history, self._options.checks)
+        if self._journal.write_failure and judgement.verdict != "violation":
+            judgement = replace(judgement, verdict="error", reason=self._journal.write_failure)
+        return RunResult(
+            history=history,
+            judgement=judgement,
+            digest=digest(history),
+            wall_seconds=time.perf_counter() - self._began,
+            history_path=self._history_path,
+            scenario=scenario,
+            logs=logs,
+            kept=self._kept,
+        )
+
+    def _setup(self) -> TargetSetup:
+        return TargetSetup(
+            shape=self._scenario.cluster,
+            seed=self._options.seed,
+            defects=self._header.defects,
+            record=self._journal.add,
+            server_config=self._scenario.server_config,
+            client_config=self._scenario.client_config,
+        )
+
+    def _store_history(self) -> None:
+        if self._options.out is not None:
+            path = make_run_folder(self._options.out, self._header) / "history.jsonl"
+            self._journal.store(self._header, path)
+            self._history_path = path
+
+    async def _bring_up(self, target: Target) -> None:
+        self._stage = stage = Stage(target, self._journal, self._scenario.cluster)
+        performer = Performer(stage, self.jobs)
+        stage.in_background(follow_server(stage))
+        stage.in_background(sweep_collected(stage))
+        await target.start()
+        await target.catch_up()
+        try:
+            await stage.server_ready()
+            await performer.operator.await_joining(self._scenario.cluster.client_names)
+        except Inconclusive as failure:
+            raise HarnessError(f"the cluster did not come up: {failure}") from failure
+        self._performer = performer
+
+    def _close(self) -> Judgement | None:
+        stage, performer = self._stage, self._performer
+        usable = self._ended is None or self._ended.outcome in ("failed", "inconclusive")
+        if stage is None or performer is None or stage.aborted or not usable:
+            return None
+
+        def judge_with(tail: Sequence[AnyRecord]) -> Judgement:
+            history = History(self._header, [*self._journal.records, *tail])
+            return judge(history, self._options.checks)
+
+        return stage.target.run(close_run(stage, performer, judge_with))
+
+    def _logs(self) -> Mapping[str, str]:
+        if self._stage is None:
+            return {}
+        stage = self._stage
+
+        async def collect() -> Mapping[str, str]:
+            await stage.end_background()
+            return await stage.target.logs()
+
+        # Whatever broke the run is already its reason, and may keep the logs from us too.
+        with contextlib.suppress(HarnessError, OSError):
+            return stage.target.run(collect())
+        return {}
+
+    def _remove_cluster(self, *, keep: bool) -> None:
+        target, self._target = self._target, None
+        if target is not None:
+            self._kept = target.close(keep=keep)
+
+    def _aborted(self, error: Exception) -> Aborted:
+        outcome, message = outcome_of(error)
+        assert outcome != "done"
+        assert outcome != "failed"
+        at = self._journal.records[-1].at if self._journal.records else 0.0
+        return Aborted(at=at, outcome=outcome, message=message)
+
+    @contextlib.contextmanager
+    def _recording_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except StepsEnded as ended:
+            self._ended = ended
+            raise
+        except Exception as error:
+            # Off the target's loop nobody may be woken, so this is the last record.
+            aborted = self._aborted(error)
+            self._journal.seal([aborted])
+            self._performer = None
+            self._ended = StepsEnded(aborted.outcome, aborted.message)
+            raise self._ended from error
+
+
+def _tell(observer: Observer, records: Sequence[AnyRecord]) -> None:
+    for record in records:
+        observer(record)
+
+
+def _header(scenario: Scenario, options: RunOptions, nomad_version: str | None = None) -> Header:
+    return Header(
+        format=FORMAT,
+        release=RELEASE,
+        scenario=scenario.name,
+        target=options.target,
+        seed=options.seed,
+        cluster=scenario.cluster,
+        defects=tuple(sorted(set(options.defects))),
+        nomad_version=nomad_version,
+        title=scenario.title,
+        source=scenario.source,
+        skip_checks=dict(scenario.skip_checks),
+        known=scenario.known,
+    )

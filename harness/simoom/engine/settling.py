@@ -1,0 +1,211 @@
+"""`settle`: waiting until nothing changes, and nothing is about to.
+
+Quiet alone would return in the middle of a restart delay. So each thing that is known to be on
+its way holds the step up until it has happened, or until it is overdue: whether it should have
+happened is for the checks to say.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from simoom.durations import format_duration
+from simoom.engine.stage import ROUNDING_SECONDS, Stage
+from simoom.engine.watchers import RestartWatcher
+from simoom.errors import Inconclusive
+from simoom.history import records
+from simoom.history.policy import GroupPolicy, JobType, TaskPolicy
+from simoom.history.records import SERVER, AllocChanged, AnyRecord
+from simoom.scenario.steps import Settle
+
+# How long after it is due a thing may still come: Nomad retries a failed report within 10s.
+LATENESS_SECONDS = 12.0
+RESTART_JITTER = 1.25
+
+_STIRRING = (
+    records.PowerChanged,
+    records.AgentChanged,
+    records.LinkChanged,
+    records.FaultLanded,
+    records.NodeChanged,
+    records.JobSubmitted,
+)
+
+
+class Coming(NamedTuple):
+    what: str
+    due: float
+    overdue: float
+
+
+def _expected(what: str, due: float) -> Coming:
+    return Coming(what, due, due + LATENESS_SECONDS)
+
+
+def _keeps_failing(kind: JobType, task: TaskPolicy, node: str) -> bool:
+    behaviour = task.script.on(node)
+    meant_to_last = task.sidecar or (kind in ("service", "system") and task.hook is None)
+    return behaviour.runs_for is not None and (behaviour.exit_code != 0 or meant_to_last)
+
+
+class Settler:
+    def __init__(self, stage: Stage, restarts: RestartWatcher) -> None:
+        self._stage = stage
+        self._view = stage.view
+        self._restarts = restarts
+        self._failing_allocs: dict[str, bool] = {}
+        self._failing_jobs: set[str] = set()
+        self.changed_at = 0.0
+        self.drain_deadlines: dict[str, float] = {}
+        stage.journal.listeners.append(self._heard)
+
+    async def settle(self, step: Settle) -> None:
+        stage = self._stage
+        deadline = stage.now() + step.within
+        while True:
+            now = await stage.catch_up() + ROUNDING_SECONDS
+            obstacle = self._obstacle(step, now)
+            if obstacle is None:
+                return
+            if now >= deadline:
+                within = format_duration(step.within)
+                raise Inconclusive(f"the cluster did not settle in {within}: {obstacle.what}")
+            heard = len(stage.journal.records)
+            if now < self.changed_at + step.quiet:
+                await stage.sleep_until(min(obstacle.overdue, deadline))
+            else:
+                await stage.until(
+                    lambda: len(stage.journal.records) != heard,  # noqa: B023
+                    min(obstacle.overdue, deadline),
+                )
+
+    def _obstacle(self, step: Settle, now: float) -> Coming | None:
+        if now < self.changed_at + step.quiet:
+            return Coming("it kept changing", now, self.changed_at + step.quiet)
+        for coming in self._coming():
+            if coming.due <= now + step.horizon and now < coming.overdue:
+                return coming
+        return None
+
+    def _heard(self, batch: Sequence[AnyRecord]) -> None:
+        for record in batch:
+            if self._stirs(record):
+                self.changed_at = max(self.changed_at, record.at)
+
+    def _stirs(self, record: AnyRecord) -> bool:
+        match record:
+            case AllocChanged():
+                return not self._is_failing(record)
+            case records.RunStarted() | records.RunEnded():
+                return not self._failing_allocs.get(self._view.runs[record.run].alloc)
+            case records.EvalChanged() | records.DeploymentChanged():
+                return record.job not in self._failing_jobs
+            case records.JobChanged():
+                return record.id not in self._failing_jobs
+        return isinstance(record, _STIRRING)
+
+    def _is_failing(self, alloc: AllocChanged) -> bool:
+        if alloc.id not in self._failing_allocs:
+            policy = self._view.policy(alloc)
+            failing = policy is not None and any(
+                _keeps_failing(policy[0], task, alloc.node) for task in policy[1].tasks
+            )
+            self._failing_allocs[alloc.id] = failing
+            if failing:
+                self._failing_jobs.add(alloc.job)
+        return self._failing_allocs[alloc.id]
+
+    def _coming(self) -> Iterator[Coming]:
+        view = self._view
+        if view.server_is_up:
+            if not self._stage.recorder.following:
+                yield Coming("the server does not answer", 0.0, math.inf)
+            yield from self._nodes()
+            yield from self._evaluations()
+            yield from self._deployments()
+        if self._restarts.busy:
+            yield Coming("a restarted agent has not said what it holds", 0.0, math.inf)
+        for alloc in view.allocs.values():
+            policy = view.policy(alloc)
+            if policy and view.machines[alloc.node].agent == "up" and not self._is_failing(alloc):
+                yield from self._alloc(alloc, policy[1])
+
+    def _nodes(self) -> Iterator[Coming]:
+        view, shape = self._view, self._stage.shape
+        for name, machine in view.machines.items():
+            status = machine.node and machine.node.status
+            if name == SERVER:
+                continue
+            if view.is_reachable(name):
+                if status != "ready":
+                    yield Coming(f"{name} is reachable but {status or 'not known'}", 0.0, math.inf)
+            elif status in ("ready", "initializing"):
+                missed = machine.changed_at + 2 * shape.heartbeat
+                if view.machines[SERVER].starts > 1:
+                    missed = max(
+                        missed, view.machines[SERVER].changed_at + shape.failover_heartbeat
+                    )
+                yield _expected(f"{name} is about to be missed", missed + shape.heartbeat_grace)
+            if machine.node and machine.node.draining and name in self.drain_deadlines:
+                yield _expected(f"the drain of {name} is due to end", self.drain_deadlines[name])
+
+    def _evaluations(self) -> Iterator[Coming]:
+        for job, evals in self._view.open_evals.items():
+            for evaluation in evals.values():
+                excused = job in self._failing_jobs and evaluation.triggered_by == "alloc-failure"
+                if evaluation.status == "pending" and not excused:
+                    what = f"a {evaluation.triggered_by} evaluation of {job} is pending"
+                    yield Coming(what, evaluation.wait_until or 0.0, math.inf)
+
+    def _deployments(self) -> Iterator[Coming]:
+        for job, deployment in self._view.deployments.items():
+            for group in deployment.groups.values():
+                unfinished = deployment.status == "running" and group.healthy < group.desired_total
+                if unfinished and group.progress_by is not None:
+                    yield _expected(
+                        f"the deployment of {job} nears its deadline", group.progress_by
+                    )
+
+    def _alloc(self, alloc: AllocChanged, group: GroupPolicy) -> Iterator[Coming]:
+        view = self._view
+        runs = view.latest_runs.get(alloc.id, {}).values()
+        since = max(alloc.at, view.steady_since(alloc.node))
+        wanted = alloc.desired == "run" and alloc.status not in ("complete", "failed", "lost")
+        lives = any(run.alive for run in runs)
+        if not view.is_reachable(alloc.node):
+            if lives and (fence := group.disconnect.stop_on_client_after):
+                due = view.steady_since(alloc.node) + fence + _stopping_seconds(group)
+                yield _expected(f"{alloc.name} is due to stop itself", due)
+        elif not wanted:
+            if lives:
+                yield _expected(f"{alloc.name} is stopping", since + _stopping_seconds(group))
+        elif alloc.status == "unknown" or not runs:
+            yield _expected(f"{alloc.name} is {alloc.status}", since)
+        else:
+            yield from self._wanted_alloc(alloc, group, since)
+
+    def _wanted_alloc(
+        self, alloc: AllocChanged, group: GroupPolicy, since: float
+    ) -> Iterator[Coming]:
+        runs = self._view.latest_runs[alloc.id]
+        for task in group.tasks:
+            run, report = runs.get(task.name), alloc.tasks.get(task.name)
+            if run and run.ended_at is not None and (report is None or report.state != "dead"):
+                due = max(since, run.ended_at) + task.restart.delay * RESTART_JITTER
+                yield _expected(f"{alloc.name} is due to restart {task.name}", due)
+        if alloc.healthy is None and (health := self._health_rule(alloc, group)) is not None:
+            yield _expected(f"{alloc.name} is not yet healthy", since + health)
+
+    def _health_rule(self, alloc: AllocChanged, group: GroupPolicy) -> float | None:
+        """How long it must run before a deployment or a drain takes its next step."""
+        deployment = self._view.deployments.get(alloc.job)
+        if group.update and deployment and deployment.id == alloc.deployment:
+            return group.update.min_healthy_time if deployment.status == "running" else None
+        nodes = (self._view.machines[name].node for name in self.drain_deadlines)
+        if group.migrate and any(node and node.draining for node in nodes):
+            return group.migrate.min_healthy_time
+        return None
+
+
+def _stopping_seconds(group: GroupPolicy) -> float:
+    return group.shutdown_delay + sum(t.shutdown_delay + t.kill_timeout for t in group.tasks)

@@ -1,0 +1,145 @@
+"""What every step works with: the cluster, its record, and ways to wait for it."""
+
+import asyncio
+import math
+import traceback
+from collections.abc import Callable, Coroutine, Sequence
+from typing import Any, NamedTuple
+
+from simoom.engine.journal import Journal
+from simoom.engine.view import View
+from simoom.errors import Inconclusive
+from simoom.history.records import SERVER, Aborted, AnyRecord, ClusterShape
+from simoom.recorder.server import ServerRecorder
+from simoom.targets.interface import Target
+
+SERVER_READY_WITHIN_SECONDS = 60.0
+
+# Records are stamped to the microsecond, so a timer may seem to fire this much too soon.
+ROUNDING_SECONDS = 1e-5
+
+
+class Interrupted(Exception):
+    """The steps have ended elsewhere."""
+
+
+class _Waiter(NamedTuple):
+    condition: Callable[[], bool]
+    woken: asyncio.Future[None]
+
+
+class Stage:
+    def __init__(self, target: Target, journal: Journal, shape: ClusterShape) -> None:
+        self.target = target
+        self.journal = journal
+        self.shape = shape
+        self.view = View()
+        self.recorder = ServerRecorder(target, journal.add_all)
+        self.aborted = False
+        self.interrupted = False
+        self._waiters: list[_Waiter] = []
+        self._background: set[asyncio.Task[None]] = set()
+        journal.listeners.append(self._heard)
+
+    def now(self) -> float:
+        return round(self.target.now(), 6)
+
+    def stamp(self, since: float | None = None) -> dict[str, Any]:
+        """The `at` and `slack` of something that the harness has just done or seen."""
+        now, error = self.target.now(), self.target.clock_error
+        slack = 2 * error + (0.0 if since is None else max(0.0, now - since))
+        return {"at": round(now + error, 6), "slack": round(slack, 6)}
+
+    async def observe(self, condition: Callable[[], bool], deadline: float = math.inf) -> bool:
+        """Whether the condition came true in time. It is tested after each change, not polled."""
+        loop = asyncio.get_running_loop()
+        while not condition():
+            seconds_left = deadline - self.target.now()
+            if seconds_left <= ROUNDING_SECONDS:
+                return False
+            waiter = _Waiter(condition, loop.create_future())
+            self._waiters.append(waiter)
+            timer = None if deadline == math.inf else loop.call_later(seconds_left, _wake, waiter)
+            try:
+                await waiter.woken
+            finally:
+                self._waiters.remove(waiter)
+                if timer is not None:
+                    timer.cancel()
+        return True
+
+    async def until(self, condition: Callable[[], bool], deadline: float) -> bool:
+        """As `observe`, for a step: it does not outlast the other steps."""
+        came_true = await self.observe(lambda: self.interrupted or condition(), deadline)
+        if self.interrupted:
+            raise Interrupted
+        return came_true
+
+    async def sleep_until(self, deadline: float) -> None:
+        await self.until(lambda: False, deadline)
+
+    async def catch_up(self) -> float:
+        """Returns the time up to which the view is now complete."""
+        now = self.target.now()
+        await self.target.catch_up()
+        await self.recorder.catch_up()
+        return now
+
+    async def server_ready(self) -> None:
+        await self.until(
+            lambda: self.recorder.following or not self.view.server_is_up,
+            self.now() + SERVER_READY_WITHIN_SECONDS,
+        )
+        if not self.view.server_is_up:
+            raise Inconclusive(f"the server is {self.view.machines[SERVER].agent}")
+        if not self.recorder.following:
+            raise Inconclusive(f"the server gave no answer in {SERVER_READY_WITHIN_SECONDS:g}s")
+
+    def interrupt(self) -> None:
+        self.interrupted = True
+        self._wake_waiters()
+
+    def in_background(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._background.add(task)
+        task.add_done_callback(self._background_ended)
+        return task
+
+    async def end_background(self) -> None:
+        for task in self._background:
+            task.cancel()
+        await asyncio.gather(*self._background, return_exceptions=True)
+
+    def _background_ended(self, task: asyncio.Task[None]) -> None:
+        self._background.discard(task)
+        if not task.cancelled() and (error := task.exception()) is not None:
+            self.journal.add(Aborted(**self.stamp(), outcome="error", message=describe_bug(error)))
+
+    def _heard(self, records: Sequence[AnyRecord]) -> None:
+        for record in records:
+            self.view.apply(record)
+            if isinstance(record, Aborted):
+                self.aborted = self.interrupted = True
+        if self.journal.write_failure and not self.aborted:
+            failure = self.journal.write_failure
+            self.journal.add(Aborted(**self.stamp(), outcome="error", message=failure))
+        self._wake_waiters()
+
+    def _wake_waiters(self) -> None:
+        for waiter in self._waiters:
+            if not waiter.woken.done() and waiter.condition():
+                waiter.woken.set_result(None)
+
+
+def _wake(waiter: _Waiter) -> None:
+    if not waiter.woken.done():
+        waiter.woken.set_result(None)
+
+
+def describe_bug(error: BaseException) -> str:
+    """One line for an exception that nobody expected, with enough to find it."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    frames = traceback.extract_tb(error.__traceback__)
+    place = f" in {frames[-1].name}, line {frames[-1].lineno}" if frames else ""
+    return f"the harness failed{place}: {type(error).__name__}: {error}"

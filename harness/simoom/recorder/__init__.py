@@ -1,0 +1,1 @@
+"""Following what the server says, through Nomad's HTTP API, and turning it into records."""

@@ -1,0 +1,59 @@
+"""Requests to a server or an agent, each with a deadline."""
+
+import asyncio
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+from msgspec import json
+from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_fixed
+
+from simoom.targets.interface import Api, ApiReply, Query
+
+T = TypeVar("T")
+
+ANSWER_WITHIN_SECONDS = 30.0
+
+
+class Refused(Exception):
+    """The other side answered with an error."""
+
+    def __init__(self, reply: ApiReply) -> None:
+        super().__init__(" ".join(reply.body.decode(errors="replace").split()))
+        self.status = reply.status
+
+
+def route(*parts: str) -> str:
+    return "/v1/" + "/".join(quote(part, safe="") for part in parts)
+
+
+async def send(
+    api: Api, method: str, path: str, body: Any = None, query: Query | None = None
+) -> bytes:
+    """Raises `Refused`, or `ConnectionError` if no answer comes."""
+    try:
+        async with asyncio.timeout(ANSWER_WITHIN_SECONDS):
+            reply = await api.request(
+                method, path, query, b"" if body is None else json.encode(body)
+            )
+    except TimeoutError:
+        raise ConnectionError(f"no answer to {method} {path}") from None
+    if reply.status != 200:
+        raise Refused(reply)
+    return reply.body
+
+
+async def await_listening(api: Api) -> None:
+    """Give an agent that has only just started the time to open its port."""
+    async for attempt in AsyncRetrying(
+        retry=retry_if_exception_type(ConnectionError),
+        wait=wait_fixed(0.1),
+        stop=stop_after_attempt(100),
+        sleep=asyncio.sleep,
+        reraise=True,
+    ):
+        with attempt:
+            await send(api, "GET", route("agent", "self"))
+
+
+async def fetch(api: Api, path: str, shape: type[T]) -> T:
+    return json.decode(await send(api, "GET", path), type=shape)

@@ -1,0 +1,97 @@
+"""The recorder's copy of the server's objects, which tells news from repeats."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from msgspec import structs
+
+from simoom.history.records import JobChanged, ObjectKind, Removed, ServerChange
+from simoom.recorder import payloads
+from simoom.recorder.client import Refused, fetch, route
+from simoom.recorder.translation import Sighting, Translator
+from simoom.targets.interface import Api, Target
+
+
+class Kind(NamedTuple):
+    name: ObjectKind
+    route: str  # With an `s`, the route of the list.
+    shape: type[payloads.ApiObject]
+
+
+# In the order in which one write's objects are recorded: each may refer to those before it.
+KINDS = (
+    Kind("node", "node", payloads.Node),
+    Kind("job", "job", payloads.Job),
+    Kind("deployment", "deployment", payloads.Deployment),
+    Kind("alloc", "allocation", payloads.Allocation),
+    Kind("eval", "evaluation", payloads.Evaluation),
+)
+KIND_OF = {kind.shape: kind for kind in KINDS}
+_RANK = {kind.shape: rank for rank, kind in enumerate(KINDS)}
+_STAMP_FIELDS = 3  # `at`, `slack` and `index` lead every change.
+
+
+class Mirror:
+    def __init__(self, target: Target, api: Api) -> None:
+        self._api = api
+        self._translator = Translator(target)
+        self.indexes: dict[ObjectKind, dict[str, int]] = {kind.name: {} for kind in KINDS}
+        self._content: dict[tuple[ObjectKind, str], tuple[object, ...]] = {}
+        self._removed_at: dict[tuple[ObjectKind, str], int] = {}
+        self._jobs: dict[str, JobChanged] = {}
+        self._versions: dict[str, tuple[int, payloads.JobVersion]] = {}
+
+    async def update(
+        self, objects: Iterable[payloads.ApiObject], seen: Sighting
+    ) -> list[ServerChange]:
+        """The records of those that have changed."""
+        changes = []
+        for content in sorted(objects, key=lambda content: _RANK[type(content)]):
+            kind = KIND_OF[type(content)].name
+            key = (kind, content.ID)
+            known_index = self.indexes[kind].get(content.ID, 0)
+            if content.ModifyIndex < known_index:
+                continue
+            if content.ModifyIndex <= self._removed_at.get(key, -1):
+                continue
+            if isinstance(content, payloads.Allocation):
+                content.Job = content.Job or await self._version_of(content)
+                self._versions[content.ID] = (content.AllocModifyIndex, content.Job)
+            self.indexes[kind][content.ID] = content.ModifyIndex
+            record = self._translator.record(content, seen)
+            fields = structs.astuple(record)[_STAMP_FIELDS:]
+            if fields != self._content.get(key):
+                self._content[key] = fields
+                changes.append(record)
+            if isinstance(record, JobChanged):
+                self._jobs[record.id] = record
+        return changes
+
+    def remove(self, kind: ObjectKind, id: str, seen: Sighting) -> list[Removed]:
+        known_index = self.indexes[kind].get(id)
+        if known_index is None or known_index > seen.write_index:
+            return []
+        self._removed_at[kind, id] = self.indexes[kind].pop(id)
+        del self._content[kind, id]
+        return [Removed(at=seen.at, slack=seen.slack, kind=kind, id=id)]
+
+    async def _version_of(self, alloc: payloads.Allocation) -> payloads.JobVersion:
+        """Events leave the job out of an alloc. Ask the server only where there is a choice."""
+        job = self._jobs.get(alloc.JobID)
+        latest = payloads.JobVersion(job.created, job.version) if job else None
+        modify_index, known = self._versions.get(alloc.ID, (None, None))
+        if known is not None and (modify_index == alloc.AllocModifyIndex or known == latest):
+            return known
+        if known is None and latest is not None and latest.Version == 0:
+            return latest
+        try:
+            path = route("allocation", alloc.ID)
+            fetched = (await fetch(self._api, path, payloads.Allocation)).Job
+        except Refused as refusal:
+            if refusal.status != 404:
+                raise
+            fetched = None
+        # The answer is from later than the event, so it can name a version that was yet to come.
+        if fetched is None or (latest and structs.astuple(fetched) > structs.astuple(latest)):
+            return known or latest or payloads.JobVersion(0, 0)
+        return fetched

@@ -1,0 +1,140 @@
+"""A job's policy as the target obeys it, read from the server's copy of the job."""
+
+import hashlib
+from typing import Any
+
+from msgspec import json
+
+from simoom.history.policy import (
+    Constraint,
+    Disconnect,
+    GroupPolicy,
+    Migrate,
+    Reschedule,
+    Restart,
+    Script,
+    TaskPolicy,
+    Update,
+)
+from simoom.recorder import payloads
+from simoom.targets.interface import Spelling
+
+Block = dict[str, Any]
+
+_decode_script = json.Decoder(Script).decode
+
+
+def group_policies(job: payloads.Job, spellings: frozenset[Spelling]) -> tuple[GroupPolicy, ...]:
+    return tuple(_group(job, group, spellings) for group in job.TaskGroups)
+
+
+def _seconds(block: Block, key: str) -> float:
+    return float(block.get(key) or 0) / 1e9
+
+
+def _group(job: payloads.Job, group: Block, spellings: frozenset[Spelling]) -> GroupPolicy:
+    constraints = [*(job.Constraints or ()), *(group.get("Constraints") or ())]
+    for task in group["Tasks"]:
+        constraints += task.get("Constraints") or ()
+    return GroupPolicy(
+        name=group["Name"],
+        count=group["Count"],
+        tasks=tuple(_task(task, group) for task in group["Tasks"]),
+        reschedule=_reschedule(group.get("ReschedulePolicy")),
+        update=_update(group.get("Update")),
+        migrate=_migrate(group.get("Migrate")),
+        disconnect=_disconnect(group, spellings),
+        shutdown_delay=_seconds(group, "ShutdownDelay"),
+        constraints=tuple(
+            Constraint(c["LTarget"], c["Operand"], c["RTarget"]) for c in constraints
+        ),
+        fingerprint=_fingerprint(job, group),
+    )
+
+
+def _task(task: Block, group: Block) -> TaskPolicy:
+    lifecycle = task.get("Lifecycle") or {}
+    restart = task.get("RestartPolicy") or group["RestartPolicy"]
+    return TaskPolicy(
+        name=task["Name"],
+        script=_decode_script(task["Config"]["args"][0]),
+        restart=Restart(
+            attempts=restart["Attempts"],
+            interval=_seconds(restart, "Interval"),
+            delay=_seconds(restart, "Delay"),
+            mode=restart["Mode"],
+        ),
+        hook=lifecycle.get("Hook") or None,
+        sidecar=bool(lifecycle.get("Sidecar")),
+        leader=bool(task.get("Leader")),
+        kill_timeout=_seconds(task, "KillTimeout"),
+        shutdown_delay=_seconds(task, "ShutdownDelay"),
+        cpu=task["Resources"]["CPU"],
+        memory=task["Resources"]["MemoryMB"],
+    )
+
+
+def _reschedule(block: Block | None) -> Reschedule:
+    if block is None:
+        return Reschedule()
+    return Reschedule(
+        attempts=block["Attempts"],
+        interval=_seconds(block, "Interval"),
+        delay=_seconds(block, "Delay"),
+        delay_function=block["DelayFunction"] or "constant",
+        max_delay=_seconds(block, "MaxDelay"),
+        unlimited=block["Unlimited"],
+    )
+
+
+def _update(block: Block | None) -> Update | None:
+    if block is None:
+        return None
+    return Update(
+        max_parallel=block["MaxParallel"],
+        min_healthy_time=_seconds(block, "MinHealthyTime"),
+        healthy_deadline=_seconds(block, "HealthyDeadline"),
+        progress_deadline=_seconds(block, "ProgressDeadline"),
+        canary=block["Canary"],
+        auto_promote=block["AutoPromote"],
+        auto_revert=block["AutoRevert"],
+    )
+
+
+def _migrate(block: Block | None) -> Migrate | None:
+    if block is None:
+        return None
+    return Migrate(
+        max_parallel=block["MaxParallel"],
+        min_healthy_time=_seconds(block, "MinHealthyTime"),
+        healthy_deadline=_seconds(block, "HealthyDeadline"),
+    )
+
+
+def _disconnect(group: Block, spellings: frozenset[Spelling]) -> Disconnect:
+    block = (group.get("Disconnect") or {}) if "block" in spellings else {}
+    legacy = group if "legacy-durations" in spellings else {}
+    prevented = "legacy-prevent" in spellings and group.get("PreventRescheduleOnLost")
+    lost_after = _seconds(block, "LostAfter") or _seconds(legacy, "MaxClientDisconnect")
+    fence = _seconds(block, "StopOnClientAfter") or _seconds(legacy, "StopAfterClientDisconnect")
+    return Disconnect(
+        lost_after=lost_after or None,
+        replace=block.get("Replace") is not False and not prevented,
+        reconcile=block.get("Reconcile") or "best_score",
+        stop_on_client_after=fence or None,
+    )
+
+
+def _fingerprint(job: payloads.Job, group: Block) -> str:
+    tasks = sorted(
+        (
+            task["Name"],
+            task["Config"],
+            task.get("Env") or {},
+            {**(job.Meta or {}), **(group.get("Meta") or {}), **(task.get("Meta") or {})},
+            task["Resources"]["CPU"],
+            task["Resources"]["MemoryMB"],
+        )
+        for task in group["Tasks"]
+    )
+    return hashlib.sha256(json.encode(tasks, order="sorted")).hexdigest()[:12]

@@ -1,0 +1,217 @@
+"""Records every change that the server makes, and every doubt about having seen them all.
+
+The event stream alone cannot be trusted: collection emits nothing, a resumed stream repeats
+events or skips them, and neither shows. So the recorder also lists everything after each break
+and at the end. Whatever the lists hold that the stream did not bring is recorded behind a `Gap`.
+"""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Callable, Sequence
+
+from msgspec import json
+from tenacity import AsyncRetrying, retry_if_exception_type, wait_exponential
+
+from simoom.history.records import (
+    SERVER,
+    AnyRecord,
+    Gap,
+    JobChanged,
+    NodeChanged,
+    ObjectKind,
+    Removed,
+    ServerChange,
+)
+from simoom.recorder import payloads
+from simoom.recorder.client import Refused, fetch, route
+from simoom.recorder.mirror import KIND_OF, KINDS, Kind, Mirror
+from simoom.recorder.translation import Sighting
+from simoom.targets.interface import Target
+
+_TOPICS = ("Node", "Job", "Deployment", "Allocation", "Evaluation")
+_DEREGISTRATIONS = ("JobDeregistered", "JobBatchDeregistered", "NodeDeregistration")
+_REDIAL_PAUSE_SECONDS = 0.02
+
+_decode_batch = json.Decoder(payloads.EventBatch).decode
+
+Listing = dict[ObjectKind, dict[str, int]]
+
+
+class ServerRecorder:
+    def __init__(self, target: Target, record: Callable[[Sequence[AnyRecord]], None]) -> None:
+        self._target = target
+        self._api = target.api(SERVER)
+        self._record = record
+        self._mirror = Mirror(target, self._api)
+        self._index = 0
+        self._lines: asyncio.Queue[tuple[bytes, float, float]] = asyncio.Queue()
+        self._complete_until = 0.0  # The last time at which a listing agreed with the record.
+        self._swept_at = 0.0
+        self.following = False
+
+    async def follow_until_broken(self) -> None:
+        """Wait for the server to lead, then record until the stream breaks."""
+        await self._await_leader()
+        self._lines = asyncio.Queue()
+        query = {"topic": _TOPICS, "index": [str(self._index + 1)]}
+        try:
+            async with (
+                self._api.stream(route("event", "stream"), query) as lines,
+                asyncio.TaskGroup() as tasks,
+            ):
+                tasks.create_task(self._translate_lines())
+                tasks.create_task(self._resume())
+                await self._stamp(lines)
+        except* (ConnectionError, Refused):
+            pass
+        finally:
+            if self.following:
+                self._complete_until = max(0.0, self._target.now() - self._target.stream_lag)
+            self.following = False
+        await asyncio.sleep(_REDIAL_PAUSE_SECONDS)
+
+    async def catch_up(self) -> None:
+        """Return once what the server had done by now is recorded, if it can be."""
+        if self.following:
+            if self._target.stream_lag:
+                await asyncio.sleep(self._target.stream_lag)
+            # A paused server holds up the translation, which may have to ask it something.
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(1.0):
+                    await self._lines.join()
+
+    async def sweep(self) -> int:
+        """Record what the server has collected, and return how many objects that was."""
+        known = {kind: dict(indexes) for kind, indexes in self._mirror.indexes.items()}
+        listing = await self._list()
+        await self.catch_up()
+        return len(self._record_removals(known, listing))
+
+    async def verify(self, reason: str) -> None:
+        """Compare the record with the server's lists, and make up for what it lacks."""
+        listed_at = self._target.now()
+        known = {kind: dict(indexes) for kind, indexes in self._mirror.indexes.items()}
+        listing = await self._list()
+        await self.catch_up()
+        unseen = [
+            content
+            for kind in KINDS
+            for id, index in listing[kind.name].items()
+            if index > self._mirror.indexes[kind.name].get(id, 0)
+            and (content := await self._fetch(kind, id))
+        ]
+        await self.catch_up()
+        changes: list[ServerChange] = []
+        now = self._now()
+        slack = round(now - self._complete_until, 6)
+        for content in sorted(unseen, key=lambda content: content.ModifyIndex):
+            changes += await self._mirror.update(
+                [content], Sighting(now, slack, content.ModifyIndex)
+            )
+        if changes:
+            self._record([_gap(changes, reason, now, slack), *changes])
+        self._record_removals(known, listing)
+        self._complete_until = listed_at
+
+    def _now(self) -> float:
+        return round(self._target.now() + self._target.clock_error, 6)
+
+    async def _await_leader(self) -> None:
+        # No deadline: whoever needs the server has one, and the server's death cancels this.
+        async for attempt in AsyncRetrying(
+            retry=retry_if_exception_type((ConnectionError, Refused)),
+            wait=wait_exponential(multiplier=_REDIAL_PAUSE_SECONDS / 4, max=0.1),
+            sleep=asyncio.sleep,
+        ):
+            with attempt:
+                if not await fetch(self._api, route("status", "leader"), str):
+                    raise ConnectionError("no leader yet")
+
+    async def _resume(self) -> None:
+        await self.verify("the event stream broke")
+        self.following = True
+        self._record([])  # Wakes whoever waits for the server.
+
+    async def _stamp(self, lines: AsyncIterator[bytes]) -> None:
+        """Apart from the translation, whose questions to the server would make the stamps late."""
+        with contextlib.suppress(ConnectionError):
+            async for line in lines:
+                now = self._now()
+                slack = self._target.stream_lag + 2 * self._target.clock_error
+                if not self.following:  # A replay: it happened at some time during the break.
+                    slack = max(slack, now - self._complete_until)
+                self._lines.put_nowait((line, now, round(slack, 6)))
+        await self._lines.join()
+        raise ConnectionError("the event stream ended")
+
+    async def _translate_lines(self) -> None:
+        while True:
+            line, at, slack = await self._lines.get()
+            if line.strip():
+                batch = _decode_batch(line)
+                await self._translate(batch.events or (), Sighting(at, slack, batch.index))
+                self._index = max(self._index, batch.index)
+            self._lines.task_done()
+
+    async def _translate(self, events: Sequence[payloads.Event], seen: Sighting) -> None:
+        changed, gone = [], []
+        for event in events:
+            content = event.payload.content
+            # A stop has the same type as a purge, but only a purge leaves the object untouched.
+            if content is None:
+                continue
+            if event.type in _DEREGISTRATIONS and content.ModifyIndex < seen.write_index:
+                gone.append(content)
+            else:
+                changed.append(content)
+        records: list[AnyRecord] = [*await self._mirror.update(changed, seen)]
+        for content in gone:
+            records += self._mirror.remove(KIND_OF[type(content)].name, content.ID, seen)
+        if records:
+            self._record(records)
+
+    async def _list(self) -> Listing:
+        listing: Listing = {}
+        for kind in KINDS:
+            stubs = await fetch(self._api, route(f"{kind.route}s"), list[payloads.Listed])
+            listing[kind.name] = {stub.ID: stub.ModifyIndex for stub in stubs}
+        return listing
+
+    async def _fetch(self, kind: Kind, id: str) -> payloads.ApiObject | None:
+        try:
+            return await fetch(self._api, route(kind.route, id), kind.shape)
+        except Refused as refusal:
+            if refusal.status != 404:
+                raise
+            return None
+
+    def _record_removals(self, known: Listing, listing: Listing) -> list[Removed]:
+        now = self._now()
+        slack = round(now - self._swept_at, 6)
+        removals = [
+            removal
+            for kind, indexes in known.items()
+            for id, index in indexes.items()
+            if id not in listing[kind]
+            for removal in self._mirror.remove(kind, id, Sighting(now, slack, index))
+        ]
+        self._swept_at = now
+        self._record(removals)
+        return removals
+
+
+def _gap(changes: Sequence[ServerChange], reason: str, at: float, slack: float) -> Gap:
+    nodes = {change.node for change in changes if isinstance(change, NodeChanged)}
+    jobs = {
+        change.id if isinstance(change, JobChanged) else change.job
+        for change in changes
+        if not isinstance(change, NodeChanged)
+    }
+    return Gap(
+        at=at,
+        slack=slack,
+        of="server",
+        reason=reason,
+        jobs=tuple(sorted(jobs)),
+        nodes=tuple(sorted(nodes)),
+    )

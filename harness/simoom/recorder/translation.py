@@ -1,0 +1,162 @@
+"""From an API object to the history's record of it."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from simoom.history.policy import GroupPolicy
+from simoom.history.records import (
+    AllocChanged,
+    DeploymentChanged,
+    DeploymentGroup,
+    EvalChanged,
+    JobChanged,
+    NodeChanged,
+    ServerChange,
+    TaskReport,
+)
+from simoom.recorder import payloads
+from simoom.recorder.policies import group_policies
+from simoom.targets.interface import Target
+
+
+class Sighting(NamedTuple):
+    at: float
+    slack: float
+    write_index: int
+
+
+class Translator:
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        self._policies: dict[tuple[int, int], tuple[GroupPolicy, ...]] = {}
+        # The clock's offset is measured again and again, but an unchanged time must read the same.
+        self._times: dict[datetime, float] = {}
+
+    def record(self, content: payloads.ApiObject, seen: Sighting) -> ServerChange:
+        match content:
+            case payloads.Allocation():
+                return self._alloc(content, seen)
+            case payloads.Evaluation():
+                return self._evaluation(content, seen)
+            case payloads.Deployment():
+                return self._deployment(content, seen)
+            case payloads.Job():
+                return self._job(content, seen)
+            case payloads.Node():
+                return self._node(content, seen)
+
+    def _time(self, moment: datetime | None) -> float | None:
+        if moment is None or moment.year == 1:  # Go's zero time.
+            return None
+        if moment not in self._times:
+            self._times[moment] = round(self._target.from_unix(moment.timestamp()), 6)
+        return self._times[moment]
+
+    def _node(self, node: payloads.Node, seen: Sighting) -> NodeChanged:
+        return NodeChanged(
+            at=seen.at,
+            slack=seen.slack,
+            index=seen.write_index,
+            id=node.ID,
+            node=node.Name,
+            status=node.Status,
+            eligible=node.SchedulingEligibility == "eligible",
+            draining=node.DrainStrategy is not None,
+        )
+
+    def _job(self, job: payloads.Job, seen: Sighting) -> JobChanged:
+        key = (job.CreateIndex, job.Version)
+        if key not in self._policies:
+            self._policies[key] = group_policies(job, self._target.spellings)
+        return JobChanged(
+            at=seen.at,
+            slack=seen.slack,
+            index=seen.write_index,
+            id=job.ID,
+            created=job.CreateIndex,
+            version=job.Version,
+            kind=job.Type,
+            status=job.Status,
+            stopped=job.Stop,
+            stable=job.Stable,
+            groups=self._policies[key],
+        )
+
+    def _alloc(self, alloc: payloads.Allocation, seen: Sighting) -> AllocChanged:
+        assert alloc.Job is not None, "the recorder finds out the version first"
+        health = alloc.DeploymentStatus or payloads.Health()
+        scores = (alloc.Metrics and alloc.Metrics.ScoreMetaData) or ()
+        return AllocChanged(
+            at=seen.at,
+            slack=seen.slack,
+            index=seen.write_index,
+            id=alloc.ID,
+            name=alloc.Name,
+            job=alloc.JobID,
+            job_created=alloc.Job.CreateIndex,
+            version=alloc.Job.Version,
+            group=alloc.TaskGroup,
+            node=alloc.NodeName,
+            node_id=alloc.NodeID,
+            desired=alloc.DesiredStatus,
+            status=alloc.ClientStatus,
+            description=alloc.DesiredDescription,
+            previous=alloc.PreviousAllocation or None,
+            next=alloc.NextAllocation or None,
+            eval=alloc.EvalID or None,
+            followup_eval=alloc.FollowupEvalID or None,
+            deployment=alloc.DeploymentID or None,
+            canary=health.Canary,
+            healthy=health.Healthy,
+            migrate=bool(alloc.DesiredTransition and alloc.DesiredTransition.Migrate),
+            score=next((s.NormScore for s in scores if s.NodeID == alloc.NodeID), None),
+            tasks={
+                name: TaskReport(
+                    state=task.State,
+                    failed=task.Failed,
+                    restarts=task.Restarts,
+                    started_at=self._time(task.StartedAt),
+                    finished_at=self._time(task.FinishedAt),
+                )
+                for name, task in (alloc.TaskStates or {}).items()
+            },
+        )
+
+    def _evaluation(self, evaluation: payloads.Evaluation, seen: Sighting) -> EvalChanged:
+        return EvalChanged(
+            at=seen.at,
+            slack=seen.slack,
+            index=seen.write_index,
+            id=evaluation.ID,
+            job=evaluation.JobID,
+            status=evaluation.Status,
+            triggered_by=evaluation.TriggeredBy,
+            previous=evaluation.PreviousEval or None,
+            wait_until=self._time(evaluation.WaitUntil),
+            unplaced_groups=tuple(evaluation.FailedTGAllocs or ()),
+        )
+
+    def _deployment(self, deployment: payloads.Deployment, seen: Sighting) -> DeploymentChanged:
+        return DeploymentChanged(
+            at=seen.at,
+            slack=seen.slack,
+            index=seen.write_index,
+            id=deployment.ID,
+            job=deployment.JobID,
+            job_created=deployment.JobCreateIndex,
+            version=deployment.JobVersion,
+            status=deployment.Status,
+            groups={
+                name: DeploymentGroup(
+                    desired_total=group.DesiredTotal,
+                    desired_canaries=group.DesiredCanaries,
+                    placed=group.PlacedAllocs,
+                    healthy=group.HealthyAllocs,
+                    unhealthy=group.UnhealthyAllocs,
+                    promoted=group.Promoted,
+                    auto_promote=group.AutoPromote,
+                    progress_by=self._time(group.RequireProgressBy),
+                )
+                for name, group in (deployment.TaskGroups or {}).items()
+            },
+        )

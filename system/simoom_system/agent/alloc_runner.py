@@ -1,0 +1,159 @@
+"""One alloc on this node. Each change, of the server's or of a task's, leads to `_advance`."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+
+from simoom_system.agent import lifecycle
+from simoom_system.agent.alarm import Alarm
+from simoom_system.agent.context import Context
+from simoom_system.agent.directories import alloc_directory
+from simoom_system.agent.environment import group_of, job_of, silence_limit_seconds
+from simoom_system.agent.health import HealthWatch
+from simoom_system.agent.records import TaskRecord
+from simoom_system.agent.task_runner import TaskRunner
+from simoom_system.model.alloc import Allocation
+from simoom_system.model.base import SECOND
+from simoom_system.wire import AllocUpdate
+
+
+class AllocRunner:
+    def __init__(
+        self,
+        context: Context,
+        alloc: Allocation,
+        records: Mapping[str, TaskRecord],
+        on_change: Callable[["AllocRunner"], None],
+    ) -> None:
+        self.alloc = alloc
+        self.is_forgotten = False  # By the server.
+        self.is_destroyed = False
+        self._context = context
+        self._on_change = on_change
+        self._confirmed = False
+        self._waiting = False
+        self._woken = False
+        self._stopping = False
+        self._silenced = any(record.silenced for record in records.values())
+        self._shutdown_delay = Alarm(self.wake)
+        self._health = HealthWatch(self.wake)
+        self._tasks = [
+            TaskRunner(context, alloc, task, records.get(task.name, TaskRecord()), self.wake)
+            for task in group_of(alloc).tasks
+        ]
+        self._poststop = [task for task in self._tasks if task.hook == "poststop"]
+        self._workers = [task for task in self._tasks if task.hook != "poststop"]
+        context.host.disk.make_directory(alloc_directory(alloc.id))
+        survivors = context.survivors.claim(alloc.id)
+        for task in self._tasks:
+            task.recover(survivors.get(task.task.name))
+        self._carries_on = any(task.has_process for task in self._tasks)
+        self._watch_for_silence()
+        self.wake()
+
+    @property
+    def is_finished(self) -> bool:
+        return all(task.is_dead for task in self._tasks)
+
+    @property
+    def was_interrupted(self) -> bool:
+        return any(task.record.interrupted for task in self._tasks if task.hook is None)
+
+    def status(self) -> AllocUpdate:
+        return AllocUpdate(
+            id=self.alloc.id,
+            client_status=lifecycle.client_status(self._tasks),
+            task_states={task.task.name: task.state for task in self._tasks},
+            healthy=self._health.healthy,
+            lived_through=not self.was_interrupted,
+            stopped_for_silence=self._silenced,
+        )
+
+    def confirm(self, alloc: Allocation, *, waiting: bool) -> None:
+        """Take the server's current word. `waiting` holds back the first start."""
+        self.alloc, self._waiting, self._confirmed = alloc, waiting, True
+        specs = {task.name: task for task in group_of(alloc).tasks}
+        for task in self._tasks:
+            task.alloc, task.task = alloc, specs.get(task.task.name, task.task)
+        self._health.follow(alloc)
+        self._watch_for_silence()
+        self.wake()
+
+    def forget(self) -> None:
+        self.is_forgotten = True
+        self.wake()
+
+    def note_good_contact(self, since: float) -> None:
+        """The node was `ready` after `since`, so earlier deaths have no bearing on a reconnect."""
+        if not self._confirmed or self.alloc.reconnect != "none":
+            return
+        for task in self._tasks:
+            started_at = task.state.started_at
+            back_up = task.is_running and started_at and started_at.timestamp() < since
+            if task.record.interrupted and back_up:
+                task.forgive_interruption()
+
+    def wake(self) -> None:
+        if not self._woken:
+            self._woken = True
+            asyncio.get_running_loop().call_soon(self._advance)
+
+    def _watch_for_silence(self) -> None:
+        if not self.is_finished:
+            limit_seconds = silence_limit_seconds(self.alloc)
+            self._context.heartbeat_stop.watch(self.alloc.id, limit_seconds, self._silence)
+
+    def _silence(self) -> None:
+        # Work that has just finished by itself must not be taken for work that was cut short.
+        if not all(task.is_dead for task in self._workers):
+            self._context.host.log(f"stopping {self.alloc.name}: the server is silent")
+            self._silenced = True
+            self.wake()
+
+    def _advance(self) -> None:
+        self._woken = False
+        if self._silenced:
+            for task in self._tasks:
+                task.silence()
+        elif self.alloc.terminal or self.is_forgotten or lifecycle.is_over(self._workers):
+            self._wind_down()
+        else:
+            for task in self._workers:
+                if self._may_start(task) and lifecycle.has_its_turn(task, self._workers):
+                    task.start()
+        if self._confirmed and not (self._waiting or self.alloc.terminal or self._silenced):
+            self._health.judge(self.alloc, self._workers, self._context.host.now())
+        if self.is_finished:
+            self._context.heartbeat_stop.forget(self.alloc.id)
+        self._on_change(self)
+
+    def _may_start(self, task: TaskRunner) -> bool:
+        if self._context.survivors.dying:
+            return False
+        # A system alloc is wanted on every node, so it need not wait to hear so.
+        wanted = self._confirmed or job_of(self.alloc).type == "system"
+        if task.found_dead:
+            return wanted and self.alloc.reconnect in ("none", "restarting")
+        return self._carries_on or (wanted and not self._waiting)
+
+    def _wind_down(self) -> None:
+        if not self._stopping:
+            self._stopping = True
+            for task in self._workers:
+                task.retire()
+            if delay := group_of(self.alloc).shutdown_delay:
+                self._shutdown_delay.set(delay / SECOND)
+        alive = lifecycle.stop_order(self._workers)
+        if not alive:
+            self._shutdown_delay.cancel()
+            self._clean_up()
+        elif not self._shutdown_delay.is_set:
+            for task in alive:
+                task.stop()
+
+    def _clean_up(self) -> None:
+        has_run = any(task.state.started_at for task in self._workers)
+        for task in self._poststop:
+            if self.is_forgotten or not has_run:
+                task.stop()
+            elif self._confirmed or self._carries_on:
+                task.start()

@@ -1,0 +1,139 @@
+"""The node's alloc runners: restored from disk, then kept in step with the server's list."""
+
+from collections.abc import Mapping, Sequence
+
+from simoom_system import wire
+from simoom_system.agent.alarm import Alarm
+from simoom_system.agent.alloc_runner import AllocRunner
+from simoom_system.agent.collector import Collector
+from simoom_system.agent.context import Context
+from simoom_system.agent.database import StoredState
+from simoom_system.agent.directories import alloc_directory
+from simoom_system.agent.records import TaskRecord
+from simoom_system.agent.reports import Reporter
+from simoom_system.agent.restore import task_records
+from simoom_system.config import ALLOC_DIRECTORY
+from simoom_system.defects import Defect
+from simoom_system.model.alloc import Allocation
+
+SAVE_INTERVAL_SECONDS = 60.0
+
+
+class Allocs:
+    def __init__(self, context: Context, reporter: Reporter) -> None:
+        self.runners: dict[str, AllocRunner] = {}
+        self.collector = Collector(context, reporter)
+        self._context = context
+        self._defects = context.config.defects
+        self._reporter = reporter
+        self._unheard: dict[str, None] = {}  # Restored, and not fetched since.
+        self._interrupted: dict[str, AllocRunner] = {}
+        # What the disk holds of allocs with no runner, kept until the first pull has its say.
+        self._leftovers: dict[str, Mapping[str, TaskRecord]] = {}
+        self._save_alarm = Alarm(self._save_all)
+
+    def restore(self, state: StoredState) -> None:
+        disk = self._context.host.disk
+        self._leftovers = {alloc_id: {} for alloc_id in disk.entries(ALLOC_DIRECTORY)}
+        self._leftovers.update(state.tasks)
+        for alloc in sorted(state.allocs.values(), key=lambda alloc: alloc.create_index):
+            stored = state.tasks.get(alloc.id)
+            if stored is None:  # Only under restore-without-local-state.
+                self._add(alloc, {}).confirm(alloc, waiting=False)
+                continue
+            records = task_records(disk, alloc, stored)
+            finished = all(record.state.state == "dead" for record in records.values())
+            if not finished or disk.exists(alloc_directory(alloc.id)):
+                runner = self._add(alloc, records)
+                if not runner.is_finished:
+                    self._unheard[alloc.id] = None
+
+    def drop_unlisted(self, entries: Sequence[wire.AllocEntry]) -> None:
+        listed = {entry.id for entry in entries}
+        self._context.survivors.stop_unclaimed(listed.__contains__)
+        for alloc_id, runner in self.runners.items():
+            if alloc_id not in listed:
+                runner.forget()
+
+    def holds(self, alloc_id: str) -> bool:
+        return alloc_id in self.runners or self._context.survivors.holds(alloc_id)
+
+    def needs(self, entry: wire.AllocEntry) -> bool:
+        if runner := self.runners.get(entry.id):
+            is_newer = entry.alloc_modify_index > runner.alloc.alloc_modify_index
+            return is_newer or entry.id in self._unheard
+        if self._context.survivors.holds(entry.id):
+            return True
+        return not entry.client_terminal or Defect.PULL_TERMINAL_ALLOCS in self._defects
+
+    def take(self, alloc: Allocation, *, waiting: bool) -> None:
+        runner = self.runners.get(alloc.id)
+        if runner is None or not runner.is_destroyed:
+            self._context.database.save_allocs([alloc])
+        if runner is None:
+            stored = self._leftovers.get(alloc.id, {})
+            runner = self._add(alloc, task_records(self._context.host.disk, alloc, stored))
+        self._unheard.pop(alloc.id, None)
+        runner.confirm(alloc, waiting=waiting)
+        status = runner.status()
+        if (status.client_status, status.task_states) != (alloc.client_status, alloc.task_states):
+            self._reporter.insist(status)
+        elif runner.is_finished:
+            self._reporter.assume_known(status)
+
+    def sweep(self) -> None:
+        """After a pull: remove what an earlier agent left that the server has no use for."""
+        self._context.survivors.stop_unclaimed(lambda _: False)
+        self.collector.erase(list(self._leftovers))
+        self._leftovers.clear()
+
+    def report_all(self, entries: Sequence[wire.AllocEntry]) -> None:
+        for entry in entries:
+            if not entry.client_terminal and (runner := self.runners.get(entry.id)):
+                self._reporter.insist(runner.status())
+
+    def accepted(self, alloc_ids: Sequence[str]) -> None:
+        for alloc_id in alloc_ids:
+            if runner := self.runners.get(alloc_id):
+                self.collector.consider(runner)
+
+    def note_good_contact(self, since: float) -> None:
+        for runner in self._interrupted.values():
+            runner.note_good_contact(since)
+
+    def wake_all(self) -> None:
+        for runner in self.runners.values():
+            runner.wake()
+
+    def _add(self, alloc: Allocation, records: Mapping[str, TaskRecord]) -> AllocRunner:
+        self._leftovers.pop(alloc.id, None)
+        runner = AllocRunner(self._context, alloc, records, self._changed)
+        self.runners[alloc.id] = runner
+        self.collector.count_new_alloc()
+        if not self._save_alarm.is_set:
+            self._save_alarm.set(SAVE_INTERVAL_SECONDS)
+        return runner
+
+    def _changed(self, runner: AllocRunner) -> None:
+        alloc_id = runner.alloc.id
+        if runner.was_interrupted and not runner.is_finished:
+            self._interrupted[alloc_id] = runner
+        else:
+            self._interrupted.pop(alloc_id, None)
+        if not runner.is_forgotten:
+            self._reporter.offer(runner.status())
+            self.collector.consider(runner)
+        elif runner.is_finished:
+            self.collector.destroy([runner])
+            self._reporter.forget(alloc_id)
+            self._unheard.pop(alloc_id, None)
+            self.runners.pop(alloc_id, None)
+
+    def _save_all(self) -> None:
+        save_destroyed = Defect.PERSIST_DESTROYED_ALLOC in self._defects
+        runners = self.runners.values()
+        allocs = [runner.alloc for runner in runners if save_destroyed or not runner.is_destroyed]
+        if allocs:
+            self._context.database.save_allocs(allocs)
+        if self.runners:
+            self._save_alarm.set(SAVE_INTERVAL_SECONDS)

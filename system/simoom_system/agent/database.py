@@ -1,0 +1,144 @@
+"""The state DB: each alloc as last pulled, and apart from it a record for each task."""
+
+import sqlite3
+from collections.abc import Iterable, Mapping
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from simoom_system.agent.records import DamagedRecord, TaskRecord, seal, unseal
+from simoom_system.config import AGENT_DATABASE
+from simoom_system.host.interface import Disk, Host
+from simoom_system.model.alloc import Allocation
+
+FORMAT_VERSION = 1
+SET_ASIDE = f"{AGENT_DATABASE}.set-aside"
+# Counts commits from outside the file, so that an old copy put in its place is known for one.
+_SERIAL_FILE = "client/state-serial"
+_DRAFT = f"{AGENT_DATABASE}.new"
+
+_TABLES = (
+    "meta (key TEXT PRIMARY KEY, record BLOB)",
+    "alloc_records (alloc_id TEXT PRIMARY KEY, record BLOB)",
+    "task_records (alloc_id TEXT, task TEXT, record BLOB, PRIMARY KEY (alloc_id, task))",
+)
+
+
+class UnreadableState(Exception):
+    pass
+
+
+class StaleState(Exception):
+    pass
+
+
+class NewerState(Exception):
+    pass
+
+
+@dataclass
+class StoredState:
+    allocs: dict[str, Allocation] = field(default_factory=dict)
+    tasks: dict[str, dict[str, TaskRecord]] = field(default_factory=dict)
+
+
+def read_state(disk: Disk, node_id: str) -> StoredState:
+    if not disk.exists(AGENT_DATABASE):
+        return StoredState()
+    try:
+        with closing(disk.open_database(AGENT_DATABASE)) as connection:
+            return _read(connection, node_id, _last_serial(disk))
+    # A damaged page can also hold text that is not UTF-8, or claim an absurd length.
+    except (sqlite3.Error, DamagedRecord, UnicodeError, MemoryError, OverflowError) as error:
+        raise UnreadableState(f"{AGENT_DATABASE} is damaged: {error}") from error
+
+
+def _read(connection: sqlite3.Connection, node_id: str, last_serial: int) -> StoredState:
+    meta = dict(connection.execute("SELECT key, record FROM meta"))
+    version = unseal("version", meta.get("version"), int)
+    if version > FORMAT_VERSION:
+        raise NewerState(
+            f"{AGENT_DATABASE} has format {version}, and this agent reads up to {FORMAT_VERSION}"
+        )
+    [verdict] = connection.execute("PRAGMA integrity_check(1)").fetchone()
+    if verdict != "ok":
+        raise DamagedRecord(verdict)
+    if unseal("node", meta.get("node"), str) != node_id:
+        raise StaleState(f"{AGENT_DATABASE} is another node's")
+    if unseal("serial", meta.get("serial"), int) < last_serial:
+        raise StaleState(f"{AGENT_DATABASE} is an old copy")
+    state = StoredState()
+    for alloc_id, sealed in connection.execute("SELECT alloc_id, record FROM alloc_records"):
+        state.allocs[alloc_id] = unseal(str(alloc_id), sealed, Allocation)
+    for alloc_id, task, sealed in connection.execute(
+        "SELECT alloc_id, task, record FROM task_records"
+    ):
+        record = unseal(f"{alloc_id}/{task}", sealed, TaskRecord)
+        state.tasks.setdefault(alloc_id, {})[task] = record
+    return state
+
+
+def set_aside(disk: Disk) -> None:
+    disk.remove(SET_ASIDE)
+    disk.rename(AGENT_DATABASE, SET_ASIDE)
+
+
+def _last_serial(disk: Disk) -> int:
+    text = disk.read(_SERIAL_FILE) or b""
+    return int(text) if text.isdigit() else 0
+
+
+class StateDatabase:
+    def __init__(self, host: Host, node_id: str, state: StoredState) -> None:
+        """Write `state` to a new file: damage that reading missed must not fail a later write."""
+        self._host = host
+        disk = host.disk
+        self._serial = _last_serial(disk)
+        disk.remove(_DRAFT)
+        self._connection = disk.open_database(_DRAFT)
+        self._connection.execute("BEGIN")
+        for table in _TABLES:
+            self._connection.execute(f"CREATE TABLE {table}")
+        self._put_meta({"version": FORMAT_VERSION, "node": node_id, "serial": self._serial})
+        self._put_allocs(state.allocs.values())
+        for alloc_id, records in state.tasks.items():
+            for task, record in records.items():
+                self._put_task(alloc_id, task, record)
+        self._connection.commit()
+        self._connection.close()
+        # The journal of a commit that a kill cut short would be played into the new file.
+        disk.remove(f"{AGENT_DATABASE}-journal")
+        disk.rename(_DRAFT, AGENT_DATABASE)
+        self._connection = disk.open_database(AGENT_DATABASE)
+
+    def save_allocs(self, allocs: Iterable[Allocation]) -> None:
+        self._put_allocs(allocs)
+        self._commit()
+
+    def save_task(self, alloc_id: str, task: str, record: TaskRecord) -> None:
+        self._put_task(alloc_id, task, record)
+        self._commit()
+
+    def delete_allocs(self, alloc_ids: Iterable[str]) -> None:
+        rows = [(alloc_id,) for alloc_id in alloc_ids]
+        self._connection.executemany("DELETE FROM alloc_records WHERE alloc_id = ?", rows)
+        self._connection.executemany("DELETE FROM task_records WHERE alloc_id = ?", rows)
+        self._commit()
+
+    def _put_meta(self, values: Mapping[str, object]) -> None:
+        rows = [(key, seal(key, value)) for key, value in values.items()]
+        self._connection.executemany("REPLACE INTO meta VALUES (?, ?)", rows)
+
+    def _put_allocs(self, allocs: Iterable[Allocation]) -> None:
+        rows = [(alloc.id, seal(alloc.id, alloc)) for alloc in allocs]
+        self._connection.executemany("REPLACE INTO alloc_records VALUES (?, ?)", rows)
+
+    def _put_task(self, alloc_id: str, task: str, record: TaskRecord) -> None:
+        row = (alloc_id, task, seal(f"{alloc_id}/{task}", record))
+        self._connection.execute("REPLACE INTO task_records VALUES (?, ?, ?)", row)
+
+    def _commit(self) -> None:
+        self._serial += 1
+        self._put_meta({"serial": self._serial})
+        self._connection.commit()
+        self._host.disk.write(_SERIAL_FILE, str(self._serial).encode())
+        self._host.crash_point("after-state-write")

@@ -1,0 +1,43 @@
+"""The order in which tasks start and stop (poststop aside), and the status they add up to."""
+
+from collections.abc import Sequence
+
+from simoom_system.agent.task_runner import TaskRunner
+from simoom_system.model.alloc import ClientStatus
+
+
+def client_status(tasks: Sequence[TaskRunner]) -> ClientStatus:
+    if any(task.state.failed for task in tasks):
+        return "failed"
+    if any(task.is_running for task in tasks):
+        return "running"
+    return "complete" if all(task.is_dead for task in tasks) else "pending"
+
+
+def has_its_turn(task: TaskRunner, tasks: Sequence[TaskRunner]) -> bool:
+    """Whether what must come before this task has."""
+    if task.state.started_at is not None and not task.found_dead:
+        return True  # A restart waits for no other task.
+    if task.hook == "prestart":
+        return True
+    prestarts = (other for other in tasks if other.hook == "prestart")
+    if not all(other.is_running if other.is_sidecar else other.is_dead for other in prestarts):
+        return False
+    mains = (other for other in tasks if other.hook is None)
+    return task.hook is None or all(other.is_running or other.is_dead for other in mains)
+
+
+def is_over(tasks: Sequence[TaskRunner]) -> bool:
+    """Whether the tasks themselves call for the rest to be stopped."""
+    if any(task.state.failed or (task.task.leader and task.is_dead) for task in tasks):
+        return True
+    if any(task.record.signalled for task in tasks):
+        return True  # An earlier agent had begun.
+    return all(task.is_dead or task.is_sidecar for task in tasks)
+
+
+def stop_order(tasks: Sequence[TaskRunner]) -> list[TaskRunner]:
+    """The live tasks to stop now: the leader, then the others, then sidecars."""
+    alive = [task for task in tasks if not task.is_dead]
+    leaders = [task for task in alive if task.task.leader]
+    return leaders or [task for task in alive if not task.is_sidecar] or alive

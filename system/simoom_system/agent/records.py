@@ -1,0 +1,54 @@
+"""What the agent stores, and the checksum that every stored record carries."""
+
+from typing import TypeVar
+from zlib import crc32
+
+from msgspec import DecodeError, Struct, msgpack
+
+from simoom_system.host.interface import ProcessId
+from simoom_system.model.alloc import TaskState
+
+T = TypeVar("T")
+
+_CHECKSUM_BYTES = 4
+
+
+class Handle(Struct, frozen=True):
+    task: ProcessId
+    executor: ProcessId | None
+
+
+class TaskRecord(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    state: TaskState = TaskState()
+    handle: Handle | None = None
+    launched: bool = False  # A process may exist whose exit has not been dealt with.
+    signalled: bool = False  # Asked to stop, so an exit code of 0 is no success.
+    silenced: bool = False  # Its alloc is being stopped by `stop_on_client_after`.
+    interrupted: bool = False  # A process of it died since the node was last in good standing.
+    restart_at: float = 0.0
+
+
+class DamagedRecord(Exception):
+    pass
+
+
+def seal(key: str, record: object) -> bytes:
+    """The checksum covers the key too, so that a record cannot pass for another."""
+    body = msgpack.encode(record)
+    return _checksum(key, body) + body
+
+
+def unseal(key: str, sealed: object, kind: type[T]) -> T:
+    if not isinstance(sealed, bytes):
+        raise DamagedRecord(f"the record of {key!r} is missing")
+    body = sealed[_CHECKSUM_BYTES:]
+    if sealed[:_CHECKSUM_BYTES] != _checksum(key, body):
+        raise DamagedRecord(f"the record of {key!r} fails its checksum")
+    try:
+        return msgpack.decode(body, type=kind)
+    except DecodeError as error:
+        raise DamagedRecord(f"the record of {key!r} cannot be decoded: {error}") from error
+
+
+def _checksum(key: str, body: bytes) -> bytes:
+    return crc32(body, crc32(key.encode())).to_bytes(_CHECKSUM_BYTES)

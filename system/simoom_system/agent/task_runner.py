@@ -1,0 +1,245 @@
+"""One task of one alloc: at most one process at a time, restarted as its policy says."""
+
+from collections.abc import Callable
+from functools import partial
+from signal import SIGINT, SIGKILL
+from typing import Any
+
+from msgspec.structs import replace
+
+from simoom_system.agent import environment
+from simoom_system.agent.alarm import Alarm, is_due
+from simoom_system.agent.context import Context
+from simoom_system.agent.directories import TaskDirectory
+from simoom_system.agent.records import Handle, TaskRecord
+from simoom_system.agent.restarts import RestartTracker
+from simoom_system.host.interface import TaskProcess
+from simoom_system.model.alloc import Allocation, TaskState
+from simoom_system.model.base import SECOND, timestamp
+from simoom_system.model.job import Task
+
+_MAX_KILL_TIMEOUT_SECONDS = 30.0
+
+
+class TaskRunner:
+    """Its alloc's runner says when it may start and when it must stop."""
+
+    def __init__(
+        self,
+        context: Context,
+        alloc: Allocation,
+        task: Task,
+        record: TaskRecord,
+        on_change: Callable[[], None],
+    ) -> None:
+        self.alloc = alloc
+        self.task = task
+        self.record = record
+        self.has_process = False
+        self.found_dead = False  # It has run, but had no process when this agent took it up.
+        self._context = context
+        self._host = context.host
+        self._on_change = on_change
+        self._directory = TaskDirectory(context.host.disk, alloc.id, task.name)
+        self._restarts = RestartTracker(context.host.now())
+        self._retired = False
+        self._signal_due = False
+        self._restart_alarm = Alarm(on_change)
+        self._signal_alarm = Alarm(self._signal)
+        self._kill_alarm = Alarm(self._kill)
+
+    @property
+    def state(self) -> TaskState:
+        return self.record.state
+
+    @property
+    def is_dead(self) -> bool:
+        return self.state.state == "dead"
+
+    @property
+    def is_running(self) -> bool:
+        return self.state.state == "running"
+
+    @property
+    def hook(self) -> str | None:
+        return self.task.lifecycle.hook if self.task.lifecycle else None
+
+    @property
+    def is_sidecar(self) -> bool:
+        return bool(self.task.lifecycle and self.task.lifecycle.sidecar) and self.hook != "poststop"
+
+    @property
+    def runs_to_completion(self) -> bool:
+        if self.hook is not None:
+            return not self.is_sidecar
+        return environment.job_of(self.alloc).type in ("batch", "sysbatch")
+
+    def recover(self, survivor: TaskProcess | None) -> None:
+        """Square the record with what is on the machine."""
+        if self.is_dead:
+            if survivor is not None:
+                self._context.survivors.stop(survivor)
+            return
+        self._directory.make()
+        handle = self.record.handle
+        if survivor is not None:
+            self._adopt(survivor)
+        elif not self.record.launched:
+            self.found_dead = self.state.started_at is not None
+        elif handle is not None and self._is_alive(handle):
+            self._supervise(handle)
+        elif (exit_code := self._directory.exit_code()) is not None or self.record.signalled:
+            self.found_dead = True
+            self._exited(exit_code)
+        elif handle is not None or self._context.survivors.searched:
+            self._died_unseen()
+        # Otherwise nothing shows that its process is gone, so it is not started again.
+
+    def start(self) -> None:
+        """Launch a process, unless there is one or a restart delay is still running."""
+        if self.record.launched or self.is_dead or self._retired:
+            return
+        now = self._host.now()
+        if not is_due(self.record.restart_at, now):
+            self._restart_alarm.set(self.record.restart_at - now)
+            return
+        self.has_process, self.found_dead = True, False
+        self._directory.clear_exit_code()
+        self._note(launched=True)
+        self._host.spawn(self._launch())
+
+    def retire(self) -> None:
+        """Never start again. A live process runs on until `stop`."""
+        self._retired = True
+        self._restart_alarm.cancel()
+        if not self.has_process and not self.is_dead:
+            self._finish()
+
+    def stop(self) -> None:
+        """Signal the process after the task's `shutdown_delay`."""
+        self.retire()
+        if self.has_process and not self._signal_due and not self._signal_alarm.is_set:
+            self._signal_alarm.set(self.task.shutdown_delay / SECOND)
+
+    def silence(self) -> None:
+        """Stop with no delay: the server waits only `kill_timeout` before it replaces the task."""
+        if self.is_dead:
+            return
+        self.record = replace(self.record, silenced=True)
+        self.retire()
+        if self.has_process:
+            self._signal()
+
+    def forgive_interruption(self) -> None:
+        self._save(interrupted=False)
+
+    def _is_alive(self, handle: Handle) -> bool:
+        is_alive = self._host.processes.is_alive
+        return is_alive(handle.task) or (handle.executor is not None and is_alive(handle.executor))
+
+    def _adopt(self, survivor: TaskProcess) -> None:
+        handle = Handle(survivor.task, survivor.executor)
+        self._supervise(handle)
+        if self.record.handle is None or self.record.handle.task != handle.task:
+            self._running(handle, survivor.started_at)
+
+    def _died_unseen(self) -> None:
+        """With its machine, most likely. That is no fault of the task's, and spends no attempt."""
+        self.found_dead = True
+        pending = replace(self.state, state="pending")
+        self._save(state=pending, handle=None, launched=False, interrupted=True)
+
+    async def _launch(self) -> None:
+        env = environment.task_environment(self.alloc, self.task, self._context.config.datacenter)
+        try:
+            command = environment.task_command(self.task)
+            process = await self._host.processes.launch(command, env, self._directory.exit_file)
+        except OSError as error:
+            self._log(f"could not start: {error}")
+            self._exited(None)
+            return
+        self._host.crash_point("after-task-start")
+        self._log(f"started as process {process.task.pid}")
+        handle = Handle(process.task, process.executor)
+        self._running(handle, process.started_at)
+        self._supervise(handle)
+
+    def _running(self, handle: Handle, started_at: float) -> None:
+        state = replace(self.state, state="running", started_at=timestamp(started_at))
+        self._save(state=state, handle=handle, launched=True)
+
+    def _supervise(self, handle: Handle) -> None:
+        self.has_process = True
+        self._host.spawn(self._await_exit(handle))
+
+    async def _await_exit(self, handle: Handle) -> None:
+        processes = self._host.processes
+        if (self._signal_due or self.record.signalled) and processes.is_alive(handle.task):
+            self._signal()
+        if handle.executor is not None:
+            await processes.ended(handle.executor)
+        if self.runs_to_completion:
+            # With no executor its success could not be told from failure, and finished work would
+            # run again. Other tasks restart after any exit, so they can be left to run.
+            processes.signal(handle.task, SIGKILL)
+        await processes.ended(handle.task)
+        self._host.crash_point("after-task-exit")
+        self._exited(self._directory.exit_code())
+
+    def _signal(self) -> None:
+        self._signal_alarm.cancel()
+        self._signal_due = True
+        handle = self.record.handle
+        if handle is None or self._kill_alarm.is_set:
+            return  # Still launching, or signalled already.
+        if self._host.processes.is_alive(handle.task):
+            self._note(signalled=True)
+            self._host.processes.signal(handle.task, SIGINT)
+            self._kill_alarm.set(min(self.task.kill_timeout / SECOND, _MAX_KILL_TIMEOUT_SECONDS))
+            self._commit()
+
+    def _kill(self) -> None:
+        if self.record.handle is not None:
+            self._host.processes.signal(self.record.handle.task, SIGKILL)
+
+    def _exited(self, exit_code: int | None) -> None:
+        self._log(f"ended with exit code {'unknown' if exit_code is None else exit_code}")
+        self.has_process = False
+        self._signal_alarm.cancel()
+        self._kill_alarm.cancel()
+        if exit_code == 0 and self.runs_to_completion and not self.record.signalled:
+            self._finish(succeeded=True)
+            return
+        self.record = replace(self.record, interrupted=True)
+        if self._retired or self.record.signalled:
+            self._finish()
+            return
+        now = self._host.now()
+        random = self._host.random("restart-jitter")
+        delay = self._restarts.next_delay(self.task.restart_policy, now, random)
+        if delay is None:
+            self._finish(failed=True)
+            return
+        state = replace(self.state, state="pending", restarts=self.state.restarts + 1)
+        self._save(state=state, handle=None, launched=False, restart_at=now + delay)
+
+    def _finish(self, *, failed: bool = False, succeeded: bool = False) -> None:
+        dead = partial(replace, self.state, state="dead", finished_at=timestamp(self._host.now()))
+        self._save(state=dead(failed=failed, succeeded=succeeded), handle=None, launched=False)
+
+    def _note(self, **changes: Any) -> None:
+        self.record = replace(self.record, **changes)
+        self._directory.write_note(self.record)
+
+    def _commit(self) -> None:
+        self._context.database.save_task(self.alloc.id, self.task.name, self.record)
+        self._on_change()
+
+    def _save(self, **changes: Any) -> None:
+        self._note(**changes)
+        self._commit()
+
+    def _log(self, message: str) -> None:
+        self._host.log(
+            f"task {self.task.name} of {self.alloc.name} ({self.alloc.id[:8]}) {message}"
+        )

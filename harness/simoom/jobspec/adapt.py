@@ -1,0 +1,220 @@
+"""Makes a user's job safe to run.
+
+The adapted job is built up from the scheduling fields, not cut down from the user's job, so a
+setting that this module has never heard of cannot reach a cluster.
+
+Adapting is idempotent, which is what lets a saved scenario replay exactly: masks and origins are
+tokens, a token masks to itself, and every other rewrite ends in a form that it leaves alone.
+"""
+
+import json
+import re
+from collections.abc import Collection, Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any
+
+from simoom.errors import BadInput
+from simoom.jobspec import placement
+from simoom.jobspec.defaults import CPU_MHZ, MEMORY_MB, count_of
+from simoom.jobspec.masks import Masks, is_token
+from simoom.jobspec.schema import GROUP, JOB, RESOURCES, TASK, Shape
+from simoom.jobspec.script import STAND_IN, TaskScript, script_argument
+from simoom.jobspec.source import ApiJob, did_you_mean
+
+# The origin of a raw_exec task that had nothing to replace.
+PLAIN = "plain"
+
+_MHZ_PER_CORE = 1000
+_HIGHEST_PRIORITY = 100  # Unless a server is configured to allow more.
+# A change to any of these replaces a job's allocs, so it must change the stand-in too.
+_TASK_ORIGIN = ("Driver", "Config", "User", "Templates", "Artifacts", "Vault", "VolumeMounts")
+_GROUP_ORIGIN = ("Networks", "Volumes", "EphemeralDisk")
+# With a mask for its value, one of these would break the stand-in or change who it thinks it is.
+_STAND_IN_ENVIRONMENT = re.compile(r"(NOMAD_|SIMOOM_|PYTHON|LD_).*|PATH", re.DOTALL)
+
+_REPLACED = ("Driver", "Config", "Datacenters", "Env", "Meta")
+_WORDS = {
+    "Periodic": "the periodic schedule (it runs as one launch)",
+    "ParameterizedJob": "the parameters (it runs as one launch)",
+    "Services": "services and their health checks",
+    "Vault": "Vault",
+    "Consul": "Consul",
+    "CSIPluginConfig": "the CSI plugin",
+    "LogConfig": "log settings",
+    "Networks": "networks",
+    "Templates": "templates",
+    "Artifacts": "artifacts",
+    "Volumes": "volumes",
+    "VolumeMounts": "volume mounts",
+    "Identities": "identities",
+    "Devices": "devices",
+    "Secrets": "secrets",
+    "Actions": "actions",
+}
+_USUAL = {"Region": "global", "Namespace": "default", "NodePool": "default"}
+
+_Block = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class AdaptedJob:
+    job: ApiJob
+    set_aside: tuple[str, ...]
+
+
+def adapt(
+    job: ApiJob, task: TaskScript, masks: Masks, machines: Collection[str] = ()
+) -> AdaptedJob:
+    """`machines` names any clients besides client-1, client-2 and so on."""
+    names = [each["Name"] for group in job["TaskGroups"] for each in group["Tasks"]]
+    for name in task.by_task:
+        if name not in names:
+            raise BadInput(
+                f"by_task: job {job['ID']!r} has no task called {name!r}{did_you_mean(name, names)}"
+            )
+    masks.reserve(json.dumps(job))
+    adapter = _Adapter(job.get("Type", "service"), task, masks, machines)
+    adapted = adapter.job(job)
+    return AdaptedJob(adapted, adapter.remarks())
+
+
+def with_overrides(job: ApiJob, count: int | None, env: Mapping[str, str]) -> ApiJob:
+    """A copy with every group's count set, and masked `env` merged into every task."""
+    job = deepcopy(job)
+    for group in job["TaskGroups"]:
+        if count is not None:
+            group["Count"] = count
+        for task in group["Tasks"] if env else ():
+            task["Env"] = task.get("Env", {}) | _harmless(env)
+    return job
+
+
+def _harmless(env: Mapping[str, str]) -> dict[str, str]:
+    return {
+        f"JOB_{key}" if _STAND_IN_ENVIRONMENT.fullmatch(key) else key: value
+        for key, value in env.items()
+    }
+
+
+class _Adapter:
+    def __init__(
+        self, job_type: str, script: TaskScript, masks: Masks, machines: Collection[str]
+    ) -> None:
+        self._job_type = job_type
+        self._script = script
+        self._masks = masks
+        self._machines = machines
+        self._owners: dict[str, dict[str, None]] = {}
+
+    def remarks(self) -> tuple[str, ...]:
+        return tuple(f"{', '.join(owners)}: {what}" for what, owners in self._owners.items())
+
+    def _set_aside(self, what: str, owner: str) -> None:
+        self._owners.setdefault(what, {})[owner] = None
+
+    def job(self, job: ApiJob) -> ApiJob:
+        owner = f"job {job['ID']}"
+        adapted = {"ID": job["ID"], "Name": job["ID"], "Type": self._job_type}
+        adapted |= self._level(job, JOB, owner)
+        if job.get("Datacenters") not in (None, ["*"], ["dc1"]):
+            self._set_aside("datacenters (it runs in dc1)", owner)
+        if adapted.get("Priority", 0) > _HIGHEST_PRIORITY:
+            self._set_aside(f"the priority (it runs at {_HIGHEST_PRIORITY})", owner)
+            adapted["Priority"] = _HIGHEST_PRIORITY
+        groups = [self._group(group) for group in job["TaskGroups"]]
+        return adapted | {"Datacenters": ["dc1"], "TaskGroups": groups}
+
+    def _group(self, group: _Block) -> _Block:
+        adapted = self._level(group, GROUP, f"group {group['Name']}")
+        tasks = [self._task(task, group) for task in group["Tasks"]]
+        return {"Name": group["Name"], **adapted, "Count": count_of(group), "Tasks": tasks}
+
+    def _task(self, task: _Block, group: _Block) -> _Block:
+        owner = f"task {task['Name']}"
+        arguments = [
+            script_argument(self._script, self._job_type, task),
+            self._origin(task, group, owner),
+        ]
+        adapted = {
+            "Name": task["Name"],
+            "Driver": "raw_exec",
+            "Config": {"command": STAND_IN, "args": arguments},
+            **self._level(task, TASK, owner),
+            "Resources": self._resources(task.get("Resources", {}), owner),
+        }
+        if task.get("Env"):
+            adapted["Env"] = _harmless(self._masked(task["Env"]))
+        return adapted
+
+    def _origin(self, task: _Block, group: _Block, owner: str) -> str:
+        own = {key: task[key] for key in _TASK_ORIGIN if task.get(key)}
+        own |= {key: group[key] for key in _GROUP_ORIGIN if group.get(key)}
+        if own.get("Driver") == "raw_exec":
+            del own["Driver"]
+        if not own:
+            return PLAIN
+        if list(own) == ["Config"] and (origin := _saved_origin(own["Config"])):
+            return origin
+        if "Driver" in own or "Config" in own:
+            self._set_aside("the driver and its config (a stand-in runs instead)", owner)
+        return self._masks.mask(json.dumps(own, sort_keys=True))
+
+    def _resources(self, resources: _Block, owner: str) -> _Block:
+        kept = self._scheduling(resources, RESOURCES, owner)
+        if cores := kept.get("Cores"):
+            self._set_aside(f"reserved cores (each counts as {_MHZ_PER_CORE} MHz)", owner)
+            kept["CPU"] = cores * _MHZ_PER_CORE
+        return {"CPU": kept.get("CPU") or CPU_MHZ, "MemoryMB": kept.get("MemoryMB") or MEMORY_MB}
+
+    def _level(self, block: _Block, shape: Shape, owner: str) -> _Block:
+        """What a job, a group and a task have in common."""
+        adapted = self._scheduling(block, shape, owner)
+        for key, word in (("Constraints", "constraint"), ("Affinities", "affinity")):
+            for rule in block.get(key, ()):
+                if portable := placement.portable_rule(rule, self._machines):
+                    adapted.setdefault(key, []).append(portable)
+                else:
+                    self._set_aside(f"the {word} {placement.describe_rule(rule)}", owner)
+        for spread in block.get("Spreads", ()):
+            if placement.is_portable_spread(spread):
+                adapted.setdefault("Spreads", []).append(dict(spread))
+            else:
+                self._set_aside(f"the spread {placement.describe_rule(spread)}", owner)
+        if block.get("Meta"):
+            adapted["Meta"] = self._masked(block["Meta"])
+        return adapted
+
+    def _scheduling(self, block: _Block, shape: Shape, owner: str) -> _Block:
+        """The block's strict fields, apart from its lists."""
+        kept: _Block = {}
+        for field in shape.fields:
+            if field.api not in block or field.api in _REPLACED:
+                continue
+            value = block[field.api]
+            if not field.strict:
+                if (value or value == {}) and value != _USUAL.get(field.api):
+                    self._set_aside(_WORDS.get(field.api, f"the {field.hcl} setting"), owner)
+            elif not isinstance(field.kind, Shape):
+                kept[field.api] = value
+            elif field.form == "one" and field.kind is not RESOURCES:
+                kept[field.api] = self._scheduling(value, field.kind, owner)
+        if kept.get("HealthCheck") in ("checks", "manual"):
+            self._set_aside("health checks (running tasks count as healthy)", owner)
+            kept["HealthCheck"] = "task_states"
+        return kept
+
+    def _masked(self, values: Mapping[str, str]) -> dict[str, str]:
+        return {key: self._masks.mask(values[key]) for key in sorted(values)}
+
+
+def _saved_origin(config: object) -> str | None:
+    """The origin in the config of an adapted task, as it is sent or as it is saved."""
+    match config:
+        case {"origin": str(origin), **rest} if not rest:
+            pass
+        case {"command": command, "args": [_, str(origin)]} if command == STAND_IN:
+            pass
+        case _:
+            return None
+    return origin if origin == PLAIN or is_token(origin) else None

@@ -1,0 +1,171 @@
+"""Reads a job in HCL."""
+
+from typing import Any
+
+from simoom.errors import BadInput
+from simoom.jobspec.fields import api_value, expand_rule
+from simoom.jobspec.hcl.body import Block, attributes_of, blocks_of
+from simoom.jobspec.hcl.budget import Runaway
+from simoom.jobspec.hcl.evaluate import Scope
+from simoom.jobspec.hcl.module import Module
+from simoom.jobspec.hcl.syntax import Node
+from simoom.jobspec.hcl.values import Unevaluable, Unfit, Unknown, known
+from simoom.jobspec.placement import NODE_ATTRIBUTES
+from simoom.jobspec.schema import (
+    AFFINITY,
+    CONSTRAINT,
+    JOB,
+    OTHER,
+    Field,
+    Shape,
+    api_name,
+    loose,
+)
+from simoom.jobspec.source import ApiJob, JobSource, KeyPath, did_you_mean
+
+
+class HclJob:
+    def __init__(self, source: JobSource, text: str) -> None:
+        self._places: dict[KeyPath, str] = {}
+        try:
+            module = Module(source, text)
+            self._evaluator = module.evaluator
+            self.job: ApiJob = self._block(module.job(), JOB, ())
+        except RecursionError:
+            cause = "expressions and locals are chained too deeply"
+            raise BadInput(f"{source.name}:{source.first_line}: {cause}") from None
+        except Runaway as error:
+            raise BadInput(f"{source.name}:{source.first_line}: {error}") from None
+        self._group_lone_tasks()
+
+    def where(self, paths: tuple[KeyPath, ...]) -> str:
+        """The line of the first path that exists, or else of the nearest block around it."""
+        around = [paths[0][:length] for length in reversed(range(len(paths[0])))]
+        return next(self._places[path] for path in (*paths, *around) if path in self._places)
+
+    def _group_lone_tasks(self) -> None:
+        lone = [{"Name": task["Name"], "Tasks": [task]} for task in self.job.pop("Tasks", ())]
+        if not lone:
+            return
+        self.job["TaskGroups"] = lone + self.job.get("TaskGroups", [])
+        places = {}
+        for path, place in self._places.items():
+            match path:
+                case ("Tasks", int(index), *rest):
+                    places["TaskGroups", index, "Tasks", 0, *rest] = place
+                case ("TaskGroups", int(index), *rest):
+                    places["TaskGroups", index + len(lone), *rest] = place
+                case _:
+                    places[path] = place
+        self._places = places
+
+    def _block(self, block: Block, shape: Shape, path: KeyPath) -> dict[str, Any]:
+        self._places[path] = block.node.where
+        if not shape.open and len(block.labels) != bool(shape.label):
+            wanted = "one name" if shape.label else "no name"
+            raise BadInput(f"{block.node.where}: a {block.name} block takes {wanted}")
+        result: dict[str, Any] = {}
+        if shape.label and block.labels:
+            result[shape.label] = block.labels[0]
+        for name, node in attributes_of(block.body).items():
+            field = _field(name, shape, block, node, "setting")
+            self._places[*path, field.api] = node.where
+            if (value := self._attribute(node, block.scope, field)) is not None:
+                result[field.api] = value
+        for inner in blocks_of(block.body, block.scope, self._evaluator):
+            self._add_block(result, inner, _field(inner.name, shape, block, inner.node), path)
+        return _finished(result, shape, block)
+
+    def _attribute(self, node: Node, scope: Scope, field: Field) -> Any:
+        value = self._evaluator.attempt(node, scope)
+        if isinstance(field.kind, Shape):
+            if field.strict:
+                cause = f"{field.hcl} is a block: write `{field.hcl} {{ ... }}`, without `=`"
+                raise BadInput(f"{node.where}: {cause}")
+            return None
+        if value is None or (isinstance(value, Unknown) and field.api == "RTarget"):
+            return value
+        value = known(value) if field.strict else self._shown(value)
+        try:
+            return api_value(field.kind, value)
+        except Unfit as error:
+            if field.strict:
+                raise BadInput(f"{node.where}: {field.hcl}: {error}") from None
+            return None if field.kind in ("map", "config") else value
+
+    def _add_block(self, result: dict[str, Any], block: Block, field: Field, path: KeyPath) -> None:
+        if block.error and field.strict:
+            raise block.error
+        if not isinstance(field.kind, Shape):
+            if field.kind not in ("map", "config"):
+                cause = f"{field.hcl} is not a block: write `{field.hcl} = ...`"
+                raise BadInput(f"{block.node.where}: {cause}")
+            result[field.api] = result.get(field.api, {}) | api_value(field.kind, self._free(block))
+            return
+        if field.form == "list":
+            items = result.setdefault(field.api, [])
+            if not block.error:
+                items.append(self._block(block, field.kind, (*path, field.api, len(items))))
+            return
+        if field.strict and field.api in result:
+            raise BadInput(f"{block.node.where}: there is a {field.hcl} block here already")
+        value = {} if block.error else self._block(block, field.kind, (*path, field.api))
+        if field.form == "by-label":
+            result.setdefault(field.api, {})["".join(block.labels)] = value
+        else:
+            result[field.api] = value
+
+    def _free(self, block: Block) -> dict[str, Any]:
+        """A block whose keys are the user's own, such as a driver's config."""
+        if block.error:
+            return {}
+        result = {
+            name: self._shown(self._evaluator.attempt(node, block.scope))
+            for name, node in attributes_of(block.body).items()
+        }
+        nested: dict[str, list[Any]] = {}
+        for inner in blocks_of(block.body, block.scope, self._evaluator):
+            value = self._free(inner)
+            for label in reversed(inner.labels):
+                value = {label: [value]}
+            nested.setdefault(inner.name, []).append(value)
+        return result | nested
+
+    def _shown(self, value: Any) -> Any:
+        return _with_unknowns_as_text(self._evaluator.budget.walked(value))
+
+
+def _with_unknowns_as_text(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_with_unknowns_as_text(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _with_unknowns_as_text(item) for key, item in value.items()}
+    return value.text if isinstance(value, Unknown) else value
+
+
+def _field(name: str, shape: Shape, parent: Block, node: Node, what: str = "block") -> Field:
+    field = shape.by_hcl.get(name)
+    if shape.open and what == "block" and not (field and field.kind in ("map", "config")):
+        is_known = field and isinstance(field.kind, Shape)
+        return field if field and is_known else Field(name, api_name(name), OTHER, strict=False)
+    if field or shape.open:
+        return field or loose(name)
+    cause = f"a {parent.name} block has no {what} called {name!r}"
+    raise BadInput(f"{node.where}: {cause}{did_you_mean(name, shape.by_hcl)}")
+
+
+def _finished(result: dict[str, Any], shape: Shape, block: Block) -> dict[str, Any]:
+    if shape in (CONSTRAINT, AFFINITY):
+        expand_rule(result)
+        # A rule on an attribute that our nodes lack is set aside, whatever its value.
+        if isinstance(value := result.get("RTarget"), Unknown):
+            if result.get("LTarget") in NODE_ATTRIBUTES or result["Operand"] == "distinct_hosts":
+                raise Unevaluable(value.message)
+            result["RTarget"] = value.text
+    elif shape is JOB:
+        result.setdefault("Name", block.labels[0])
+    elif block.name == "network" and isinstance(ports := result.get("DynamicPorts"), list):
+        if reserved := [port for port in ports if isinstance(port, dict) and port.get("Value")]:
+            result["ReservedPorts"] = reserved
+            result["DynamicPorts"] = [port for port in ports if port not in reserved]
+    return result

@@ -1,0 +1,174 @@
+"""The top level of a job file: its variables, its locals and its one job."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from simoom.errors import BadInput
+from simoom.jobspec.hcl.body import Block, attributes_of, blocks_of
+from simoom.jobspec.hcl.budget import Runaway
+from simoom.jobspec.hcl.evaluate import Evaluator
+from simoom.jobspec.hcl.syntax import Document, Node, parse, parse_expression
+from simoom.jobspec.hcl.types import ANY, Type, convert, type_like, type_of
+from simoom.jobspec.hcl.values import Lacking, Unfit
+from simoom.jobspec.json_text import is_json, load_json, plain
+from simoom.jobspec.source import JobSource, did_you_mean, read_text
+
+_TOP_LEVEL = ("job", "variable", "variables", "locals")
+_VARIABLE_KEYS = ("type", "default", "description", "sensitive", "nullable")
+
+
+@dataclass(frozen=True)
+class _Variable:
+    where: str
+    default: Node | None
+    type: Node | None = None
+    validations: tuple[Block, ...] = ()
+
+
+def declared_names(source: JobSource, text: str) -> tuple[str, ...]:
+    return tuple(Module(source, text).variables)
+
+
+class Module:
+    def __init__(self, source: JobSource, text: str) -> None:
+        self.evaluator = Evaluator(source.folder, {"var": self._variable, "local": self._local})
+        self.variables: dict[str, _Variable] = {}
+        self._source = source
+        self._locals: dict[str, Node] = {}
+        self._variable_values: dict[str, Any] = {}
+        self._local_values: dict[str, Any] = {}
+        self._open_locals: list[str] = []
+        self._jobs: list[Block] = []
+        body = parse(Document(text, source.name, source.first_line))
+        for name, node in attributes_of(body).items():
+            raise BadInput(f"{node.where}: {name!r} stands outside the job block")
+        for block in blocks_of(body, {}, self.evaluator):
+            self._declare(block)
+
+    def job(self) -> Block:
+        """Gives the variables and locals their values first."""
+        if len(self._jobs) != 1:
+            start = f"{self._source.name}:{self._source.first_line}"
+            where = self._jobs[1].node.where if self._jobs else start
+            raise BadInput(f"{where}: a job file holds one job block, not {len(self._jobs)}")
+        self._assign_variables()
+        for name, variable in self.variables.items():
+            for validation in variable.validations:
+                self._validate(name, validation)
+        for name in self._locals:
+            self._local(name)
+        return self._jobs[0]
+
+    def _declare(self, block: Block) -> None:
+        where, attributes = block.node.where, attributes_of(block.body)
+        if block.name not in _TOP_LEVEL:
+            hint = did_you_mean(block.name, _TOP_LEVEL)
+            raise BadInput(f"{where}: no top-level block is called {block.name!r}{hint}")
+        if block.name == "job":
+            self._jobs.append(block)
+        elif block.name == "locals":
+            for name, node in attributes.items():
+                _add(self._locals, name, node, f"{node.where}: local")
+        elif block.name == "variables":
+            for name, node in attributes.items():
+                _add(self.variables, name, _Variable(node.where, node), f"{node.where}: variable")
+        elif len(block.labels) != 1:
+            raise BadInput(f"{where}: a variable block takes one name")
+        else:
+            for key in (key for key in attributes if key not in _VARIABLE_KEYS):
+                cause = f"a variable has no setting called {key!r}"
+                raise BadInput(f"{where}: {cause}{did_you_mean(key, _VARIABLE_KEYS)}")
+            rules = tuple(blocks_of(block.body, {}, self.evaluator))
+            variable = _Variable(where, attributes.get("default"), attributes.get("type"), rules)
+            _add(self.variables, block.labels[0], variable, f"{where}: variable")
+
+    def _variable(self, name: str) -> Any:
+        if name not in self.variables:
+            raise Unfit(f"no variable is called {name!r}{did_you_mean(name, self.variables)}")
+        if name not in self._variable_values:
+            raise Lacking(f"variable {name!r} has no default, and no value was given")
+        return self._variable_values[name]
+
+    def _local(self, name: str) -> Any:
+        if name not in self._locals:
+            raise Unfit(f"no local is called {name!r}{did_you_mean(name, self._locals)}")
+        if name in self._open_locals:
+            cycle = " -> ".join([*self._open_locals[self._open_locals.index(name) :], name])
+            raise BadInput(f"{self._locals[name].where}: locals depend on themselves: {cycle}")
+        if name not in self._local_values:
+            self._open_locals.append(name)
+            self._local_values[name] = self.evaluator.attempt(self._locals[name], {})
+            self._open_locals.pop()
+        return self._local_values[name]
+
+    def _assign_variables(self) -> None:
+        for name in self._source.variables:
+            if name not in self.variables:
+                cause = f"the job declares no variable called {name!r}"
+                where = self._jobs[0].node.where
+                raise BadInput(f"{where}: {cause}{did_you_mean(name, self.variables)}")
+        from_files = {
+            name: (value, where)
+            for path in self._source.var_files
+            for name, value, where in self._read_var_file(path)
+        }
+        for name, variable in self.variables.items():
+            try:
+                self._assign(name, variable, from_files.get(name))
+            except (Unfit, Runaway) as error:
+                from_file = name in from_files and name not in self._source.variables
+                where = from_files[name][1] if from_file else variable.where
+                raise BadInput(f"{where}: variable {name!r}: {error}") from None
+
+    def _assign(self, name: str, variable: _Variable, from_file: tuple[Any, str] | None) -> None:
+        value = self.evaluator.attempt(variable.default, {}) if variable.default else None
+        wanted = type_of(variable.type) if variable.type else type_like(value)
+        if name in self._source.variables:
+            value = self._given(name, self._source.variables[name], wanted)
+        elif from_file:
+            value = from_file[0]
+        elif (text := os.environ.get(f"NOMAD_VAR_{name}")) is not None:
+            value = self._given(name, text, wanted)
+        elif not variable.default:
+            return
+        self._variable_values[name] = convert(self.evaluator.budget.walked(value), wanted)
+
+    def _given(self, name: str, value: Any, wanted: Type) -> Any:
+        """As with `nomad job run -var`, text is an expression if a collection is wanted."""
+        if not isinstance(value, str) or wanted == ANY or not (wanted.parts or wanted.keys):
+            return value
+        expression = parse_expression(Document(value, f"the value of variable {name!r}", 1))
+        return self.evaluator.value(expression, {})
+
+    def _read_var_file(self, path: Path) -> Iterator[tuple[str, Any, str]]:
+        text = read_text(path)
+        if is_json(text):
+            try:
+                members = plain(load_json(text, str(path)))
+            except Unfit as error:
+                raise BadInput(f"{path}: {error}") from None
+            yield from ((name, value, str(path)) for name, value in members.items())
+            return
+        body = parse(Document(text, str(path), 1))
+        for block in blocks_of(body, {}, self.evaluator):
+            raise BadInput(f"{block.node.where}: a variables file holds only `name = value` lines")
+        for name, node in attributes_of(body).items():
+            yield name, self.evaluator.attempt(node, {}), node.where
+
+    def _validate(self, name: str, validation: Block) -> None:
+        rule = attributes_of(validation.body)
+        if "condition" in rule and self.evaluator.attempt(rule["condition"], {}) is False:
+            message = rule.get("error_message") and self.evaluator.attempt(
+                rule["error_message"], {}
+            )
+            cause = message if isinstance(message, str) else "its validation failed"
+            raise BadInput(f"{validation.node.where}: variable {name!r}: {cause}")
+
+
+def _add(declared: dict[str, Any], name: str, declaration: Any, what: str) -> None:
+    if name in declared:
+        raise BadInput(f"{what} {name!r} is declared twice")
+    declared[name] = declaration

@@ -1,0 +1,70 @@
+"""Which constraints, affinities and spreads mean something on Simoom's nodes."""
+
+import re
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+_SHARED = {
+    "${node.datacenter}": "dc1",
+    "${attr.kernel.name}": "linux",
+    "${attr.driver.raw_exec}": "1",
+}
+_NAMES = ("${node.unique.name}", "${attr.unique.hostname}")
+_UNIQUE = (*_NAMES, "${node.unique.id}")
+NODE_ATTRIBUTES = (*_SHARED, *_UNIQUE)
+
+_CLIENTS = tuple(f"client-{number}" for number in range(1, 1001))
+_DISTINCT_HOSTS = {"Operand": "distinct_hosts", "RTarget": "true"}
+_SYNONYMS = {"==": "=", "is": "=", "not": "!=", "set_contains_all": "set_contains"}
+
+
+def _items(text: str) -> set[str]:
+    return {item.strip() for item in text.split(",")}
+
+
+def _matches(value: str, pattern: str) -> bool:
+    try:
+        return re.search(pattern, value) is not None
+    except (re.error, OverflowError, RecursionError):
+        return False
+
+
+_OPERATORS: dict[str, Callable[[str, str], bool]] = {
+    "=": lambda value, wanted: value == wanted,
+    "!=": lambda value, wanted: value != wanted,
+    "is_set": lambda value, wanted: True,
+    "regexp": _matches,
+    "set_contains": lambda value, wanted: _items(wanted) == {value},
+    "set_contains_any": lambda value, wanted: value in _items(wanted),
+}
+
+
+def portable_rule(rule: Mapping[str, Any], machines: Collection[str]) -> dict[str, Any] | None:
+    """The constraint or affinity in its plainest spelling, if one of our nodes can meet it."""
+    attribute, wanted = rule.get("LTarget", ""), rule.get("RTarget", "")
+    operator = _SYNONYMS.get(rule["Operand"], rule["Operand"])
+    if operator == "distinct_hosts":
+        return None if wanted.lower() in ("false", "f", "0") else dict(_DISTINCT_HOSTS)
+    if operator == "distinct_property":
+        return dict(_DISTINCT_HOSTS) if attribute in _UNIQUE and wanted in ("", "1") else None
+    if operator not in _OPERATORS or "${" in wanted:
+        return None
+    if attribute in _SHARED:
+        met = _OPERATORS[operator](_SHARED[attribute], wanted)
+    elif attribute in _NAMES:
+        met = any(_OPERATORS[operator](name, wanted) for name in (*machines, *_CLIENTS))
+    else:
+        met = attribute in _UNIQUE and operator in ("!=", "is_set")
+    return {**rule, "Operand": operator} if met else None
+
+
+def is_portable_spread(spread: Mapping[str, Any]) -> bool:
+    return spread.get("Attribute") in NODE_ATTRIBUTES and not spread.get("SpreadTarget")
+
+
+def describe_rule(rule: Mapping[str, Any]) -> str:
+    """Names the attribute but never the value, which may have come from a variable."""
+    attribute = rule.get("LTarget") or rule.get("Attribute") or ""
+    if re.fullmatch(r"\$\{[\w.-]+\}", attribute):
+        return f"on {attribute}"
+    return "on distinct hosts" if rule.get("Operand") == "distinct_hosts" else "on a fixed value"

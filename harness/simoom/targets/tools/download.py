@@ -1,5 +1,6 @@
 """Fetch a program into the cache, so that the file there is either absent or whole and verified."""
 
+import shutil
 import sys
 import zipfile
 from dataclasses import dataclass
@@ -77,9 +78,12 @@ def fetch(download: Download) -> Path:
 
 
 def _install(download: Download) -> None:
+    folder = download.destination.parent
+    for left_by_a_killed_run in folder.glob("partial-*"):
+        shutil.rmtree(left_by_a_killed_run)
     checksum = _published_checksum(download)
     # Beside the destination, so that the last step is one rename.
-    with TemporaryDirectory(dir=download.destination.parent, prefix="partial-") as scratch:
+    with TemporaryDirectory(dir=folder, prefix="partial-") as scratch:
         program = Path(scratch, download.file_name)
         with _Meter(download.title) as meter:
             transfer = pooch.HTTPDownloader(meter, CHUNK_BYTES, timeout=SILENCE_LIMIT_SECONDS)

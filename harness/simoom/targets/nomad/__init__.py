@@ -1,0 +1,1 @@
+"""Real Nomad, in the same containers as the reference system."""

@@ -1,0 +1,46 @@
+"""Ctrl-C and SIGTERM as one `KeyboardInterrupt`, so that clusters are removed on the way out."""
+
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
+
+SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+_first: tuple[int, float] | None = None  # Which signal, and when.
+
+
+@contextmanager
+def interruptible(*, again_after_seconds: float) -> Iterator[None]:
+    """One request often arrives twice, sent to the process and to its group. A signal that
+    follows the first within `again_after_seconds` therefore leaves the cleaning up alone.
+    """
+    global _first
+
+    def interrupt(number: int, frame: FrameType | None) -> None:
+        global _first
+        if _first is None:
+            _first = number, time.monotonic()
+        elif time.monotonic() - _first[1] < again_after_seconds:
+            return
+        raise KeyboardInterrupt
+
+    _first = None
+    before = {number: signal.signal(number, interrupt) for number in SIGNALS}
+    try:
+        yield
+    finally:
+        _first = None
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def raise_if_interrupted() -> None:
+    """Python drops an exception that strikes inside a finalizer, so loops ask between runs."""
+    if _first is not None:
+        raise KeyboardInterrupt
+
+
+def interrupted_exit_code() -> int:
+    return 128 + (_first[0] if _first else signal.SIGINT)

@@ -1,0 +1,133 @@
+"""One run, told in plain text."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from simoom import catalog
+from simoom.checks.findings import Violation
+from simoom.checks.known import applicable, on_nomad
+from simoom.engine.result import RunResult
+from simoom.history.records import Header, JobSubmitted, Remark
+from simoom.printable import printable
+from simoom.scenario.files import is_scenario_file
+
+MOST_TOLD_PER_CHECK = 5
+
+
+def tell(result: RunResult, checks_file: Path | None = None) -> str:
+    """`checks_file` holds the user's own checks, which the replay needs too."""
+    header, judgement = result.history.header, result.judgement
+    lines = [headline(result)]
+    lines += [f"  {text}" for text in (header.title, header.source) if text]
+    if judgement.reason:
+        lines += ["", *judgement.reason.split("\n"), ""]
+    lines += _violations(result)
+    lines += _notes(result)
+    if command := replay_command(result, checks_file):
+        lines.append(f"Replay: {command}")
+    return "\n".join(map(printable, lines))
+
+
+def headline(result: RunResult) -> str:
+    header, judgement = result.history.header, result.judgement
+    verdict = judgement.verdict.upper() + (" (known)" if judgement.known else "")
+    defects = f" with {', '.join(header.defects)}" if header.defects else ""
+    return printable(
+        f"{verdict} {header.scenario} on {header.target}{defects}, seed {header.seed} "
+        f"({judgement.cluster_seconds:.1f}s of cluster time in {result.wall_seconds:.2f}s)"
+    )
+
+
+def replay_command(result: RunResult, checks_file: Path | None = None) -> str | None:
+    """None if no file holds the scenario."""
+    scenario = _scenario_argument(result)
+    if scenario is None:
+        return None
+    header = result.history.header
+    words = ["simoom", "run", scenario]
+    if header.target != "sim":
+        words += ["--target", header.target]
+    for defect in header.defects:
+        words += ["--defect", defect]
+    if checks_file:
+        words += ["--checks", str(checks_file)]
+    return " ".join(map(_shell_word, [*words, "--seed", str(header.seed)]))
+
+
+def _shell_word(word: str) -> str:
+    if printable(word) == word:
+        return shlex.quote(word)
+    return "$'" + "".join(f"\\x{byte:02x}" for byte in os.fsencode(word)) + "'"
+
+
+def _scenario_argument(result: RunResult) -> str | None:
+    path = result.scenario.path if result.scenario else None
+    if path is None and result.history_path is not None:
+        beside = result.history_path.parent.glob("*")
+        stored = [file for file in beside if is_scenario_file(file)]
+        path = stored[0] if len(stored) == 1 else None
+    if path is None:
+        return None
+    name = result.history.header.scenario
+    if catalog.catalog().get(name) == path.absolute() and not Path(name).exists():
+        return name
+    if path.is_relative_to(Path.cwd()):
+        path = path.relative_to(Path.cwd())
+    return f"./{path}" if str(path).startswith("-") else str(path)
+
+
+def _violations(result: RunResult) -> Iterator[str]:
+    counts: dict[str, int] = {}
+    for violation in result.judgement.violations:
+        counts[violation.check] = counts.get(violation.check, 0) + 1
+        if counts[violation.check] <= MOST_TOLD_PER_CHECK:
+            yield ""
+            yield from _violation(violation, result.history.header)
+    if counts:
+        yield ""
+    for check, count in counts.items():
+        if count > MOST_TOLD_PER_CHECK:
+            yield f"Not told: {count - MOST_TOLD_PER_CHECK} more of {check}; --json lists them all"
+
+
+def _violation(violation: Violation, header: Header) -> Iterator[str]:
+    finding = violation.finding
+    known = any(violation.check in entry.violates for entry in applicable(header))
+    first, *rest = finding.message.split("\n")
+    yield f"{violation.check} at {finding.at:.1f}s{' (known)' if known else ''}: {first}"
+    yield from rest
+    width = max((len(f"{at:.1f}") for at, _ in finding.story), default=0)
+    for at, event in finding.story:
+        yield f"  {at:{width}.1f}s  {event}"
+    if finding.promise:
+        yield finding.promise
+
+
+def _notes(result: RunResult) -> Iterator[str]:
+    history, judgement = result.history, result.judgement
+    header = history.header
+    if judged := [f"{check} {count}" for check, count in judgement.judged.items() if count]:
+        yield f"Judged: {', '.join(judged)}"
+    if idle := [check for check, count in judgement.judged.items() if not count]:
+        yield f"Nothing to judge: {', '.join(idle)}"
+    for check, reason in header.skip_checks.items():
+        yield f"Skipped {check}: {reason}"
+    set_aside = ((job.label, job.set_aside) for job in history.of(JobSubmitted) if job.set_aside)
+    for label, settings in dict.fromkeys(set_aside):
+        yield f"Set aside in {label}: {'; '.join(settings)}"
+    for message in dict.fromkeys(remark.message for remark in history.of(Remark)):
+        yield f"Note: {message}"
+    if judgement.verdict == "pass":
+        for entry in applicable(header):
+            racy = "; it is racy, so one pass proves no fix" if entry.racy else ""
+            yield f"Note: the known violation of {' or '.join(entry.violates)} did not show{racy}"
+    if round(judgement.outage_seconds, 1) or round(judgement.overlap_seconds, 1):
+        yield f"Outage {judgement.outage_seconds:.1f}s, overlap {judgement.overlap_seconds:.1f}s"
+    if not on_nomad(header):
+        yield "This ran Simoom's reference system and did not test Nomad."
+    if result.history_path:
+        yield f"History: {result.history_path}"
+    if result.kept:
+        yield from result.kept.splitlines()

@@ -1,0 +1,37 @@
+"""Which files are scenarios, and what each is called."""
+
+import os
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from simoom.errors import BadInput
+
+_SCENARIO_SUFFIX = re.compile(r"\.chaos\.ya?ml\Z", re.IGNORECASE)
+_ANY_SUFFIX = re.compile(r"(?<=.)(\.chaos)?\.ya?ml\Z", re.IGNORECASE)
+
+
+def is_scenario_file(path: Path) -> bool:
+    """Hidden files are not: editors and macOS leave such twins beside the real ones."""
+    return bool(_SCENARIO_SUFFIX.search(path.name)) and not path.name.startswith(".")
+
+
+def scenario_name(path: Path) -> str:
+    # A name that is not UTF-8 could not be written to the history.
+    return _ANY_SUFFIX.sub("", os.fsencode(path.name).decode(errors="replace"))
+
+
+def find_scenarios(folder: Path, leave_out: Collection[Path] = ()) -> Iterator[Path]:
+    """At any depth and in order, but not in hidden folders or in those of `leave_out`."""
+
+    def refuse(error: OSError) -> None:
+        raise BadInput(f"{error.filename}: {error.strerror}")
+
+    unwanted = {path.resolve() for path in leave_out}
+    for parent, folders, files in os.walk(folder, onerror=refuse):
+        folders[:] = sorted(
+            name
+            for name in folders
+            if not name.startswith(".") and Path(parent, name).resolve() not in unwanted
+        )
+        yield from filter(is_scenario_file, (Path(parent, name) for name in sorted(files)))

@@ -1,0 +1,94 @@
+"""An entry under `jobs`: a Nomad job, and what its stand-in tasks do."""
+
+import math
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from simoom.errors import BadInput
+from simoom.history.records import SERVER
+from simoom.jobspec import ApiJob, JobSource, Override, TaskScript, adapt, read_job
+from simoom.scenario.flow import flow_text
+from simoom.scenario.model import ScenarioJob
+from simoom.scenario.scope import Scope
+from simoom.scenario.value import Value
+
+_ENTRY_KEYS = ("spec", "file", "vars", "task", "translate", "set_aside")
+_BEHAVIOUR_KEYS = ("runs_for", "exit_code", "ignores_stop")
+_HIGHEST_EXIT_CODE = 255
+
+
+def read_job_entry(
+    value: object, folder: Path, scope: Scope, later_clients: Collection[str] = ()
+) -> ScenarioJob:
+    """`file` is relative to `folder`. The job may name `later_clients`, which steps will add."""
+    entry = Value.of(value)
+    given = entry.options("a job", _ENTRY_KEYS)
+    translate = given["translate"].flag("`translate`") if "translate" in given else True
+    job = read_job(_source(entry, given, folder))
+    clients = {*scope.machines, *later_clients} - {SERVER}
+    script = _script(given.get("task", Value({})), job, clients)
+    adapted = adapt(job, script, scope.masks, clients)
+    # A written scenario holds the job as adapted, so it has to say what that left out.
+    earlier = given.get("set_aside", Value([])).items("`set_aside`")
+    set_aside = (*(item.text("a line of `set_aside`") for item in earlier), *adapted.set_aside)
+    return ScenarioJob(adapted.job, set_aside, translate)
+
+
+def _source(entry: Value, given: dict[str, Value], folder: Path) -> JobSource:
+    if ("spec" in given) == ("file" in given):
+        raise entry.refuse("a job needs either `spec` or `file`")
+    variables = given.get("vars", Value({})).entries("`vars`")
+    values = {name: _variable(value) for name, value in variables.items()}
+    if spec := given.get("spec"):
+        # A JSON job is valid YAML too, and so is often pasted without a `|`.
+        text = spec.as_json() if isinstance(spec.data, dict) else spec.text("`spec`")
+        return JobSource(text, spec.file or "spec", spec.first_line, folder, values)
+    path = folder / given["file"].text("`file`")
+    try:
+        return JobSource.from_file(path, values)
+    except BadInput as error:
+        raise given["file"].refuse(str(error)) from None
+
+
+def _variable(value: Value) -> object:
+    if isinstance(value.data, dict):
+        return {key: _variable(item) for key, item in value.data.items()}
+    if isinstance(value.data, list):
+        return [_variable(item) for item in value.data]
+    if isinstance(value.data, bool) or value.data is None:
+        return value.data
+    # As a number, the version 1.10 would become 1.1. The variable's type converts the text.
+    endless = isinstance(value.data, float) and not math.isfinite(value.data)
+    return value.data if flow_text(value.data) == value.written and not endless else value.written
+
+
+def _script(value: Value, job: ApiJob, clients: Collection[str]) -> TaskScript:
+    given = value.options("`task`", (*_BEHAVIOUR_KEYS, "by_node", "by_task"))
+    tasks = {task["Name"] for group in job["TaskGroups"] for task in group["Tasks"]}
+    return TaskScript(
+        **_behaviour(given),
+        by_node=_overrides(given.get("by_node", Value({})), "`by_node`", "client", clients),
+        by_task=_overrides(given.get("by_task", Value({})), "`by_task`", "task", tasks),
+    )
+
+
+def _overrides(value: Value, what: str, noun: str, names: Collection[str]) -> dict[str, Override]:
+    return {
+        value.key(name).name(noun, names): Override(
+            **_behaviour(override.options(f"an entry of {what}", _BEHAVIOUR_KEYS))
+        )
+        for name, override in value.entries(what).items()
+    }
+
+
+def _behaviour(given: dict[str, Value]) -> dict[str, Any]:
+    behaviour: dict[str, Any] = {}
+    if runs_for := given.get("runs_for"):
+        forever = runs_for.data == "forever"
+        behaviour["runs_for"] = math.inf if forever else runs_for.seconds("`runs_for`")
+    if exit_code := given.get("exit_code"):
+        behaviour["exit_code"] = exit_code.whole_number("`exit_code`", most=_HIGHEST_EXIT_CODE)
+    if ignores_stop := given.get("ignores_stop"):
+        behaviour["ignores_stop"] = ignores_stop.flag("`ignores_stop`")
+    return behaviour

@@ -1,0 +1,171 @@
+"""Steps from what a user wrote, in a file or in Python."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from simoom.scenario.limits import MAX_STEPS
+from simoom.scenario.option_reader import check_client_count, read_option
+from simoom.scenario.query_reader import read_query
+from simoom.scenario.registry import STEPS
+from simoom.scenario.scope import Scope
+from simoom.scenario.step_options import options_of
+from simoom.scenario.step_values import WATCH_KEYS
+from simoom.scenario.steps import Never, Repeat, Submit, Together, Watch
+from simoom.scenario.value import Value, quote
+from simoom.scenario.walk import walk
+from simoom_faults.step import Step
+
+
+def read_step(value: object, scope: Scope) -> Step:
+    """The labels that the step binds, and the clients that it adds, join the scope."""
+    written = Value.of(value)
+    check_length(written)
+    with scope.apart() as introduced:
+        step = _step(written, scope)
+    scope.adopt(introduced)
+    return step
+
+
+def read_steps(value: Value, what: str, scope: Scope) -> tuple[Step, ...]:
+    items = value.items(what)
+    if not items:
+        raise value.refuse(f"{what} needs at least one step")
+    return tuple(_step(item, scope) for item in items)
+
+
+def check_length(value: Value) -> int:
+    """Count steps with each `repeat` expanded. It needs no scope, so it can come first."""
+    length = 1
+    match value.data:
+        case list(items):
+            length = 0
+            for item in items:
+                length += check_length(item)
+                if length > MAX_STEPS:
+                    value = item
+                    break
+        case {"together": inner}:
+            length = check_length(inner)
+        case {"repeat": Value(data={"times": Value(data=int(times)), "steps": inner})}:
+            length = max(times, 0) * check_length(inner)
+    if length > MAX_STEPS:
+        raise value.refuse(f"there are more than {MAX_STEPS:,} steps, with `repeat` expanded")
+    return length
+
+
+def added_clients(value: Value) -> Iterator[str]:
+    """A glance at the steps, for the jobs: those are read first, and may name these clients."""
+    match value.data:
+        case {"add_client": Value(data={"name": name}) | name}:
+            yield name.written
+        case dict(entries):
+            for inner in entries.values():
+                yield from added_clients(inner)
+        case list(items):
+            for inner in items:
+                yield from added_clients(inner)
+
+
+def _step(value: Value, scope: Scope) -> Step:
+    name, argument = _split(value)
+    step_type = STEPS[name.name("step", STEPS, "See `simoom list steps`.")]
+    if step_type is Together:
+        return _together(argument, scope)
+    if step_type is Repeat:
+        return _repeat(argument, scope)
+    if issubclass(step_type, Watch | Never):
+        return step_type(**_watch_options(step_type, argument, scope))
+    try:
+        step = step_type(**_options(step_type, argument, scope))
+    except ValueError as error:  # A step's own rule across its options.
+        raise value.refuse(str(error)) from None
+    if isinstance(step, Submit) and step.env:
+        return replace(step, env={key: scope.masks.mask(text) for key, text in step.env.items()})
+    return step
+
+
+def _split(value: Value) -> tuple[Value, Value]:
+    if isinstance(value.data, str):
+        name, _, rest = value.data.replace(":", " ", 1).partition(" ")
+        if rest and name in STEPS:
+            meant = quote(f"{name}: {rest.strip()}")
+            raise value.refuse(f"no step is called {quote(value.data)}. Did you mean {meant}?")
+        return value, Value(None, "", value.file, value.line)
+    if not isinstance(value.data, dict) or not value.data:
+        raise value.expected("a step", "a name, `name: argument` or `name: {options}`")
+    name, *others = value.data
+    if others:
+        raise value.key(others[0]).refuse(
+            f"a step has one name, but {quote(others[0])} stands beside {quote(name)}. "
+            "Put an option inside the step, and start the next step with a dash."
+        )
+    return value.key(name), value.data[name]
+
+
+def _options(step_type: type[Step], argument: Value, scope: Scope) -> dict[str, Any]:
+    options = options_of(step_type)
+    what = f"`{step_type.keyword}`"
+    if argument.data is None:
+        argument = Value({}, "", argument.file, argument.line)
+    elif options and not isinstance(argument.data, dict):
+        argument = Value({next(iter(options)): argument}, "", argument.file, argument.line)
+    required = (name for name, option in options.items() if option.required)
+    return {
+        name: read_option(value, options[name].kind, f"`{name}` of {what}", scope)
+        for name, value in argument.options(what, options, required, noun="option").items()
+    }
+
+
+def _watch_options(step_type: type[Step], argument: Value, scope: Scope) -> dict[str, Any]:
+    options = options_of(step_type)
+    beside = {key: options[name] for name, key in WATCH_KEYS.items() if name in options}
+    query = read_query(argument, step_type.keyword, beside, scope)
+    given = argument.entries(step_type.keyword)
+    read = {
+        option.name: read_option(given[key], option.kind, f"`{key}`", scope)
+        for key, option in beside.items()
+        if key in given
+    }
+    if read.get("label") is not None:
+        if query.subject not in ("runs", "allocs"):
+            raise given["as"].refuse("`as` binds an alloc, so it needs `runs` or `allocs`")
+        if query.at_least == 0:
+            raise given["as"].refuse("`as` needs a match to bind, but this query holds with none")
+    return {"query": query, **read}
+
+
+def _together(argument: Value, scope: Scope) -> Together:
+    """Branches race, so none may use what another introduces, and no two bind one label."""
+    if isinstance(argument.data, dict):
+        argument = argument.options("`together`", ["steps"], ["steps"], noun="option")["steps"]
+    branches, introductions = [], []
+    bound: set[str] = set()
+    for item in argument.items("`together`"):
+        with scope.apart() as introduced:
+            if isinstance(item.data, list):
+                branch = read_steps(item, "a list inside `together`", scope)
+            else:
+                branch = (_step(item, scope),)
+        labels = {step.label for step in walk(branch) if isinstance(step, Watch) and step.label}
+        if twice := labels & bound:
+            raise item.refuse(f"two steps of this `together` bind {quote(min(twice))}")
+        bound |= labels
+        branches.append(branch)
+        introductions.append(introduced)
+    if not branches:
+        raise argument.refuse("`together` needs at least one step")
+    for introduced in introductions:
+        scope.adopt(introduced)
+        check_client_count(argument, scope)
+    return Together(tuple(branches))
+
+
+def _repeat(argument: Value, scope: Scope) -> Repeat:
+    given = argument.options("`repeat`", ["times", "steps"], ["times", "steps"], noun="option")
+    times = given["times"].whole_number("`times`")
+    with scope.apart() as introduced:
+        steps = read_steps(given["steps"], "`steps` of `repeat`", scope)
+    if times > 0:
+        scope.adopt(introduced)
+    return Repeat(times, steps)

@@ -1,0 +1,171 @@
+"""What a user wrote, and where, so that each refusal can point at its cause."""
+
+import json
+import os
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from difflib import get_close_matches
+
+from simoom.durations import parse_duration
+from simoom.errors import BadInput
+from simoom.scenario.flow import flow_text
+from simoom.scenario.limits import MAX_DEPTH, MAX_WHOLE_NUMBER
+from simoom.scenario.step_values import step_value
+from simoom_faults.step import Step
+
+Scalar = str | int | float | bool | None
+
+_LONGEST_SECONDS = (2**63 - 1) // 10**9  # Go's longest duration.
+_LONGEST_QUOTE = 60
+_MOST_NAMES_LISTED = 12
+
+
+@dataclass(slots=True)
+class Value:
+    data: "Scalar | list[Value] | dict[str, Value]"
+    written: str = ""  # A scalar as typed: where text is wanted, `1.10` is not `1.1`.
+    file: str = ""
+    line: int = 0
+    keys: "dict[str, Value] | None" = None  # A mapping's keys, which have lines of their own.
+    literal: bool = False  # Written as a `|` block.
+
+    @classmethod
+    def of(cls, plain: object, depth: int = 0) -> "Value":
+        """From Python's own values, which have no position."""
+        if depth > MAX_DEPTH:
+            raise BadInput(f"values are nested more than {MAX_DEPTH} deep")
+        match plain:
+            case Value():
+                return plain
+            case Step():
+                return cls.of(step_value(plain), depth)
+            case Mapping():
+                return cls({str(key): cls.of(item, depth + 1) for key, item in plain.items()})
+            case list() | tuple():
+                return cls([cls.of(item, depth + 1) for item in plain])
+            case timedelta():
+                return cls.of(plain.total_seconds())
+            case os.PathLike():
+                return cls.of(os.fsdecode(plain))
+            case str():
+                return cls(plain, plain)
+            case None | int() | float():
+                return cls(plain, flow_text(plain))
+        raise BadInput(f"a {type(plain).__name__} cannot be part of a scenario")
+
+    @property
+    def first_line(self) -> int:
+        """Where a scalar's text starts."""
+        return self.line + 1 if self.literal else max(self.line, 1)
+
+    def refuse(self, cause: str) -> BadInput:
+        return BadInput(f"{self.file}:{self.line}: {cause}" if self.file else cause)
+
+    def expected(self, what: str, kind: str) -> BadInput:
+        if isinstance(self.data, dict | list):
+            found = "a mapping" if isinstance(self.data, dict) else "a list"
+        else:
+            found = "empty" if self.data is None else quote(self.written)
+        return self.refuse(f"{what} must be {kind}, not {found}")
+
+    def key(self, name: str) -> "Value":
+        return self.keys[name] if self.keys else Value(name, name)
+
+    def entries(self, what: str) -> "dict[str, Value]":
+        if not isinstance(self.data, dict):
+            raise self.expected(what, "a mapping")
+        return self.data
+
+    def options(
+        self, what: str, known: Collection[str], required: Iterable[str] = (), noun: str = "key"
+    ) -> "dict[str, Value]":
+        entries = self.entries(what)
+        for name in entries:
+            if name not in known:
+                cause = f"{what} has no {noun} {quote(name)}. {hint(name, known)}"
+                raise self.key(name).refuse(cause)
+        for name in required:
+            if name not in entries:
+                raise self.refuse(f"{what} needs `{name}`")
+        return entries
+
+    def items(self, what: str) -> "list[Value]":
+        if not isinstance(self.data, list):
+            raise self.expected(what, "a list")
+        return self.data
+
+    def one_or_more(self) -> "list[Value]":
+        return self.data if isinstance(self.data, list) else [self]
+
+    def text(self, what: str) -> str:
+        if self.data is None or isinstance(self.data, dict | list):
+            raise self.expected(what, "text")
+        if "\0" in self.written:
+            raise self.refuse(f"{what} holds a NUL character")
+        return self.written
+
+    def name(self, noun: str, known: Collection[str], advice: str | None = None) -> str:
+        name = self.text(f"the {noun}")
+        if name not in known:
+            raise self.refuse(f"no {noun} is called {quote(name)}. {hint(name, known, advice)}")
+        return name
+
+    def choice(self, what: str, known: Collection[str]) -> str:
+        chosen = self.text(what)
+        if chosen not in known:
+            raise self.refuse(f"{what} cannot be {quote(chosen)}. {hint(chosen, known)}")
+        return chosen
+
+    def flag(self, what: str) -> bool:
+        if not isinstance(self.data, bool):
+            raise self.expected(what, "true or false")
+        return self.data
+
+    def whole_number(self, what: str, least: int = 0, most: int = MAX_WHOLE_NUMBER) -> int:
+        if type(self.data) is not int or not least <= self.data <= most:
+            raise self.expected(what, f"a whole number from {least} to {most:,}")
+        return self.data
+
+    def seconds(self, what: str) -> float:
+        seconds = self.data
+        if isinstance(seconds, str):
+            try:
+                seconds = parse_duration(seconds)
+            except ValueError:
+                seconds = None
+        if isinstance(seconds, bool) or not isinstance(seconds, int | float):
+            raise self.expected(what, "a duration such as 500ms, 30s or 1m30s")
+        if not 0 <= seconds <= _LONGEST_SECONDS:
+            raise self.expected(what, "a duration from 0s to 292 years")
+        return round(float(seconds), 9)
+
+    def as_json(self) -> str:
+        return json.dumps(self.plain())
+
+    def plain(self) -> object:
+        if isinstance(self.data, dict):
+            return {key: item.plain() for key, item in self.data.items()}
+        if isinstance(self.data, list):
+            return [item.plain() for item in self.data]
+        return self.data
+
+
+def quote(text: str) -> str:
+    return repr(text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}...")
+
+
+def nearest(name: str, known: Collection[str], likeness: float = 0.6) -> str | None:
+    by_folded = {other.lower()[:_LONGEST_QUOTE]: other for other in sorted(known)}
+    close = get_close_matches(name.lower()[:_LONGEST_QUOTE], by_folded, n=1, cutoff=likeness)
+    return by_folded[close[0]] if close else None
+
+
+def hint(name: str, known: Collection[str], advice: str | None = None) -> str:
+    """The nearest valid name or, if none is near, what there is to choose from."""
+    if (close := nearest(name, known)) is not None:
+        return f"Did you mean {quote(close)}?"
+    if advice or not known:
+        return advice or "There is none."
+    more = ", ..." if len(known) > _MOST_NAMES_LISTED else "."
+    return f"Choose from {', '.join(sorted(known)[:_MOST_NAMES_LISTED])}{more}"

@@ -1,0 +1,24 @@
+"""Looking through a scenario's steps, nested ones too."""
+
+from collections.abc import Iterable, Iterator
+
+from simoom.scenario.model import Scenario
+from simoom.scenario.steps import AddClient, Repeat, Together
+from simoom_faults.step import Step
+
+
+def walk(steps: Iterable[Step]) -> Iterator[Step]:
+    """Each step once, in the order written; a `together` or `repeat` before what it holds."""
+    for step in steps:
+        yield step
+        if isinstance(step, Together):
+            for branch in step.steps:
+                yield from walk(branch)
+        elif isinstance(step, Repeat):
+            yield from walk(step.steps)
+
+
+def all_clients(scenario: Scenario) -> list[str]:
+    """Those that the cluster starts with, then those that steps add."""
+    added = (step.name for step in walk(scenario.steps) if isinstance(step, AddClient))
+    return list(dict.fromkeys([*scenario.cluster.client_names, *added]))

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import fields, replace
-from functools import cache
 from typing import Any, TypeVar, get_args, get_type_hints
 
 from simoom.engine.rows import Alloc, Run
 from simoom.errors import Inconclusive
 from simoom.scenario.model import ScenarioJob
+from simoom.scenario.registry import STEPS
 from simoom.scenario.steps import FILTERS, Query
 from simoom_faults.step import Role, Step
 
@@ -23,12 +23,12 @@ def _role(annotation: Any) -> Role | None:
     return next(filter(None, map(_role, get_args(annotation))), None)
 
 
-@cache
-def _roles(kind: type[Step]) -> dict[str, Role]:
+def _field_roles(kind: type[Step]) -> dict[str, Role]:
     hints = get_type_hints(kind, include_extras=True)
     return {f.name: role for f in fields(kind) if (role := _role(hints[f.name]))}
 
 
+_FIELD_ROLES = {keyword: _field_roles(kind) for keyword, kind in STEPS.items()}
 _FILTER_ROLES = {
     subject: {name: _role(annotation) for name, annotation in filters.items()}
     for subject, filters in FILTERS.items()
@@ -43,7 +43,7 @@ class Labels:
     def resolve(self, step: S) -> S:
         changes: dict[str, Any] = {
             name: self._value(role, getattr(step, name))
-            for name, role in _roles(type(step)).items()
+            for name, role in _FIELD_ROLES[step.keyword].items()
             if getattr(step, name) is not None
         }
         if isinstance(query := getattr(step, "query", None), Query):

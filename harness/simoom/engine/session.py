@@ -23,7 +23,7 @@ from simoom.history.file import digest
 from simoom.history.history import History
 from simoom.history.records import FORMAT, Aborted, AnyRecord, Header
 from simoom.scenario.model import Scenario, ScenarioJob
-from simoom.scenario.steps import Query, Submit
+from simoom.scenario.steps import Query, Submit, Wait
 from simoom.scenario.walk import walk
 from simoom.targets.interface import Target, TargetSetup
 from simoom.targets.names import open_target
@@ -51,6 +51,8 @@ class Session:
         self._performer: Performer | None = None
         self._ended: StepsEnded | None = None
         self._kept: str | None = None
+        self._taken: list[Step] = []
+        self.shape = scenario.cluster
         self.jobs: dict[str, ScenarioJob] = dict(scenario.jobs)
         if observer is not None:
             self._journal.listeners.append(lambda records: _tell(observer, records))
@@ -59,7 +61,7 @@ class Session:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._journal.seal([self._aborted(Inconclusive("the run was interrupted"))])
+        self.abandon("the run was interrupted")
         self._remove_cluster(keep=False)
 
     @property
@@ -87,8 +89,24 @@ class Session:
         """Returns what a query matched. Raises `StepsEnded`, then and for every later step."""
         performer = self.performer
         assert self._target is not None
+        self._taken.append(step)
         with self._recording_failure():
             return self._target.run(performer.perform(step))
+
+    def bind(self, label: str, row: rows.Run | rows.Alloc) -> None:
+        """Give a label to an alloc that Python code holds, and a replay a step that finds it."""
+        self.performer.labels.allocs[label] = row
+        query = Query("allocs", {"name": (row.name,), "node": (str(row.node),)})
+        found = [alloc for alloc in self.select(query) if isinstance(alloc, rows.Alloc)]
+        same = next((alloc for alloc in found if alloc.alloc == row.alloc), None)
+        if same is None:
+            query = replace(query, subject="runs")
+        elif len(self.select(replace(query, filters={"name": (row.name,)}))) == 1:
+            query = replace(query, filters={"name": (row.name,)})
+        elif same is not found[0]:
+            state = {"status": (same.status,), "desired": (same.desired,)}
+            query = replace(query, filters={**query.filters, **state, "version": (same.version,)})
+        self._taken.append(Wait(query, label=label))
 
     def select(self, query: Query) -> list[rows.Row]:
         labels, stage = self.performer.labels, self._stage
@@ -101,11 +119,11 @@ class Session:
         with self._recording_failure():
             return stage.target.run(look())
 
-    def finish(self, steps: Sequence[Step] | None = None) -> RunResult:
-        """Heal, settle, judge and remove the cluster. A Python test gives the steps that it took."""
+    def finish(self) -> RunResult:
+        """Heal, settle, judge, and remove the cluster."""
         scenario = self._scenario
-        if steps is not None:
-            scenario = replace(scenario, jobs=self.jobs, steps=tuple(steps))
+        if not scenario.steps:  # A Python test gave them one by one.
+            scenario = replace(scenario, jobs=self.jobs, steps=tuple(self._taken))
         judgement = None
         with contextlib.suppress(StepsEnded), self._recording_failure():
             judgement = self._close()
@@ -128,6 +146,11 @@ class Session:
             logs=logs,
             kept=self._kept,
         )
+
+    def abandon(self, reason: str) -> None:
+        """End the record here, so that what `finish` judges cannot pass."""
+        self._journal.seal([self._aborted(Inconclusive(reason))])
+        self._performer = None
 
     def _setup(self) -> TargetSetup:
         return TargetSetup(

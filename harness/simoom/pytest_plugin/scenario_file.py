@@ -1,0 +1,51 @@
+"""A scenario file as tests: one for each target."""
+
+from collections.abc import Iterator
+
+import pytest
+
+from simoom.errors import BadInput
+from simoom.pytest_plugin.chaos_test import ChaosTest
+from simoom.pytest_plugin.settings import settings_of
+from simoom.scenario.model import Scenario
+from simoom.scenario.reader import read_scenario
+from simoom.targets.names import check_target
+
+
+class ScenarioFile(pytest.File):
+    def collect(self) -> Iterator[pytest.Item]:
+        settings = settings_of(self.config)
+        try:
+            scenario = read_scenario(self.path, settings.options.checks)
+            for target in settings.targets:
+                check_target(target, clients=scenario.cluster.clients)
+        except BadInput as error:
+            raise self.CollectError(str(error)) from None
+        for target in settings.targets:
+            name = f"{scenario.name}[{target}]"
+            yield ScenarioItem.from_parent(self, name=name, scenario=scenario, target=target)
+
+
+class ScenarioItem(pytest.Item):
+    def __init__(
+        self, *, name: str, parent: pytest.Collector, scenario: Scenario, target: str
+    ) -> None:
+        super().__init__(name, parent)
+        self._scenario = scenario
+        self._target = target
+        self.add_marker("simoom")
+
+    def runtest(self) -> None:
+        __tracebackhide__ = True
+        with ChaosTest(self, self._scenario, self._target) as test, test.judged():
+            for step in self._scenario.steps:
+                test.perform(step)
+
+    def repr_failure(
+        self, excinfo: pytest.ExceptionInfo[BaseException], style: object = None
+    ) -> str:
+        """The story says it all; a traceback would show only the harness."""
+        return str(excinfo.value)
+
+    def reportinfo(self) -> tuple[str, int, str]:
+        return str(self.path), 0, self.name

@@ -14,7 +14,7 @@ MEMORY_MB = 300
 BATCH_TYPES = ("batch", "sysbatch")
 SYSTEM_TYPES = ("system", "sysbatch")
 
-_JOB = {
+_JOB: dict[str, Any] = {
     "Type": "service",
     "Priority": 50,
     "AllAtOnce": False,
@@ -59,7 +59,7 @@ _DISCONNECT = {"LostAfter": 0, "Replace": True, "Reconcile": "best_score"}
 
 def with_defaults(job: ApiJob) -> ApiJob:
     """A copy with the defaults filled in, and the job's blocks merged into its groups."""
-    job = {"ID": job["ID"], "Name": job["ID"]} | _JOB | deepcopy(job)
+    job = {"ID": job["ID"], "Name": job["ID"], **_JOB, **deepcopy(job)}
     job["Datacenters"] = job.get("Datacenters") or ["*"]
     # The API shows a job without an update block as one that is all zeros.
     if job["Type"] == "service" or any(job.get("Update", {}).values()):

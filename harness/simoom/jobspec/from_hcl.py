@@ -15,6 +15,7 @@ from simoom.jobspec.schema import (
     AFFINITY,
     CONSTRAINT,
     JOB,
+    NETWORK,
     OTHER,
     Field,
     Shape,
@@ -164,8 +165,8 @@ def _finished(result: dict[str, Any], shape: Shape, block: Block) -> dict[str, A
             result["RTarget"] = value.text
     elif shape is JOB:
         result.setdefault("Name", block.labels[0])
-    elif block.name == "network" and isinstance(ports := result.get("DynamicPorts"), list):
-        if reserved := [port for port in ports if isinstance(port, dict) and port.get("Value")]:
-            result["ReservedPorts"] = reserved
-            result["DynamicPorts"] = [port for port in ports if port not in reserved]
+    elif shape is NETWORK and isinstance(result.get("DynamicPorts"), list):
+        for port in result.pop("DynamicPorts"):
+            is_static = isinstance(port, dict) and port.get("Value")
+            result.setdefault("ReservedPorts" if is_static else "DynamicPorts", []).append(port)
     return result

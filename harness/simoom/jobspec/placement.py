@@ -1,8 +1,12 @@
 """Which constraints, affinities and spreads mean something on Simoom's nodes."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
+
+from simoom.jobspec.hcl.budget import Runaway
+from simoom.jobspec.hcl.values import Unfit
+from simoom.jobspec.patterns import Patterns
 
 _SHARED = {
     "${node.datacenter}": "dc1",
@@ -22,20 +26,22 @@ def _items(text: str) -> set[str]:
     return {item.strip() for item in text.split(",")}
 
 
-def _matches(value: str, pattern: str) -> bool:
+def _any_matches(values: Sequence[str], pattern: str) -> bool:
+    patterns = Patterns()
     try:
-        return re.search(pattern, value) is not None
-    except (re.error, OverflowError, RecursionError):
+        return any(next(patterns.matches(pattern, value), None) for value in values)
+    except (Unfit, Runaway):
         return False
 
 
-_OPERATORS: dict[str, Callable[[str, str], bool]] = {
-    "=": lambda value, wanted: value == wanted,
-    "!=": lambda value, wanted: value != wanted,
-    "is_set": lambda value, wanted: True,
-    "regexp": _matches,
-    "set_contains": lambda value, wanted: _items(wanted) == {value},
-    "set_contains_any": lambda value, wanted: value in _items(wanted),
+# Whether a node with one of these values meets the rule.
+_OPERATORS: dict[str, Callable[[Sequence[str], str], bool]] = {
+    "=": lambda values, wanted: wanted in values,
+    "!=": lambda values, wanted: any(value != wanted for value in values),
+    "is_set": lambda values, wanted: True,
+    "regexp": _any_matches,
+    "set_contains": lambda values, wanted: len(items := _items(wanted)) == 1 and items <= {*values},
+    "set_contains_any": lambda values, wanted: not _items(wanted).isdisjoint(values),
 }
 
 
@@ -50,9 +56,9 @@ def portable_rule(rule: Mapping[str, Any], machines: Collection[str]) -> dict[st
     if operator not in _OPERATORS or "${" in wanted:
         return None
     if attribute in _SHARED:
-        met = _OPERATORS[operator](_SHARED[attribute], wanted)
+        met = _OPERATORS[operator]([_SHARED[attribute]], wanted)
     elif attribute in _NAMES:
-        met = any(_OPERATORS[operator](name, wanted) for name in (*machines, *_CLIENTS))
+        met = _OPERATORS[operator]([*machines, *_CLIENTS], wanted)
     else:
         met = attribute in _UNIQUE and operator in ("!=", "is_set")
     return {**rule, "Operand": operator} if met else None

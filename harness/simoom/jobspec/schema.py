@@ -137,7 +137,7 @@ DISCONNECT = Shape(
 LIFECYCLE = Shape((strict("hook", "text"), strict("sidecar", "flag")))
 
 _PORT = _open(loose("static", "integer", "Value"), loose("to", "integer"), label="Label")
-_NETWORK = _open(loose("mbits", "integer", "MBits"), _many("port", _PORT, api="DynamicPorts"))
+NETWORK = _open(loose("mbits", "integer", "MBits"), _many("port", _PORT, api="DynamicPorts"))
 _CHECK = _open(
     loose("port", "text", "PortLabel"), loose("interval", "duration"), loose("timeout", "duration")
 )
@@ -173,7 +173,7 @@ RESOURCES = Shape(
         loose("secrets", "integer", "SecretsMB"),
         loose("iops", "integer", "IOPS"),
         loose("numa", OTHER, "NUMA"),
-        _many("network", _NETWORK),
+        _many("network", NETWORK),
         _many("device", OTHER),
     )
 )
@@ -235,7 +235,7 @@ GROUP = Shape(
         loose("ephemeral_disk", _DISK),
         loose("scaling", _SCALING),
         loose("consul", OTHER),
-        _many("network", _NETWORK),
+        _many("network", NETWORK),
         _many("service", _SERVICE),
         Field("volume", "Volumes", OTHER, strict=False, form="by-label"),
     ),

@@ -87,7 +87,11 @@ def _defaults(job_type: str, task: Mapping[str, Any]) -> _Settings:
 
 def _behaviour(settings: _Settings) -> Behaviour:
     seconds = float(settings["runs_for"])
-    return Behaviour(**settings | {"runs_for": None if math.isinf(seconds) else round(seconds, 9)})
+    return Behaviour(
+        runs_for=None if math.isinf(seconds) else round(seconds, 9),
+        exit_code=settings["exit_code"],
+        ignores_stop=settings["ignores_stop"],
+    )
 
 
 def _settings(behaviour: Behaviour) -> _Settings:

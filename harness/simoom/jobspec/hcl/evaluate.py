@@ -9,7 +9,7 @@ from typing import Any
 from simoom.errors import BadInput
 from simoom.jobspec.hcl import values
 from simoom.jobspec.hcl.budget import Budget, Runaway, check_size
-from simoom.jobspec.hcl.functions import call_function
+from simoom.jobspec.hcl.functions import Context, call_function
 from simoom.jobspec.hcl.syntax import Node
 from simoom.jobspec.hcl.templates import Directive, Part, template_of
 from simoom.jobspec.hcl.types import convert, type_of
@@ -38,7 +38,7 @@ class Evaluator:
 
     def __init__(self, folder: Path, namespaces: Mapping[str, Callable[[str], Any]]) -> None:
         self.budget = Budget()
-        self._folder = folder
+        self._context = Context(self.budget, folder)
         self._namespaces = namespaces
         self._templates: dict[Node, list[Part]] = {}
         self._rules: dict[str, Callable[[Node, Scope], Any]] = {
@@ -226,7 +226,7 @@ class Evaluator:
         arguments = [self.value(each, scope) for each in given if each.kind != "ellipsis"]
         if given and given[-1].kind == "ellipsis":
             arguments += values.to_list(arguments.pop())
-        return call_function(name, arguments, self.budget, self._folder)
+        return call_function(name, arguments, self._context)
 
     def _try(self, options: Sequence[Node], scope: Scope, name: str) -> Any:
         for option in options:

@@ -7,6 +7,7 @@ mends the few places where the grammar is stricter than HCL.
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from hcl2.parser import parser
 from lark import Token, Tree, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
@@ -59,7 +60,7 @@ class Node:
 def parse(document: Document) -> Node:
     """The document's body."""
     shown = _MARK.sub(lambda mark: _HIDDEN_MARKS[mark[0]], document.text) + "\n"
-    state = parser().parse_interactive(shown)
+    state: Any = parser().parse_interactive(shown)
     opened: list[Token] = []
     try:
         for token in _mended(state.lexer_thread.lex(state.parser_state), opened):

@@ -1,11 +1,16 @@
 """The functions that a job file can call."""
 
-from pathlib import Path
-from typing import Any
+from simoom.jobspec.hcl.functions import collections, encoding, formats, numbers, system, text
+from simoom.jobspec.hcl.functions.registry import Context, call_function
 
-from simoom.jobspec.hcl.budget import Budget
-from simoom.jobspec.hcl.values import Lacking
-
-
-def call_function(name: str, arguments: list[Any], budget: Budget, folder: Path) -> Any:
-    raise Lacking(f"Simoom knows no function called {name!r}")
+# Importing a module registers its functions.
+__all__ = [
+    "Context",
+    "call_function",
+    "collections",
+    "encoding",
+    "formats",
+    "numbers",
+    "system",
+    "text",
+]

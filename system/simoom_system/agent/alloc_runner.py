@@ -59,13 +59,14 @@ class AllocRunner:
         return any(task.record.interrupted for task in self._tasks if task.hook is None)
 
     def status(self) -> AllocUpdate:
+        mains = (task for task in self._tasks if task.hook is None)
         return AllocUpdate(
             id=self.alloc.id,
             client_status=lifecycle.client_status(self._tasks),
             task_states={task.task.name: task.state for task in self._tasks},
             healthy=self._health.healthy,
             lived_through=not self.was_interrupted,
-            stopped_for_silence=self._silenced,
+            stopped_for_silence=self._silenced and not all(task.state.succeeded for task in mains),
         )
 
     def confirm(self, alloc: Allocation, *, waiting: bool) -> None:
@@ -103,8 +104,7 @@ class AllocRunner:
             self._context.heartbeat_stop.watch(self.alloc.id, limit_seconds, self._silence)
 
     def _silence(self) -> None:
-        # Work that has just finished by itself must not be taken for work that was cut short.
-        if not all(task.is_dead for task in self._workers):
+        if not all(task.is_dead for task in self._workers):  # Poststop tasks may finish.
             self._context.host.log(f"stopping {self.alloc.name}: the server is silent")
             self._silenced = True
             self.wake()

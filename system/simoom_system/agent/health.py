@@ -38,7 +38,7 @@ class HealthWatch:
             due = now
         elif all(task.is_running or task.state.succeeded for task in tasks):
             starts = [task.state.started_at.timestamp() for task in tasks if task.state.started_at]
-            healthy_at = max(self._began, *starts) + strategy.min_healthy_time / SECOND
+            healthy_at = max([self._began, *starts]) + strategy.min_healthy_time / SECOND
             if healthy_at <= due:
                 due, verdict = healthy_at, True
         if is_due(due, now):

@@ -16,8 +16,8 @@ from simoom_system.agent.alarm import Alarm
 from simoom_system.host.interface import Connection, Host
 
 SILENCE_SECONDS = 4.0
-_REDIAL_SECONDS = 1.0
-# With the first number, this gives an answer about a minute to arrive.
+_REDIAL_SECONDS = 0.5
+# At one for each silence, this gives an answer about a minute to arrive.
 _MAX_OLD_CONNECTIONS = 15
 
 
@@ -139,8 +139,9 @@ class Link:
     async def _dial(self) -> None:
         line = _Line(self)
         try:
-            line.connection = await self._host.network.connect(line)
-        except ConnectionError:
+            async with asyncio.timeout(SILENCE_SECONDS):
+                line.connection = await self._host.network.connect(line)
+        except (ConnectionError, TimeoutError):
             line.is_closed = True
         if line.is_closed:
             self._redial.set(_REDIAL_SECONDS)

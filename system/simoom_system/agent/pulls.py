@@ -10,9 +10,6 @@ from simoom_system.host.interface import Host
 
 # Small enough that heartbeats get their turn between two answers on a throttled link.
 _FETCH_BATCH = 25
-# Allocs are stored one commit each, at no more than the pace of a disk that syncs. The pause lets
-# heartbeats out during a long list.
-_COMMIT_SECONDS = 0.005
 
 
 class Puller:
@@ -79,7 +76,6 @@ class Puller:
             fetched = await self._call(wire.Fetch(alloc_ids))
             assert isinstance(fetched, wire.Fetched)
             for alloc in fetched.allocs:
-                began = self._host.now()
                 allocs.take(alloc, waiting=alloc.id in fetched.waiting)
-                await asyncio.sleep(_COMMIT_SECONDS - (self._host.now() - began))
+                await asyncio.sleep(0)  # Each takes a commit, and heartbeats must not wait for all.
         allocs.sweep()

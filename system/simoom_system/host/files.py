@@ -40,6 +40,8 @@ class FileDisk:
 
     def remove(self, path: str) -> None:
         target = self._root / path
+        # An executor may write its exit file during the first pass, and so make it fail.
+        shutil.rmtree(target, ignore_errors=True)
         if target.is_dir():
             shutil.rmtree(target)
         else:

@@ -1,0 +1,122 @@
+"""`python -m simoom_system agent` as a real process on loopback, under a scripted server."""
+
+import asyncio
+import sys
+from signal import SIGKILL, SIGTERM
+
+import pytest
+
+if sys.platform != "linux":
+    pytest.skip("the real host needs Linux", allow_module_level=True)
+
+from simoom_system.config import AGENT_DATABASE
+from simoom_system.host.linux import LinuxProcesses
+from simoom_system.host.real import RealHost
+from simoom_system.host.sockets import TcpNetwork
+from simoom_system.model.job import Task
+from support.loopback import free_addresses
+from support.scripted_server import ScriptedServer
+
+SLEEPER = Task(name="main", config={"command": "sleep", "args": ["60"]})
+
+
+class Machine:
+    def __init__(self, folder):
+        self.data_dir, self.crash_file = folder / "data", folder / "crash"
+        self.config = folder / "agent.json"
+        self.config.write_text('{"name": "client-1"}', encoding="utf-8-sig")
+        self.http, self.rpc = free_addresses(2)
+        self.network = TcpNetwork(http=self.http, listen=self.rpc, server=self.rpc)
+        self.server = ScriptedServer()
+        self.processes = LinuxProcesses(self.data_dir)
+        self.agent = None
+
+    async def start_agent(self):
+        self.agent = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-m", "simoom_system", "agent", self.config),
+            *("--data-dir", self.data_dir, "--crash-file", self.crash_file),
+            *("--http", "{}:{}".format(*self.http), "--server", "{}:{}".format(*self.rpc)),
+        )
+
+    def run(self, story):
+        async def told():
+            await self.network.listen(self.server.accept)
+            try:
+                await asyncio.wait_for(story(), 60)
+            finally:
+                self.network.stop_listening()
+                if self.agent and self.agent.returncode is None:
+                    self.agent.kill()
+                    await self.agent.wait()
+                for process in self.processes.tasks():
+                    self.processes.signal(process.task, SIGKILL)
+
+        asyncio.run(told())
+
+
+async def until(condition):
+    while not condition():
+        await asyncio.sleep(0.02)
+
+
+def test_a_task_outlives_a_crash_point_a_damaged_db_and_a_stop_and_is_never_doubled(tmp_path):
+    machine = Machine(tmp_path)
+    server = machine.server
+
+    async def story():
+        machine.crash_file.write_text("after-task-start 1\n")
+        await machine.start_agent()
+        await until(lambda: server.node_id)
+        first = server.place(SLEEPER)
+        await until(lambda: server.status(first) == "running")
+        second = server.place(SLEEPER)
+        assert await machine.agent.wait() == -SIGKILL
+        assert not machine.crash_file.exists()
+        survivors = machine.processes.tasks()
+        assert [each.env["NOMAD_ALLOC_ID"] for each in survivors] == [first, second]
+
+        (machine.data_dir / AGENT_DATABASE).write_bytes(b"not a database" * 100)
+        await machine.start_agent()
+        await until(lambda: server.status(second) == "running")
+        machine.agent.send_signal(SIGTERM)
+        assert await machine.agent.wait() == 0
+        assert machine.processes.tasks() == survivors
+
+        await machine.start_agent()
+        server.stop(first)
+        await until(lambda: server.status(first) == "complete")
+        assert machine.processes.tasks() == survivors[1:]
+
+    machine.run(story)
+
+
+def test_a_bad_config_is_refused_with_its_name_and_cause(tmp_path, capfd):
+    machine = Machine(tmp_path)
+    machine.config.write_text('{"name": "client-1", "colour": 1}')
+
+    async def story():
+        await machine.start_agent()
+        assert await machine.agent.wait() == 2
+
+    machine.run(story)
+    assert "agent.json: Object contains unknown field `colour`" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("where", ["timer", "task", "main"])
+def test_an_exception_anywhere_ends_the_process_with_a_traceback(tmp_path, capsys, where):
+    host = RealHost(tmp_path, network=None)
+
+    async def fail():
+        raise ZeroDivisionError
+
+    async def program():
+        if where == "timer":
+            asyncio.get_running_loop().call_later(0, divmod, 1, 0)
+        elif where == "task":
+            host.spawn(fail())
+        else:
+            await fail()
+        await asyncio.Event().wait()
+
+    assert asyncio.run(asyncio.wait_for(host.run(program()), 30)) == 1
+    assert "ZeroDivisionError" in capsys.readouterr().err

@@ -27,7 +27,7 @@ block: "{" body "}"
 
 BOOLEAN: "true" | "false"
 NAME: /[^\W\d][\w.-]*/
-NUMBER: /-?\d+(\.\d+)?([eE][+-]?\d+)?/
+NUMBER: /-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?/
 STRING: /"([^"\\\n]|\\.)*"/
 HEREDOC: /<<-?(?P<mark>\w+)\n(.*\n)*?[ \t]*(?P=mark)(?=\n)/
 %ignore /\s+|(#|\/\/).*|\/\*[\s\S]*?\*\//

@@ -5,16 +5,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
-from simoom.targets.interface import Spelling, TargetSetup
+from simoom.targets.interface import Api, Spelling, TargetSetup
 from simoom_faults.machine import StateFormat
+from simoom_node import layout
 
 Architecture = Literal["amd64", "arm64"]
 Role = Literal["server", "client"]
 
 # What every node offers. The scheduler runs as a user without privileges, who owns these folders.
-DATA_DIR = "/var/lib/simoom/data"  # Outlasts a power cut; `wipe` empties it.
-CONFIG_DIR = "/var/lib/simoom/config"
-CRASH_FILE = "/var/lib/simoom/crash"  # `POINT SKIP`, while a crash is armed.
+DATA_DIR = f"{layout.HOME}/{layout.DATA}"  # Outlasts a power cut; `wipe` empties it.
+CONFIG_DIR = f"{layout.HOME}/{layout.CONFIG}"
+CRASH_FILE = f"{layout.HOME}/{layout.CRASH}"  # `POINT SKIP`, while a crash is armed.
 HTTP_PORT = 4646  # Listen on 0.0.0.0.
 # A server listens on 0.0.0.0 and advertises 127.0.0.1, where each client finds its Toxiproxy.
 RPC_PORT = 4647
@@ -64,3 +65,6 @@ class Profile(Protocol):
 
     def launch(self, setup: TargetSetup, node: NodeSpec) -> Launch:
         """Called in a worker thread, so it may download. May raise any `SimoomError`."""
+
+    async def server_is_ready(self, api: Api) -> bool:
+        """Whether a client that started now would be let in. `ConnectionError` means not yet."""

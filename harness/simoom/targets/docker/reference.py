@@ -4,7 +4,7 @@ import msgspec
 
 from simoom.errors import Unsupported
 from simoom.targets.docker.profile import CONFIG_DIR, CRASH_FILE, DATA_DIR, Launch, NodeSpec, Role
-from simoom.targets.interface import Spelling, TargetSetup
+from simoom.targets.interface import Api, Spelling, TargetSetup
 from simoom_faults.machine import StateFormat
 from simoom_system import config
 from simoom_system.defects import Defect
@@ -32,6 +32,9 @@ class ReferenceProfile:
             ),
             files={"config.json": msgspec.json.encode(_config(setup, node)).decode()},
         )
+
+    async def server_is_ready(self, api: Api) -> bool:
+        return (await api.request("GET", "/v1/nodes")).status == 200
 
 
 def _config(setup: TargetSetup, node: NodeSpec) -> config.ServerConfig | config.AgentConfig:

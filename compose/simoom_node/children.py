@@ -1,0 +1,47 @@
+"""Starting init's own children, whose output goes to a log and never near the records."""
+
+import os
+import signal
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+LAST_WORDS_LINES = 12
+LAST_WORDS_BYTES = 16384
+
+
+class Child:
+    def __init__(self, command: Sequence[str], environment: Mapping[str, str], log: Path) -> None:
+        self._log = log
+        with log.open("ab") as output:
+            self._log_start = output.tell()
+            self.pid = os.posix_spawnp(
+                command[0],
+                list(command),
+                {**os.environ, **environment},
+                file_actions=[
+                    (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+                    (os.POSIX_SPAWN_DUP2, output.fileno(), 1),
+                    (os.POSIX_SPAWN_DUP2, output.fileno(), 2),
+                ],
+                setsid=True,
+                setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),  # Python ignores these.
+            )
+
+    def obituary(self, status: int) -> str:
+        code = os.waitstatus_to_exitcode(status)
+        how = f"exit code {code}" if code >= 0 else f"killed by signal {-code}"
+        words = self._last_words()
+        return f"{how}: {words}" if words else how
+
+    def _last_words(self) -> str:
+        try:
+            with self._log.open("rb") as log:
+                log.seek(max(self._log_start, log.seek(0, os.SEEK_END) - LAST_WORDS_BYTES))
+                lines = log.read().decode(errors="replace").strip().splitlines()
+        except OSError:
+            return ""
+        # Go names the cause first and prints long stacks after it; Python names it last.
+        for number, line in enumerate(lines):
+            if line.startswith(("panic:", "fatal error:")):
+                return "\n".join(lines[number : number + LAST_WORDS_LINES])
+        return "\n".join(lines[-LAST_WORDS_LINES:])

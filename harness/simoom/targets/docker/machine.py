@@ -1,0 +1,203 @@
+"""A container as the faults see it."""
+
+import asyncio
+import base64
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from signal import Signals
+from typing import Any, Literal
+
+from simoom.errors import HarnessError
+from simoom.targets.docker import programs
+from simoom.targets.docker.archives import read_file
+from simoom.targets.docker.channel import PoweredOff
+from simoom.targets.docker.container import Container
+from simoom.targets.docker.gateway import Address, Gateway
+from simoom.targets.docker.link import ContainerLink, toxiproxy_settings
+from simoom.targets.docker.networks import Network
+from simoom.targets.docker.profile import HTTP_PORT, Launch, NodeSpec, Profile
+from simoom.targets.docker.site import Site
+from simoom.targets.docker.threads import in_background, never_halfway
+from simoom.targets.docker.toxiproxy import CONTROL_PORT
+from simoom.targets.docker.witness import Witness
+from simoom_faults.machine import AgentState, CrashPoint, StateFormat, TaskProcess
+from simoom_node import layout
+
+# Signals go by Linux's numbers, and this computer may be a Mac.
+LINUX_SIGNALS = {"SIGKILL": 9, "SIGTERM": 15, "SIGCONT": 18, "SIGSTOP": 19}
+SHORTEST_STALL_SECONDS = 1.0
+LONGEST_STALL_SECONDS = 5.0
+
+
+class ContainerMachine:
+    def __init__(
+        self, site: Site, profile: Profile, spec: NodeSpec, launch: Launch, network: Network
+    ) -> None:
+        self.name = spec.name
+        self._site = site
+        self._profile = profile
+        self._spec = spec
+        self._launch = launch
+        # A stall longer than the grace can miss a heartbeat all by itself.
+        grace = site.setup.shape.heartbeat_grace
+        stall_seconds = min(max(grace, SHORTEST_STALL_SECONDS), LONGEST_STALL_SECONDS)
+        self._witness = Witness(spec.name, site.clock, site.record, stall_seconds)
+        self.container = Container(site, spec.name, network, self._witness)
+        self.gateway: Gateway | None = None
+        self.link: ContainerLink | None = None
+        if spec.role == "client":
+            self.link = ContainerLink(site, spec.name, lambda: self.published(CONTROL_PORT))
+        self._power = asyncio.Lock()
+        self._has_served = False
+        self._is_stopping = False
+        self._crash_is_armed = False
+
+    @property
+    def state_format(self) -> StateFormat:
+        return self._profile.state_format
+
+    @property
+    def ports(self) -> list[Address]:
+        ports = (HTTP_PORT, CONTROL_PORT) if self.link else (HTTP_PORT,)
+        return [(self.container.address, port) for port in ports]
+
+    def published(self, port: int) -> int:
+        assert self.gateway
+        return self.gateway.port_for((self.container.address, port))
+
+    async def create(self, server_address: str) -> None:
+        """Leaves it booted, but off as far as the history knows."""
+        await self.container.create(
+            toxiproxy_settings(server_address) if self.link else None,
+            [programs.mount()] if isinstance(self._launch.program, Path) else [],
+        )
+        await self.container.boot()
+
+    async def is_on(self) -> bool:
+        await self.catch_up()
+        return self._witness.is_on
+
+    @never_halfway
+    async def power_off(self) -> None:
+        async with self._power:
+            if self.link:
+                await self.link.unplug()
+            await self.container.halt()
+
+    @never_halfway
+    async def power_on(self) -> None:
+        async with self._power:
+            if self._witness.is_on:
+                return
+            channel = self.container.channel or await self.container.boot()
+            if self.link:
+                await self.container.await_toxiproxy()
+                await self.link.plug_in(channel)
+            self._witness.powered_on()
+            await self._start_agent()
+
+    async def agent_state(self) -> AgentState:
+        await self._ask_if_on("clocks")
+        return self._witness.agent_state
+
+    async def signal_agent(self, signal: Signals) -> None:
+        self._is_stopping |= signal is Signals.SIGTERM
+        await self._ask_if_on("signal_agent", number=LINUX_SIGNALS[signal.name])
+
+    async def start_agent(
+        self, defects: Sequence[str] | None = None, release: str | None = None
+    ) -> None:
+        spec = self._spec if defects is None else replace(self._spec, defects=tuple(defects))
+        spec = spec if release is None else replace(spec, release=release)
+        if spec != self._spec:
+            self._launch = await in_background(lambda: self._profile.launch(self._site.setup, spec))
+            self._spec = spec
+        async with self._power:
+            if self._witness.is_on and self._witness.agent_state == "down":
+                await self._start_agent()
+
+    async def arm_crash(self, point: CrashPoint, skip: int) -> None:
+        await self._ask_disk("arm_crash", point=point, skip=skip)
+        self._crash_is_armed = True
+
+    async def disarm_crash(self) -> bool:
+        was_armed, self._crash_is_armed = self._crash_is_armed, False
+        return was_armed and bool(await self._ask_disk("disarm_crash"))
+
+    async def task_processes(self) -> list[TaskProcess]:
+        return [TaskProcess(**each) for each in await self._ask_if_on("runs") or []]
+
+    async def kill(self, pid: int) -> None:
+        await self._ask_if_on("kill", pid=pid)
+
+    async def is_alive(self, pid: int) -> bool:
+        return bool(await self._ask_if_on("is_alive", pid=pid))
+
+    async def read_state(self) -> bytes | None:
+        path = self._profile.state_path(self._spec.role)
+        text = await self._ask_disk(
+            "read_database", path=path, sqlite=self.state_format == "sqlite"
+        )
+        return None if text is None else base64.b64decode(text)
+
+    async def write_state(self, content: bytes | None) -> None:
+        path = self._profile.state_path(self._spec.role)
+        text = None if content is None else base64.b64encode(content).decode()
+        await self._ask_disk("write_database", path=path, content=text)
+
+    async def alloc_directories(self) -> list[str]:
+        return list(await self._ask_disk("folders", path=self._profile.alloc_dir))
+
+    async def wipe(self, what: Literal["alloc-dirs", "data-dir"]) -> None:
+        await self._ask_disk("empty", path=self._profile.alloc_dir if what == "alloc-dirs" else ".")
+
+    async def catch_up(self) -> None:
+        await self._ask_if_on("runs")
+
+    async def is_serving(self) -> bool:
+        """Whether a request would reach the agent."""
+        if self._witness.agent_state == "down":
+            return False
+        if self._is_stopping or not self._has_served:
+            self._has_served = bool(await self._ask_if_on("listens", port=HTTP_PORT))
+        return self._has_served
+
+    async def log(self) -> str:
+        path = f"{layout.HOME}/{layout.AGENT_LOG}"
+        try:
+            content = await self._site.docker(
+                f"read the log of {self.name}", lambda api: read_file(api, self.container.id, path)
+            )
+        except HarnessError as error:
+            return str(error)
+        return (content or b"").decode(errors="replace")
+
+    async def _start_agent(self) -> None:
+        channel, launch = self.container.channel, self._launch
+        assert channel
+        program = launch.program
+        if isinstance(program, Path):
+            program = await programs.path_in_node(self._site, channel, program)
+        self._has_served = self._is_stopping = False
+        await channel.ask(
+            "start_agent",
+            command=[program, *launch.arguments],
+            environment=dict(launch.environment),
+            files=dict(launch.files),
+        )
+
+    async def _ask_if_on(self, do: str, /, **arguments: object) -> Any:
+        """None from a machine that is off."""
+        if self._witness.is_on and self.container.channel:
+            with suppress(PoweredOff):
+                return await self.container.channel.ask(do, **arguments)
+        return None
+
+    @never_halfway
+    async def _ask_disk(self, do: str, /, **arguments: object) -> Any:
+        """The engine can delete nothing in a stopped container, so init is booted by itself."""
+        async with self._power:
+            channel = self.container.channel or await self.container.boot()
+            return await channel.ask(do, **arguments)

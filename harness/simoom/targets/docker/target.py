@@ -1,0 +1,233 @@
+"""A cluster of containers. docs/containers.md draws it."""
+
+import asyncio
+import time
+from collections.abc import Coroutine
+from contextlib import closing, suppress
+from functools import partial
+from random import Random
+from typing import Any, TypeVar
+
+import aiohttp
+import docker
+
+from simoom.errors import HarnessError
+from simoom.history.records import SERVER
+from simoom.targets.docker import networks, remains
+from simoom.targets.docker.api import NodeApi, new_session
+from simoom.targets.docker.clock import Clock
+from simoom.targets.docker.container import LOOPBACK, Container
+from simoom.targets.docker.engine import connect
+from simoom.targets.docker.gateway import Gateway
+from simoom.targets.docker.image import node_image
+from simoom.targets.docker.machine import ContainerMachine
+from simoom.targets.docker.profile import HTTP_PORT, Launch, NodeSpec, Profile, Role
+from simoom.targets.docker.site import Site
+from simoom.targets.docker.threads import LoopThread, in_background, side_by_side
+from simoom.targets.docker.toxiproxy import CONTROL_PORT
+from simoom.targets.interface import Spelling, TargetSetup
+from simoom_faults.machine import Machine
+from simoom_node import layout
+
+T = TypeVar("T")
+
+LEAST_STREAM_LAG_SECONDS = 0.1
+PULSE_SECONDS = 0.05
+SERVER_READY_WITHIN_SECONDS = 30.0
+
+
+class ContainerTarget:
+    def __init__(self, setup: TargetSetup, profile: Profile) -> None:
+        self._setup = setup
+        self._profile = profile
+        self._clock = Clock(lambda record: self._started.record(record))
+        self._thread = LoopThread()
+        self._api: docker.APIClient | None = None
+        self._site: Site | None = None
+        self._session: aiohttp.ClientSession | None = None
+        self._machines: dict[str, ContainerMachine] = {}
+        self._gateways: list[Gateway] = []
+        self._random: dict[str, Random] = {}
+        self._pulse_due_at = float("inf")
+        self._is_up = False
+        self.saved_states: dict[str, bytes] = {}
+
+    @property
+    def nomad_version(self) -> str | None:
+        return self._profile.nomad_version
+
+    @property
+    def spellings(self) -> frozenset[Spelling]:
+        return self._profile.spellings
+
+    @property
+    def machines(self) -> dict[str, Machine]:
+        return dict(self._machines)
+
+    @property
+    def cluster_id(self) -> str:
+        """Part of the name of each of its containers and networks."""
+        return self._started.id
+
+    @property
+    def clock_error(self) -> float:
+        return self._clock.error
+
+    @property
+    def stream_lag(self) -> float:
+        """A change waits for the server's processor and for ours; lateness shows how long."""
+        late_seconds = max(self._clock.recent_lateness(), time.monotonic() - self._pulse_due_at)
+        return LEAST_STREAM_LAG_SECONDS + 2 * late_seconds
+
+    def now(self) -> float:
+        return self._clock.now()
+
+    def from_unix(self, seconds: float) -> float:
+        return self._clock.from_unix(seconds)
+
+    def random(self, purpose: str) -> Random:
+        return self._random.setdefault(purpose, Random(f"{self._setup.seed}/{purpose}"))
+
+    def run(self, work: Coroutine[Any, Any, T]) -> T:
+        return self._thread.run(work)
+
+    async def start(self) -> None:
+        api = self._api = await in_background(connect)
+        image = await in_background(lambda: node_image(api))
+        site = self._site = Site(api, image, self._setup, self._clock)
+        plans = [await self._plan(SERVER, "server")]
+        plans += [await self._plan(name, "client") for name in self._setup.shape.client_names]
+        self._session = new_session()
+        self._pulse = asyncio.create_task(self._take_pulse())
+        self._inside, self._outside = await asyncio.gather(
+            networks.create_inside(site), networks.create_outside(site)
+        )
+        await side_by_side(self._bring_up("gateway", plans), self._sweep())
+        self._is_up = True
+
+    async def add_client(self, name: str) -> None:
+        await self._bring_up(f"gateway-{name}", [await self._plan(name, "client")])
+
+    def api(self, machine: str) -> NodeApi:
+        assert self._session
+        node = self._machines[machine]
+        return NodeApi(machine, self._session, node.published(HTTP_PORT), node.is_serving)
+
+    async def catch_up(self) -> None:
+        await side_by_side(*(machine.catch_up() for machine in self._machines.values()))
+
+    async def logs(self) -> dict[str, str]:
+        made = {name: each for name, each in self._machines.items() if each.container.id}
+        logs = await asyncio.gather(*(machine.log() for machine in made.values()))
+        return dict(zip(made, logs, strict=True))
+
+    def close(self, *, keep: bool = False) -> str | None:
+        api, self._api = self._api, None
+        if api is None or self._site is None:
+            self._thread.stop()
+            if api:
+                api.close()
+            return None
+        site, notice = self._site, None
+        site.stop_recording()
+        try:
+            if keep and self._is_up and not site.failure:
+                notice = self.run(self._release())
+        finally:
+            self.run(self._hang_up())
+            self._thread.stop()
+            site.finish_calls()
+            with closing(api):
+                if notice is None:
+                    remains.remove_clusters(api, remains.find_clusters(api, site.id))
+        return notice
+
+    @property
+    def _started(self) -> Site:
+        assert self._site, "the target has not been started"
+        return self._site
+
+    async def _plan(self, name: str, role: Role) -> tuple[NodeSpec, Launch]:
+        architecture = self._started.image.architecture
+        spec = NodeSpec(
+            name=name, role=role, architecture=architecture, defects=self._setup.defects
+        )
+        return spec, await in_background(partial(self._profile.launch, self._setup, spec))
+
+    async def _bring_up(self, gateway_name: str, plans: list[tuple[NodeSpec, Launch]]) -> None:
+        site = self._started
+        new = [ContainerMachine(site, self._profile, *plan, self._inside) for plan in plans]
+        ports = [port for machine in new for port in machine.ports]
+        gateway = Gateway(site, gateway_name, self._inside, ports)
+        self._gateways.append(gateway)
+        for machine in new:
+            machine.gateway = gateway
+            self._machines[machine.name] = machine
+        server = self._machines[SERVER]
+
+        async def make(machine: ContainerMachine) -> None:
+            await machine.create(server.container.address)
+            if machine is server:
+                await server.power_on()
+
+        await side_by_side(*map(make, new), gateway.start(self._outside))
+        if server in new:
+            await self._await_server()
+        await side_by_side(*(machine.power_on() for machine in new if machine is not server))
+
+    async def _await_server(self) -> None:
+        """A Nomad client that is turned away waits up to half a minute before it tries again.
+
+        Gives up quietly, since a server that does not start is for the checks to judge.
+        """
+        with suppress(TimeoutError):
+            async with asyncio.timeout(SERVER_READY_WITHIN_SECONDS):
+                while await self._machines[SERVER].agent_state() == "up":
+                    with suppress(ConnectionError):
+                        if await self._profile.server_is_ready(self.api(SERVER)):
+                            return
+                    await asyncio.sleep(PULSE_SECONDS)
+
+    async def _sweep(self) -> None:
+        with suppress(HarnessError):  # Another run's remains are no reason to fail this one.
+            await self._started.docker("sweep", remains.sweep)
+
+    async def _take_pulse(self) -> None:
+        while True:
+            self._pulse_due_at = time.monotonic() + PULSE_SECONDS
+            await asyncio.sleep(PULSE_SECONDS)
+            self._clock.note_lateness(time.monotonic() - self._pulse_due_at)
+
+    def _containers(self) -> list[Container]:
+        nodes = [machine.container for machine in self._machines.values()]
+        return nodes + [gateway.container for gateway in self._gateways]
+
+    async def _release(self) -> str:
+        site, gateway = self._started, self._gateways[0].container
+        for container in self._containers():
+            if container.channel:
+                await container.channel.ask("release")
+        kept_name = site.name_of(gateway.name) + remains.KEPT_SUFFIX
+        await site.docker("keep the cluster", lambda api: api.rename(gateway.id, kept_name))
+        node = site.name_of(list(self._machines)[-1])
+        lines = [
+            f"Cluster {site.id} is up.",
+            f"  export NOMAD_ADDR={self.api(SERVER).address}",
+            *(
+                f"  {name}: API at {self.api(name).address}, "
+                f"Toxiproxy at http://{LOOPBACK}:{machine.published(CONTROL_PORT)}"
+                for name, machine in self._machines.items()
+                if machine.link
+            ),
+            f"An agent's log:  docker exec {node} tail -f {layout.AGENT_LOG}",
+            f"A reboot:        docker restart {node}",
+            "Remove it with:  simoom down",
+        ]
+        return "\n".join(lines)
+
+    async def _hang_up(self) -> None:
+        for container in self._containers():
+            if container.channel:
+                container.channel.close()
+        if self._session:
+            await self._session.close()

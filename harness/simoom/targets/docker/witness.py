@@ -1,0 +1,96 @@
+"""Turns what one machine's init saw into the records of the history."""
+
+from collections.abc import Callable
+from typing import Any
+
+from simoom.history import records
+from simoom.targets.docker.channel import InitRecord
+from simoom.targets.docker.clock import Clock
+from simoom_faults.machine import AgentState
+
+
+class Witness:
+    """It lasts over all of the machine's lives, and knows what state they have left it in."""
+
+    def __init__(
+        self,
+        node: str,
+        clock: Clock,
+        record: Callable[[records.AnyRecord], None],
+        stall_seconds: float,
+    ) -> None:
+        self._node = node
+        self._clock = clock
+        self._record = record
+        self._stall_seconds = stall_seconds
+        self._run_count = 0
+        self._live_runs: dict[int, str] = {}
+        self.is_on = False
+        self.agent_state: AgentState = "down"
+
+    def powered_on(self) -> None:
+        self.is_on = True
+        at, error = self._clock.now(), self._clock.error
+        # Never after the agent's start, which init stamps.
+        self._record(records.PowerChanged(at=max(0.0, at - error), node=self._node, on=True))
+
+    def missed(self, count: int, since: float, until: float) -> None:
+        self._record(
+            records.Gap(
+                at=self._clock.from_stamp(until),
+                slack=until - since,
+                of="runs",
+                reason=f"{count} of the records of {self._node} never arrived",
+                nodes=(self._node,),
+            )
+        )
+
+    def heard(self, record: InitRecord) -> None:
+        when = {"at": self._clock.from_stamp(record["at"]), "slack": record["slack"]}
+        match record["kind"]:
+            case "tick":
+                self._ticked(when["at"], record["late"])
+            case "agent":
+                self._agent_changed(when, record["state"], record.get("crash"))
+            case "halted":
+                self._halted(when)
+            case "run-started":
+                self._run_started(when, record)
+            # After a gap, these two may speak of a run that never started here.
+            case "run-signalled" if record["pid"] in self._live_runs:
+                self._record(records.RunSignalled(**when, run=self._live_runs[record["pid"]]))
+            case "run-ended" if record["pid"] in self._live_runs:
+                run = self._live_runs.pop(record["pid"])
+                cause, exit_code = record["cause"], record.get("exit_code")
+                self._record(records.RunEnded(**when, run=run, cause=cause, exit_code=exit_code))
+
+    def _ticked(self, at: float, late_seconds: float) -> None:
+        self._clock.note_lateness(late_seconds)
+        if self.is_on and late_seconds > self._stall_seconds:
+            reason = f"{self._node} stood still for {late_seconds:.1f}s"
+            self._record(records.Gap(at=at, slack=late_seconds, of="clock", reason=reason))
+
+    def _run_started(self, when: dict[str, Any], record: InitRecord) -> None:
+        self._run_count += 1
+        run = self._live_runs[record["pid"]] = f"{self._node}/{self._run_count}"
+        identity = {key: record[key] for key in ("pid", "alloc", "name", "job", "group", "task")}
+        self._record(records.RunStarted(**when, run=run, node=self._node, **identity))
+
+    def _agent_changed(self, when: dict[str, Any], state: AgentState, crash: str | None) -> None:
+        if state != self.agent_state:
+            self.agent_state = state
+            self._record(
+                records.AgentChanged(
+                    **when, node=self._node, state=state, crashed=crash is not None, detail=crash
+                )
+            )
+
+    def _halted(self, when: dict[str, Any]) -> None:
+        if not self.is_on:
+            return
+        self.is_on = False
+        self._record(records.PowerChanged(**when, node=self._node, on=False))
+        self._agent_changed(when, "down", None)
+        for run in self._live_runs.values():
+            self._record(records.RunEnded(**when, run=run, cause="power"))
+        self._live_runs.clear()

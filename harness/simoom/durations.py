@@ -12,7 +12,7 @@ _UNIT_SECONDS = {
     "m": 60.0,
     "h": 3600.0,
 }
-_PART = re.compile(rf"(\d+\.?\d*|\.\d+)({'|'.join(_UNIT_SECONDS)})", re.ASCII)
+_PART = re.compile(rf"(\d++(?:\.\d*+)?|\.\d++)({'|'.join(_UNIT_SECONDS)})", re.ASCII)
 _DURATION = re.compile(rf"[-+]?(?:0|(?:{_PART.pattern})+)", re.ASCII)
 _LONGEST_SECONDS = (2**63 - 1) / 1e9
 

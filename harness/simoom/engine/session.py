@@ -171,9 +171,9 @@ class Session:
     async def _bring_up(self, target: Target) -> None:
         self._stage = stage = Stage(target, self._journal, self._scenario.cluster)
         performer = Performer(stage, self.jobs)
+        await target.start()
         stage.in_background(follow_server(stage))
         stage.in_background(sweep_collected(stage))
-        await target.start()
         await target.catch_up()
         try:
             await stage.server_ready()

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from simoom.history.records import JobChanged, ObjectKind, Removed, ServerChange
+from simoom.history.records import SERVER, JobChanged, ObjectKind, Removed, ServerChange
 from simoom.recorder import payloads
 from simoom.recorder.client import Refused, fetch, route
 from simoom.recorder.translation import Sighting, Translator
-from simoom.targets.interface import Api, Target
+from simoom.targets.interface import Target
 
 
 class Kind(NamedTuple):
@@ -32,8 +32,8 @@ _STAMP_FIELDS = 3  # `at`, `slack` and `index` lead every change.
 
 
 class Mirror:
-    def __init__(self, target: Target, api: Api) -> None:
-        self._api = api
+    def __init__(self, target: Target) -> None:
+        self._target = target
         self._translator = Translator(target)
         self.indexes: dict[ObjectKind, dict[str, int]] = {kind.name: {} for kind in KINDS}
         self._content: dict[tuple[ObjectKind, str], tuple[object, ...]] = {}
@@ -86,7 +86,7 @@ class Mirror:
             return latest
         try:
             path = route("allocation", alloc.ID)
-            fetched = (await fetch(self._api, path, payloads.Allocation)).Job
+            fetched = (await fetch(self._target.api(SERVER), path, payloads.Allocation)).Job
         except Refused as refusal:
             if refusal.status != 404:
                 raise

@@ -26,7 +26,7 @@ from simoom.recorder import payloads
 from simoom.recorder.client import Refused, fetch, route
 from simoom.recorder.mirror import KIND_OF, KINDS, Kind, Mirror
 from simoom.recorder.translation import Sighting
-from simoom.targets.interface import Target
+from simoom.targets.interface import Api, Target
 
 _TOPICS = ("Node", "Job", "Deployment", "Allocation", "Evaluation")
 _DEREGISTRATIONS = ("JobDeregistered", "JobBatchDeregistered", "NodeDeregistration")
@@ -40,14 +40,17 @@ Listing = dict[ObjectKind, dict[str, int]]
 class ServerRecorder:
     def __init__(self, target: Target, record: Callable[[Sequence[AnyRecord]], None]) -> None:
         self._target = target
-        self._api = target.api(SERVER)
         self._record = record
-        self._mirror = Mirror(target, self._api)
+        self._mirror = Mirror(target)
         self._index = 0
         self._lines: asyncio.Queue[tuple[bytes, float, float]] = asyncio.Queue()
         self._complete_until = 0.0  # The last time at which a listing agreed with the record.
         self._swept_at = 0.0
         self.following = False
+
+    @property
+    def _api(self) -> Api:
+        return self._target.api(SERVER)
 
     async def follow_until_broken(self) -> None:
         """Wait for the server to lead, then record until the stream breaks."""

@@ -11,7 +11,7 @@ from simoom.engine.result import RunOptions, RunResult
 from simoom.engine.runner import run_scenario
 from simoom.history.file import digest
 from simoom.history.history import History
-from simoom.history.records import AnyRecord, StepStarted
+from simoom.history.records import Aborted, AnyRecord, StepStarted
 from simoom.pool import Lost, Say
 from simoom.report.text import tell
 from simoom.targets.names import is_simulated
@@ -35,7 +35,7 @@ class Outcome:
     told: str
     fields: dict[str, Any]
     kept: str | None
-    failed_to_start: bool = False
+    failed_to_start: bool  # As with no engine or binary: the reason is all there is to tell.
 
 
 def perform(run: Run, say: Say) -> Outcome:
@@ -54,8 +54,9 @@ def perform(run: Run, say: Say) -> Outcome:
         keep=request.keep and not is_simulated(series.target),
     )
     result = run_scenario(series.scenario, options, narrate if run.narrate else None)
-    stillborn = result.judgement.verdict == "error" and not result.history.steps
-    return _outcome(run, result, failed_to_start=stillborn)
+    nothing_ran = all(isinstance(record, Aborted) for record in result.history.records)
+    failed = result.judgement.verdict == "error"
+    return _outcome(run, result, failed_to_start=failed and nothing_ran)
 
 
 def outcome_of_loss(run: Run, lost: Lost) -> Outcome:

@@ -116,7 +116,8 @@ def _notes(result: RunResult) -> Iterator[str]:
         yield f"Skipped {check}: {reason}"
     set_aside = ((job.label, job.set_aside) for job in history.of(JobSubmitted) if job.set_aside)
     for label, settings in dict.fromkeys(set_aside):
-        yield f"Set aside in {label}: {'; '.join(settings)}"
+        yield f"Set aside in {label}:"
+        yield from (f"  {setting}" for setting in settings)
     for message in dict.fromkeys(remark.message for remark in history.of(Remark)):
         yield f"Note: {message}"
     if judgement.verdict == "pass":

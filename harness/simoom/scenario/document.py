@@ -6,6 +6,7 @@ and gives scalars their YAML 1.2 meaning.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +17,15 @@ from simoom.scenario.flow import resolve
 from simoom.scenario.limits import MAX_CHARACTERS, MAX_DEPTH, MAX_FILE_BYTES, MAX_VALUES
 from simoom.scenario.value import Value, quote
 
+_TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep"
+_LIBYAML_TOO_DEEP = "exceeded maximum nesting depth"
 _STANDARD_TAG = "tag:yaml.org,2002:"
 _TEXT_TAGS = ("!", f"{_STANDARD_TAG}str")
 _TAGS = {None, *_TEXT_TAGS} | {
     _STANDARD_TAG + name for name in ("null", "bool", "int", "float", "seq", "map")
 }
+
+_resolve = lru_cache(maxsize=1024)(resolve)  # A long file says the same words over and over.
 
 
 def read_document(path: Path) -> Value:
@@ -53,12 +58,15 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, path: Path) -> BadInpu
         cause += f" {error.context} that starts on line {error.context_mark.line + 1}"
     if error.problem_mark is None:
         return BadInput(f"{path}: {cause}")
+    where = f"{path}:{error.problem_mark.line + 1}"
+    if error.problem == _LIBYAML_TOO_DEEP:  # It looks ahead, and so meets its own limit first.
+        return BadInput(f"{where}: {_TOO_DEEP}")
     found = text[error.problem_mark.index :][:1]
     if found == "\t":
         cause += ". Indent with spaces, not tabs"
     elif found == "[":
         cause += '. Inside braces, quote text that holds a bracket: "web.app[0]"'
-    return BadInput(f"{path}:{error.problem_mark.line + 1}: {cause}")
+    return BadInput(f"{where}: {cause}")
 
 
 @dataclass(frozen=True)
@@ -123,7 +131,7 @@ class _Builder:
         if depth > self._deepest:
             self._deepest = depth
         if depth > MAX_DEPTH:
-            raise here.refuse(f"values are nested more than {MAX_DEPTH} deep")
+            raise here.refuse(_TOO_DEEP)
         if self._values > MAX_VALUES:
             raise here.refuse(f"there are more than {MAX_VALUES:,} values, aliases expanded")
         if self._characters > MAX_CHARACTERS:
@@ -136,7 +144,7 @@ class _Builder:
         if isinstance(event, yaml.ScalarEvent):
             self._count(value, 1, len(event.value), depth)
             is_text = event.style or event.tag in _TEXT_TAGS
-            value.data = event.value if is_text else resolve(event.value)
+            value.data = event.value if is_text else _resolve(event.value)
             value.written = event.value
             value.literal = event.style == "|"
             return value

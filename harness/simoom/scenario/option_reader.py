@@ -42,8 +42,8 @@ def read_defect(value: Value) -> str:
     return value.name("defect", DEFECTS, "See `simoom list defects`.")
 
 
-def check_client_count(value: Value, scope: Scope) -> None:
-    if len(scope.machines) - 1 > MAX_CLIENTS:
+def check_client_count(value: Value, clients: int) -> None:
+    if clients > MAX_CLIENTS:
         raise value.refuse(f"a scenario may have at most {MAX_CLIENTS:,} clients")
 
 
@@ -73,7 +73,7 @@ def _new_client(value: Value, what: str, scope: Scope) -> str:
     if _RESERVED_HOSTNAME.fullmatch(name):
         raise value.refuse(f"a client cannot be called {quote(name)}; that name is reserved")
     scope.add_machine(name)
-    check_client_count(value, scope)
+    check_client_count(value, len(scope.machines) - 1)
     return name
 
 

@@ -15,7 +15,7 @@ from simoom.scenario.files import scenario_name
 from simoom.scenario.job_reader import read_job_entry
 from simoom.scenario.limits import FORMAT, MAX_CLIENTS
 from simoom.scenario.model import Scenario
-from simoom.scenario.option_reader import read_defect
+from simoom.scenario.option_reader import check_client_count, read_defect
 from simoom.scenario.scope import Scope
 from simoom.scenario.step_reader import added_clients, check_length, read_steps
 from simoom.scenario.value import Value
@@ -38,8 +38,8 @@ def read_scenario(path: Path | str, own_checks: Collection[str] = ()) -> Scenari
     check_length(given["steps"])
     settings = _settings(given, own_checks)
 
+    later_clients = _later_clients(given["steps"], settings.cluster)
     scope = Scope([SERVER, *settings.cluster.client_names], masks=Masks(root.as_json()))
-    later_clients = set(added_clients(given["steps"]))
     for label, entry in given["jobs"].entries("`jobs`").items():
         scope.jobs[label] = read_job_entry(entry, path.parent, scope, later_clients)
     steps = read_steps(given["steps"], "`steps`", scope)
@@ -51,6 +51,14 @@ def read_settings(mapping: Mapping[str, object], own_checks: Collection[str] = (
     given = Value.of(mapping).options("a scenario", _SETTINGS)
     _check_format(given)
     return _settings(given, own_checks)
+
+
+def _later_clients(steps: Value, shape: ClusterShape) -> set[str]:
+    clients = set(shape.client_names)
+    for name in added_clients(steps):
+        clients.add(name.written)
+        check_client_count(name, len(clients))
+    return clients.difference(shape.client_names)
 
 
 def _check_format(given: dict[str, Value]) -> None:

@@ -29,6 +29,9 @@ class Option:
         return self.default is MISSING
 
 
+_options: dict[type[Step], dict[str, Option]] = {}
+
+
 @cache
 def kind_of(annotation: Any) -> Kind:
     optional, role = False, None
@@ -42,9 +45,14 @@ def kind_of(annotation: Any) -> Kind:
     return Kind(get_origin(annotation) or annotation, get_args(annotation), role, optional)
 
 
-@cache
 def options_of(step: type[Step]) -> dict[str, Option]:
     """The first is the step's argument."""
+    if step not in _options:
+        _options[step] = _declared(step)
+    return _options[step]
+
+
+def _declared(step: type[Step]) -> dict[str, Option]:
     annotations = get_type_hints(step, include_extras=True)
     return {
         field.name: Option(

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from simoom.scenario.limits import MAX_STEPS
-from simoom.scenario.option_reader import check_client_count, read_option
+from simoom.scenario.option_reader import read_option
 from simoom.scenario.query_reader import read_query
 from simoom.scenario.registry import STEPS
 from simoom.scenario.scope import Scope
@@ -45,20 +45,20 @@ def check_length(value: Value) -> int:
                 if length > MAX_STEPS:
                     value = item
                     break
-        case {"together": inner}:
+        case {"together": Value() as inner}:
             length = check_length(inner)
-        case {"repeat": Value(data={"times": Value(data=int(times)), "steps": inner})}:
+        case {"repeat": Value(data={"times": Value(data=int(times)), "steps": Value() as inner})}:
             length = max(times, 0) * check_length(inner)
     if length > MAX_STEPS:
         raise value.refuse(f"there are more than {MAX_STEPS:,} steps, with `repeat` expanded")
     return length
 
 
-def added_clients(value: Value) -> Iterator[str]:
+def added_clients(value: Value) -> Iterator[Value]:
     """A glance at the steps, for the jobs: those are read first, and may name these clients."""
     match value.data:
-        case {"add_client": Value(data={"name": name}) | name}:
-            yield name.written
+        case {"add_client": Value(data={"name": Value() as name}) | (Value() as name)}:
+            yield name
         case dict(entries):
             for inner in entries.values():
                 yield from added_clients(inner)
@@ -157,7 +157,6 @@ def _together(argument: Value, scope: Scope) -> Together:
         raise argument.refuse("`together` needs at least one step")
     for introduced in introductions:
         scope.adopt(introduced)
-        check_client_count(argument, scope)
     return Together(tuple(branches))
 
 

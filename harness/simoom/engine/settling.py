@@ -22,6 +22,7 @@ from simoom.scenario.steps import Settle
 LATENESS_SECONDS = 12.0
 RESTART_JITTER = 1.25
 
+_RESCHEDULING = ("alloc-failure", "alloc-reschedule")
 _STIRRING = (
     records.PowerChanged,
     records.AgentChanged,
@@ -152,7 +153,7 @@ class Settler:
     def _evaluations(self) -> Iterator[Coming]:
         for job, evals in self._view.open_evals.items():
             for evaluation in evals.values():
-                excused = job in self._failing_jobs and evaluation.triggered_by == "alloc-failure"
+                excused = job in self._failing_jobs and evaluation.triggered_by in _RESCHEDULING
                 if evaluation.status == "pending" and not excused:
                     what = f"a {evaluation.triggered_by} evaluation of {job} is pending"
                     yield Coming(what, evaluation.wait_until or 0.0, math.inf)

@@ -18,7 +18,7 @@ from simoom.errors import BadInput
 from simoom.jobspec import placement
 from simoom.jobspec.defaults import CPU_MHZ, MEMORY_MB, count_of
 from simoom.jobspec.masks import Masks, is_token
-from simoom.jobspec.schema import GROUP, JOB, RESOURCES, TASK, Shape
+from simoom.jobspec.schema import GROUP, JOB, RESCHEDULE, RESOURCES, TASK, Shape
 from simoom.jobspec.script import STAND_IN, TaskScript, script_argument
 from simoom.jobspec.source import ApiJob, did_you_mean
 
@@ -26,6 +26,7 @@ from simoom.jobspec.source import ApiJob, did_you_mean
 PLAIN = "plain"
 
 _MHZ_PER_CORE = 1000
+_MOST_CORES = 65535
 _HIGHEST_PRIORITY = 100  # Unless a server is configured to allow more.
 # A change to any of these replaces a job's allocs, so it must change the stand-in too.
 _TASK_ORIGIN = ("Driver", "Config", "User", "Templates", "Artifacts", "Vault", "VolumeMounts")
@@ -119,7 +120,9 @@ class _Adapter:
         adapted |= self._level(job, JOB, owner)
         if job.get("Datacenters") not in (None, ["*"], ["dc1"]):
             self._set_aside("datacenters (it runs in dc1)", owner)
-        if adapted.get("Priority", 0) > _HIGHEST_PRIORITY:
+        if not adapted.get("Priority"):
+            adapted.pop("Priority", None)
+        elif adapted["Priority"] > _HIGHEST_PRIORITY:
             self._set_aside(f"the priority (it runs at {_HIGHEST_PRIORITY})", owner)
             adapted["Priority"] = _HIGHEST_PRIORITY
         groups = [self._group(group) for group in job["TaskGroups"]]
@@ -144,7 +147,7 @@ class _Adapter:
             "Resources": self._resources(task.get("Resources", {}), owner),
         }
         if task.get("Env"):
-            adapted["Env"] = _harmless(self._masked(task["Env"]))
+            adapted["Env"] = self._masked(_harmless(task["Env"]))
         return adapted
 
     def _origin(self, task: _Block, group: _Block, owner: str) -> str:
@@ -164,8 +167,8 @@ class _Adapter:
         kept = self._scheduling(resources, RESOURCES, owner)
         if cores := kept.get("Cores"):
             self._set_aside(f"reserved cores (each counts as {_MHZ_PER_CORE} MHz)", owner)
-            kept["CPU"] = cores * _MHZ_PER_CORE
-        return {"CPU": kept.get("CPU") or CPU_MHZ, "MemoryMB": kept.get("MemoryMB") or MEMORY_MB}
+            kept["CPU"] = min(cores, _MOST_CORES) * _MHZ_PER_CORE
+        return {"CPU": kept.get("CPU", CPU_MHZ), "MemoryMB": kept.get("MemoryMB", MEMORY_MB)}
 
     def _level(self, block: _Block, shape: Shape, owner: str) -> _Block:
         """What a job, a group and a task have in common."""
@@ -177,8 +180,8 @@ class _Adapter:
                 else:
                     self._set_aside(f"the {word} {placement.describe_rule(rule)}", owner)
         for spread in block.get("Spreads", ()):
-            if placement.is_portable_spread(spread):
-                adapted.setdefault("Spreads", []).append(dict(spread))
+            if portable := placement.portable_spread(spread):
+                adapted.setdefault("Spreads", []).append(portable)
             else:
                 self._set_aside(f"the spread {placement.describe_rule(spread)}", owner)
         if block.get("Meta"):
@@ -192,7 +195,8 @@ class _Adapter:
             if field.api not in block or field.api in _REPLACED:
                 continue
             value = block[field.api]
-            if not field.strict:
+            # Nomad accepts a reschedule block on a sysbatch job, which it never moves.
+            if not field.strict or (field.kind is RESCHEDULE and self._job_type == "sysbatch"):
                 if (value or value == {}) and value != _USUAL.get(field.api):
                     self._set_aside(_WORDS.get(field.api, f"the {field.hcl} setting"), owner)
             elif not isinstance(field.kind, Shape):

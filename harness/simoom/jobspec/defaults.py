@@ -23,23 +23,19 @@ _JOB: dict[str, Any] = {
 }
 _RESTART = {"Attempts": 2, "Interval": 30 * MINUTE, "Delay": 15 * SECOND, "Mode": "fail"}
 _BATCH_RESTART = _RESTART | {"Attempts": 3, "Interval": 24 * HOUR}
+_NO_RESCHEDULE = {
+    "Attempts": 0,
+    "Interval": 0,
+    "Delay": 0,
+    "DelayFunction": "",
+    "MaxDelay": 0,
+    "Unlimited": False,
+}
 _RESCHEDULE = {
-    "service": {
-        "Attempts": 0,
-        "Interval": 0,
-        "Delay": 30 * SECOND,
-        "DelayFunction": "exponential",
-        "MaxDelay": HOUR,
-        "Unlimited": True,
-    },
-    "batch": {
-        "Attempts": 1,
-        "Interval": 24 * HOUR,
-        "Delay": 5 * SECOND,
-        "DelayFunction": "constant",
-        "MaxDelay": 0,
-        "Unlimited": False,
-    },
+    "service": _NO_RESCHEDULE
+    | {"Delay": 30 * SECOND, "DelayFunction": "exponential", "MaxDelay": HOUR, "Unlimited": True},
+    "batch": _NO_RESCHEDULE
+    | {"Attempts": 1, "Interval": 24 * HOUR, "Delay": 5 * SECOND, "DelayFunction": "constant"},
 }
 _MIGRATE = {
     "MaxParallel": 1,
@@ -61,11 +57,9 @@ def with_defaults(job: ApiJob) -> ApiJob:
     """A copy with the defaults filled in, and the job's blocks merged into its groups."""
     job = {"ID": job["ID"], "Name": job["ID"], **_JOB, **deepcopy(job)}
     job["Datacenters"] = job.get("Datacenters") or ["*"]
-    # The API shows a job without an update block as one that is all zeros.
-    if job["Type"] == "service" or any(job.get("Update", {}).values()):
+    job["Priority"] = job["Priority"] or _JOB["Priority"]
+    if job["Type"] == "service" or "Update" in job:
         job["Update"] = _UPDATE | job.get("Update", {})
-    else:
-        job.pop("Update", None)
     for group in job.get("TaskGroups", ()):
         _fill_group(group, job)
     return job
@@ -81,12 +75,11 @@ def _fill_group(group: dict[str, Any], job: ApiJob) -> None:
     group["Count"] = count_of(group)
     restart = _BATCH_RESTART if kind in BATCH_TYPES else _RESTART
     group["RestartPolicy"] = restart | group.get("RestartPolicy", {})
-    reschedule = job.get("Reschedule", {}) | group.get("ReschedulePolicy", {})
-    if kind in _RESCHEDULE or reschedule:
-        group["ReschedulePolicy"] = _RESCHEDULE.get(kind, {}) | reschedule
-    update = job.get("Update", {}) | group.pop("Update", {})
-    if any(update.values()):
-        group["Update"] = _UPDATE | update
+    if kind in _RESCHEDULE or "Reschedule" in job or "ReschedulePolicy" in group:
+        reschedule = _RESCHEDULE.get(kind, _NO_RESCHEDULE) | job.get("Reschedule", {})
+        group["ReschedulePolicy"] = reschedule | group.get("ReschedulePolicy", {})
+    if "Update" in job or "Update" in group:
+        group["Update"] = _UPDATE | job.get("Update", {}) | group.get("Update", {})
     if kind == "service" or "Migrate" in job or "Migrate" in group:
         group["Migrate"] = _MIGRATE | job.get("Migrate", {}) | group.get("Migrate", {})
     if "Disconnect" in group:

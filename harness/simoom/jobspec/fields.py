@@ -46,4 +46,4 @@ def expand_rule(rule: dict[str, Any]) -> None:
         if key in rule:
             rule["LTarget" if key == "distinct_property" else "RTarget"] = rule.pop(key)
             rule["Operand"] = key
-    rule.setdefault("Operand", "=")
+    rule["Operand"] = rule.get("Operand") or "="

@@ -6,17 +6,17 @@ from simoom.errors import BadInput
 from simoom.jobspec.fields import api_value, expand_rule
 from simoom.jobspec.hcl.body import Block, attributes_of, blocks_of
 from simoom.jobspec.hcl.budget import Runaway
-from simoom.jobspec.hcl.evaluate import Scope
 from simoom.jobspec.hcl.module import Module
 from simoom.jobspec.hcl.syntax import Node
-from simoom.jobspec.hcl.values import Unevaluable, Unfit, Unknown, known
+from simoom.jobspec.hcl.values import Unfit, Unknown, known
 from simoom.jobspec.placement import NODE_ATTRIBUTES
 from simoom.jobspec.schema import (
     AFFINITY,
     CONSTRAINT,
+    GROUP,
     JOB,
     NETWORK,
-    OTHER,
+    UNLISTED,
     Field,
     Shape,
     api_name,
@@ -28,6 +28,7 @@ from simoom.jobspec.source import ApiJob, JobSource, KeyPath, did_you_mean
 class HclJob:
     def __init__(self, source: JobSource, text: str) -> None:
         self._places: dict[KeyPath, str] = {}
+        self._unknowns: dict[KeyPath, Unknown] = {}
         try:
             module = Module(source, text)
             self._evaluator = module.evaluator
@@ -71,22 +72,26 @@ class HclJob:
         for name, node in attributes_of(block.body).items():
             field = _field(name, shape, block, node, "setting")
             self._places[*path, field.api] = node.where
-            if (value := self._attribute(node, block.scope, field)) is not None:
+            if isinstance(value := self._evaluator.attempt(node, block.scope), Unknown):
+                self._unknowns[*path, field.api] = value
+            if (value := self._converted(value, node, field)) is not None:
                 result[field.api] = value
         for inner in blocks_of(block.body, block.scope, self._evaluator):
             self._add_block(result, inner, _field(inner.name, shape, block, inner.node), path)
-        return _finished(result, shape, block)
+        _finish(result, shape, block)
+        if needed := _also_needed(result, shape):
+            known(self._unknowns.get((*path, *needed)))
+        return result
 
-    def _attribute(self, node: Node, scope: Scope, field: Field) -> Any:
-        value = self._evaluator.attempt(node, scope)
+    def _converted(self, value: Any, node: Node, field: Field) -> Any:
         if isinstance(field.kind, Shape):
             if field.strict:
                 cause = f"{field.hcl} is a block: write `{field.hcl} {{ ... }}`, without `=`"
                 raise BadInput(f"{node.where}: {cause}")
             return None
-        if value is None or (isinstance(value, Unknown) and field.api == "RTarget"):
-            return value
-        value = known(value) if field.strict else self._shown(value)
+        if value is None or (value, field.api) == ("", "Reconcile"):
+            return None
+        value = known(value) if field.strict and field.api != "RTarget" else self._shown(value)
         try:
             return api_value(field.kind, value)
         except Unfit as error:
@@ -113,6 +118,9 @@ class HclJob:
         value = {} if block.error else self._block(block, field.kind, (*path, field.api))
         if field.form == "by-label":
             result.setdefault(field.api, {})["".join(block.labels)] = value
+        elif field.kind is UNLISTED and field.api in result:
+            earlier = result[field.api]
+            result[field.api] = [*earlier, value] if isinstance(earlier, list) else [earlier, value]
         else:
             result[field.api] = value
 
@@ -145,28 +153,30 @@ def _with_unknowns_as_text(value: Any) -> Any:
 
 
 def _field(name: str, shape: Shape, parent: Block, node: Node, what: str = "block") -> Field:
-    field = shape.by_hcl.get(name)
-    if shape.open and what == "block" and not (field and field.kind in ("map", "config")):
-        is_known = field and isinstance(field.kind, Shape)
-        return field if field and is_known else Field(name, api_name(name), OTHER, strict=False)
-    if field or shape.open:
-        return field or loose(name)
+    if field := shape.by_hcl.get(name):
+        return field
+    if shape.open and api_name(name).lower() not in shape.by_api:
+        return loose(name, UNLISTED if what == "block" else "any")
     cause = f"a {parent.name} block has no {what} called {name!r}"
     raise BadInput(f"{node.where}: {cause}{did_you_mean(name, shape.by_hcl)}")
 
 
-def _finished(result: dict[str, Any], shape: Shape, block: Block) -> dict[str, Any]:
+def _finish(result: dict[str, Any], shape: Shape, block: Block) -> None:
     if shape in (CONSTRAINT, AFFINITY):
         expand_rule(result)
-        # A rule on an attribute that our nodes lack is set aside, whatever its value.
-        if isinstance(value := result.get("RTarget"), Unknown):
-            if result.get("LTarget") in NODE_ATTRIBUTES or result["Operand"] == "distinct_hosts":
-                raise Unevaluable(value.message)
-            result["RTarget"] = value.text
     elif shape is JOB:
         result.setdefault("Name", block.labels[0])
-    elif shape is NETWORK and isinstance(result.get("DynamicPorts"), list):
-        for port in result.pop("DynamicPorts"):
-            is_static = isinstance(port, dict) and port.get("Value")
-            result.setdefault("ReservedPorts" if is_static else "DynamicPorts", []).append(port)
-    return result
+    elif shape is NETWORK:
+        for port in result.pop("DynamicPorts", ()):
+            kind = "ReservedPorts" if port.get("Value") else "DynamicPorts"
+            result.setdefault(kind, []).append(port)
+
+
+def _also_needed(result: dict[str, Any], shape: Shape) -> KeyPath:
+    """A value that scheduling depends on only in some blocks."""
+    if shape is GROUP and "Count" not in result:
+        return ("Scaling", "Min")
+    # A rule on an attribute that our nodes lack is set aside, whatever its value.
+    if result.get("LTarget") in NODE_ATTRIBUTES or result.get("Operand") == "distinct_hosts":
+        return ("RTarget",)
+    return ()

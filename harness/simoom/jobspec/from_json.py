@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from simoom.errors import BadInput
+from simoom.jobspec.defaults import SYSTEM_TYPES
 from simoom.jobspec.fields import api_value, expand_rule
 from simoom.jobspec.hcl.values import Unfit, describe
 from simoom.jobspec.json_text import Pairs, load_json, plain
@@ -23,6 +24,8 @@ class JsonJob:
     def __init__(self, source: JobSource, text: str) -> None:
         self._source = source
         self._text = text
+        for name in source.variables:
+            raise BadInput(f"{source.name}: a JSON job has no variables, so none is {name!r}")
         top = load_json(text, source.name, source.first_line)
         wrapped = [value for key, value in top if key.lower() == "job"]
         self._root: KeyPath = ("Job",) if wrapped else ()
@@ -31,6 +34,7 @@ class JsonJob:
         self.job: ApiJob = self._block(wrapped[0] if wrapped else top, JOB, ())
         if "ID" not in self.job and "Name" in self.job:
             self.job["ID"] = self.job["Name"]
+        _drop_blanks(self.job)
 
     def where(self, paths: tuple[KeyPath, ...]) -> str:
         """The line of the first path that exists, or else of the nearest thing around it."""
@@ -59,8 +63,6 @@ class JsonJob:
                 block[field.api] = self._value(value, field, (*path, field.api))
         if shape in (CONSTRAINT, AFFINITY):
             expand_rule(block)
-        if block.get("Lifecycle") in ({}, {"Sidecar": False}):
-            del block["Lifecycle"]
         return block
 
     def _field(self, key: str, shape: Shape, path: KeyPath) -> Field | None:
@@ -123,3 +125,12 @@ class JsonJob:
         gap = _GAP.match(self._text, offset)
         assert gap
         return gap.end()
+
+
+def _drop_blanks(job: ApiJob) -> None:
+    """A server shows some policies that a job does not have as blocks of zeros."""
+    for block in (job, *job.get("TaskGroups", ())):
+        if "Stagger" in block.get("Update", ()) and not any(block["Update"].values()):
+            del block["Update"]
+        if job.get("Type") in SYSTEM_TYPES and not any(block.get("ReschedulePolicy", {}).values()):
+            block.pop("ReschedulePolicy", None)

@@ -61,11 +61,18 @@ def portable_rule(rule: Mapping[str, Any], machines: Collection[str]) -> dict[st
         met = _OPERATORS[operator]([*machines, *_CLIENTS], wanted)
     else:
         met = attribute in _UNIQUE and operator in ("!=", "is_set")
-    return {**rule, "Operand": operator} if met else None
+    return _only(rule, "LTarget", "RTarget", "Weight") | {"Operand": operator} if met else None
 
 
-def is_portable_spread(spread: Mapping[str, Any]) -> bool:
-    return spread.get("Attribute") in NODE_ATTRIBUTES and not spread.get("SpreadTarget")
+def portable_spread(spread: Mapping[str, Any]) -> dict[str, Any] | None:
+    """Targets name the home cluster's nodes, so only an even spread carries over."""
+    if spread["Attribute"] not in NODE_ATTRIBUTES or "SpreadTarget" in spread:
+        return None
+    return _only(spread, "Attribute", "Weight")
+
+
+def _only(block: Mapping[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: block[key] for key in keys if block.get(key)}
 
 
 def describe_rule(rule: Mapping[str, Any]) -> str:

@@ -62,6 +62,7 @@ def _open(*fields: Field, label: str | None = None) -> Shape:
 
 
 OTHER = _open(label="Name")
+UNLISTED = _open(label="Name")  # A block within an open one.
 
 # `regexp = "x"` is short for that operator with that value.
 OPERATOR_KEYS = (
@@ -137,7 +138,11 @@ DISCONNECT = Shape(
 LIFECYCLE = Shape((strict("hook", "text"), strict("sidecar", "flag")))
 
 _PORT = _open(loose("static", "integer", "Value"), loose("to", "integer"), label="Label")
-NETWORK = _open(loose("mbits", "integer", "MBits"), _many("port", _PORT, api="DynamicPorts"))
+NETWORK = _open(
+    loose("mbits", "integer", "MBits"),
+    _many("port", _PORT, api="DynamicPorts"),
+    _many("reserved_port", _PORT),  # Where the ports with a static number go.
+)
 _CHECK = _open(
     loose("port", "text", "PortLabel"), loose("interval", "duration"), loose("timeout", "duration")
 )

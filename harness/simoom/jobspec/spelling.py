@@ -52,14 +52,17 @@ def spell_for(job: ApiJob, spellings: frozenset[str]) -> ApiJob:
                 policy = with_defaults(job)["TaskGroups"][index].get("ReschedulePolicy", {})
                 if policy.get("Attempts"):
                     raise _lacks(group, "replace = false with lost_after and reschedule attempts")
+        # A release that obeys both spellings refuses a group that mixes them.
+        mixed = "Disconnect" in group
         for setting in _SETTINGS:
-            if setting.legacy_spelling in spellings:
+            if setting.legacy_spelling in spellings and not mixed:
                 continue
             if not (value := group.pop(setting.legacy_api, None)):
                 continue
             if "block" not in spellings:
                 raise _lacks(group, f"{setting.hcl} ({setting.legacy_hcl})")
-            group.setdefault("Disconnect", {})[setting.api] = setting is not _REPLACE and value
+            translated = False if setting is _REPLACE else value
+            group.setdefault("Disconnect", {})[setting.api] = translated
     return job
 
 

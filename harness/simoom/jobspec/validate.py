@@ -1,18 +1,30 @@
 """Refuses the scheduling settings that Nomad refuses."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple, get_args
 
 from simoom.history.policy import JobType
 from simoom.jobspec import policies
-from simoom.jobspec.defaults import SYSTEM_TYPES, with_defaults
+from simoom.jobspec.defaults import BATCH_TYPES, SYSTEM_TYPES, with_defaults
 from simoom.jobspec.policies import Block, Faults, negatives, one_of
-from simoom.jobspec.schema import GROUP, OPERATOR_KEYS, RESOURCES, TASK
+from simoom.jobspec.schema import GROUP, TASK
 from simoom.jobspec.source import ApiJob, KeyPath
 from simoom.jobspec.spelling import DURATIONS
 
-_COMPARISONS = ("=", "==", "is", "!=", "not", "<", "<=", ">", ">=")
-_OPERATORS = (*_COMPARISONS, "is_set", "is_not_set", *OPERATOR_KEYS)
+_ANY_TYPE = get_args(JobType)
+# A group's policies: the key, the block's name, its faults, and the types of job that take it.
+_POLICIES = (
+    ("RestartPolicy", "restart", policies.restart_faults, _ANY_TYPE),
+    ("ReschedulePolicy", "reschedule", policies.reschedule_faults, ("service", *BATCH_TYPES)),
+    ("Update", "update", policies.update_faults, ("service", "system")),
+    ("Migrate", "migrate", policies.migrate_faults, ("service",)),
+    ("Disconnect", "disconnect", policies.disconnect_faults, _ANY_TYPE),
+)
+_RULES = (
+    ("Constraints", "constraint", policies.constraint_faults),
+    ("Affinities", "affinity", policies.affinity_faults),
+    ("Spreads", "spread", policies.spread_faults),
+)
 _HIGHEST_CONFIGURABLE_PRIORITY = 32766
 
 
@@ -45,7 +57,9 @@ def _job_problems(job: ApiJob) -> Iterator[Problem]:
 def _job_faults(job: ApiJob) -> Faults:
     if " " in job["ID"] or "\0" in job["ID"] + job["Name"]:
         yield "ID", "a job's ID cannot contain a space or a null character"
-    yield from one_of(job, "Type", "type", get_args(JobType))
+    yield from one_of(job, "Type", "type", _ANY_TYPE)
+    if not job["Name"]:
+        yield "Name", "the name cannot be empty"
     if not 1 <= job["Priority"] <= _HIGHEST_CONFIGURABLE_PRIORITY:
         yield "Priority", "priority must be from 1 to 100, or to the server's job_max_priority"
 
@@ -72,23 +86,16 @@ def _group_problems(group: Block, kind: str, path: KeyPath) -> Iterator[Problem]
     owner = f"group {group['Name']!r}"
     yield from _name_problems(group, "Tasks", "task", owner, path)
     yield from _rule_problems(group, kind, owner, path)
-    blocks: list[tuple[str, str, Callable[[Block], Faults], tuple[str, ...]]] = [
-        ("RestartPolicy", "restart", policies.restart_faults, get_args(JobType)),
-        ("ReschedulePolicy", "reschedule", policies.reschedule_faults, ("service", "batch")),
-        ("Update", "update", policies.update_faults, ("service", "system")),
-        ("Migrate", "migrate", policies.migrate_faults, ("service",)),
-        ("Disconnect", "disconnect", policies.disconnect_faults, get_args(JobType)),
-    ]
-    for key, name, faults, kinds in blocks:
+    for key, name, faults, kinds in _POLICIES:
         paths = ((*path, key), (key.removesuffix("Policy"),))
         if key in group and kind in kinds:
             yield from _at(faults(group[key]), f"{owner}, {name}", *paths)
-        elif any(group.get(key, {}).values()):
-            yield Problem(f"{owner}: a {kind} job cannot have a block called {name}", paths)
+        elif key in group:
+            yield Problem(f"{owner}: a {kind} job takes no {name} block", paths)
     yield from _at(_group_faults(group, kind), owner, path)
     yield from _at(_disconnect_faults(group, kind), owner, path)
     for index, task in enumerate(group["Tasks"]):
-        yield from _task_problems(task, kind, (*path, "Tasks", index))
+        yield from _task_problems(task, group, kind, (*path, "Tasks", index))
 
 
 def _group_faults(group: Block, kind: str) -> Faults:
@@ -97,8 +104,6 @@ def _group_faults(group: Block, kind: str) -> Faults:
         yield "Count", "count cannot be above 1 in a system job"
     if sum(task["Leader"] for task in group["Tasks"]) > 1:
         yield "Tasks", "only one task can be the leader"
-    if all("Lifecycle" in task for task in group["Tasks"]):
-        yield "Tasks", "it needs a main task, one without a lifecycle block"
 
 
 def _disconnect_faults(group: Block, kind: str) -> Faults:
@@ -124,12 +129,15 @@ def _disconnect_faults(group: Block, kind: str) -> Faults:
             yield key, f"{cause} needs reschedule attempts to be 0"
 
 
-def _task_problems(task: Block, kind: str, path: KeyPath) -> Iterator[Problem]:
+def _task_problems(task: Block, group: Block, kind: str, path: KeyPath) -> Iterator[Problem]:
     owner = f"task {task['Name']!r}"
     yield from _at(negatives(task, TASK), owner, path)
-    restart = policies.restart_faults(task["RestartPolicy"])
+    if 0 < group.get("Update", {}).get("ProgressDeadline", 0) < task["KillTimeout"]:
+        cause = f"{owner}: kill_timeout cannot be longer than the update's progress_deadline"
+        yield Problem(cause, ((*path, "KillTimeout"),))
+    restart = policies.task_restart_faults(task["RestartPolicy"])
     yield from _at(restart, f"{owner}, restart", (*path, "RestartPolicy"))
-    yield from _at(_resource_faults(task["Resources"]), owner, (*path, "Resources"))
+    yield from _at(policies.resource_faults(task["Resources"]), owner, (*path, "Resources"))
     if "Lifecycle" in task:
         hook = one_of(task["Lifecycle"], "Hook", "hook", ("prestart", "poststart", "poststop"))
         yield from _at(hook, f"{owner}, lifecycle", (*path, "Lifecycle"))
@@ -140,23 +148,10 @@ def _task_problems(task: Block, kind: str, path: KeyPath) -> Iterator[Problem]:
             yield Problem(cause, ((*path, "Constraints", index),))
 
 
-def _resource_faults(resources: Block) -> Faults:
-    yield from negatives(resources, RESOURCES)
-    if resources["CPU"] and resources["Cores"]:
-        yield "Cores", "cpu and cores cannot both be set"
-    if 0 < resources["MemoryMB"] < 10:
-        yield "MemoryMB", "memory must be at least 10"
-
-
 def _rule_problems(block: Block, kind: str, owner: str, path: KeyPath) -> Iterator[Problem]:
-    for key, word in (("Constraints", "constraint"), ("Affinities", "affinity")):
+    for key, name, faults in _RULES:
         for index, rule in enumerate(block.get(key, ())):
-            operator = one_of(rule, "Operand", "operator", _OPERATORS)
-            yield from _at(operator, f"{owner}, {word}", (*path, key, index))
-    for key, word, least in (("Affinities", "affinity", -100), ("Spreads", "spread", 1)):
-        for index, rule in enumerate(block.get(key, ())):
-            here, weight = ((*path, key, index),), rule.get("Weight", 50)
-            if kind == "system":
-                yield Problem(f"{owner}: a system job cannot have a block called {word}", here)
-            if not weight or not least <= weight <= 100:
-                yield Problem(f"{owner}, {word}: weight must be from {least} to 100, not 0", here)
+            here = (*path, key, index)
+            if kind == "system" and key != "Constraints":
+                yield Problem(f"{owner}: a system job takes no {name} block", (here,))
+            yield from _at(faults(rule), f"{owner}, {name}", here)

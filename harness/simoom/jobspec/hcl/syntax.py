@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hcl2.parser import parser
-from lark import Token, Tree, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
+from lark import Token, Tree, UnexpectedInput
 
 from simoom.errors import BadInput
 from simoom.jobspec.source import MAX_NESTING
@@ -19,10 +19,13 @@ _OPENING = frozenset({"LBRACE", "LPAR", "LSQB", "INTERP_START", "DIRECTIVE_START
 _CLOSING = frozenset({"RBRACE", "RPAR", "RSQB"})
 _VALUE_ENDS = frozenset({"NAME", "INT_LITERAL", "FLOAT_LITERAL", "RPAR", "RSQB"})
 _WRAPPERS = frozenset({"start", "expr_term", "string_part"})
-# The grammar knows no strip markers in `${ }`, and reads an escaped `$${` up to the next `}`.
-# It is shown a copy without them, of the same length, since all text is taken from the original.
-_HIDDEN_MARKS = {"$${": "$$_", "%%{": "%%_", "${~": "${ ", "~}": " }"}
-_MARK = re.compile("|".join(map(re.escape, _HIDDEN_MARKS)))
+# The grammar knows neither strip markers in `${ }` nor names outside ASCII, and it reads an escaped
+# `$${` up to the next `}`. It is shown a copy of the same length in which they are disguised. All
+# text is taken from the original.
+_MARKS = {"$${": "$$_", "%%{": "%%_", "${~": "${ ", "~}": " }"}
+_DISGUISED = re.compile("|".join([*map(re.escape, _MARKS), r"[^\W\x00-\x7f]+"]))
+_INLINE_COMMENTS = re.compile(r"(?:[ \t]*+/\*.*?\*/)++", re.DOTALL)
+_LINES_AND_COMMENTS = re.compile(r"(?:[ \t\r\n]++|(?:#|//)[^\n]*+|/\*.*?\*/)++", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -59,21 +62,25 @@ class Node:
 
 def parse(document: Document) -> Node:
     """The document's body."""
-    shown = _MARK.sub(lambda mark: _HIDDEN_MARKS[mark[0]], document.text) + "\n"
+    shown = _DISGUISED.sub(_disguise, document.text) + "\n"
     state: Any = parser().parse_interactive(shown)
-    opened: list[Token] = []
+    position = state.lexer_thread.state.line_ctr
+    brackets = _Brackets()
     try:
-        for token in _mended(state.lexer_thread.lex(state.parser_state), opened):
-            if len(opened) > MAX_NESTING:
+        for token in _with_subtractions(state.lexer_thread.lex(state.parser_state)):
+            brackets.see(token)
+            if brackets.depth > MAX_NESTING:
                 raise _refusal(document, token.line, f"nested more than {MAX_NESTING} deep")
             state.feed_token(token)
-        if opened:
-            raise _refusal(document, opened[-1].line, f"this {opened[-1].value!r} is never closed")
+            if token.end_pos == position.char_pos and (
+                gap := brackets.gap(shown, position.char_pos)
+            ):
+                position.feed(gap)
+        for token in reversed(brackets.opened):
+            raise _refusal(document, token.line, f"this {token.value} is never closed")
         return _node(state.feed_eof(), document, 0)
     except UnexpectedInput as error:
-        last_line = document.text.rstrip().count("\n") + 1
-        line = last_line if _at_end(error) else min(error.line, last_line)
-        raise _refusal(document, line, f"not valid HCL: unexpected {_met(error)}") from None
+        raise _syntax_error(document, error) from None
 
 
 def parse_expression(document: Document) -> Node:
@@ -84,22 +91,50 @@ def parse_expression(document: Document) -> Node:
     return value.children[0] if value.kind == "parentheses" else value
 
 
-def _mended(tokens: Iterable[Token], opened: list[Token]) -> Iterator[Token]:
+def _disguise(found: re.Match[str]) -> str:
+    return _MARKS.get(found[0], "x" * len(found[0]))
+
+
+class _Brackets:
+    """What is open, which decides where space, comments and line breaks mean nothing."""
+
+    def __init__(self) -> None:
+        self.opened: list[Token] = []
+        self.depth = 0
+
+    def see(self, token: Token) -> None:
+        inside = self.opened[-1].type if self.opened else None
+        if token.type == "DBLQUOTE":
+            if inside == "DBLQUOTE":
+                self.opened.pop()
+            else:
+                self.opened.append(token)
+        elif token.type in _OPENING:
+            self.opened.append(token)
+            self.depth += 1
+        elif token.type in _CLOSING and inside:
+            self.opened.pop()
+            self.depth -= 1
+        elif token.type == "FOR" and inside == "LBRACE":
+            self.opened[-1] = self.opened[-1].update(type="FOR")
+
+    def gap(self, text: str, offset: int) -> str:
+        """What to pass over before the next token."""
+        inside = self.opened[-1].type if self.opened else "LBRACE"
+        if inside == "DBLQUOTE":
+            return ""
+        gap = (_INLINE_COMMENTS if inside == "LBRACE" else _LINES_AND_COMMENTS).match(text, offset)
+        return gap[0] if gap else ""
+
+
+def _with_subtractions(tokens: Iterable[Token]) -> Iterator[Token]:
+    """To the grammar, `3-1` is two numbers."""
     previous = ""
     for token in tokens:
-        if token.type in _OPENING:
-            opened.append(token)
-        elif token.type in _CLOSING and opened:
-            opened.pop()
-        elif token.type == "NL_OR_COMMENT":
-            # Lines matter only directly inside braces, and a block comment ends none.
-            if (opened and opened[-1].type != "LBRACE") or token.startswith("/*"):
-                continue
-        elif token.type.endswith("_LITERAL") and token[0] == "-" and previous in _VALUE_ENDS:
-            # `3-1` is a subtraction, not two numbers.
-            yield Token.new_borrow_pos("MINUS", "-", token)
-            token = token.update(value=token[1:])
-            token.start_pos = (token.start_pos or 0) + 1
+        if token.type.endswith("_LITERAL") and token[0] == "-" and previous in _VALUE_ENDS:
+            minus = Token.new_borrow_pos("MINUS", "-", token)
+            minus.end_pos = token.start_pos = (token.start_pos or 0) + 1
+            yield minus
         previous = token.type
         yield token
 
@@ -132,14 +167,11 @@ def _refusal(document: Document, line: int | None, cause: str) -> BadInput:
     return BadInput(f"{document.name}:{document.first_line + (line or 1) - 1}: {cause}")
 
 
-def _at_end(error: UnexpectedInput) -> bool:
-    return isinstance(error, UnexpectedToken) and error.token.type == "$END"
-
-
-def _met(error: UnexpectedInput) -> str:
-    if isinstance(error, UnexpectedCharacters):
-        return repr(error.char)
-    if not isinstance(error, UnexpectedToken) or _at_end(error):
-        return "end of file"
-    words = error.token.split(maxsplit=1)
-    return repr(words[0][:20]) if words else "end of line"
+def _syntax_error(document: Document, error: UnexpectedInput) -> BadInput:
+    offset = error.pos_in_stream
+    if offset is None or offset >= len(document.text.rstrip()) or error.line < 1:
+        last_line = document.text.rstrip().count("\n") + 1
+        return _refusal(document, last_line, "not valid HCL: unexpected end of file")
+    words = document.text[offset : offset + 20].partition("\n")[0].split()
+    met = repr(words[0]) if words else "end of line"
+    return _refusal(document, error.line, f"not valid HCL: unexpected {met}")

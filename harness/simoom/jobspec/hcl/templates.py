@@ -78,8 +78,6 @@ def _heredoc_parts(node: Node, budget: Budget) -> Iterator[str | Node]:
 
 
 def _parse_tag(tag: str, document: Document) -> Node:
-    # A line break may open a tag, but the grammar allows none there.
-    tag = re.sub(r"^([$%]\{~?)\s+", r"\1 ", tag)
     try:
         string = parse_expression(replace(document, text=f'"{tag}"'))
     except BadInput as error:

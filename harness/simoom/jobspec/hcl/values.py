@@ -67,12 +67,10 @@ def describe(value: Any) -> str:
 
 
 def number(value: Number) -> Number:
-    """Whole numbers are ints. Rounding hides binary noise, so that 0.1 * 30 is whole."""
+    """Whole numbers are ints, binary noise aside, so that 0.1 * 30 is 3."""
     if not -_LARGEST < value < _LARGEST:
         raise Unfit("the number is too large")
-    if isinstance(value, float) and not value.is_integer():
-        value = float(f"{value:.15g}")
-    return math.trunc(value) if value % 1 == 0 else value
+    return round(value) if math.isclose(value, round(value), rel_tol=1e-15) else value
 
 
 def to_number(value: Any) -> Number:
@@ -95,8 +93,10 @@ def to_text(value: Any) -> str:
             return value
         case bool():
             return "true" if value else "false"
-        case int() | float():
-            return f"{Decimal(str(number(value))):f}"
+        case int():
+            return str(number(value))
+        case float():
+            return format(Decimal(f"{value:.15g}"), "f")
         case _:
             raise Unfit(f"needs a string, not {describe(value)}")
 

@@ -70,8 +70,8 @@ def slice_of(items: list[Any], start: int, end: int) -> list[Any]:
 
 
 @function(reads="structure")
-def reverse(items: list[Any]) -> list[Any]:
-    return items[::-1]
+def reverse(value: Any) -> Any:
+    return (value if isinstance(value, str) else values.to_list(value))[::-1]
 
 
 @function(reads="structure")
@@ -129,10 +129,13 @@ def contains(items: list[Any], wanted: Any) -> bool:
 
 
 @function()
-def index(items: list[Any], wanted: Any) -> int:
-    if not contains(items, wanted):
+def index(items: Any, wanted: Any) -> Any:
+    """Nomad's manual says that this finds an item's position, but given a key it gives the item."""
+    if not (isinstance(items, list) and isinstance(wanted, str)):
+        return values.item_at(items, wanted)
+    if wanted not in items:
         raise Unfit("the list has no such item")
-    return list(map(identity, items)).index(identity(wanted))
+    return items.index(wanted)
 
 
 @function()

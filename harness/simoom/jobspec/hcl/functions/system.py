@@ -2,8 +2,10 @@
 
 import base64
 import ipaddress
+import math
 import os
 import posixpath
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -111,3 +113,16 @@ def cidrsubnet(prefix: str, bits: int, number: int) -> str:
     if not network.prefixlen <= length <= network.max_prefixlen or not 0 <= number < 2**bits:
         raise Unfit("the prefix has no such subnet")
     return f"{network[number << (network.max_prefixlen - length)]}/{length}"
+
+
+@function()
+def cidrsubnets(context: Context, prefix: str, *widths: int) -> list[str]:
+    context.budget.spend(len(widths) * _STEPS_PER_LOOK)
+    subnets, taken = [], Fraction(0)
+    for bits in widths:
+        if not 0 < bits <= 128:
+            raise Unfit("the prefix has no such subnet")
+        number = math.ceil(taken * 2**bits)
+        subnets.append(cidrsubnet(prefix, bits, number))
+        taken = Fraction(number + 1, 2**bits)
+    return subnets

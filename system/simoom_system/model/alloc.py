@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from simoom_system.model.base import ApiObject
-from simoom_system.model.job import Job
+from simoom_system.model.job import Job, TaskGroup
 
 ClientStatus = Literal["pending", "running", "complete", "failed", "unknown", "lost"]
 DesiredStatus = Literal["run", "stop", "evict"]
@@ -30,6 +30,7 @@ class DeploymentStatus(ApiObject, frozen=True, kw_only=True):
 
 class DesiredTransition(ApiObject, frozen=True, kw_only=True):
     migrate: bool = False
+    migrate_disable_placement: bool = False  # Batch work cut short by a drain is not replaced.
     reschedule: bool = False
 
 
@@ -60,6 +61,8 @@ class Allocation(ApiObject, frozen=True, kw_only=True):
     node_name: str
     job_id: str
     job: Job | None = None  # The version that it runs. Left out of events, as Nomad does.
+    job_version: int = 0
+    job_create_index: int = 0  # A job submitted after a purge is another job.
     task_group: str
     eval_id: str = ""
     desired_status: DesiredStatus = "run"
@@ -75,6 +78,14 @@ class Allocation(ApiObject, frozen=True, kw_only=True):
     reschedule_tracker: RescheduleTracker | None = None
     metrics: Metrics = Metrics()
     reconnect: Reconnect = "none"
+    lived_through: bool = True  # What the agent has said of it since it was marked `unknown`.
+    waits_for: str = ""  # The predecessor that must end before it starts.
+    # Moments in nanoseconds, 0 for none. They are kept here rather than in the follow-up eval, so
+    # that every eval comes to the same decision.
+    failed_at: int = 0
+    replace_at: int = 0  # When a failed or `unknown` alloc is owed its replacement.
+    expires_at: int = 0  # When an `unknown` alloc becomes `lost`.
+    fenced_until: int = 0  # When `stop_on_client_after` has surely ended a `lost` alloc.
     create_index: int = 0
     modify_index: int = 0
     alloc_modify_index: int = 0
@@ -92,3 +103,40 @@ class Allocation(ApiObject, frozen=True, kw_only=True):
     @property
     def terminal(self) -> bool:
         return self.server_terminal or self.client_terminal
+
+    @property
+    def spec(self) -> Job:
+        assert self.job is not None, "only a stored or published alloc lacks its job"
+        return self.job
+
+    @property
+    def group(self) -> TaskGroup:
+        group = self.spec.group(self.task_group)
+        assert group is not None
+        return group
+
+    @property
+    def canary(self) -> bool:
+        return self.deployment_status is not None and self.deployment_status.canary
+
+    @property
+    def healthy(self) -> bool | None:
+        return self.deployment_status.healthy if self.deployment_status else None
+
+    @property
+    def away(self) -> bool:
+        """It was marked `unknown`, and its reconnect has not been looked at yet."""
+        return self.reconnect in ("away", "reported")
+
+    @property
+    def holds_up_successor(self) -> bool:
+        return self.client_status in ("pending", "running") or self.fenced_until > 0
+
+    @property
+    def succeeded(self) -> bool:
+        """Its leader, or else every main task, exited 0 by itself."""
+        if self.client_status != "complete":
+            return False
+        tasks = self.group.tasks
+        deciding = [task for task in tasks if task.leader] or self.group.main_tasks
+        return all(self.task_states.get(task.name, TaskState()).succeeded for task in deciding)

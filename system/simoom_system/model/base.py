@@ -1,6 +1,6 @@
 """What all API objects share: Go-style field names, and time in nanoseconds."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from random import Random
 
 from msgspec import Struct
@@ -9,6 +9,7 @@ SECOND = 1_000_000_000
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 
+_EPOCH = datetime.fromtimestamp(0, UTC)
 _INITIALISMS = {"id": "ID", "cpu": "CPU", "mb": "MB", "http": "HTTP", "tg": "TG"}
 
 
@@ -26,6 +27,14 @@ def nanoseconds(seconds: float) -> int:
 
 def timestamp(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
+
+
+def to_datetime(moment: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=moment // 1000)
+
+
+def from_datetime(moment: datetime) -> int:
+    return (moment - _EPOCH) // timedelta(microseconds=1) * 1000
 
 
 def new_id(random: Random) -> str:

@@ -92,6 +92,11 @@ class TaskGroup(ApiObject, frozen=True, kw_only=True):
     migrate: MigrateStrategy | None = None
     disconnect: DisconnectStrategy = DisconnectStrategy()
     shutdown_delay: int | None = None
+    networks: tuple[dict[str, Any], ...] = ()  # Only compared: a change replaces the allocs.
+
+    @property
+    def main_tasks(self) -> list[Task]:
+        return [task for task in self.tasks if task.lifecycle is None]
 
 
 class Job(ApiObject, frozen=True, kw_only=True):
@@ -111,6 +116,14 @@ class Job(ApiObject, frozen=True, kw_only=True):
     create_index: int = 0
     modify_index: int = 0
     job_modify_index: int = 0
+
+    @property
+    def runs_to_completion(self) -> bool:
+        return self.type in ("batch", "sysbatch")
+
+    @property
+    def on_every_node(self) -> bool:
+        return self.type in ("system", "sysbatch")
 
     def group(self, name: str) -> TaskGroup | None:
         return next((group for group in self.task_groups if group.name == name), None)

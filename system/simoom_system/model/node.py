@@ -1,0 +1,40 @@
+"""A node: one agent's identity, as the server knows it."""
+
+from datetime import datetime
+from typing import Literal
+
+from simoom_system.model.base import ApiObject
+from simoom_system.model.job import Resources
+
+NodeStatus = Literal["initializing", "ready", "disconnected", "down"]
+Eligibility = Literal["eligible", "ineligible"]
+
+
+class DrainStrategy(ApiObject, frozen=True, kw_only=True):
+    deadline: int = 0  # Negative forces the drain, and 0 is no deadline.
+    ignore_system_jobs: bool = False
+    force_deadline: datetime | None = None
+    started_at: datetime | None = None
+
+
+class Node(ApiObject, frozen=True, kw_only=True):
+    id: str
+    name: str
+    datacenter: str = "dc1"
+    attributes: dict[str, str] = {}
+    resources: Resources
+    status: NodeStatus = "initializing"
+    status_updated_at: int = 0  # In seconds, as in Nomad.
+    scheduling_eligibility: Eligibility = "eligible"
+    drain_strategy: DrainStrategy | None = None
+    sync_index: int = 0  # Of the write that last made it `initializing`.
+    create_index: int = 0
+    modify_index: int = 0
+
+    @property
+    def takes_allocs(self) -> bool:
+        return self.status == "ready" and self.scheduling_eligibility == "eligible"
+
+    @property
+    def away(self) -> bool:
+        return self.status in ("disconnected", "down")

@@ -1,0 +1,129 @@
+"""From a job as a client sends it, sparse and with nulls, to one with every default filled in."""
+
+from typing import Any
+
+import msgspec
+
+from simoom_system.model.base import HOUR, SECOND
+from simoom_system.model.job import Job
+from simoom_system.model.validation import InvalidJob, problems
+
+Fields = dict[str, Any]
+
+_RESCHEDULE_DEFAULTS: dict[str, Fields] = {
+    "service": {
+        "Delay": 30 * SECOND,
+        "DelayFunction": "exponential",
+        "MaxDelay": HOUR,
+        "Unlimited": True,
+    },
+    "batch": {
+        "Attempts": 1,
+        "Interval": 24 * HOUR,
+        "Delay": 5 * SECOND,
+        "DelayFunction": "constant",
+    },
+}
+_BATCH_RESTART: Fields = {"Attempts": 3, "Interval": 24 * HOUR}
+_LEGACY_DURATIONS = {
+    "MaxClientDisconnect": "LostAfter",
+    "StopAfterClientDisconnect": "StopOnClientAfter",
+}
+_SERVER_OWNED = (
+    "Stable",
+    "Status",
+    "Version",
+    "SubmitTime",
+    "CreateIndex",
+    "ModifyIndex",
+    "JobModifyIndex",
+)
+
+
+def read_job(submitted: object) -> Job:
+    """Raises `InvalidJob`, with every reason that was found."""
+    try:
+        job = msgspec.convert(_filled_job(_block(submitted)), Job)
+    except msgspec.ValidationError as error:
+        raise InvalidJob(f"invalid job: {error}") from None
+    if found := list(problems(job)):
+        raise InvalidJob(f"invalid job: {'; '.join(found)}")
+    return job
+
+
+def _block(value: object) -> Fields:
+    """The fields that are set. Go clients send null or "" for the others."""
+    fields = msgspec.convert(value, Fields | None) or {}
+    return {key: each for key, each in fields.items() if each is not None and each != ""}
+
+
+def _blocks(value: object) -> list[Fields]:
+    return [_block(each) for each in msgspec.convert(value, list[Any] | None) or ()]
+
+
+def _filled_job(job: Fields) -> Fields:
+    kind = msgspec.convert(job.get("Type", "service"), str)
+    filled = {key: value for key, value in job.items() if key not in _SERVER_OWNED}
+    return filled | {
+        "ID": job.get("ID", job.get("Name", "")),
+        "Name": job.get("Name", job.get("ID", "")),
+        "Priority": job.get("Priority") or 50,
+        "Datacenters": job.get("Datacenters") or ["*"],
+        "Constraints": _blocks(job.get("Constraints")),
+        "TaskGroups": [_filled_group(group, job, kind) for group in _blocks(job.get("TaskGroups"))],
+    }
+
+
+def _filled_group(group: Fields, job: Fields, kind: str) -> Fields:
+    def merged(job_key: str, group_key: str) -> Fields:
+        return _block(job.get(job_key)) | _block(group.get(group_key))
+
+    restart = _BATCH_RESTART if kind in ("batch", "sysbatch") else {}
+    restart = restart | _block(group.get("RestartPolicy"))
+    reschedule = None
+    if kind in _RESCHEDULE_DEFAULTS:
+        reschedule = _RESCHEDULE_DEFAULTS[kind] | merged("Reschedule", "ReschedulePolicy")
+    return group | {
+        "Constraints": _blocks(group.get("Constraints")),
+        "Networks": _blocks(group.get("Networks")),
+        "RestartPolicy": restart,
+        "ReschedulePolicy": reschedule,
+        "Update": merged("Update", "Update") if kind == "service" else None,
+        "Migrate": merged("Migrate", "Migrate") if kind == "service" else None,
+        "Disconnect": _disconnect(group, reschedule or {}),
+        "Tasks": [_filled_task(task, restart) for task in _blocks(group.get("Tasks"))],
+    }
+
+
+def _filled_task(task: Fields, group_restart: Fields) -> Fields:
+    resources = _block(task.get("Resources"))
+    return task | {
+        "Constraints": _blocks(task.get("Constraints")),
+        "Resources": {key: value for key, value in resources.items() if value != 0},
+        "RestartPolicy": group_restart | _block(task.get("RestartPolicy")),
+        "Lifecycle": _block(task.get("Lifecycle")) or None,
+    }
+
+
+def _disconnect(group: Fields, reschedule: Fields) -> Fields:
+    """Fold the legacy group keys into the block."""
+
+    def refuse(reason: str) -> InvalidJob:
+        return InvalidJob(f"invalid job: group {group.get('Name')!r}: {reason}")
+
+    block = _block(group.get("Disconnect"))
+    for legacy, key in _LEGACY_DURATIONS.items():
+        if group.get(legacy):
+            if block.get(key):
+                raise refuse(f"{legacy} and Disconnect.{key} are one setting; give only one")
+            block[key] = group[legacy]
+    if msgspec.convert(group.get("PreventRescheduleOnLost", False), bool):
+        if "Disconnect" in group:
+            raise refuse("prevent_reschedule_on_lost cannot stand beside a disconnect block")
+        if group.get("MaxClientDisconnect") and reschedule.get("Attempts"):
+            raise refuse(
+                "prevent_reschedule_on_lost with max_client_disconnect needs 0 reschedule attempts"
+            )
+        block["Replace"] = False
+    block["StopOnClientAfter"] = block.get("StopOnClientAfter") or None
+    return block

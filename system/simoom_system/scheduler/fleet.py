@@ -1,0 +1,81 @@
+"""The nodes and their room. The store keeps this up to date, and the scheduler only reads it."""
+
+from typing import NamedTuple
+
+from simoom_system.model.job import TaskGroup
+from simoom_system.model.node import Node
+
+
+class Size(NamedTuple):
+    cpu: int = 0
+    memory: int = 0
+
+    def plus(self, other: "Size", times: int = 1) -> "Size":
+        return Size(self.cpu + times * other.cpu, self.memory + times * other.memory)
+
+
+class Room(NamedTuple):
+    total: Size
+    used: Size
+
+    def fit(self, extra: Size) -> float | None:
+        """From 0 to 1, higher for a fuller node. None if there is no room."""
+        free_cpu = self.total.cpu - self.used.cpu - extra.cpu
+        free_memory = self.total.memory - self.used.memory - extra.memory
+        if free_cpu < 0 or free_memory < 0:
+            return None
+        spare = 10.0 ** (free_cpu / self.total.cpu) + 10.0 ** (free_memory / self.total.memory)
+        return round(float(20 - spare) / 18, 6)
+
+
+def size_of(group: TaskGroup) -> Size:
+    """One-shot lifecycle tasks do not run beside the main ones, so the larger phase counts."""
+    phases = {phase: Size() for phase in ("sidecar", "prestart", "main", "poststop")}
+    for task in group.tasks:
+        phase = "main"
+        if task.lifecycle and task.lifecycle.hook != "poststart":
+            phase = "sidecar" if task.lifecycle.sidecar else task.lifecycle.hook
+        phases[phase] = phases[phase].plus(Size(task.resources.cpu, task.resources.memory_mb))
+    sidecars = phases.pop("sidecar")
+    return sidecars.plus(Size(*map(max, *phases.values())))
+
+
+class Fleet:
+    def __init__(self) -> None:
+        self.nodes: dict[str, Node] = {}
+        # The nodes that take allocs, grouped so that all with the same room are scored at once.
+        self.open_by_room: dict[Room, dict[str, None]] = {}
+        self._used: dict[str, Size] = {}
+
+    def room(self, node_id: str) -> Room:
+        resources = self.nodes[node_id].resources
+        return Room(Size(resources.cpu, resources.memory_mb), self._used.get(node_id, Size()))
+
+    def put(self, node: Node) -> None:
+        self._unfile(node.id)
+        self.nodes[node.id] = node
+        self._file(node.id)
+
+    def remove(self, node_id: str) -> None:
+        self._unfile(node_id)
+        del self.nodes[node_id]
+        self._used.pop(node_id, None)
+
+    def use(self, node_id: str, size: Size, times: int) -> None:
+        self._unfile(node_id)
+        self._used[node_id] = self._used.get(node_id, Size()).plus(size, times)
+        self._file(node_id)
+
+    def _is_open(self, node_id: str) -> bool:
+        return node_id in self.nodes and self.nodes[node_id].takes_allocs
+
+    def _file(self, node_id: str) -> None:
+        if self._is_open(node_id):
+            self.open_by_room.setdefault(self.room(node_id), {})[node_id] = None
+
+    def _unfile(self, node_id: str) -> None:
+        if self._is_open(node_id):
+            room = self.room(node_id)
+            del self.open_by_room[room][node_id]
+            if not self.open_by_room[room]:
+                del self.open_by_room[room]

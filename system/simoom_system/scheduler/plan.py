@@ -1,0 +1,40 @@
+"""What the scheduler is given, and what it gives back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from simoom_system.defects import Defect
+from simoom_system.model.alloc import Allocation
+from simoom_system.model.deployment import Deployment
+from simoom_system.model.evaluation import Evaluation, PlacementFailure
+from simoom_system.model.job import Job
+from simoom_system.scheduler.fleet import Fleet
+
+
+@dataclass(frozen=True, kw_only=True)
+class Snapshot:
+    evaluation: Evaluation
+    job: Job | None  # None once purged.
+    allocs: Sequence[Allocation]  # All under the job's ID, oldest first.
+    deployments: Sequence[Deployment] = ()
+    fleet: Fleet
+    now: int
+    new_id: Callable[[], str]
+    defects: frozenset[Defect] = frozenset()
+
+
+@dataclass
+class NodePlan:
+    stops: list[Allocation] = field(default_factory=list)  # Every change to a terminal alloc.
+    placements: list[Allocation] = field(default_factory=list)  # New, updated or marked.
+
+
+@dataclass
+class Plan:
+    nodes: dict[str, NodePlan] = field(default_factory=dict)
+    followups: list[Evaluation] = field(default_factory=list)
+    deployments: list[Deployment] = field(default_factory=list)
+    unplaced: dict[str, PlacementFailure] = field(default_factory=dict)
+
+    def on(self, node_id: str) -> NodePlan:
+        return self.nodes.setdefault(node_id, NodePlan())

@@ -1,0 +1,56 @@
+"""What a route is given, and how it refuses."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+import msgspec
+
+from simoom_system.config import ServerConfig
+from simoom_system.host.interface import HttpRequest
+from simoom_system.server.state import State
+from simoom_system.server.store import Store
+
+T = TypeVar("T")
+
+
+class ApiError(Exception):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@dataclass(frozen=True)
+class Call:
+    store: Store
+    config: ServerConfig
+    request: HttpRequest
+    id: str  # What stood for `:id` in the route.
+
+    @property
+    def state(self) -> State:
+        return self.store.state
+
+    def parameter(self, name: str) -> str:
+        return next(iter(self.request.query.get(name, ())), "")
+
+    def flag(self, name: str) -> bool:
+        return self.parameter(name).lower() in ("true", "t", "1")
+
+    def body(self, shape: type[T]) -> T:
+        try:
+            return msgspec.json.decode(self.request.body, type=shape)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise ApiError(400, f"cannot read the request body: {error}") from None
+
+    def find(self, kind: str, objects: Mapping[str, T]) -> T:
+        if self.id not in objects:
+            raise ApiError(404, f"{kind} not found")
+        return objects[self.id]
+
+    def matching(self, objects: Mapping[str, T]) -> list[T]:
+        prefix = self.parameter("prefix")
+        return [value for key, value in objects.items() if key.startswith(prefix)]
+
+
+Handler = Callable[[Call], object]

@@ -1,0 +1,106 @@
+"""The GET routes."""
+
+from typing import NoReturn, TypeVar
+
+from simoom_system.model.alloc import Allocation
+from simoom_system.model.deployment import Deployment
+from simoom_system.server.api import views
+from simoom_system.server.api.call import ApiError, Call, Handler
+
+T = TypeVar("T", Allocation, Deployment)
+
+_NODES, _JOBS, _ALLOCS = ("Node",), ("Job",), ("Allocation",)
+_EVALS, _DEPLOYMENTS = ("Evaluation",), ("Deployment",)
+
+
+def _agent_self(call: Call) -> object:
+    return {
+        "config": {"NodeName": call.config.name, "Region": "global", "Datacenter": "dc1"},
+        "member": {"Name": call.config.name, "Status": "alive", "Tags": {"role": "nomad"}},
+        "stats": {"nomad": {"leader": "true", "server": "true"}},
+    }
+
+
+def _of_this_job(call: Call, values: list[T]) -> list[T]:
+    """Without `all`, leave out what belongs to a purged job of the same ID."""
+    job = call.state.jobs.get(call.id)
+    if job is None or call.flag("all"):
+        return values
+    return [value for value in values if value.job_create_index == job.create_index]
+
+
+def _job_allocs(call: Call) -> object:
+    return list(map(views.alloc_stub, _of_this_job(call, call.state.allocs_by_job.of(call.id))))
+
+
+def _job_deployments(call: Call) -> list[views.View]:
+    deployments = _of_this_job(call, call.state.deployments_by_job.of(call.id))
+    return list(map(views.plain, reversed(deployments)))
+
+
+def _eval_allocs(call: Call) -> object:
+    allocs = call.state.allocs_by_job.of(call.find("eval", call.state.evals).job_id)
+    return [views.alloc_stub(alloc) for alloc in allocs if alloc.eval_id == call.id]
+
+
+def _deployment_allocs(call: Call) -> object:
+    allocs = call.state.allocs_by_job.of(call.find("deployment", call.state.deployments).job_id)
+    return [views.alloc_stub(alloc) for alloc in allocs if alloc.deployment_id == call.id]
+
+
+def _evals(call: Call) -> object:
+    job_id, status = call.parameter("job"), call.parameter("status")
+    return [
+        views.plain(each)
+        for each in call.matching(call.state.evals)
+        if job_id in ("", each.job_id) and status in ("", each.status)
+    ]
+
+
+def _ask_the_agent(call: Call) -> NoReturn:
+    raise ApiError(501, "the reference server forwards nothing: ask the node's own agent")
+
+
+# Each with the topics whose writes end a blocking query on it.
+READS: dict[str, tuple[Handler, tuple[str, ...]]] = {
+    "allocation/:id": (lambda c: views.alloc(c.find("alloc", c.state.allocs)), _ALLOCS),
+    "allocations": (lambda c: list(map(views.alloc_stub, c.matching(c.state.allocs))), _ALLOCS),
+    "status/leader": (lambda c: f"{c.config.name}:4647", ()),
+    "agent/health": (lambda c: {"server": {"ok": True, "message": "ok"}}, ()),
+    "agent/self": (_agent_self, ()),
+    "jobs": (
+        lambda c: [views.job_stub(c.state, job) for job in c.matching(c.state.jobs)],
+        _JOBS + _ALLOCS,
+    ),
+    "job/:id": (lambda c: views.job(c.find("job", c.state.jobs)), _JOBS),
+    "job/:id/summary": (
+        lambda c: views.job_summary(c.state, c.find("job", c.state.jobs)),
+        _JOBS + _ALLOCS,
+    ),
+    "job/:id/allocations": (_job_allocs, _ALLOCS),
+    "job/:id/evaluations": (
+        lambda c: list(map(views.plain, c.state.evals_by_job.of(c.id))),
+        _EVALS,
+    ),
+    "job/:id/deployment": (lambda c: next(iter(_job_deployments(c)), None), _DEPLOYMENTS),
+    "job/:id/deployments": (_job_deployments, _DEPLOYMENTS),
+    "nodes": (lambda c: list(map(views.node, c.matching(c.state.nodes))), _NODES),
+    "node/:id": (lambda c: views.node(c.find("node", c.state.nodes)), _NODES),
+    "node/:id/allocations": (
+        lambda c: list(map(views.alloc, c.state.allocs_by_node.of(c.id))),
+        _ALLOCS,
+    ),
+    "evaluations": (_evals, _EVALS),
+    "evaluation/:id": (lambda c: views.plain(c.find("eval", c.state.evals)), _EVALS),
+    "evaluation/:id/allocations": (_eval_allocs, _ALLOCS),
+    "deployments": (
+        lambda c: list(map(views.plain, c.matching(c.state.deployments))),
+        _DEPLOYMENTS,
+    ),
+    "deployment/:id": (
+        lambda c: views.plain(c.find("deployment", c.state.deployments)),
+        _DEPLOYMENTS,
+    ),
+    "deployment/allocations/:id": (_deployment_allocs, _ALLOCS),
+    "client/.+": (_ask_the_agent, ()),
+}

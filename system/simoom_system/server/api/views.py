@@ -1,0 +1,115 @@
+"""Objects as the API shows them: with the fields that Nomad's Go client takes for granted."""
+
+from collections import Counter
+from typing import Any
+
+from msgspec import to_builtins
+from msgspec.structs import replace
+
+from simoom_system.model.alloc import Allocation
+from simoom_system.model.deployment import Deployment
+from simoom_system.model.evaluation import Evaluation
+from simoom_system.model.job import Job, Resources
+from simoom_system.model.node import Node
+from simoom_system.scheduler.fleet import size_of
+from simoom_system.server.state import State
+
+View = dict[str, Any]
+
+_NAMESPACE = {"Namespace": "default"}
+_SUMMARY_COLUMNS = {
+    "pending": "Starting",
+    "running": "Running",
+    "complete": "Complete",
+    "failed": "Failed",
+    "lost": "Lost",
+    "unknown": "Unknown",
+}
+
+
+def plain(value: Evaluation | Deployment) -> View:
+    return {**to_builtins(value), **_NAMESPACE}
+
+
+def job(value: Job) -> View:
+    view: View = to_builtins(value)
+    for group in view["TaskGroups"]:
+        group["EphemeralDisk"] = {"Sticky": False, "Migrate": False, "SizeMB": 0}
+        for task in group["Tasks"]:
+            task["Resources"] = _with_disk(task["Resources"])
+    padding = {"Region": "global", "NodePool": "default", "ParentID": "", "StatusDescription": ""}
+    return view | padding | _NAMESPACE
+
+
+def job_stub(state: State, value: Job) -> View:
+    view = job(replace(value, task_groups=()))
+    del view["TaskGroups"]
+    return view | {"JobSummary": job_summary(state, value)}
+
+
+def job_summary(state: State, value: Job) -> View:
+    counts = Counter(
+        (alloc.task_group, alloc.client_status)
+        for alloc in state.allocs_by_job.of(value.id)
+        if alloc.job_create_index == value.create_index
+    )
+    blocked = state.blocked_evals.get(value.id)
+    unplaced = blocked.failed_tg_allocs if blocked else {}
+    summary = {
+        group.name: {
+            "Queued": unplaced[group.name].coalesced_failures + 1 if group.name in unplaced else 0,
+            **{column: 0 for column in _SUMMARY_COLUMNS.values()},
+        }
+        for group in value.task_groups
+    }
+    for (name, status), number in counts.items():
+        if name in summary:
+            summary[name][_SUMMARY_COLUMNS[status]] = number
+    return {
+        "JobID": value.id,
+        "Summary": summary,
+        "Children": {"Pending": 0, "Running": 0, "Dead": 0},
+        "CreateIndex": value.create_index,
+        "ModifyIndex": value.modify_index,
+        **_NAMESPACE,
+    }
+
+
+def alloc_stub(value: Allocation) -> View:
+    return {**to_builtins(replace(value, job=None)), "JobType": value.spec.type, **_NAMESPACE}
+
+
+def alloc(value: Allocation) -> View:
+    size = size_of(value.group)
+    tasks = {task.name: task.resources for task in value.group.tasks}
+    return alloc_stub(value) | {
+        "Job": job(value.spec),
+        "Resources": _with_disk({"CPU": size.cpu, "MemoryMB": size.memory}),
+        "TaskResources": {name: _with_disk(to_builtins(each)) for name, each in tasks.items()},
+        "AllocatedResources": {
+            "Tasks": {name: _shares(each) for name, each in tasks.items()},
+            "Shared": {"DiskMB": 0},
+        },
+    }
+
+
+def node(value: Node) -> View:
+    return {
+        **to_builtins(value),
+        "Drain": value.drain_strategy is not None,
+        "NodePool": "default",
+        "NodeClass": "",
+        "Drivers": {"raw_exec": {"Detected": True, "Healthy": True}},
+        "Resources": _with_disk(to_builtins(value.resources)),
+        "NodeResources": _shares(value.resources) | {"Disk": {"DiskMB": 0}},
+        "Reserved": _with_disk({"CPU": 0, "MemoryMB": 0}),
+        "ReservedResources": _shares(Resources(cpu=0, memory_mb=0)) | {"Disk": {"DiskMB": 0}},
+    }
+
+
+def _with_disk(resources: View) -> View:
+    return resources | {"DiskMB": 0, "Cores": 0, "MemoryMaxMB": 0}
+
+
+def _shares(resources: Resources) -> View:
+    return {"Cpu": {"CpuShares": resources.cpu}, "Memory": {"MemoryMB": resources.memory_mb}}

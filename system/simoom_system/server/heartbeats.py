@@ -1,0 +1,105 @@
+"""Leases, and the node states that follow from keeping or missing them.
+
+A heartbeat of a ready node only moves a deadline in memory. The node's alarm is left to ring at
+the old one, and is set again from there.
+"""
+
+from functools import partial
+from random import Random
+
+from msgspec.structs import replace
+
+from simoom_system.config import ServerConfig
+from simoom_system.defects import Defect
+from simoom_system.model.alloc import Allocation
+from simoom_system.model.base import SECOND, nanoseconds
+from simoom_system.model.job import Resources
+from simoom_system.model.node import Node, NodeStatus
+from simoom_system.server.alarm import Alarm
+from simoom_system.server.nodes import evaluate_jobs_of, set_status
+from simoom_system.server.store import Store
+from simoom_system.wire import Lease, Register
+
+
+class Heartbeats:
+    def __init__(self, store: Store, config: ServerConfig, random: Random) -> None:
+        self._store = store
+        self._nodes = store.state.nodes
+        self._config = config
+        self._random = random
+        self._deadlines: dict[str, int] = {}
+        self._alarms: dict[str, Alarm] = {}
+        for node in self._nodes.values():
+            if node.status != "down":
+                self._expect(node.id, config.failover_heartbeat_ttl_seconds)
+
+    def register(self, request: Register) -> Lease:
+        described = {
+            "name": request.name,
+            "datacenter": request.datacenter,
+            "attributes": request.attributes,
+            "resources": Resources(cpu=request.cpu_mhz, memory_mb=request.memory_mb),
+        }
+        known = self._nodes.get(request.node_id)
+        node = replace(
+            known or Node(id=request.node_id, name="", resources=Resources()), **described
+        )
+        with self._store.write("NodeRegistration") as write:
+            if known is None:
+                set_status(write, node, "initializing")
+            elif node != known:
+                write.put_node(node)
+                evaluate_jobs_of(write, node)
+        return self.beat(self._nodes[node.id])
+
+    def beat(self, node: Node) -> Lease:
+        if node.away:
+            # Its `unknown` allocs must be heard from before anything is placed beside them:
+            # https://github.com/hashicorp/nomad/pull/15808
+            hasty = Defect.READY_BEFORE_ALLOC_SYNC in self._config.defects
+            self._set(node, "ready" if hasty and node.status == "disconnected" else "initializing")
+            node = self._nodes[node.id]
+        return Lease(
+            self._grant(node.id), node.sync_index if node.status == "initializing" else None
+        )
+
+    def _grant(self, node_id: str) -> float:
+        ttl = self._config.min_heartbeat_ttl_seconds * (1 + self._random.random())
+        self._expect(node_id, ttl + self._config.heartbeat_grace_seconds)
+        return ttl
+
+    def _expect(self, node_id: str, within_seconds: float) -> None:
+        deadline = self._deadlines[node_id] = self._store.now() + nanoseconds(within_seconds)
+        if node_id not in self._alarms:
+            self._alarms[node_id] = Alarm(self._store.now, partial(self._check, node_id))
+        self._alarms[node_id].ring_by(deadline)
+
+    def _check(self, node_id: str) -> None:
+        now, alarm = self._store.now(), self._alarms[node_id]
+        if now < self._deadlines[node_id]:
+            alarm.ring_by(self._deadlines[node_id])
+        elif now - alarm.moment > SECOND:
+            # The server itself was frozen, and the heartbeat may be lying unread.
+            self._grant(node_id)
+        else:
+            self._missed(self._nodes[node_id], now)
+
+    def _missed(self, node: Node, now: int) -> None:
+        allocs = self._store.state.allocs_by_node.of(node.id)
+        if node.status != "initializing" and any(_may_reconnect(alloc, now) for alloc in allocs):
+            self._grant(node.id)
+            self._set(node, "disconnected")
+        else:
+            del self._deadlines[node.id], self._alarms[node.id]
+            self._set(node, "down")
+
+    def _set(self, node: Node, status: NodeStatus) -> None:
+        if node.status != status:
+            with self._store.write("NodeStatusUpdate") as write:
+                set_status(write, node, status)
+
+
+def _may_reconnect(alloc: Allocation, now: int) -> bool:
+    if alloc.terminal or not alloc.group.disconnect.lost_after:
+        return False
+    return not alloc.away or now < alloc.expires_at

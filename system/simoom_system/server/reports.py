@@ -1,0 +1,99 @@
+"""Taking in what an agent says of its allocs."""
+
+from msgspec.structs import replace
+
+from simoom_system.model.alloc import Allocation, DeploymentStatus
+from simoom_system.model.base import from_datetime
+from simoom_system.model.evaluation import Trigger
+from simoom_system.model.job import Job
+from simoom_system.model.node import Node
+from simoom_system.scheduler.reschedule import reschedule_due
+from simoom_system.server.nodes import set_status
+from simoom_system.server.state import State
+from simoom_system.server.store import Store
+from simoom_system.wire import Accepted, AllocUpdate, Refused, Report
+
+
+class Reports:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._latest: dict[str, tuple[float, int]] = {}
+
+    def take(self, node: Node, report: Report) -> Accepted | Refused:
+        if node.away:
+            return Refused(f"the node is {node.status}")
+        position = (report.life, report.sequence)
+        if position < self._latest.get(node.id, position):
+            return Refused("a later report has already arrived")
+        self._latest[node.id] = position
+
+        state = self._store.state
+        with self._store.write("AllocationUpdated") as write:
+            evals: dict[tuple[str, Trigger], Job] = {}
+            for update in report.updates:
+                old = state.allocs.get(update.id)
+                if old is None or old.node_id != node.id:
+                    continue
+                alloc = _updated(state, old, update, write.now)
+                if alloc != old:
+                    write.put_alloc(alloc, for_agent=False)
+                    if trigger := _trigger(state, old, alloc):
+                        evals[alloc.job_id, trigger] = alloc.spec
+            for (_, trigger), job in evals.items():
+                write.evaluate(job, trigger)
+            if node.status == "initializing" and (report.synced_index or 0) >= node.sync_index:
+                set_status(write, node, "ready")
+        return Accepted()
+
+
+def _updated(state: State, old: Allocation, update: AllocUpdate, now: int) -> Allocation:
+    # An end is final, though the other tasks of a failed alloc may still have theirs to report.
+    if old.client_status == "complete" or old.client_status == "failed" != update.client_status:
+        return old
+    alloc = replace(old, client_status=update.client_status, task_states=update.task_states)
+    if old.away:
+        alloc = replace(
+            alloc,
+            reconnect="none" if old.server_terminal else "reported",
+            lived_through=old.lived_through and update.lived_through,
+        )
+    healthy = update.healthy
+    if alloc.client_status == "failed" and not old.failed_at:
+        ends = (task.finished_at for task in alloc.task_states.values())
+        failed_at = max((from_datetime(end) for end in ends if end), default=now)
+        alloc = replace(alloc, failed_at=failed_at)
+        if _in_running_deployment(state, alloc):
+            healthy = False
+            flags = replace(alloc.desired_transition, reschedule=True)
+            alloc = replace(alloc, desired_transition=flags)
+    if healthy is not None and old.healthy is None:
+        status = DeploymentStatus(healthy=healthy, canary=old.canary)
+        alloc = replace(alloc, deployment_status=status)
+    return alloc
+
+
+def _in_running_deployment(state: State, alloc: Allocation) -> bool:
+    deployment = state.deployments.get(alloc.deployment_id)
+    return deployment is not None and deployment.status == "running"
+
+
+def _trigger(state: State, old: Allocation, alloc: Allocation) -> Trigger | None:
+    ended = alloc.client_terminal and not old.client_terminal
+    if alloc.job_id not in state.jobs:
+        return "job-deregister" if ended else None
+    if alloc.server_terminal:
+        return None
+    if old.reconnect != "none":
+        return "reconnect"
+    if ended and _is_owed_replacement(alloc):
+        return "alloc-failure"
+    if (alloc.healthy != old.healthy or ended) and _in_running_deployment(state, alloc):
+        return "deployment-watcher"
+    return None
+
+
+def _is_owed_replacement(ended: Allocation) -> bool:
+    if ended.client_status == "failed":
+        return reschedule_due(ended, ended.failed_at) is not None
+    # Such as one that its agent stopped for lack of heartbeats.
+    return not ended.spec.on_every_node and not (ended.spec.runs_to_completion and ended.succeeded)

@@ -1,0 +1,112 @@
+"""The server's end of the agents' connections. Every call is answered without a task."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+
+from msgspec import DecodeError
+
+from simoom_system import wire
+from simoom_system.host.interface import Connection
+from simoom_system.model.alloc import Allocation
+from simoom_system.server.heartbeats import Heartbeats
+from simoom_system.server.reports import Reports
+from simoom_system.server.store import Store
+from simoom_system.server.write import Write
+
+Respond = Callable[[wire.Reply], None]
+
+
+class AllocLists:
+    """Each node's list of allocs, and the pulls that wait for it to change."""
+
+    def __init__(self, store: Store) -> None:
+        self._state = store.state
+        self._start_index = store.state.index  # Any list may have changed up to here.
+        self._indexes: dict[str, int] = {}
+        self._waiting: dict[str, dict[Respond, asyncio.TimerHandle]] = {}
+        store.observe(self._written)
+
+    def pull(self, pull: wire.Pull, respond: Respond) -> None:
+        index = self._indexes.get(pull.node_id, self._start_index)
+        if pull.after_index is None or index > pull.after_index:
+            respond(self._list(pull.node_id))
+        else:
+            loop = asyncio.get_running_loop()
+            timer = loop.call_later(pull.wait_seconds, self._answer, pull.node_id, respond)
+            self._waiting.setdefault(pull.node_id, {})[respond] = timer
+
+    def fetch(self, fetch: wire.Fetch) -> wire.Fetched:
+        allocs = [alloc for alloc in map(self._state.allocs.get, fetch.alloc_ids) if alloc]
+        return wire.Fetched(allocs, [alloc.id for alloc in allocs if alloc.waits_for])
+
+    def _written(self, write: Write) -> None:
+        changed = (self._state.allocs[alloc_id] for alloc_id in write.allocs)
+        node_ids = [alloc.node_id for alloc in changed if alloc.alloc_modify_index == write.index]
+        # A deletion advances the index too: https://github.com/hashicorp/nomad/issues/28394
+        node_ids += [each.node_id for each in write.removed if isinstance(each, Allocation)]
+        for node_id in node_ids:
+            self._indexes[node_id] = write.index
+            for respond in list(self._waiting.get(node_id, ())):
+                self._answer(node_id, respond)
+
+    def _answer(self, node_id: str, respond: Respond) -> None:
+        self._waiting[node_id].pop(respond).cancel()
+        respond(self._list(node_id))
+
+    def _list(self, node_id: str) -> wire.AllocList:
+        entries = [
+            wire.AllocEntry(alloc.id, alloc.alloc_modify_index, alloc.client_terminal)
+            for alloc in self._state.allocs_by_node.of(node_id)
+        ]
+        return wire.AllocList(self._state.index, entries)
+
+
+class AgentService:
+    def __init__(self, store: Store, heartbeats: Heartbeats) -> None:
+        self._nodes = store.state.nodes
+        self._heartbeats = heartbeats
+        self._reports = Reports(store)
+        self._lists = AllocLists(store)
+
+    def accept(self, connection: Connection) -> "Session":
+        return Session(connection, self._serve)
+
+    def _serve(self, request: wire.Request, respond: Respond) -> None:
+        if isinstance(request, wire.Register):
+            respond(self._heartbeats.register(request))
+        elif isinstance(request, wire.Fetch):
+            respond(self._lists.fetch(request))
+        elif (node := self._nodes.get(request.node_id)) is None:
+            respond(wire.UnknownNode())
+        elif isinstance(request, wire.Heartbeat):
+            respond(self._heartbeats.beat(node))
+        elif isinstance(request, wire.Report):
+            respond(self._reports.take(node, request))
+        else:
+            self._lists.pull(request, respond)
+
+
+class Session:
+    def __init__(
+        self, connection: Connection, serve: Callable[[wire.Request, Respond], None]
+    ) -> None:
+        self._connection: Connection | None = connection
+        self._serve = serve
+
+    def received(self, message: bytes) -> None:
+        try:
+            call = wire.decode_call(message)
+        except DecodeError:
+            if self._connection:
+                self._connection.close()
+            self.closed()
+        else:
+            self._serve(call.request, partial(self._respond, call.number))
+
+    def closed(self) -> None:
+        self._connection = None
+
+    def _respond(self, number: int, reply: wire.Reply) -> None:
+        if self._connection:
+            self._connection.send(wire.encode(wire.Answer(number, reply)))

@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Literal
 
+from msgspec import field
+
 from simoom_system.model.base import ApiObject
 from simoom_system.model.job import Job, TaskGroup
 
@@ -69,7 +71,7 @@ class Allocation(ApiObject, frozen=True, kw_only=True):
     desired_description: str = ""
     desired_transition: DesiredTransition = DesiredTransition()
     client_status: ClientStatus = "pending"
-    task_states: dict[str, TaskState] = {}
+    task_states: dict[str, TaskState] = field(default_factory=dict)
     deployment_id: str = ""
     deployment_status: DeploymentStatus | None = None
     previous_allocation: str = ""

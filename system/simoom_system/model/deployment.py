@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Literal
 
+from msgspec import field
+
 from simoom_system.model.base import ApiObject
 from simoom_system.model.job import Job
 
@@ -32,7 +34,7 @@ class Deployment(ApiObject, frozen=True, kw_only=True):
     job_id: str
     job_version: int
     job_create_index: int
-    task_groups: dict[str, DeploymentState] = {}
+    task_groups: dict[str, DeploymentState] = field(default_factory=dict)
     status: Literal["running", "successful", "failed", "cancelled"] = "running"
     status_description: str = "Deployment is running"
     create_index: int = 0

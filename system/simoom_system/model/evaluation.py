@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Literal
 
+from msgspec import field
+
 from simoom_system.model.base import ApiObject
 from simoom_system.model.job import JobType
 
@@ -42,7 +44,7 @@ class Evaluation(ApiObject, frozen=True, kw_only=True):
     wait_until: datetime | None = None
     previous_eval: str = ""
     blocked_eval: str = ""
-    failed_tg_allocs: dict[str, PlacementFailure] = {}
+    failed_tg_allocs: dict[str, PlacementFailure] = field(default_factory=dict)
     create_index: int = 0
     modify_index: int = 0
     create_time: int = 0

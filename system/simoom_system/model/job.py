@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+from msgspec import field
+
 from simoom_system.model.base import MINUTE, SECOND, ApiObject
 
 JobType = Literal["service", "batch", "system", "sysbatch"]
@@ -68,9 +70,9 @@ class Resources(ApiObject, frozen=True, kw_only=True):
 class Task(ApiObject, frozen=True, kw_only=True):
     name: str
     driver: str = "raw_exec"
-    config: dict[str, Any] = {}
-    env: dict[str, str] = {}
-    meta: dict[str, str] = {}
+    config: dict[str, Any] = field(default_factory=dict)
+    env: dict[str, str] = field(default_factory=dict)
+    meta: dict[str, str] = field(default_factory=dict)
     constraints: tuple[Constraint, ...] = ()
     resources: Resources = Resources()
     restart_policy: RestartPolicy = RestartPolicy()
@@ -85,7 +87,7 @@ class TaskGroup(ApiObject, frozen=True, kw_only=True):
     count: int = 1
     tasks: tuple[Task, ...]
     constraints: tuple[Constraint, ...] = ()
-    meta: dict[str, str] = {}
+    meta: dict[str, str] = field(default_factory=dict)
     restart_policy: RestartPolicy = RestartPolicy()
     reschedule_policy: ReschedulePolicy | None = None
     update: UpdateStrategy | None = None
@@ -106,7 +108,7 @@ class Job(ApiObject, frozen=True, kw_only=True):
     priority: int = 50
     datacenters: tuple[str, ...] = ("*",)
     constraints: tuple[Constraint, ...] = ()
-    meta: dict[str, str] = {}
+    meta: dict[str, str] = field(default_factory=dict)
     task_groups: tuple[TaskGroup, ...]
     stop: bool = False
     stable: bool = False

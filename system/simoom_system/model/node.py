@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Literal
 
+from msgspec import field
+
 from simoom_system.model.base import ApiObject
 from simoom_system.model.job import Resources
 
@@ -21,7 +23,7 @@ class Node(ApiObject, frozen=True, kw_only=True):
     id: str
     name: str
     datacenter: str = "dc1"
-    attributes: dict[str, str] = {}
+    attributes: dict[str, str] = field(default_factory=dict)
     resources: Resources
     status: NodeStatus = "initializing"
     status_updated_at: int = 0  # In seconds, as in Nomad.

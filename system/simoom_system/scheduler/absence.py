@@ -91,6 +91,5 @@ def _fence(group: TaskGroup) -> int:
     """How long an agent that is out of contact may take to end the group's tasks."""
     if not group.disconnect.stop_on_client_after:
         return 0
-    slowest = max(task.shutdown_delay + task.kill_timeout for task in group.tasks)
-    stopping = (group.shutdown_delay or 0) + max(slowest, _LEAST_KILL_TIMEOUT)
+    stopping = max(_LEAST_KILL_TIMEOUT, *(task.kill_timeout for task in group.tasks))
     return group.disconnect.stop_on_client_after + stopping

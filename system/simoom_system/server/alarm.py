@@ -10,7 +10,7 @@ _MARGIN_SECONDS = 0.001
 
 
 class Alarm:
-    """It rings once, at the earliest moment asked of it. The callback then works out what is due."""
+    """It rings once, at the earliest moment asked of it. The callback works out what is due."""
 
     def __init__(self, now: Callable[[], int], ring: Callable[[], None]) -> None:
         self._now = now

@@ -46,8 +46,7 @@ class _Collection:
                 and all(_has_ended(a) and self._aged(a.modify_time, HOUR) for a in allocs)
                 and all(each.status != "running" for each in state.deployments_by_job.of(job.id))
             ):
-                for value in (*allocs, *evals, *state.deployments_by_job.of(job.id), job):
-                    self._write.remove(value)
+                self._write.remove(*allocs, *evals, *state.deployments_by_job.of(job.id), job)
 
     def evals(self) -> None:
         """An eval goes with the last of the allocs that it placed."""
@@ -60,8 +59,7 @@ class _Collection:
                 continue
             allocs = placed.get(evaluation.id, [])
             spent = [a for a in allocs if self._aged(a.modify_time, age) and self._is_spent(a)]
-            for alloc in spent:
-                self._write.remove(alloc)
+            self._write.remove(*spent)
             if len(spent) == len(allocs):
                 self._write.remove(evaluation)
 

@@ -75,7 +75,7 @@ class Drainer:
 
 
 class _Budgets:
-    """How many more allocs of each group may move, if `count - max_parallel` are to stay healthy."""
+    """How many more of each group may move, if `count - max_parallel` are to stay healthy."""
 
     def __init__(self, state: State) -> None:
         self._state = state

@@ -23,8 +23,8 @@ class Reports:
         if node.away:
             return Refused(f"the node is {node.status}")
         position = (report.life, report.sequence)
-        if position < self._latest.get(node.id, position):
-            return Refused("a later report has already arrived")
+        if node.id in self._latest and position <= self._latest[node.id]:
+            return Accepted()  # A repeat, or one that a later report has overtaken.
         self._latest[node.id] = position
 
         state = self._store.state

@@ -77,19 +77,20 @@ class Write:
         self.put_eval(evaluation)
         return evaluation.id
 
-    def remove(self, value: Node | Job | Allocation | Evaluation | Deployment) -> None:
-        self.removed.append(value)
-        match value:
-            case Node():
-                self.state.fleet.remove(value.id)
-            case Job():
-                self.state.set_job(value.id, None)
-            case Allocation():
-                self.state.remove_alloc(value)
-            case Evaluation():
-                self.state.remove_eval(value)
-            case Deployment():
-                self.state.remove_deployment(value)
+    def remove(self, *values: Node | Job | Allocation | Evaluation | Deployment) -> None:
+        self.removed += values
+        for value in values:
+            match value:
+                case Node():
+                    self.state.fleet.remove(value.id)
+                case Job():
+                    self.state.set_job(value.id, None)
+                case Allocation():
+                    self.state.remove_alloc(value)
+                case Evaluation():
+                    self.state.remove_eval(value)
+                case Deployment():
+                    self.state.remove_deployment(value)
 
     def remove_version(self, key: VersionKey) -> None:
         self.removed_versions.append(key)

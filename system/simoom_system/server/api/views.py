@@ -58,7 +58,7 @@ def job_summary(state: State, value: Job) -> View:
     summary = {
         group.name: {
             "Queued": unplaced[group.name].coalesced_failures + 1 if group.name in unplaced else 0,
-            **{column: 0 for column in _SUMMARY_COLUMNS.values()},
+            **dict.fromkeys(_SUMMARY_COLUMNS.values(), 0),
         }
         for group in value.task_groups
     }

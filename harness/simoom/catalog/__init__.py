@@ -1,4 +1,4 @@
-"""The bundled scenarios, each of which reproduces a bug reported against Nomad."""
+"""The bundled scenarios: bugs reported against Nomad, and what every release should get right."""
 
 from pathlib import Path
 

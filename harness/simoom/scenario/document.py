@@ -19,6 +19,12 @@ from simoom.scenario.value import Value, quote
 
 _TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep"
 _LIBYAML_TOO_DEEP = "exceeded maximum nesting depth"
+# By the character at which the parser gave up.
+_ADVICE = {
+    "\t": "Indent with spaces, not tabs",
+    "[": 'Inside braces, quote text that holds a bracket: "web.app[0]"',
+    "`": "Remove the Markdown fence, or quote text that starts with a backtick",
+}
 _STANDARD_TAG = "tag:yaml.org,2002:"
 _TEXT_TAGS = ("!", f"{_STANDARD_TAG}str")
 _TAGS = {None, *_TEXT_TAGS} | {
@@ -61,11 +67,12 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, path: Path) -> BadInpu
     where = f"{path}:{error.problem_mark.line + 1}"
     if error.problem == _LIBYAML_TOO_DEEP:  # It looks ahead, and so meets its own limit first.
         return BadInput(f"{where}: {_TOO_DEEP}")
-    found = text[error.problem_mark.index :][:1]
-    if found == "\t":
-        cause += ". Indent with spaces, not tabs"
-    elif found == "[":
-        cause += '. Inside braces, quote text that holds a bracket: "web.app[0]"'
+    index = error.problem_mark.index
+    if advice := _ADVICE.get(text[index : index + 1]):
+        cause += f". {advice}"
+    elif (space := text.rfind("\N{NO-BREAK SPACE}", 0, index + 1)) >= 0:
+        line = text.count("\n", 0, space) + 1
+        cause += f". Line {line} has a no-break space, which YAML does not take for a space"
     return BadInput(f"{where}: {cause}")
 
 

@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any, Literal
 
-from simoom.errors import BadInput
+from simoom.errors import BadInput, HarnessError, Unsupported
 from simoom.history.records import SERVER
 from simoom.scenario.limits import MAX_CLIENTS
 from simoom.scenario.scope import Scope
 from simoom.scenario.step_options import Kind, kind_of
 from simoom.scenario.value import Value, quote
 from simoom.targets.defects import DEFECTS
-from simoom.targets.names import check_target
 from simoom_faults.step import Role
 
 _HOSTNAME = re.compile(r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?")
@@ -90,9 +90,13 @@ def _new_label(value: Value, what: str, scope: Scope) -> str:
 
 
 def _release(value: Value, what: str, scope: Scope) -> str:
+    from simoom.targets.nomad.profile import find_build  # Slow to load, and seldom needed.
+
     release = value.text(what).removeprefix("nomad:")
     try:
-        check_target(f"nomad:{release}", (), 1)
+        # Looking into a binary takes an engine. If there is none, the run will say so.
+        with suppress(HarnessError, Unsupported):
+            find_build(release)
     except BadInput as error:
         raise value.refuse(str(error)) from None
     return release

@@ -17,10 +17,7 @@ def outage_and_overlap(history: History) -> tuple[float, float]:
     short: list[Span] = []
     over: list[Span] = []
     for job in history.jobs:
-        if job.kind == "service":
-            measured = _by_count(job)
-        else:
-            measured = _by_slot(history, job)
+        measured = _by_count(job) if job.kind == "service" else _by_slot(history, job)
         for too_few, too_many in measured:
             short += too_few
             over += too_many
@@ -33,7 +30,7 @@ def _by_count(job: Job) -> Iterator[tuple[Spans, Spans]]:
     for alloc in job.allocs:
         for run in alloc.runs:
             lives.setdefault((run.group, run.task), []).append((run.start, run.gone_by))
-    eras = job.eras()
+    eras = job.eras
     for (group_name, task_name), spans in lives.items():
         wanted: dict[int, list[Span]] = {}
         for change, era in eras:
@@ -53,7 +50,7 @@ def _by_count(job: Job) -> Iterator[tuple[Spans, Spans]]:
 
 def _by_slot(history: History, job: Job) -> Iterator[tuple[Spans, Spans]]:
     """System and batch work wants one process for each slot, until that work is done."""
-    wanted = Spans(era for _, era in job.eras())
+    wanted = Spans(era for _, era in job.eras)
     for (_, node_id), slot in job.slots.items():
         by_task: dict[str, list[Run]] = {}
         for alloc in slot:

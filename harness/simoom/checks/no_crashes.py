@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from simoom.checks.findings import Finding, Held, Violated
+from simoom.checks.gaps import Gaps
 from simoom.history.history import History
 from simoom.history.records import SERVER, AgentChanged, FaultLanded
 
@@ -23,10 +24,12 @@ def no_crashes(history: History) -> Iterator[Finding]:
             starts[record.node] = record
         elif record.crashed:
             yield _crash(record, starts.pop(record.node, None), last_damage.get(record.node))
-        elif record.state == "down" and starts.pop(record.node, None):
+        elif record.state == "down" and record.node in starts:
+            del starts[record.node]
             yield Held(record.node)
         states[record.node] = record.state
     yield from map(Held, starts)
+    yield from history.view(Gaps).in_runs()
 
 
 def _crash(crash: AgentChanged, start: AgentChanged | None, damage: FaultLanded | None) -> Violated:

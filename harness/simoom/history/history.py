@@ -4,10 +4,9 @@ A view is built when it is first asked for, and kept.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from operator import attrgetter
 from typing import Any, TypeVar, cast
 
 from msgspec.structs import replace
@@ -34,12 +33,16 @@ from simoom.history.records import (
     StepStarted,
 )
 from simoom.history.runs import Run, collect_runs
-from simoom.history.series import Series, time_of
+from simoom.history.series import Series, index_of, time_of
 
 R = TypeVar("R", bound=Record)
+View = TypeVar("View")
 Change = TypeVar("Change", NodeChanged, JobChanged, AllocChanged, EvalChanged, DeploymentChanged)
 
-_index_of = attrgetter("index")
+
+def _after(last: Record, removed: Removed) -> Removed:
+    """Collection is seen late, but it cannot have come before the object's last change."""
+    return replace(removed, slack=max(0.0, min(removed.slack, removed.at - last.earliest)))
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,13 @@ class History:
     def __init__(self, header: Header, records: Iterable[AnyRecord]) -> None:
         self.header = header
         self.records: Sequence[AnyRecord] = tuple(records)
+        self._views: dict[object, Any] = {}
+
+    def view(self, build: "Callable[[History], View]") -> View:
+        """What `build` makes of this history, made once however many checks ask."""
+        if build not in self._views:
+            self._views[build] = build(self)
+        return cast(View, self._views[build])
 
     def of(self, kind: type[R]) -> Sequence[R]:
         """The records of one type, in the order in which they were written."""
@@ -120,6 +130,8 @@ class History:
             named(agent.node).agent.changes.append(agent)
         for link in sorted(self.of(LinkChanged), key=time_of):
             named(link.node).link.changes.append(link)
+        for node in self.nodes.values():
+            named(node.first.node).nodes.append(node)
         return machines
 
     def machine(self, name: str) -> Machine:
@@ -143,7 +155,7 @@ class History:
     def _changes(self, kind: type[Change]) -> dict[str, list[Change]]:
         """Each object's changes in the server's order, with times that never run backwards."""
         grouped: dict[str, list[Change]] = {}
-        for change in sorted(self.of(kind), key=_index_of):
+        for change in sorted(self.of(kind), key=index_of):
             changes = grouped.setdefault(change.id, [])
             position = len(changes)
             while position and changes[position - 1].at > change.at:
@@ -156,7 +168,7 @@ class History:
 
     def _removal(self, kind: ObjectKind, id: str, last: Record) -> Removed | None:
         removals = self._removals.get((kind, id), ())
-        return next((removed for removed in removals if removed.at >= last.earliest), None)
+        return next((_after(last, gone) for gone in removals if gone.at >= last.earliest), None)
 
     def _series(self, change: type[Change], kind: ObjectKind) -> dict[str, Series[Change]]:
         found = {id: Series(changes) for id, changes in self._changes(change).items()}
@@ -176,7 +188,7 @@ class History:
             for (created, life), successor in zip(lives.items(), successors, strict=True):
                 job = jobs[id, created] = Job(life)
                 if removals and (successor is None or removals[-1].earliest <= successor.at):
-                    job.removed = removals.pop()
+                    job.removed = _after(job.last, removals.pop())
                 else:
                     job.removed = successor
         return jobs

@@ -1,8 +1,9 @@
 """Each machine's power, agent and link, and from those, when it was reachable."""
 
 from functools import cached_property
+from math import inf
 
-from simoom.history.records import AgentChanged, LinkChanged, PowerChanged
+from simoom.history.records import AgentChanged, LinkChanged, NodeChanged, PowerChanged
 from simoom.history.series import Series
 from simoom.history.spans import Spans
 
@@ -14,6 +15,7 @@ class Machine:
         self.power: Series[PowerChanged] = Series([])
         self.agent: Series[AgentChanged] = Series([])
         self.link: Series[LinkChanged] = Series([])
+        self.nodes: list[Series[NodeChanged]] = []  # What the server knew it as, oldest first.
 
     def __repr__(self) -> str:
         return f"<Machine {self.name}>"
@@ -30,8 +32,13 @@ class Machine:
         return (self.working & self.server.working) - self.link.possibly(lambda link: link.cut)
 
     @cached_property
-    def unheard(self) -> Spans:
-        """When surely no word from the server could get to it."""
+    def cut_off(self) -> Spans:
+        """When surely none of its heartbeats could be answered."""
         silent = self.server.agent.surely(lambda server: server.state != "up")
-        # With only the way out cut, requests that were already waiting are still answered.
-        return silent | self.link.surely(lambda link: link.cut and link.direction != "out")
+        return silent | self.link.surely(lambda link: link.cut)
+
+    @cached_property
+    def tenures(self) -> dict[str, Spans]:
+        """When each node ID was the machine's own: until it joined under the next."""
+        ends = [*(node.first.earliest for node in self.nodes[1:]), inf]
+        return {n.first.id: Spans([(-inf, end)]) for n, end in zip(self.nodes, ends, strict=False)}

@@ -1,15 +1,17 @@
 """Jobs and allocs as the server told of them, tied to each other and to their runs."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from math import inf
 
 from simoom.history.policy import GroupPolicy, TaskPolicy
 from simoom.history.records import AllocChanged, DeploymentChanged, JobChanged, Record
 from simoom.history.runs import Run
 from simoom.history.series import Series
-from simoom.history.spans import Span
+from simoom.history.spans import Span, Spans
 
 CLIENT_TERMINAL = ("complete", "failed", "lost")
+AWAY = ("disconnected", "down")
 
 
 class Job(Series[JobChanged]):
@@ -36,6 +38,24 @@ class Job(Series[JobChanged]):
     def policy(self, group: str, version: int) -> GroupPolicy | None:
         return self.versions.get(version, {}).get(group)
 
+    @cached_property
+    def groups(self) -> "dict[str, list[Alloc]]":
+        """Its allocs, for each group of any version."""
+        groups: dict[str, list[Alloc]] = {g: [] for named in self.versions.values() for g in named}
+        for alloc in self.allocs:
+            groups.setdefault(alloc.group, []).append(alloc)
+        return groups
+
+    @cached_property
+    def stopped(self) -> Spans:
+        """When it was surely stopped or purged."""
+        spans = [
+            (on.at, off.earliest if off and off is not self.removed else inf)
+            for on, off in self.stretches(lambda job: job.stopped)
+        ]
+        return Spans([*spans, (self.removed.at if self.removed else inf, inf)])
+
+    @cached_property
     def eras(self) -> list[tuple[JobChanged, Span]]:
         """Each version that was not stopped, and when it was surely the latest."""
         firsts: list[JobChanged] = []
@@ -65,6 +85,7 @@ class Alloc(Series[AllocChanged]):
         self.job = job
         self.runs = runs
         self.stopped = next((change for change in changes if change.desired != "run"), None)
+        self.statuses = {change.status for change in changes}  # All that it ever had.
         self.slot: list[Alloc] = [self]
         self.turn = 0  # Its place in the slot.
         self.replaces: Alloc | None = None

@@ -12,6 +12,7 @@ from simoom.history.spans import NEVER, Spans
 R = TypeVar("R", bound=Record)
 
 time_of = attrgetter("at")
+index_of = attrgetter("index")
 
 
 class Series(Generic[R]):
@@ -33,6 +34,11 @@ class Series(Generic[R]):
         """The last change that had surely happened by then."""
         index = bisect_right(self.changes, moment, key=time_of)
         return self.changes[index - 1] if index else None
+
+    def as_of(self, index: int) -> R | None:
+        """Of one of the server's objects: its state once the write with that index was done."""
+        position = bisect_right(self.changes, index, key=index_of)
+        return self.changes[position - 1] if position else None
 
     def during(self, start: float, end: float) -> list[R]:
         """Every state that may have held at some moment from `start` to `end`."""

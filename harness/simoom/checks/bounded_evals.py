@@ -1,0 +1,129 @@
+"""Evals that breed evals end by overwhelming the leader.
+
+https://github.com/hashicorp/nomad/issues/8098 began with a few spare follow-ups. This check looks
+for the breeding, so that it need not wait for the flood.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+
+from simoom.checks import stories
+from simoom.checks.findings import Finding, Held, Violated
+from simoom.checks.gaps import Gaps
+from simoom.checks.graces import BATCHING_SECONDS, GRACE
+from simoom.history.history import History
+from simoom.history.records import Claim, EvalChanged, Remark, StepEnded, StepStarted
+
+_MOST_FOLLOW_UPS = 2  # One, and one more if the plan had to be tried again.
+_MOST_IDLE_EVALS = 4
+_MOST_TOLD = 6
+_IDLE_KEYWORDS = ("sleep", "settle", "wait", "expect", "never", "together", "repeat")
+
+
+def bounded_evals(history: History) -> Iterator[Finding]:
+    """Evaluations do not multiply, or keep coming while nothing changes."""
+    by_job: dict[str, list[EvalChanged]] = {job.id: [] for job in history.jobs}
+    for evaluation in history.evals.values():
+        if evaluation.first.job in by_job:
+            by_job[evaluation.first.job].append(evaluation.first)
+    for job, evals in by_job.items():
+        found = [rule(history, job, evals) for rule in (_too_many_follow_ups, _delay_breeds, _idle)]
+        if violations := list(filter(None, found)):
+            yield from violations
+        elif evals:
+            yield Held(job)
+    yield from history.view(Gaps).in_server()
+
+
+def _line(evaluation: EvalChanged) -> stories.Line:
+    due = "" if evaluation.wait_until is None else f", due at {evaluation.wait_until:.1f}s"
+    return evaluation.at, f"eval {evaluation.id[:8]} was created ({evaluation.triggered_by}{due})"
+
+
+def _too_many_follow_ups(history: History, job: str, evals: list[EvalChanged]) -> Violated | None:
+    broods: dict[tuple[str, str], list[EvalChanged]] = {}
+    for evaluation in evals:
+        if evaluation.previous:
+            broods.setdefault((evaluation.previous, evaluation.triggered_by), []).append(evaluation)
+    for (parent, trigger), brood in broods.items():
+        if len(brood) <= _MOST_FOLLOW_UPS:
+            continue
+        most = _MOST_FOLLOW_UPS * max(1, len(history.view(_troubled_groups).get(job, ())))
+        brood.sort(key=lambda each: each.wait_until or each.at)
+        for first, last in zip(brood, brood[most:], strict=False):
+            if (last.wait_until or last.at) - (
+                first.wait_until or first.earliest
+            ) <= BATCHING_SECONDS:
+                return Violated(
+                    max(first.at, last.at),
+                    f"eval {parent[:8]} of {job} left {len(brood)} {trigger} follow-ups",
+                    stories.story(*map(_line, brood[:_MOST_TOLD])),
+                    "One eval leaves at most two follow-ups of a kind that are due together.",
+                )
+    return None
+
+
+def _troubled_groups(history: History) -> dict[str, set[str]]:
+    """Each group with something to wait for gets follow-ups of its own."""
+    groups: dict[str, set[str]] = {}
+    for alloc in history.allocs.values():
+        if not alloc.statuses.isdisjoint(("failed", "unknown", "lost")):
+            groups.setdefault(alloc.first.job, set()).add(alloc.group)
+    return groups
+
+
+def _delayed_parent(history: History, evaluation: EvalChanged) -> EvalChanged | None:
+    parent = history.evals.get(evaluation.previous or "")
+    return parent.first if parent and parent.first.wait_until is not None else None
+
+
+def _delay_breeds(history: History, job: str, evals: list[EvalChanged]) -> Violated | None:
+    for child in evals:
+        if child.wait_until is None or not (parent := _delayed_parent(history, child)):
+            continue
+        excused = (
+            child.status == "blocked"
+            or child.triggered_by == "failed-follow-up"
+            or parent.triggered_by == "max-disconnect-timeout"
+        )
+        if not excused:
+            return Violated(
+                child.at,
+                f"a delayed eval of {job} created another delayed eval",
+                stories.story(_line(parent), _line(child)),
+                "A delayed eval places or blocks; it never creates another delayed eval.",
+            )
+    return None
+
+
+def _other_changes(history: History) -> list[float]:
+    quiet_steps = {s.started.step for s in history.steps if s.started.keyword in _IDLE_KEYWORDS}
+    return sorted(
+        record.at
+        for record in history.records
+        if not isinstance(record, EvalChanged | Claim | Remark)
+        and not (isinstance(record, StepStarted | StepEnded) and record.step in quiet_steps)
+    )
+
+
+def _idle(history: History, job: str, evals: list[EvalChanged]) -> Violated | None:
+    if len(evals) <= _MOST_IDLE_EVALS:
+        return None
+    changes = history.view(_other_changes)
+    lulls: dict[int, list[EvalChanged]] = {}
+    for evaluation in evals:
+        lull = bisect_right(changes, evaluation.at)
+        if not lull or evaluation.earliest - changes[lull - 1] <= GRACE:
+            continue
+        if evaluation.status == "blocked" and _delayed_parent(history, evaluation):
+            continue
+        idle = lulls.setdefault(lull, [])
+        idle.append(evaluation)
+        if len(idle) > _MOST_IDLE_EVALS:
+            return Violated(
+                evaluation.at,
+                f"evals of {job} keep coming while nothing else changes",
+                stories.story((changes[lull - 1], "the last other change"), *map(_line, idle)),
+                "An eval answers a change, so a quiet cluster makes none.",
+            )
+    return None

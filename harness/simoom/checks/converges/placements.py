@@ -1,0 +1,110 @@
+"""The server places what a job lacks, as soon as its policy says and there is room."""
+
+from collections.abc import Iterator
+
+from simoom.checks import stories
+from simoom.checks.converges.rollouts import on_hold
+from simoom.checks.converges.room import Room
+from simoom.checks.converges.standing import Standing
+from simoom.checks.findings import Finding, Held, Undecided, Violated
+from simoom.checks.graces import GRACE, Graces
+from simoom.history.history import History
+from simoom.history.objects import Alloc, Job
+from simoom.history.policy import GroupPolicy
+from simoom.history.records import SERVER
+from simoom.history.spans import Span, Spans, crowded
+
+_PROMISE = "Wanted work is placed once its policy allows and there is room for it."
+_MOST_TOLD = 3
+
+
+def judge_placements(history: History, job: Job) -> Iterator[Finding]:
+    standing, held = Standing(history, job), on_hold(job)
+    for name, allocs in job.groups.items():
+        eras = [
+            (group, era)
+            for change, era in job.eras
+            if (group := job.policy(name, change.version)) and group.count
+        ]
+        if job.per_node:
+            found = _on_each_node(history, job, allocs, eras, standing, held)
+        else:
+            found = _up_to_count(history, job, allocs, eras, standing, held)
+        findings = list(found)
+        violations = [finding for finding in findings if isinstance(finding, Violated)]
+        if eras:
+            yield from violations[:1] or findings or [Held(f"{job.id}.{name}")]
+
+
+def _up_to_count(
+    history: History,
+    job: Job,
+    allocs: list[Alloc],
+    eras: list[tuple[GroupPolicy, Span]],
+    standing: Standing,
+    held: Spans,
+) -> Iterator[Finding]:
+    stood = [span for alloc in allocs for span in standing.of(alloc)]
+    excused = held | Spans(span for alloc in allocs for span in standing.fence_wait(alloc))
+    enough: dict[int, Spans] = {}
+    for group, era in eras:
+        if group.count not in enough:
+            enough[group.count] = crowded(stood, group.count - 1)
+        short = Spans([era]) - enough[group.count] - excused
+        if history.view(Graces).lasting(short):
+            short &= history.view(Room).anywhere(job, group)
+            claim = f"{job.id}.{group.name} stays short of its count of {group.count}"
+            yield from _overdue(history, job, allocs, short, claim)
+
+
+def _on_each_node(
+    history: History,
+    job: Job,
+    allocs: list[Alloc],
+    eras: list[tuple[GroupPolicy, Span]],
+    standing: Standing,
+    held: Spans,
+) -> Iterator[Finding]:
+    by_node: dict[str, list[Alloc]] = {node_id: [] for node_id in history.nodes}
+    for alloc in allocs:
+        by_node.get(alloc.node_id, []).append(alloc)
+    for node_id, there in by_node.items():
+        stood = Spans(span for alloc in there for span in standing.of(alloc))
+        for group, era in eras:
+            short = Spans([era]) - stood - held
+            if not history.view(Graces).lasting(short):
+                continue
+            room = history.view(Room).on(node_id, job, group)
+            if job.is_batch:  # It is owed only to the nodes that could take it when it came.
+                room = Spans(filter(None, [room.around(era[0])]))
+            claim = f"{job.id}.{group.name} is not placed on {history.nodes[node_id].first.node}"
+            yield from _overdue(history, job, there, short & room, claim)
+
+
+def _overdue(
+    history: History, job: Job, allocs: list[Alloc], short: Spans, claim: str
+) -> Iterator[Finding]:
+    overdue = history.view(Graces).overdue(SERVER, short, GRACE, claim, job=job.id)
+    if isinstance(overdue, Undecided):
+        yield overdue
+    elif overdue:
+        states = [(state, alloc) for alloc in allocs if (state := alloc.at(overdue.due))]
+        unreplaced = [
+            (state, alloc) for state, alloc in states if _may_be_missed(history, alloc, overdue.due)
+        ]
+        told = sorted(unreplaced, key=lambda pair: pair[0].at)[-_MOST_TOLD:]
+        story = stories.story(
+            *(
+                (s.at, f"{alloc} on {alloc.node} was {s.status}, desired {s.desired}")
+                for s, alloc in told
+            ),
+            (overdue.since, "another alloc was due, and there was room for it"),
+            (overdue.due, "none had been placed"),
+        )
+        yield Violated(overdue.due, claim, story, _PROMISE, tuple(alloc.id for _, alloc in told))
+
+
+def _may_be_missed(history: History, alloc: Alloc, moment: float) -> bool:
+    """For the story: it was not simply running."""
+    alive = any(run.start <= moment < run.end for run in alloc.runs)
+    return not (alive and moment in history.machine(alloc.node).reachable)

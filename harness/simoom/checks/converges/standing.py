@@ -1,0 +1,127 @@
+"""When an alloc stands for one of its group's count, so that no other is owed in its place."""
+
+from collections.abc import Iterator
+from math import inf
+
+from simoom.checks.acts import Acts
+from simoom.checks.converges.rollouts import under_way
+from simoom.checks.graces import BATCHING_SECONDS
+from simoom.checks.reschedules import Reschedules, failed_at_earliest
+from simoom.checks.stopping import is_wanted, stop_seconds
+from simoom.history.history import History
+from simoom.history.objects import AWAY, Alloc, Job
+from simoom.history.policy import GroupPolicy
+from simoom.history.records import AllocChanged
+from simoom.history.spans import Span, Spans
+
+
+class Standing:
+    def __init__(self, history: History, job: Job) -> None:
+        self._history = history
+        self._job = job
+        self._era_ends = {change.version: end for change, (_, end) in job.eras}
+        self._deploying = under_way(job)
+
+    def of(self, alloc: Alloc) -> Spans:
+        wanted = alloc.possibly(is_wanted)
+        if self._job.per_node:
+            return wanted | Spans(self._done_with_its_node(alloc))
+        spans: list[Span] = []
+        if "failed" in alloc.statuses:
+            spans += self._failed(alloc)
+        if self._job.is_batch:
+            spans += self._batch_that_is_over(alloc)
+        node = self._history.nodes.get(alloc.node_id)
+        if node and len(node.changes) > 1:
+            if any(not group.disconnect.replace for group in alloc.policies()):
+                mark = alloc.when(lambda state: state.status == "lost")
+                spans += [(mark.earliest, _replaced(alloc, mark))] if mark else []
+            else:
+                wanted -= node.surely(lambda state: state.status in AWAY)
+                spans += self._unknown(alloc) if "unknown" in alloc.statuses else ()
+        return wanted | Spans(spans) if spans else wanted
+
+    def fence_wait(self, alloc: Alloc) -> Iterator[Span]:
+        """While a lost alloc is given the time to stop itself, its whole group waits."""
+        if "lost" in alloc.statuses and (mark := alloc.when(lambda state: state.status == "lost")):
+            for group in self._policies(alloc, mark):
+                if limit := group.disconnect.stop_on_client_after:
+                    yield (
+                        mark.earliest,
+                        mark.at + limit + max(stop_seconds(alloc), BATCHING_SECONDS),
+                    )
+
+    def _policies(self, alloc: Alloc, state: AllocChanged) -> list[GroupPolicy]:
+        """The server may go by the alloc's own version, or by the job's latest."""
+        latest = self._job.as_of(state.index) or self._job.first
+        versions = dict.fromkeys((state.version, latest.version))
+        return [group for v in versions if (group := self._job.policy(alloc.group, v))]
+
+    def _era_end(self, state: AllocChanged) -> float:
+        return self._era_ends.get(state.version, -inf)
+
+    def _rescheduled_by(self, alloc: Alloc, state: AllocChanged, since: float, at: float) -> float:
+        reschedules = self._history.view(Reschedules)
+        policies = [group.reschedule for group in self._policies(alloc, state)]
+        due = max(
+            (reschedules.due_by(alloc, since, at, policy) for policy in policies), default=inf
+        )
+        # During a deployment, its watcher says when.
+        for moment in (state.at, due):
+            if deploying := self._deploying.around(moment):
+                due = max(due, deploying[1])
+        return due
+
+    def _failed(self, alloc: Alloc) -> Iterator[Span]:
+        for failure, _ in alloc.stretches(lambda state: state.status == "failed"):
+            if failure.desired != "run" and alloc.stopped is not failure:
+                continue
+            # The delay runs from the end of its last task, and the others are stopped first.
+            last_end = max((run.gone_by for run in alloc.runs), default=failure.at)
+            over_at = max(
+                failure.at, last_end if last_end < inf else failure.at + stop_seconds(alloc)
+            )
+            until = self._rescheduled_by(
+                alloc, failure, failed_at_earliest(alloc, failure), over_at
+            )
+            if alloc.stopped:
+                until = min(until, max(alloc.stopped.at, self._era_end(alloc.stopped)))
+            yield failure.earliest, min(until, _replaced(alloc, failure))
+
+    def _unknown(self, alloc: Alloc) -> Iterator[Span]:
+        for mark, report in alloc.stretches(lambda s: s.status == "unknown" and s.desired == "run"):
+            held_for = [g.disconnect.lost_after or inf for g in self._policies(alloc, mark)]
+            until = min(
+                self._rescheduled_by(alloc, mark, mark.earliest, mark.at),
+                mark.at + max(held_for, default=inf),
+                _replaced(alloc, mark),
+                report.at if report else inf,
+            )
+            yield mark.earliest, until
+
+    def _batch_that_is_over(self, alloc: Alloc) -> Iterator[Span]:
+        complete = alloc.when(lambda state: state.status == "complete")
+        mains = (run for run in alloc.runs if (task := alloc.task(run.task)) and not task.hook)
+        if complete and any(run.succeeded for run in mains):
+            yield complete.earliest, self._era_end(complete)
+        if (stop := alloc.stopped) is None:
+            return
+        acts = self._history.view(Acts)
+        until = min(_replaced(alloc, stop), self._era_end(stop))
+        if acts.on(alloc.node, "drain", start=alloc.first.earliest, end=stop.at):
+            yield stop.earliest, until
+        elif acts.on(alloc.id, "stop_alloc", end=stop.at):
+            over = alloc.when(lambda state: state.status in ("complete", "failed", "lost"))
+            due = self._rescheduled_by(alloc, stop, stop.earliest, over.at if over else inf)
+            yield stop.earliest, min(until, due)
+
+    def _done_with_its_node(self, alloc: Alloc) -> Iterator[Span]:
+        """These jobs have no reschedule policy, so what ends by itself is owed no successor."""
+        for state in alloc.changes:
+            ended = state.desired == "run" and state.status in ("complete", "failed")
+            if ended or (self._job.is_batch and not is_wanted(state)):
+                yield state.earliest, self._era_end(state)
+
+
+def _replaced(alloc: Alloc, since: AllocChanged) -> float:
+    return next((new.first.at for new in alloc.replacements if new.first.index >= since.index), inf)

@@ -1,0 +1,70 @@
+"""The two settings that promise to keep a replacement from starting beside its original."""
+
+from math import inf
+
+from simoom.checks.acts import Acts
+from simoom.checks.graces import BATCHING_SECONDS, Graces
+from simoom.history.history import History
+from simoom.history.objects import AWAY, Alloc
+from simoom.history.records import AllocChanged
+from simoom.history.runs import Run
+
+
+def broken_fence(
+    history: History, original: Alloc, replacement: Alloc, start: Run
+) -> tuple[AllocChanged, str] | None:
+    """When the server lost sight of the original, and the setting that forbids this start."""
+    if original.statuses.isdisjoint(("unknown", "lost")):
+        return None
+    placed = replacement.first.index
+    marks = [
+        mark
+        for mark, until in original.stretches(lambda state: state.status in ("unknown", "lost"))
+        if mark.index <= placed < (until.index if isinstance(until, AllocChanged) else inf)
+    ]
+    # One that was stopped while the server still trusted its node was not replaced for being away.
+    if not marks or (original.stopped and original.stopped.index < marks[0].index):
+        return None
+    if _held_in_place(history, original, marks[0], replacement, start):
+        return marks[0], "replace = false"
+    if _meant_to_stop_itself(history, original, marks[0], start):
+        return marks[0], "stop_on_client_after"
+    return None
+
+
+def _held_in_place(
+    history: History, original: Alloc, mark: AllocChanged, replacement: Alloc, start: Run
+) -> bool:
+    settings = [group.disconnect for group in original.policies(mark.earliest, start.start)]
+    if not settings or any(setting.replace for setting in settings) or original.job is None:
+        return False
+    before, job = original.as_of(mark.index - 1), original.job.as_of(replacement.first.index)
+    # Only what the server knew to be running is held, and an operator may move it all the same.
+    if before is None or before.status != "running" or not job or job.version != mark.version:
+        return False
+    acts, placed = history.view(Acts), replacement.first.at
+    if acts.on(original.id, "stop_alloc", end=placed):
+        return False
+    if acts.on(original.node, "drain", start=original.first.earliest, end=placed):
+        return False
+    held_for = min(setting.lost_after or inf for setting in settings)
+    return start.start < mark.earliest + held_for - BATCHING_SECONDS
+
+
+def _meant_to_stop_itself(
+    history: History, original: Alloc, mark: AllocChanged, start: Run
+) -> bool:
+    groups = original.policies(end=start.start)
+    if not groups or not all(group.disconnect.stop_on_client_after for group in groups):
+        return False
+    graces, node = history.view(Graces), history.nodes.get(original.node_id)
+    last_heard = mark.earliest - graces.longest_ttl - history.header.cluster.heartbeat_grace
+    # A restart of the agent, or one heartbeat that got through, starts its clock again.
+    return (
+        node is not None
+        and history.machine(original.node).working.covers(
+            max(last_heard, original.first.at), start.start
+        )
+        and all(state.status in AWAY for state in node.during(mark.at + 1e-9, start.start))
+        and not graces.too_slow(original.node).touches(last_heard, start.start)
+    )

@@ -1,0 +1,65 @@
+"""Which gaps in the record matter to a finding.
+
+What changed in a short break of the server's stream follows with the break as its slack, and the
+checks reckon with that. Such a gap matters only to a violation that would rest on it. A long one,
+or a lost run record, could hide a whole violation, and so rules out a pass.
+"""
+
+from collections.abc import Collection, Iterator
+from math import inf
+
+from simoom.checks.findings import Undecided
+from simoom.history.history import History
+from simoom.history.records import SERVER, Gap
+
+# The shortest grace: a fault that must outlast it cannot come and go in a shorter gap.
+_LONG_SECONDS = 15.0
+
+
+def doubt(gap: Gap, question: str) -> Undecided:
+    return Undecided(
+        f"cannot tell whether {question}: the record has a gap from {gap.earliest:.1f}s "
+        f"to {gap.at:.1f}s ({gap.reason})"
+    )
+
+
+def reach(gap: Gap) -> float:
+    """A run whose end was lost seems to live for ever, so that doubt does not end."""
+    return inf if gap.of == "runs" else gap.at
+
+
+class Gaps:
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._gaps = history.of(Gap)
+
+    def over(
+        self, start: float, end: float, job: str | None = None, nodes: Collection[str] = ()
+    ) -> Gap | None:
+        """One in that time that may have hidden something about the job or the machines."""
+        for gap in self._gaps:
+            if gap.earliest > end or reach(gap) < start:
+                continue
+            if gap.of == "clock" or job in gap.jobs or any(node in gap.nodes for node in nodes):
+                return gap
+        return None
+
+    def lost_runs(self, node: str, by: float) -> Gap | None:
+        lost = (gap for gap in self._gaps if gap.of == "runs" and node in gap.nodes)
+        return next((gap for gap in lost if gap.earliest <= by), None)
+
+    def in_runs(self) -> Iterator[Undecided]:
+        for gap in self._gaps:
+            if gap.of == "runs":
+                yield doubt(gap, f"more happened on {', '.join(gap.nodes) or 'a machine'}")
+
+    def in_server(self) -> Iterator[Undecided]:
+        for gap in self._gaps:
+            if gap.of == "server" and (gap.jobs or gap.nodes):
+                asleep = self._history.machines[SERVER].agent.surely(lambda s: s.state != "up")
+                if gap.slack - asleep.seconds(gap.earliest, gap.at) >= _LONG_SECONDS:
+                    yield doubt(gap, f"more happened to {', '.join((*gap.jobs, *gap.nodes))}")
+
+    def in_either(self) -> Iterator[Undecided]:
+        yield from self.in_runs()
+        yield from self.in_server()

@@ -1,0 +1,151 @@
+"""How long the cluster may take over something, and whether it has taken longer.
+
+A grace counts only time in which the node is in touch with the server. Adding up short moments of
+contact would blame a node that never had the time to dial, pull and report; so a grace has to fit
+into one unbroken stretch, and begins again after each break. The harness heals everything at the
+end and records on, so whatever is still wrong then gets its whole grace.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from math import inf
+from typing import NamedTuple
+
+from simoom.checks.acts import Acts
+from simoom.checks.findings import Undecided
+from simoom.checks.gaps import Gaps, doubt, reach
+from simoom.history.history import History
+from simoom.history.machines import Machine
+from simoom.history.objects import AWAY
+from simoom.history.records import SERVER, LinkChanged
+from simoom.history.spans import NEVER, Span, Spans
+
+GRACE = 15.0
+# Delays that are due within this of each other share an eval, so some end this much early.
+BATCHING_SECONDS = 5.0
+# Nomad's agent backs off for as long as it has been out of touch, up to this.
+_LONGEST_BACK_OFF_SECONDS = 30.0
+_ROUND_TRIPS = 5
+_ALLOC_KB = 8  # An alloc travels with its whole job.
+_INSTANT_SECONDS = 1e-6
+
+
+class Overdue(NamedTuple):
+    since: float  # When the thing went wrong.
+    due: float  # When its grace ran out.
+
+
+class Graces:
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._gaps = history.view(Gaps)
+        self._in_touch: dict[str, Spans] = {SERVER: history.machines[SERVER].working}
+        shape = history.header.cluster
+        self._heartbeat_grace = shape.heartbeat_grace
+        self.longest_ttl = 2 * shape.heartbeat
+
+    def in_touch(self, node: str) -> Spans:
+        """When it was reachable, by a link fit for heartbeats, and no longer on its way back."""
+        if node not in self._in_touch:
+            machine = self._history.machine(node)
+            resets = self._history.view(Acts).on(node, "reset_connections")
+            breaks = Spans((act.start, act.end + _INSTANT_SECONDS) for act in resets)
+            steady = machine.reachable - breaks - self.too_slow(node)
+            self._in_touch[node] = steady if len(steady) < 2 else self._once_back(machine, steady)
+        return self._in_touch[node]
+
+    def too_slow(self, node: str) -> Spans:
+        """When a heartbeat could come too late, so that the node may flap through no fault."""
+        slow = []
+        for change, ended in self._with_ends(self._history.machine(node).link.changes):
+            if (trip := self._round_trip(change)) and trip >= self._heartbeat_grace:
+                slow.append((change.earliest, ended + trip))  # Messages are still on their way.
+        return Spans(slow) if slow else NEVER
+
+    def slowness(self, node: str, start: float, end: float) -> float:
+        """What a slowed link adds to a grace in that time."""
+        link, limit = self._history.machine(node).link, self._heartbeat_grace
+        if not link.changes:
+            return 0.0
+        trips = map(self._round_trip, link.during(start - limit, end + _ROUND_TRIPS * limit))
+        return _ROUND_TRIPS * max((trip for trip in trips if trip < limit), default=0.0)
+
+    def due(self, node: str, start: float, seconds: float = GRACE) -> float:
+        """When a grace that opens at `start` runs out; infinity if it never does."""
+        for opens, closes in self.in_touch(node).between(start, inf):
+            if (due := opens + seconds + self.slowness(node, opens, opens + seconds)) <= closes:
+                return due
+        return inf
+
+    def lasting(self, spans: Iterable[Span]) -> list[Span]:
+        """Those that may outlast a grace. Most things have none, and need no closer look."""
+        now = self._history.ends_at
+        return [(start, end) for start, end in spans if end - start > GRACE and start <= now]
+
+    def overdue(
+        self,
+        node: str,
+        wrong: Iterable[Span],
+        seconds: float,
+        question: str,
+        *,
+        job: str | None = None,
+        nodes: Collection[str] = (),
+        clock: Spans | None = None,
+    ) -> Overdue | Undecided | None:
+        """Whether something was wrong for longer than its grace, on the node's clock or `clock`.
+
+        `job` and `nodes` name what else the evidence rests on, for the sake of gaps.
+        """
+        undecided = None
+        for start, end in self.lasting(wrong):
+            for opens, closes in (self.in_touch(node) if clock is None else clock).between(
+                start, end
+            ):
+                while (
+                    due := opens + seconds + self.slowness(node, opens, opens + seconds)
+                ) < closes:
+                    if due > self._history.ends_at:
+                        return Undecided(
+                            f"the record ends too soon to tell whether {question}", due
+                        )
+                    gap = self._gaps.over(opens, due, job, (node, *nodes))
+                    if gap is None:
+                        return Overdue(start, due)
+                    undecided, opens = doubt(gap, question), reach(gap) + _INSTANT_SECONDS
+        return undecided
+
+    @cached_property
+    def _allocs_on(self) -> Counter[str]:
+        return Counter(alloc.node for alloc in self._history.allocs.values())
+
+    def _round_trip(self, link: LinkChanged) -> float:
+        seconds = 2 * (link.delay + link.jitter)
+        if link.rate_kb_per_s is not None:
+            # One exchange may carry all the node's allocs, and everything else queues behind it.
+            seconds += _ALLOC_KB * (1 + self._allocs_on[link.node]) / max(link.rate_kb_per_s, 1)
+        return seconds
+
+    @staticmethod
+    def _with_ends(changes: list[LinkChanged]) -> Iterable[tuple[LinkChanged, float]]:
+        return zip(changes, [*(change.at for change in changes[1:]), inf], strict=False)
+
+    def _once_back(self, machine: Machine, steady: Spans) -> Spans:
+        """Leave out the start of each return, while the agent may still be backing off."""
+        missed = NEVER
+        for node in machine.nodes:
+            missed |= node.possibly(lambda n: n.status in AWAY) & machine.tenures[node.first.id]
+        stretches: list[Span] = []
+        left_at = None
+        for start, end in steady:
+            if left_at is None:
+                back = start
+            elif still_missed := next(missed.between(start, start + GRACE), None):
+                _, seen_back = missed.around(still_missed[0]) or still_missed
+                back = min(seen_back, start + _LONGEST_BACK_OFF_SECONDS + self.longest_ttl)
+            else:
+                back = start + min(start - left_at, _LONGEST_BACK_OFF_SECONDS)
+            stretches.append((back, end))
+            left_at = end
+        return Spans(stretches)

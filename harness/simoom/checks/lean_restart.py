@@ -1,0 +1,79 @@
+"""A restarted agent that takes up all its finished allocs again is slow to start new work.
+
+See https://github.com/hashicorp/nomad/issues/20354. No process shows it, so this check reads what
+the agent itself says that it holds.
+"""
+
+from collections.abc import Iterator
+
+from simoom.checks import stories
+from simoom.checks.acts import Acts
+from simoom.checks.findings import Finding, Held, Violated
+from simoom.history.history import History
+from simoom.history.objects import Alloc
+from simoom.history.records import AgentHolds
+
+_PROMISE = "An agent does not take up finished allocs that it has already collected."
+
+
+def lean_restart(history: History) -> Iterator[Finding]:
+    """A restarted agent does not take up finished allocs that it had collected."""
+    if not history.of(AgentHolds):
+        return
+    ran_on: dict[str, list[Alloc]] = {}
+    for alloc in history.allocs.values():
+        if alloc.runs and not alloc.statuses.isdisjoint(("complete", "failed")):
+            ran_on.setdefault(alloc.node, []).append(alloc)
+    collected: dict[str, dict[Alloc, AgentHolds]] = {}
+    for holds in history.of(AgentHolds):
+        gone = collected.setdefault(holds.node, {})
+        directories = set(holds.directories)
+        for alloc in ran_on.get(holds.node, ()):
+            if alloc.id not in directories and _was_collected(history, alloc, holds):
+                gone.setdefault(alloc, holds)
+        if holds.after == "start" and (finding := _judge_start(history, holds, gone)):
+            yield finding
+
+
+def _was_collected(history: History, alloc: Alloc, holds: AgentHolds) -> bool:
+    """Its directory is gone, and that was the agent's doing."""
+    if alloc.runs[-1].gone_by > holds.earliest:
+        return False
+    wipes = history.view(Acts).on(holds.node, "wipe", start=alloc.first.earliest, end=holds.at)
+    return not wipes
+
+
+def _judge_start(
+    history: History, holds: AgentHolds, gone: dict[Alloc, AgentHolds]
+) -> Finding | None:
+    lives = history.machine(holds.node).agent.stretches(lambda agent: agent.state != "down")
+    start = next((on for on, _ in reversed(lives) if on.earliest <= holds.at), None)
+    if start is None:
+        return None
+    damage = history.view(Acts).on(holds.node, "corrupt_state", end=holds.at)
+    # A rollback brings back the agent's own record of an alloc.
+    rolled_back = max(
+        (act.end for act in damage if act.options.get("how") == "rollback"), default=-1.0
+    )
+    at_stake = [
+        alloc
+        for alloc in gone
+        if (state := alloc.at(start.earliest))
+        and state.status in ("complete", "failed")
+        and alloc.first.earliest > rolled_back
+        and not (alloc.removed and alloc.removed.at < start.earliest)
+    ]
+    runners = set(holds.runners)
+    taken = [alloc for alloc in at_stake if alloc.id in runners]
+    if not taken:
+        return Held(holds.node) if at_stake else None
+    how_many = "1 finished alloc" if len(taken) == 1 else f"{len(taken)} finished allocs"
+    seen = gone[taken[0]]
+    story = stories.story(
+        stories.ended(taken[0].runs[-1]),
+        (seen.at, f"the agent had collected {taken[0]}") if seen is not holds else None,
+        (start.at, f"the agent on {holds.node} started again"),
+        (holds.at, f"it had a runner for {how_many} whose directory had been removed"),
+    )
+    claim = f"the restarted agent on {holds.node} took up {how_many} that it had collected"
+    return Violated(holds.at, claim, story, _PROMISE, tuple(alloc.id for alloc in taken))

@@ -1,0 +1,91 @@
+"""A process that nobody wants holds its ports, locks and data, and no scheduler will find it."""
+
+from collections.abc import Iterator
+
+from simoom.checks import stories
+from simoom.checks.findings import Finding, Held, Undecided, Violated
+from simoom.checks.gaps import Gaps
+from simoom.checks.graces import GRACE, Graces, Overdue
+from simoom.checks.stopping import Stopping, is_poststop, stop_seconds
+from simoom.durations import format_duration
+from simoom.history.history import History
+from simoom.history.objects import CLIENT_TERMINAL, Alloc
+from simoom.history.runs import Run
+
+_PROMISE = "A reachable node ends every process that the server does not want."
+_FENCE_PROMISE = (
+    "A running agent stops a task once stop_on_client_after has passed without contact."
+)
+
+
+def no_leaks(history: History) -> Iterator[Finding]:
+    """No process outlives its alloc, or its stop_on_client_after."""
+    stopping = history.view(Stopping)
+    for run in history.runs:
+        alloc = history.allocs.get(run.alloc)
+        finding = _fenced(history, alloc, run) if alloc else None
+        if stopping.unwanted(run.alloc) and not isinstance(finding, Violated):
+            lingering = stopping.lingering(run)
+            if isinstance(lingering, Overdue):
+                finding = _leak(alloc, run, lingering)
+            else:
+                finding = lingering or finding or Held(run.id)
+        if finding:
+            yield finding
+    yield from history.view(Gaps).in_either()
+
+
+def _leak(alloc: Alloc | None, run: Run, overdue: Overdue) -> Violated:
+    state = alloc.at(overdue.since) if alloc else None
+    if alloc is None or state is None:
+        why = "unknown to the server"
+    elif state.status in CLIENT_TERMINAL:
+        why = state.status
+    elif state.desired != "run":
+        why = "stopped"
+    else:
+        why = "gone from the server" if alloc.removed else "part of a stopped job"
+    return Violated(
+        overdue.due,
+        f"a process of {run.name} runs on {run.node} although its alloc is {why}",
+        stories.story(
+            stories.started(run),
+            (overdue.since, f"its alloc was {why}"),
+            (overdue.due, f"the process still ran, with {run.node} reachable"),
+            stories.ended(run),
+        ),
+        _PROMISE,
+        (run.alloc,),
+    )
+
+
+def _fenced(history: History, alloc: Alloc, run: Run) -> Finding | None:
+    machine = history.machine(run.node)
+    if not machine.cut_off:
+        return None
+    # An agent that is cut off may not have heard of a later version, so all must agree.
+    limits = [group.disconnect.stop_on_client_after or 0.0 for group in alloc.policies()]
+    alone = list(machine.cut_off.between(run.start, run.end))
+    if not (alone and limits and all(limits)) or is_poststop(alloc, run):
+        return None
+    overdue = history.view(Graces).overdue(
+        run.node,
+        alone,
+        max(limits) + GRACE + stop_seconds(alloc, run.task),
+        f"{run.node} stops {run.name} by itself",
+        clock=machine.working,
+    )
+    if overdue is None or isinstance(overdue, Undecided):
+        return overdue or Held(run.id)
+    return Violated(
+        overdue.due,
+        f"{run.name} outlived its stop_on_client_after of {format_duration(max(limits))}",
+        stories.story(
+            stories.started(run),
+            (overdue.since, f"{run.node} was out of contact with the server"),
+            (overdue.due, "the process still ran, under a running agent"),
+            stories.ended(run),
+        ),
+        _FENCE_PROMISE,
+        (run.alloc,),
+    )

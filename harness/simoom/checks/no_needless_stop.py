@@ -1,0 +1,201 @@
+"""Every stop of a healthy process needs a cause that the history itself shows.
+
+A process is ended by a fault, by its agent, or by its agent on the server's order. The order is
+no cause in itself: it needs one too.
+"""
+
+from collections.abc import Iterator
+from math import inf
+
+from simoom.checks import stories
+from simoom.checks.acts import DAMAGE, Acts
+from simoom.checks.causes import Census, stop_has_cause
+from simoom.checks.findings import Finding, Held, Violated
+from simoom.checks.gaps import Gaps, doubt
+from simoom.checks.graces import GRACE, Graces
+from simoom.checks.stopping import is_poststop, stop_seconds
+from simoom.history.history import History
+from simoom.history.objects import AWAY, CLIENT_TERMINAL, Alloc, Job
+from simoom.history.records import SERVER, AllocChanged, Record
+from simoom.history.runs import Run
+from simoom.history.spans import ALWAYS, Span, Spans
+
+_PROMISE = "A healthy process that its job wants is left alone."
+# After a break that the server did not notice, nothing shows when a heartbeat next got through.
+# Nomad's agent took up to 11.6s.
+_REDIAL_SECONDS = 12.0
+_WRITE_SECONDS = 1.0
+
+
+def no_needless_stop(history: History) -> Iterator[Finding]:
+    """No healthy, wanted process is stopped without a cause."""
+    for run in history.runs:
+        alloc = history.allocs.get(run.alloc)
+        if alloc is None or alloc.job is None:
+            continue
+        blow: Record | None = run.signalled
+        if blow is None and run.ended and run.ended.cause in ("stopped", "killed"):
+            blow = run.ended
+        if blow is None or _has_cause(history, alloc.job, alloc, run, blow):
+            yield Held(run.id)
+        else:
+            yield _needless(history, alloc, run, blow)
+    yield from history.view(Gaps).in_either()
+
+
+def _has_cause(history: History, job: Job, alloc: Alloc, run: Run, blow: Record) -> bool:
+    stop = alloc.stopped
+    ordered = stop if stop and stop.earliest <= blow.at else None
+    if ordered and (
+        stop_has_cause(history, alloc) or _was_one_too_many(history, job, alloc, ordered)
+    ):
+        return True
+    return (
+        _was_unhealthy(alloc, blow)
+        or is_poststop(alloc, run)
+        or any(gone and gone.earliest <= blow.at for gone in (alloc.removed, job.removed))
+        or _hit_by_fault(history, run, blow)
+        or _sibling_ended(history, alloc, run, blow)
+        or _out_of_contact(history, alloc, run, blow)
+    )
+
+
+def _was_unhealthy(alloc: Alloc, blow: Record) -> bool:
+    # Only what was said before the blow: the blow itself is reported as a failure too.
+    return any(
+        (state.at < blow.earliest and (state.status in CLIENT_TERMINAL or state.healthy is False))
+        or (state.status == "lost" and state.earliest <= blow.at)
+        for state in alloc.changes
+    )
+
+
+def _was_one_too_many(history: History, job: Job, alloc: Alloc, stop: AllocChanged) -> bool:
+    """It lost a reconnect, which `reconnect-choice` judges, or a rollout left it over."""
+    if not job.per_node and Spans(_returns(history, alloc)).touches(stop.earliest, stop.at):
+        return True
+    unsettled = history.view(_Unsettled).of(job, alloc.group)
+    return unsettled.touches(stop.earliest, stop.at) and history.view(Census).is_surplus(
+        alloc, stop.index
+    )
+
+
+def _returns(history: History, alloc: Alloc) -> Iterator[Span]:
+    """While the server may be making up its mind about an alloc that had been away."""
+    if alloc.statuses.isdisjoint(("unknown", "lost")):
+        return
+    graces, node = history.view(Graces), history.nodes.get(alloc.node_id)
+    seconds = GRACE + graces.longest_ttl
+    for mark, report in alloc.stretches(lambda state: state.status in ("unknown", "lost")):
+        later = (n for n in (node.changes if node else ()) if n.index > mark.index)
+        seen_back = next((n for n in later if n.status not in AWAY), None)
+        start = min(word.earliest if word else inf for word in (report, seen_back))
+        yield start, graces.due(alloc.node, report.at, seconds) if report else inf
+        restarts = {run.task: run for run in reversed(alloc.runs) if run.start > mark.earliest}
+        for run in restarts.values():
+            yield run.start, graces.due(alloc.node, run.start, seconds)
+
+
+class _Unsettled:
+    """When a group could have more allocs than it wants through no mistake of the scheduler's."""
+
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._spans: dict[tuple[Job, str], Spans] = {}
+
+    def of(self, job: Job, group: str) -> Spans:
+        if (job, group) not in self._spans:
+            graces = self._history.view(Graces)
+            spans = [span for alloc in job.groups[group] for span in _returns(self._history, alloc)]
+            for deployment in job.deployments:
+                for start, end in deployment.possibly(lambda state: state.status == "running"):
+                    spans.append((start, graces.due(SERVER, end)))
+            self._spans[job, group] = Spans(spans)
+        return self._spans[job, group]
+
+
+def _hit_by_fault(history: History, run: Run, blow: Record) -> bool:
+    acts, machine = history.view(Acts), history.machine(run.node)
+    for kill in acts.on(run.alloc, "kill_task", start=blow.earliest, end=blow.at):
+        if kill.options.get("task") in (None, run.task):
+            return True
+    if acts.on(run.alloc, "kill_executor", start=run.started.earliest, end=blow.at):
+        return True
+    for damage in acts.on(run.node, *DAMAGE, end=blow.at):
+        # An agent may start things from a damaged state before the server puts it right.
+        if run.started.earliest <= history.view(Graces).due(run.node, damage.end):
+            return True
+    if machine.power.possibly(lambda power: not power.on).touches(
+        blow.earliest, blow.at + _WRITE_SECONDS
+    ):
+        return True
+    # An agent that died before it had written down a start does not know the process as its own.
+    down = machine.agent.possibly(lambda agent: agent.state == "down")
+    return down.touches(run.started.earliest, run.start + _WRITE_SECONDS) and _died_hard(
+        history, run
+    )
+
+
+def _died_hard(history: History, run: Run) -> bool:
+    return bool(history.view(Acts).on(run.node, "kill_agent", end=run.start + _WRITE_SECONDS))
+
+
+def _sibling_ended(history: History, alloc: Alloc, run: Run, blow: Record) -> bool:
+    """A leader finished, a sibling failed, or only sidecars were left."""
+    group, own = alloc.policy(), alloc.task(run.task)
+    if group is None or own is None or alloc.job is None or len(group.tasks) == 1:
+        return False
+    latest = {other.task: other for other in alloc.runs if other.started.earliest <= blow.at}
+    others = [task for task in group.tasks if task.name != run.task and task.hook != "poststop"]
+    finished = set()
+    for task in others:
+        other = latest.get(task.name)
+        if other is None or other.ended is None or other.end > blow.at:
+            continue
+        if other.ended.cause != "exited" and not _hit_by_fault(history, other, other.ended):
+            continue  # Two needless stops do not excuse each other.
+        one_shot = not task.sidecar and (alloc.job.is_batch or task.hook is not None)
+        if task.leader or not (one_shot and other.succeeded):
+            return True
+        finished.add(task.name)
+    return own.sidecar and all(task.name in finished for task in others if not task.sidecar)
+
+
+def _out_of_contact(history: History, alloc: Alloc, run: Run, blow: Record) -> bool:
+    limits = [limit for g in alloc.policies() if (limit := g.disconnect.stop_on_client_after)]
+    if not limits:
+        return False
+    graces, limit = history.view(Graces), min(limits)
+    if limit <= graces.longest_ttl + graces.slowness(run.node, blow.earliest - limit, blow.at):
+        return True  # Even a healthy link is silent for that long.
+    contact = [
+        (
+            start + (_REDIAL_SECONDS if turn else 0.0),
+            end - graces.longest_ttl - graces.slowness(run.node, end, end),
+        )
+        for turn, (start, end) in enumerate(graces.in_touch(run.node))
+    ]
+    return any(
+        min(end, blow.at) - start >= limit
+        and blow.earliest <= graces.due(run.node, end, GRACE + stop_seconds(alloc))
+        for start, end in ALWAYS - Spans(contact)
+        if start < blow.at and end > alloc.first.earliest
+    )
+
+
+def _needless(history: History, alloc: Alloc, run: Run, blow: Record) -> Finding:
+    stop = alloc.stopped if alloc.stopped and alloc.stopped.earliest <= blow.at else None
+    who = "the server" if stop else f"the agent on {run.node}"
+    claim = f"{who} stopped {run.name} for no cause"
+    since = min(blow.earliest, stop.earliest if stop else inf) - GRACE
+    if gap := history.view(Gaps).over(since, blow.at, run.job, [run.node]):
+        return doubt(gap, claim)
+    restart = history.machine(run.node).agent.at(blow.at)
+    story = stories.story(
+        stories.started(run),
+        (restart.at, f"the agent on {run.node} started")
+        if restart and restart.state == "up" and restart.at > run.start
+        else None,
+        stories.stopped(alloc) if stop else None,
+        (blow.at, "the process was told to stop" if run.signalled else "the process was ended"),
+    )
+    return Violated(blow.at, claim, story, _PROMISE, (alloc.id,))

@@ -1,0 +1,199 @@
+"""Work that is over stays over: a report sent twice, or a payment made twice, cannot be undone."""
+
+from collections.abc import Iterator
+from math import inf
+
+from simoom.checks import stories
+from simoom.checks.acts import DAMAGE, Acts
+from simoom.checks.findings import Finding, Held, Violated
+from simoom.checks.gaps import Gaps, doubt
+from simoom.checks.graces import Graces
+from simoom.checks.stopping import is_poststop
+from simoom.history.history import History
+from simoom.history.objects import Alloc
+from simoom.history.records import AllocChanged
+from simoom.history.runs import Run
+
+_TERMINAL_PROMISE = "A terminal alloc never starts another process."
+_FINISHED_PROMISE = "Batch work that has exited 0 by itself never runs again."
+# How long an agent may take to write down a start or an exit, or a scheduler to hand in its plan.
+_WRITE_SECONDS = 1.0
+
+
+def no_reruns(history: History) -> Iterator[Finding]:
+    """A terminal alloc starts nothing, and finished batch work does not run again."""
+    for alloc in history.allocs.values():
+        finding = _start_after_the_end(history, alloc)
+        if not isinstance(finding, Violated) and alloc.job and alloc.job.is_batch:
+            finding = _again_in_one_alloc(history, alloc) or finding
+        if finding:
+            yield finding
+    for job in history.jobs:
+        if job.is_batch:
+            for slot in job.slots.values():
+                yield from _again_in_a_new_alloc(history, slot)
+    yield from history.view(Gaps).in_either()
+
+
+def _start_after_the_end(history: History, alloc: Alloc) -> Finding | None:
+    report = alloc.when(lambda state: state.status in ("complete", "failed"))
+    order = alloc.stopped or alloc.when(lambda state: state.status == "lost")
+    if report is None and order is None:
+        return None
+    earlier: dict[str, Run] = {}
+    for run in alloc.runs:
+        last, earlier[run.task] = earlier.get(run.task), run
+        start = run.started.earliest
+        if report and start > report.at and _knew_its_own_report(history, alloc, report, run):
+            ending, word = report, str(report.status)
+        elif order and start > order.at and _could_know_of(history, alloc, order, run, last):
+            ending, word = order, "lost" if order.status == "lost" else "stopped"
+        else:
+            continue
+        if is_poststop(alloc, run) or _is_system_start_up(history, alloc, run):
+            continue
+        claim = f"{alloc.name} started a process after its alloc was {word}"
+        if gap := history.view(Gaps).over(start, run.start):
+            return doubt(gap, claim)
+        story = stories.story(
+            stories.ended(last) if last else None,
+            (ending.at, f"the alloc was {word}"),
+            stories.started(run),
+        )
+        return Violated(run.start, claim, story, _TERMINAL_PROMISE, (alloc.id,))
+    return Held(str(alloc))
+
+
+def _knew_its_own_report(history: History, alloc: Alloc, report: AllocChanged, run: Run) -> bool:
+    """One task can fail the alloc while another is just being launched."""
+    group = alloc.policy()
+    if report.status == "complete" or (group and len(group.tasks) == 1):
+        return True
+    return run.started.earliest > history.view(Graces).due(alloc.node, report.at)
+
+
+def _could_know_of(
+    history: History, alloc: Alloc, order: AllocChanged, run: Run, last: Run | None
+) -> bool:
+    if run.started.earliest > history.view(Graces).due(alloc.node, order.at):
+        return True
+    # An agent that finds a task gone with its machine asks the server before it starts it again.
+    if last is None or last.ended is None or last.ended.cause != "power":
+        return False
+    machine = history.machine(alloc.node)
+    starts = [
+        agent for agent in machine.agent.during(last.gone_by, run.start) if agent.state == "up"
+    ]
+    starts = [agent for agent in starts if agent.earliest >= last.gone_by]
+    return (
+        alloc.job is not None
+        and not alloc.job.per_node
+        and len(starts) == 1
+        and order.at < starts[0].earliest
+        and _had_time_to_write(history, last, last.start)
+        and not history.view(Acts).on(alloc.node, *DAMAGE, start=last.start, end=run.start)
+    )
+
+
+def _is_system_start_up(history: History, alloc: Alloc, run: Run) -> bool:
+    """System allocs do not wait for the first pull."""
+    if alloc.job is None or alloc.job.kind != "system":
+        return False
+    agent = history.machine(alloc.node).agent
+    lives = agent.stretches(lambda state: state.state != "down")[1:]
+    started = max((on.at for on, _ in lives if on.earliest <= run.start), default=None)
+    return started is not None and run.started.earliest <= history.view(Graces).due(
+        run.node, started
+    )
+
+
+def _had_time_to_write(history: History, run: Run, moment: float) -> bool:
+    working = history.machine(run.node).working
+    return working.covers(moment, moment + _WRITE_SECONDS)
+
+
+def _is_main(alloc: Alloc, run: Run) -> bool:
+    task = alloc.task(run.task)
+    return task is not None and task.hook is None
+
+
+def _again_in_one_alloc(history: History, alloc: Alloc) -> Finding | None:
+    done: dict[str, Run] = {}
+    for run in alloc.runs:
+        first = done.pop(run.task, None)
+        if (
+            first
+            and first.end_position < run.start_position
+            and not _record_was_destroyed(history, alloc, first, run)
+        ):
+            return _rerun(history, first, run, f"{alloc.name} ran again after it had succeeded")
+        if run.succeeded and _is_main(alloc, run):
+            done[run.task] = run
+    return Held(str(alloc)) if done else None
+
+
+def _record_was_destroyed(history: History, alloc: Alloc, first: Run, again: Run) -> bool:
+    """Whether a fault took the only word of the success, before the server had it."""
+    state = alloc.at(again.started.earliest)
+    report = state.tasks.get(first.task) if state else None
+    if report and report.state == "dead" and not report.failed:
+        return False
+    acts, machine = history.view(Acts), history.machine(alloc.node)
+    if acts.on(alloc.node, *DAMAGE, start=first.started.earliest, end=again.start):
+        return True
+    if acts.on(
+        alloc.id, "kill_executor", start=first.started.earliest, end=first.gone_by + _WRITE_SECONDS
+    ):
+        return True
+    if not _had_time_to_write(history, first, first.start):
+        return True
+    if _had_time_to_write(history, first, first.gone_by):
+        return False
+    # Until the agent has written it down, only the executor knows how the task ended.
+    lost_power = machine.power.possibly(lambda power: not power.on).touches(first.end, again.start)
+    return lost_power or bool(
+        acts.on(alloc.id, "kill_executor", start=first.start, end=again.start)
+    )
+
+
+def _again_in_a_new_alloc(history: History, slot: list[Alloc]) -> Iterator[Finding]:
+    finished: dict[int, tuple[Alloc, Run, AllocChanged]] = {}
+    for alloc in slot:
+        known = finished.get(alloc.first.version)
+        if known and (run := next((r for r in alloc.runs if _is_main(alloc, r)), None)):
+            original, success, report = known
+            if _placed_after(alloc, original, report):
+                claim = f"{alloc.name} ran again in a new alloc after it had succeeded"
+                yield _rerun(history, success, run, claim, (report.at, "the server knew of that"))
+        if done := _success(alloc):
+            finished.setdefault(done[1].version, (alloc, *done))
+
+
+def _success(alloc: Alloc) -> tuple[Run, AllocChanged] | None:
+    report, group = alloc.when(lambda state: state.status == "complete"), alloc.policy()
+    if report is None or group is None:
+        return None
+    done = {run.task: run for run in alloc.runs if run.succeeded and run.end <= report.at}
+    mains = [task for task in group.tasks if task.hook is None]
+    deciding = [task for task in mains if task.leader] or mains
+    if deciding and all(task.name in done for task in deciding):
+        return done[deciding[0].name], report
+    return None
+
+
+def _placed_after(alloc: Alloc, original: Alloc, report: AllocChanged) -> bool:
+    if alloc.first.index <= report.index:
+        return False
+    # A plan to replace an alloc that was away or being stopped may have crossed the report.
+    in_doubt = original.stopped or not original.statuses.isdisjoint(("unknown", "lost"))
+    return alloc.first.earliest > report.at + (_WRITE_SECONDS if in_doubt else -inf)
+
+
+def _rerun(history: History, first: Run, again: Run, claim: str, *more: stories.Line) -> Finding:
+    if gap := history.view(Gaps).lost_runs(first.node, again.start):
+        return doubt(gap, claim)
+    story = stories.story(
+        stories.started(first), stories.ended(first), *more, stories.started(again)
+    )
+    allocs = tuple(dict.fromkeys((first.alloc, again.alloc)))
+    return Violated(again.start, claim, story, _FINISHED_PROMISE, allocs)

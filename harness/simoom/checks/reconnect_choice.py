@@ -1,0 +1,116 @@
+"""When a node comes back, one of each original and its replacement has to go, and the right one.
+
+https://github.com/hashicorp/nomad/issues/15144 is the choice going wrong: the original died with
+its machine, starts again on first contact, and pushes out a replacement that never stopped.
+"""
+
+from collections.abc import Iterator
+from math import inf
+
+from simoom.checks import stories
+from simoom.checks.causes import Census, stop_has_cause
+from simoom.checks.findings import Finding, Held, Undecided, Violated
+from simoom.checks.gaps import Gaps, doubt
+from simoom.checks.graces import GRACE, Graces
+from simoom.checks.reconnect_table import has_finished, rule
+from simoom.checks.reconnects import Reconnect, reconnects
+from simoom.checks.stopping import is_wanted
+from simoom.history.history import History
+from simoom.history.objects import Alloc
+from simoom.history.records import AllocChanged
+from simoom.history.spans import Spans
+
+_ONE_SURVIVES = "Exactly one of an original and its replacement survives a reconnect."
+
+
+def reconnect_choice(history: History) -> Iterator[Finding]:
+    """After a reconnect, the right one of an original and its replacement survives."""
+    for case in reconnects(history):
+        yield _wrong_stop(history, case) or _both_stay(history, case) or Held(str(case.original))
+    yield from history.view(Gaps).in_either()
+
+
+def _lost_the_choice(history: History, case: Reconnect, alloc: Alloc) -> AllocChanged | None:
+    stop = case.stop_of(alloc)
+    return stop if stop and not stop_has_cause(history, alloc) else None
+
+
+def _wrong_stop(history: History, case: Reconnect) -> Finding | None:
+    original = case.original
+    ours = _lost_the_choice(history, case, original)
+    contenders = [r for r in case.rivals if is_wanted(r.as_of(case.back.index - 1) or r.first)]
+    stops = [stop for rival in contenders if (stop := _lost_the_choice(history, case, rival))]
+    theirs = None
+    if stops and len(stops) == len(contenders):
+        theirs = max(stops, key=lambda stop: stop.index)
+    if ours and not case.rivals and history.view(Census).is_surplus(original, ours.index):
+        return None
+    if not (decision := ours or theirs):
+        return None
+
+    ruling = rule(history, case, decision)
+    if ours and theirs:
+        decision = max(ours, theirs, key=lambda stop: stop.index)
+        claim, promise = f"{original.name} kept neither alloc", _ONE_SURVIVES
+    else:
+        claim, promise = f"{original.name} kept the wrong alloc", ruling.promise
+    wrong = (ours and theirs) or ("replacement" if ours else "original") not in ruling.survivors
+    gap = history.view(Gaps).over(case.back.earliest, decision.at, case.job.id, [original.node])
+    if gap and (wrong or len(ruling.survivors) > 1):
+        return doubt(gap, claim)
+    if not wrong:
+        return None
+    if not case.rivals:
+        claim = f"{original.name} was stopped on its return, with no replacement to take over"
+    return _violation(case, decision.at, claim, promise)
+
+
+def _is_there(state: AllocChanged) -> bool:
+    return state.desired == "run" and state.status in ("pending", "running")
+
+
+def _both_stay(history: History, case: Reconnect) -> Finding | None:
+    if not case.rivals:
+        return None
+    original, graces = case.original, history.view(Graces)
+    both = Spans(span for rival in case.rivals for span in rival.surely(_is_there))
+    both &= Spans([(case.back.at, case.next_mark.earliest if case.next_mark else inf)])
+    if has_finished(case):
+        both &= Spans(era for job, era in case.job.eras if job.version == case.back.version)
+    else:
+        both &= original.surely(_is_there)
+        if case.group.disconnect.reconcile == "keep_original":
+            mains = {task.name for task in case.group.tasks if task.hook is None}
+            both &= Spans((run.start, run.end) for run in original.runs if run.task in mains)
+    claim = f"{original.name} kept both allocs"
+    seconds = GRACE + graces.longest_ttl
+    overdue = graces.overdue(original.node, both, seconds, claim, job=case.job.id)
+    if overdue is None or isinstance(overdue, Undecided):
+        return overdue
+    return _violation(
+        case, overdue.due, claim, _ONE_SURVIVES, (overdue.due, "both were still wanted")
+    )
+
+
+def _violation(
+    case: Reconnect, at: float, claim: str, promise: str, *more: stories.Line
+) -> Violated:
+    original = case.original
+    lines: list[stories.Line | None] = [
+        (case.mark.at, f"the original on {original.node} was marked unknown"),
+        (case.back.at, f"{original.node} was back, with the original {case.back.status}"),
+        *more,
+    ]
+    for run in original.runs:
+        if case.left_at <= run.gone_by <= at:
+            lines.append(stories.ended(run, "the original"))
+        if case.left_at <= run.start <= at:
+            lines.append(stories.started(run, "the original"))
+    for rival in case.rivals:
+        lines += [stories.started(run, "its replacement") for run in rival.runs[:1]]
+        if case.stop_of(rival):
+            lines.append(stories.stopped(rival, "the replacement"))
+    if case.stop_of(original):
+        lines.append(stories.stopped(original, "the original"))
+    allocs = (original.id, *(rival.id for rival in case.rivals))
+    return Violated(at, claim, stories.story(*lines), promise, allocs)

@@ -1,0 +1,133 @@
+"""Each return of an alloc from `unknown`, and the rivals that it found."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from math import inf
+
+from simoom.checks.graces import GRACE, Graces
+from simoom.history.history import History
+from simoom.history.objects import AWAY, CLIENT_TERMINAL, Alloc, Job
+from simoom.history.policy import GroupPolicy
+from simoom.history.records import AllocChanged
+
+
+@dataclass
+class Reconnect:
+    job: Job
+    group: GroupPolicy
+    original: Alloc
+    mark: AllocChanged  # Made it `unknown`.
+    back: AllocChanged  # The first word of it after that.
+    left_at: float  # Its node was last in touch.
+    unsettled_since: float  # The same, or the start of earlier absences that were never settled.
+    settled_by: float
+    next_mark: AllocChanged | None
+    rivals: list[Alloc] = field(default_factory=list)
+
+    def stop_of(self, alloc: Alloc) -> AllocChanged | None:
+        """Its stop, if that came while this reconnect was being settled."""
+        stop = alloc.stopped
+        if stop is None or stop.index < self.back.index or stop.earliest > self.settled_by:
+            return None
+        return stop if self.next_mark is None or stop.index < self.next_mark.index else None
+
+
+def reconnects(history: History) -> list[Reconnect]:
+    found: list[Reconnect] = []
+    for job in history.jobs:
+        if not job.per_node:
+            for slot in job.slots.values():
+                of_slot = [each for alloc in slot for each in _returns(history, job, alloc)]
+                _find_rivals(slot, of_slot)
+                found += of_slot
+    return found
+
+
+def _returns(history: History, job: Job, alloc: Alloc) -> Iterator[Reconnect]:
+    if "unknown" not in alloc.statuses:
+        return
+    graces = history.view(Graces)
+    absences = alloc.stretches(lambda state: state.status == "unknown")
+    next_marks = [*(mark for mark, _ in absences[1:]), None]
+    last: Reconnect | None = None
+    for (mark, until), next_mark in zip(absences, next_marks, strict=True):
+        back = _first_word(history, alloc, mark, until if isinstance(until, AllocChanged) else None)
+        group = alloc.policy(mark.at)
+        if back is None or group is None:
+            continue
+        left_at = _last_in_touch(history, alloc, mark)
+        since = last.unsettled_since if last and last.settled_by >= mark.earliest else left_at
+        decidable = back.at
+        if group.disconnect.reconcile == "keep_original":
+            # The replacement of a dead original is kept until the original runs again.
+            restarts: dict[str, float] = {}
+            for run in alloc.runs:
+                if run.start > left_at:
+                    restarts.setdefault(run.task, run.start)
+            decidable = max([decidable, *restarts.values()])
+        settled_by = graces.due(alloc.node, decidable, GRACE + graces.longest_ttl)
+        last = Reconnect(job, group, alloc, mark, back, left_at, since, settled_by, next_mark)
+        yield last
+
+
+def _first_word(
+    history: History, alloc: Alloc, mark: AllocChanged, report: AllocChanged | None
+) -> AllocChanged | None:
+    """None if it was lost or stopped while its node was away, and so has lost outright."""
+    stop = alloc.stopped
+    if stop is None or (report and report.index <= stop.index):
+        return report if report and report.status != "lost" else None
+    node = history.nodes.get(alloc.node_id)
+    state = node.as_of(stop.index) if node else None
+    return stop if stop.index > mark.index and state and state.status not in AWAY else None
+
+
+def _last_in_touch(history: History, alloc: Alloc, mark: AllocChanged) -> float:
+    """The server takes a while to miss a node, which may even be back by then."""
+    graces = history.view(Graces)
+    missed_in = graces.longest_ttl + history.header.cluster.heartbeat_grace
+    stretches = list(graces.in_touch(alloc.node).between(alloc.first.earliest, mark.earliest))
+    for start, end in reversed(stretches):
+        if end < mark.earliest:
+            return end
+        if end - start > GRACE + missed_in:
+            return end - missed_in
+    return alloc.first.earliest
+
+
+def _find_rivals(slot: list[Alloc], returns: list[Reconnect]) -> None:
+    """One sweep, so that a name with hundreds of allocs behind it costs no more than they do."""
+    standing: list[Alloc] = []
+    placed = 0
+    for each in sorted(returns, key=lambda each: each.back.index):
+        while placed < len(slot) and slot[placed].first.earliest <= each.back.at + GRACE:
+            standing.append(slot[placed])
+            placed += 1
+        standing = [alloc for alloc in standing if _stands(alloc, each.back)]
+        stop = each.stop_of(each.original)
+        each.rivals = [
+            alloc
+            for alloc in standing
+            if alloc is not each.original
+            and alloc.first.index < (stop.index if stop else inf)
+            and _does_the_same_work(alloc, each)
+        ]
+
+
+def _stands(alloc: Alloc, back: AllocChanged) -> bool:
+    before = alloc.as_of(back.index - 1)
+    if before is None:
+        return True
+    if before.desired != "run" or (alloc.removed and alloc.removed.at < back.earliest):
+        return False
+    # Older releases leave a failed alloc desired `run` when they replace it.
+    return before.status not in CLIENT_TERMINAL or not any(
+        before.index <= new.first.index < back.index for new in alloc.replacements
+    )
+
+
+def _does_the_same_work(alloc: Alloc, each: Reconnect) -> bool:
+    state = alloc.as_of(each.back.index) or alloc.first
+    if state.canary != each.back.canary:
+        return False
+    return alloc.turn > each.original.turn or state.version == each.back.version

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from selectors import EVENT_READ, BaseSelector
+from typing import Any
 
 from simoom_node import layout, procfs
 from simoom_node.journal import Journal
@@ -22,7 +23,7 @@ class Run:
     parent: int
     identity: dict[str, str]
     connection: socket.socket | None
-    ending: dict[str, object] = field(default_factory=lambda: {"cause": "killed"})
+    ending: dict[str, Any] = field(default_factory=lambda: {"cause": "killed"})
 
 
 class Runs:

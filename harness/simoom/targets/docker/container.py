@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import docker
-from docker.types import Mount, NetworkingConfig
+from docker.types import Mount
 
 from simoom.errors import HarnessError
 from simoom.targets.docker.channel import Channel, Listener
@@ -55,7 +55,7 @@ class Container:
                 port_bindings=dict.fromkeys(published_ports, (LOOPBACK, None)),
                 log_config=SMALL_LOG,
             )
-            endpoint = api.create_endpoint_config(ipv4_address=self.address)
+            endpoint: Any = api.create_endpoint_config(ipv4_address=self.address)
             created = api.create_container(
                 self._site.image.name,
                 [json.dumps(settings)],
@@ -65,7 +65,7 @@ class Container:
                 ports=list(published_ports),
                 labels=self._site.labels,
                 host_config=host_config,
-                networking_config=NetworkingConfig({self._network.name: endpoint}),
+                networking_config={"EndpointsConfig": {self._network.name: endpoint}},
                 use_config_proxy=False,
             )
             return str(created["Id"])

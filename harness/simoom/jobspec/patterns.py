@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import regex
@@ -33,6 +34,7 @@ class Patterns:
             self._seconds_left -= time.process_time() - started
 
 
+@lru_cache(maxsize=64)
 def _compiled(pattern: str) -> Any:
     if len(pattern) > _LONGEST_PATTERN:
         raise Unfit("the regular expression is too long")

@@ -1,7 +1,8 @@
 """Which constraints, affinities and spreads mean something on Simoom's nodes."""
 
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
+from functools import lru_cache
 from typing import Any
 
 from simoom.jobspec.hcl.budget import Runaway
@@ -26,7 +27,8 @@ def _items(text: str) -> set[str]:
     return {item.strip() for item in text.split(",")}
 
 
-def _any_matches(values: Sequence[str], pattern: str) -> bool:
+@lru_cache(maxsize=64)
+def _any_matches(values: tuple[str, ...], pattern: str) -> bool:
     patterns = Patterns()
     try:
         return any(next(patterns.matches(pattern, value), None) for value in values)
@@ -35,7 +37,7 @@ def _any_matches(values: Sequence[str], pattern: str) -> bool:
 
 
 # Whether a node with one of these values meets the rule.
-_OPERATORS: dict[str, Callable[[Sequence[str], str], bool]] = {
+_OPERATORS: dict[str, Callable[[tuple[str, ...], str], bool]] = {
     "=": lambda values, wanted: wanted in values,
     "!=": lambda values, wanted: any(value != wanted for value in values),
     "is_set": lambda values, wanted: True,
@@ -56,9 +58,9 @@ def portable_rule(rule: Mapping[str, Any], machines: Collection[str]) -> dict[st
     if operator not in _OPERATORS or "${" in wanted:
         return None
     if attribute in _SHARED:
-        met = _OPERATORS[operator]([_SHARED[attribute]], wanted)
+        met = _OPERATORS[operator]((_SHARED[attribute],), wanted)
     elif attribute in _NAMES:
-        met = _OPERATORS[operator]([*machines, *_CLIENTS], wanted)
+        met = _OPERATORS[operator]((*machines, *_CLIENTS), wanted)
     else:
         met = attribute in _UNIQUE and operator in ("!=", "is_set")
     return _only(rule, "LTarget", "RTarget", "Weight") | {"Operand": operator} if met else None

@@ -58,7 +58,7 @@ def read_text(path: Path) -> str:
 
 
 def _clean(text: str) -> str:
-    return text.removeprefix("\N{BYTE ORDER MARK}").replace("\r\n", "\n")
+    return text.removeprefix("\N{BYTE ORDER MARK}").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def nearest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:

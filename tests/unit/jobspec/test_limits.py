@@ -145,3 +145,9 @@ def test_any_call_gives_a_value_or_says_why_not(tmp_path):
         arguments = chance.choices(values, k=chance.randint(0, 3))
         with contextlib.suppress(Unfit, Runaway):
             json.dumps(call_function(name, arguments, Context(Budget(), tmp_path)), allow_nan=False)
+
+
+def test_brackets_in_text_and_comments_are_no_nesting():
+    many = "([{" * 20
+    lines = f'# {many}\n/* {many} */\na = "{many}${{upper("{many}")}}"\nb = <<E\n{many}\nE\n'
+    assert read(job_text(f"locals {{\n{lines}}}"))

@@ -95,6 +95,7 @@ def test_a_task_outside_any_group_gets_its_own():
         ("task {}", "5: a task block takes one name"),
         ("count = = 1", "5: not valid HCL: unexpected '='"),
         ("restart {", "2: this { is never closed"),
+        ("count = <<E \n1\nE", "5: not valid HCL: unexpected '<<E'. A heredoc"),
     ],
 )
 def test_a_mistake_is_refused_with_its_line(group, message):

@@ -70,3 +70,7 @@ def test_a_variables_own_validation_is_obeyed():
     assert value_of("var.size", top, variables={"size": "1"}) == 1
     message = refusal(job_text(top), variables={"size": "0"})
     assert message == "web.hcl:3: variable 'size': Must be positive."
+
+
+def test_a_later_locals_block_wins():
+    assert value_of("local.a", "locals { a = 1 }\nlocals { a = 2 }") == 2

@@ -41,6 +41,10 @@ class Budget:
         # By id. The value is held too, so that its id is not used again.
         self._measured: dict[int, tuple[Any, _Measure]] = {}
 
+    def charge(self, steps: float) -> None:
+        """Like `spend`, but it leaves the refusal to the next step."""
+        self._steps_left -= steps
+
     def spend(self, steps: float = 1) -> None:
         self._steps_left -= steps
         if self._steps_left < 0:

@@ -30,6 +30,7 @@ _ON_NUMBERS: dict[str, Callable[[Any, Any], Any]] = {
     "LEQ": operator.le,
     "GEQ": operator.ge,
 }
+_STEPS_PER_ERROR = 5
 _TRAVERSALS = ("get_attr_expr_term", "index_expr_term")
 
 
@@ -72,6 +73,7 @@ class Evaluator:
                 raise Unfit("this is not an expression")
             return self.budget.made(self._rules[node.kind](node, scope))
         except Unfit as error:
+            self.budget.charge(_STEPS_PER_ERROR)
             raise Unevaluable(node.explain(error), isinstance(error, values.Lacking)) from None
         except Runaway as error:
             raise BadInput(node.explain(error)) from None

@@ -1,7 +1,7 @@
 """The top level of a job file: its variables, its locals and its one job."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -70,11 +70,10 @@ class Module:
         if block.name == "job":
             self._jobs.append(block)
         elif block.name == "locals":
-            for name, node in attributes.items():
-                _add(self._locals, name, node, f"{node.where}: local")
+            self._locals |= attributes  # As in Nomad, a later block wins.
         elif block.name == "variables":
             for name, node in attributes.items():
-                _add(self.variables, name, _Variable(node.where, node), f"{node.where}: variable")
+                self._add_variable(name, _Variable(node.where, node))
         elif len(block.labels) != 1:
             raise BadInput(f"{where}: a variable block takes one name")
         else:
@@ -83,18 +82,23 @@ class Module:
                 raise BadInput(f"{where}: {cause}{did_you_mean(key, _VARIABLE_KEYS)}")
             rules = tuple(blocks_of(block.body, {}, self.evaluator))
             variable = _Variable(where, attributes.get("default"), attributes.get("type"), rules)
-            _add(self.variables, block.labels[0], variable, f"{where}: variable")
+            self._add_variable(block.labels[0], variable)
+
+    def _add_variable(self, name: str, variable: _Variable) -> None:
+        if name in self.variables:
+            raise BadInput(f"{variable.where}: variable {name!r} is declared twice")
+        self.variables[name] = variable
 
     def _variable(self, name: str) -> Any:
         if name not in self.variables:
-            raise Unfit(f"no variable is called {name!r}{did_you_mean(name, self.variables)}")
+            raise self._undeclared("variable", name, self.variables)
         if name not in self._variable_values:
             raise Lacking(f"variable {name!r} has no default, and no value was given")
         return self._variable_values[name]
 
     def _local(self, name: str) -> Any:
         if name not in self._locals:
-            raise Unfit(f"no local is called {name!r}{did_you_mean(name, self._locals)}")
+            raise self._undeclared("local", name, self._locals)
         if name in self._open_locals:
             cycle = " -> ".join([*self._open_locals[self._open_locals.index(name) :], name])
             raise BadInput(f"{self._locals[name].where}: locals depend on themselves: {cycle}")
@@ -103,6 +107,10 @@ class Module:
             self._local_values[name] = self.evaluator.attempt(self._locals[name], {})
             self._open_locals.pop()
         return self._local_values[name]
+
+    def _undeclared(self, what: str, name: str, declared: Collection[str]) -> Unfit:
+        self.evaluator.budget.spend(2 * len(declared))
+        return Unfit(f"no {what} is called {name!r}{did_you_mean(name, declared)}")
 
     def _assign_variables(self) -> None:
         for name in self._source.variables:
@@ -166,9 +174,3 @@ class Module:
             )
             cause = message if isinstance(message, str) else "its validation failed"
             raise BadInput(f"{validation.node.where}: variable {name!r}: {cause}")
-
-
-def _add(declared: dict[str, Any], name: str, declaration: Any, what: str) -> None:
-    if name in declared:
-        raise BadInput(f"{what} {name!r} is declared twice")
-    declared[name] = declaration

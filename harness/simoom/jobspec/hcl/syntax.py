@@ -1,7 +1,6 @@
 """Parses HCL with python-hcl2's grammar, into a tree without punctuation.
 
-The parser is fed one token at a time. That refuses deep nesting before it costs anything, and
-mends the few places where the grammar is stricter than HCL.
+The parser is fed one token at a time, to mend the places where the grammar is stricter than HCL.
 """
 
 import re
@@ -13,6 +12,7 @@ from hcl2.parser import parser
 from lark import Token, Tree, UnexpectedInput
 
 from simoom.errors import BadInput
+from simoom.jobspec.hcl.nesting import too_deep_at
 from simoom.jobspec.source import MAX_NESTING
 
 _OPENING = frozenset({"LBRACE", "LPAR", "LSQB", "INTERP_START", "DIRECTIVE_START"})
@@ -62,6 +62,9 @@ class Node:
 
 def parse(document: Document) -> Node:
     """The document's body."""
+    if (offset := too_deep_at(document.text)) is not None:
+        line = document.text.count("\n", 0, offset) + 1
+        raise _refusal(document, line, f"nested more than {MAX_NESTING} deep")
     shown = _DISGUISED.sub(_disguise, document.text) + "\n"
     state: Any = parser().parse_interactive(shown)
     position = state.lexer_thread.state.line_ctr
@@ -69,8 +72,6 @@ def parse(document: Document) -> Node:
     try:
         for token in _with_subtractions(state.lexer_thread.lex(state.parser_state)):
             brackets.see(token)
-            if brackets.depth > MAX_NESTING:
-                raise _refusal(document, token.line, f"nested more than {MAX_NESTING} deep")
             state.feed_token(token)
             if token.end_pos == position.char_pos and (
                 gap := brackets.gap(shown, position.char_pos)
@@ -100,7 +101,6 @@ class _Brackets:
 
     def __init__(self) -> None:
         self.opened: list[Token] = []
-        self.depth = 0
 
     def see(self, token: Token) -> None:
         inside = self.opened[-1].type if self.opened else None
@@ -111,10 +111,8 @@ class _Brackets:
                 self.opened.append(token)
         elif token.type in _OPENING:
             self.opened.append(token)
-            self.depth += 1
         elif token.type in _CLOSING and inside:
             self.opened.pop()
-            self.depth -= 1
         elif token.type == "FOR" and inside == "LBRACE":
             self.opened[-1] = self.opened[-1].update(type="FOR")
 
@@ -174,4 +172,6 @@ def _syntax_error(document: Document, error: UnexpectedInput) -> BadInput:
         return _refusal(document, last_line, "not valid HCL: unexpected end of file")
     words = document.text[offset : offset + 20].partition("\n")[0].split()
     met = repr(words[0]) if words else "end of line"
+    if met.startswith("'<<"):
+        met += ". A heredoc's marker must end its line, and stand alone on the line that closes it"
     return _refusal(document, error.line, f"not valid HCL: unexpected {met}")

@@ -21,7 +21,7 @@ from simoom.engine.watchers import follow_server, sweep_collected
 from simoom.errors import HarnessError, Inconclusive
 from simoom.history.file import digest
 from simoom.history.history import History
-from simoom.history.records import FORMAT, Aborted, AnyRecord, Header
+from simoom.history.records import FORMAT, Aborted, AgentChanged, AnyRecord, Header
 from simoom.scenario.model import Scenario, ScenarioJob
 from simoom.scenario.steps import Query, Submit, Wait
 from simoom.scenario.walk import walk
@@ -179,7 +179,11 @@ class Session:
             await stage.server_ready()
             await performer.operator.await_joining(self._scenario.cluster.client_names)
         except Inconclusive as failure:
-            raise HarnessError(f"the cluster did not come up: {failure}") from failure
+            crashes = (
+                r for r in self._journal.records if isinstance(r, AgentChanged) and r.crashed
+            )
+            cause = next((f"{crash.node} ended with {crash.detail}" for crash in crashes), failure)
+            raise HarnessError(f"the cluster did not come up: {cause}") from failure
         self._performer = performer
 
     def _close(self) -> Judgement | None:

@@ -18,12 +18,14 @@ class KillAgent(Fault):
     at: CrashPoint | None = None
     skip: int = 0
 
+    def __post_init__(self) -> None:
+        if self.skip and self.at is None:
+            raise ValueError("`skip` counts crash points, so it needs `at`")
+
     async def inject(self, fleet: Fleet) -> bool:
         if self.at is not None:
             await self._arm(await running_machine(fleet, self.node), self.at)
             return True
-        if self.skip:
-            raise FaultDidNotLand("`skip` counts crash points, so it needs `at`")
         machine = machine_named(fleet, self.node)
         if await machine.agent_state() == "down":
             return False

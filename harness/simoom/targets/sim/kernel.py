@@ -117,7 +117,8 @@ class Kernel:
             state = "closed" if loop.is_closed() else "already running"
             raise HarnessError(f"the simulation is {state}")
         outer_loop, outer_hooks = asyncio._get_running_loop(), sys.get_asyncgen_hooks()
-        self._awaited = task = loop.create_task(work)
+        task: asyncio.Task[T] = loop.create_task(work)
+        self._awaited = task
         try:
             task.add_done_callback(self._stop_for)
             sys.set_asyncgen_hooks(self._generator_started, self._generator_dropped)

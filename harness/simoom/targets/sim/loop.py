@@ -48,17 +48,19 @@ class Loop(asyncio.AbstractEventLoop):
     def time(self) -> float:
         return self.kernel.now
 
-    def call_soon(self, callback: Any, *args: Any, context: Context | None = None) -> Any:
+    def call_soon(  # type: ignore[override]
+        self, callback: Any, *args: Any, context: Context | None = None
+    ) -> Any:
         handle = Handle(self, callback, args, context)
         self._enqueue(handle)
         return handle
 
-    def call_at(
+    def call_at(  # type: ignore[override]
         self, when: float, callback: Any, *args: Any, context: Context | None = None
     ) -> Any:
         return self.kernel.schedule(self, when, callback, args, context)
 
-    def call_later(
+    def call_later(  # type: ignore[override]
         self, delay: float, callback: Any, *args: Any, context: Context | None = None
     ) -> Any:
         if 0 < delay < _SHORTEST_SLEEP_SECONDS:

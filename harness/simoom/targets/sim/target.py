@@ -14,26 +14,16 @@ from simoom.targets.sim.machine import SimMachine
 from simoom.targets.sim.network import SimLink
 from simoom.targets.sim.world import EPOCH, World
 from simoom_faults.machine import Machine
+from simoom_system.agent.main import run_agent
 from simoom_system.config import AgentConfig, ServerConfig
 from simoom_system.defects import Defect
 from simoom_system.host.interface import Host
+from simoom_system.server.main import run_server
 
 T = TypeVar("T")
 
 ServerMain = Callable[[Host, ServerConfig], Coroutine[Any, Any, None]]
 AgentMain = Callable[[Host, AgentConfig], Coroutine[Any, Any, None]]
-
-
-async def run_server(host: Host, config: ServerConfig) -> None:
-    from simoom_system.server.main import run_server
-
-    await run_server(host, config)
-
-
-async def run_agent(host: Host, config: AgentConfig) -> None:
-    from simoom_system.agent.main import run_agent
-
-    await run_agent(host, config)
 
 
 class SimTarget:

@@ -15,7 +15,7 @@ def clean(
     ] = False,
     as_json: options.Json = False,
 ) -> int:
-    """Remove what dead runs left behind, and cached images and downloads."""
+    """Remove the remains of dead runs, and the caches."""
     from simoom.targets.docker import manage
 
     show_removed(manage.clean(caches=not keep_caches), as_json=as_json)

@@ -13,7 +13,7 @@ def run(
     scenarios: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[FILE|FOLDER|NAME]...",
+            metavar="FILE|FOLDER|NAME",
             help="Scenario files, folders of them, or catalogue names. With none, the catalogue.",
         ),
     ] = None,

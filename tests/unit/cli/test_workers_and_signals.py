@@ -1,9 +1,12 @@
 import os
 import signal
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
 
+from simoom.targets.docker import labels
+from simoom.targets.docker.engine import connect
 from support.command_line import json_lines, simoom, simoom_process, wait_until
 from support.scenario_files import save, scenario_text
 
@@ -18,6 +21,14 @@ def check_fatal(history):
         os.kill(os.getpid(), signal.SIGKILL)
     return []
 """
+
+
+def histories():
+    return list(Path("simoom-results").rglob("history.jsonl"))
+
+
+def runs_asleep():
+    return sum(b'"keyword":"sleep"' in file.read_bytes() for file in histories())
 
 
 def test_workers_give_the_same_runs_in_the_same_order():
@@ -50,12 +61,9 @@ def test_a_worker_that_dies_costs_its_own_run_and_says_so():
     ],
 )
 def test_a_signal_ends_every_run_and_keeps_its_history(send, number, workers, code):
-    def histories():
-        return list(Path("simoom-results").rglob("history.jsonl"))
-
     path = save(Path(), ENDLESS)
     with simoom_process("run", path, "--repeat", 9, "--workers", workers) as process:
-        wait_until(lambda: sum(b"sleep" in file.read_bytes() for file in histories()) == workers)
+        wait_until(lambda: runs_asleep() == workers)
         send(process.pid, number)
         # The pipes close only when the last worker has gone too.
         stdout, stderr = process.communicate(timeout=30)
@@ -66,6 +74,36 @@ def test_a_signal_ends_every_run_and_keeps_its_history(send, number, workers, co
     for history in histories():
         [run] = json_lines(simoom("check", history, "--json").stdout)
         assert (run["verdict"], run["reason"]) == ("inconclusive", "the run was interrupted")
+
+
+def clusters_of(process, engine):
+    """Those that the process or its workers own."""
+    clusters = set()
+    for container in engine.containers(filters={"label": labels.CLUSTER}):
+        with suppress(ProcessLookupError):
+            if os.getpgid(int(container["Labels"][labels.OWNER_PID])) == process.pid:
+                clusters.add(container["Labels"][labels.CLUSTER])
+    return clusters
+
+
+@pytest.mark.docker
+def test_ctrl_c_removes_every_workers_containers():
+    options = ("--target", "docker", "--repeat", 2, "--workers", 2)
+    with (
+        closing(connect()) as engine,
+        simoom_process("run", save(Path(), ENDLESS), *options) as process,
+    ):
+        wait_until(lambda: runs_asleep() == 2, within_seconds=120)
+        clusters = clusters_of(process, engine)
+        assert len(clusters) == 2
+        os.killpg(process.pid, signal.SIGINT)
+        _, stderr = process.communicate(timeout=60)
+        assert process.returncode == 130
+        assert "[test on docker, seed 1]" in stderr
+        for cluster in clusters:
+            its = {"label": f"{labels.CLUSTER}={cluster}"}
+            assert engine.containers(all=True, filters=its) == []
+            assert engine.networks(filters=its) == []
 
 
 def test_a_closed_pipe_is_not_taken_for_a_violation():

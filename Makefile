@@ -1,8 +1,36 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+RESULTS := simoom-results
+SUITE := $(BIN)/pytest --no-header --alluredir $(RESULTS)/allure-results
 
-.PHONY: venv test lint
+# Clusters in containers mostly wait, so a few run side by side even on two cores.
+CLUSTERS ?= 4
+
+.PHONY: run test lint venv
+
+# A suite must fail under its defect, and pytest's exit code 1 says that tests ran and failed.
+define catch
+	@printf '\nPutting the bug $(2) back: this suite must now fail.\n'
+	@$(SUITE) tests/chaos/$(1) --simoom-defect $(2) --quiet --tb=short; test $$? = 1
+endef
+
+run: venv
+	@$(SUITE) tests/chaos --verbose --clean-alluredir
+	$(call catch,test_duplicates.py,skip-any-with-next-alloc)
+	$(call catch,test_leaks.py,ignore-surviving-tasks)
+	$(call catch,test_reconnects.py,reconnect-by-score-only)
+	@printf '\nThe suites passed with no defect, and caught each of the three bugs.\n'
+
+test: lint
+	$(BIN)/pytest -m 'not docker and not nomad' --numprocesses auto
+	$(BIN)/pytest -m 'docker or nomad' --numprocesses $(CLUSTERS) -rs
+
+lint: venv
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 venv: $(VENV)/installed
 
@@ -11,12 +39,3 @@ $(VENV)/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,dask]'
 	touch $@
-
-lint: venv
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/lint-imports
-
-test: lint
-	$(BIN)/pytest

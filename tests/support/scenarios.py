@@ -1,0 +1,56 @@
+"""Running a few lines of steps against a small job."""
+
+import textwrap
+
+from simoom.engine.result import RunOptions
+from simoom.engine.runner import run_scenario
+from simoom.scenario.reader import read_scenario
+
+TEMPLATE = """\
+cluster: {cluster}
+jobs:
+  web:
+    spec: |
+      job "web" {{
+        type = "{kind}"
+        group "app" {{
+{group}
+          task "server" {{ driver = "raw_exec" }}
+        }}
+      }}
+    task: {task}
+steps:
+{steps}
+{rest}
+"""
+
+
+def scenario_text(steps, *, group="", task="{}", kind="service", cluster="{}", rest=""):
+    return TEMPLATE.format(
+        steps=textwrap.indent(textwrap.dedent(steps), "  "),
+        group=textwrap.indent(textwrap.dedent(group), " " * 10),
+        task=task,
+        kind=kind,
+        cluster=cluster,
+        rest=rest,
+    )
+
+
+def scenario_in(folder, steps, **parts):
+    path = folder / "story.chaos.yaml"
+    path.write_text(scenario_text(steps, **parts))
+    return read_scenario(path)
+
+
+def play(folder, steps, options=None, **parts):
+    return run_scenario(scenario_in(folder, steps, **parts), options or RunOptions())
+
+
+def violated(result):
+    return sorted({violation.check for violation in result.judgement.violations})
+
+
+def seconds_taken(result, keyword):
+    """By the first step with this keyword."""
+    step = next(step for step in result.history.steps if step.started.keyword == keyword)
+    return step.ended.at - step.started.at

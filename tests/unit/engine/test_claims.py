@@ -1,0 +1,108 @@
+import pytest
+
+from support.scenarios import play, seconds_taken, violated
+
+ALIVE = "runs: {job: web, alive: true}"
+
+
+def test_a_wait_that_times_out_is_inconclusive_and_says_what_it_saw(tmp_path):
+    steps = f"""
+        - submit: {{job: web, count: 2}}
+        - wait: {{{ALIVE}, count: 2, within: 10s}}
+    """
+    result = play(tmp_path, steps, cluster="{clients: 1, memory: 400}")
+
+    assert result.judgement.verdict == "inconclusive"
+    assert "waited 10s for exactly 2 runs (job web, alive true)" in result.judgement.reason
+    assert "last saw 1, on client-1" in result.judgement.reason
+    assert "blocked" in result.judgement.reason
+
+
+def test_a_failed_expect_is_a_violation_and_ends_the_steps(tmp_path):
+    result = play(tmp_path, f"- expect: {{{ALIVE}, within: 1s}}\n- submit: web")
+
+    assert violated(result) == ["expect"]
+    assert not result.history.runs
+
+
+@pytest.mark.parametrize(("hold", "verdict"), [("4s", "pass"), ("6s", "violation")])
+def test_for_allows_no_break_however_short(tmp_path, hold, verdict):
+    steps = f"""
+        - submit: web
+        - wait: {{{ALIVE}, as: first}}
+        - together:
+            - [{{sleep: 5s}}, {{kill_task: first}}]
+            - expect: {{{ALIVE}, for: {hold}}}
+    """
+    result = play(tmp_path, steps, group='restart { delay = "1ms" }')
+
+    assert result.judgement.verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("last_step", "verdict"), [("sleep: 1s", "pass"), ("partition: first.node", "violation")]
+)
+def test_never_watches_to_the_end_of_the_record(tmp_path, last_step, verdict):
+    steps = f"""
+        - submit: web
+        - wait: {{{ALIVE}, as: first}}
+        - never: {{{ALIVE}, min: 2}}
+        - {last_step}
+        - sleep: 10s
+    """
+    assert play(tmp_path, steps).judgement.verdict == verdict
+
+
+def test_never_sees_what_happens_only_while_the_harness_heals(tmp_path):
+    steps = """
+        - submit: web
+        - power_off: client-1
+        - wait: {nodes: {node: client-1, status: down}}
+        - never: {nodes: {node: client-1, status: ready}}
+    """
+    assert violated(play(tmp_path, steps)) == ["expect"]
+
+
+def test_a_wait_catches_a_state_that_passes_at_once(tmp_path):
+    steps = """
+        - partition: client-1
+        - wait: {nodes: {node: client-1, status: down}}
+        - heal
+        - wait: {nodes: {node: client-1, status: initializing}}
+    """
+    assert play(tmp_path, steps).judgement.verdict == "pass"
+
+
+def test_as_binds_the_oldest_match(tmp_path):
+    steps = f"""
+        - submit: web
+        - submit: {{job: web, count: 2}}
+        - wait: {{{ALIVE}, count: 2, as: oldest}}
+        - expect: {{allocs: {{alloc: oldest, name: "web.app[0]"}}, within: 0}}
+    """
+    assert play(tmp_path, steps).judgement.verdict == "pass"
+
+
+def test_what_the_server_collected_no_longer_matches(tmp_path):
+    steps = """
+        - submit: web
+        - stop_job: web
+        - wait: {allocs: {job: web, status: complete}}
+        - gc: server-1
+        - expect: {allocs: {job: web}, count: 0, within: 0}
+        - expect: {jobs: {job: web}, count: 0, within: 0}
+        - expect: {runs: {job: web}, count: 1, within: 0}
+    """
+    assert play(tmp_path, steps).judgement.verdict == "pass"
+
+
+def test_a_failing_branch_cuts_the_others_short(tmp_path):
+    steps = f"""
+        - together:
+            - sleep: 1h
+            - wait: {{{ALIVE}, within: 2s}}
+    """
+    result = play(tmp_path, steps)
+
+    assert seconds_taken(result, "together") == pytest.approx(2, abs=0.01)
+    assert result.judgement.reason.startswith("waited 2s")

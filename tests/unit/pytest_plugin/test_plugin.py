@@ -1,0 +1,172 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import simoom.catalog
+from simoom.engine.result import RunOptions
+from simoom.engine.runner import run_scenario
+from simoom.scenario.reader import read_scenario
+from support.scenarios import scenario_text, violated
+
+REBOOT = Path(simoom.catalog.__file__).with_name("reboot-keeps-replacement.chaos.yaml")
+WEB_JOB = Path(__file__).parents[2] / "chaos" / "jobs" / "web.nomad.hcl"
+DEFECT = "--simoom-defect=reconnect-by-score-only"
+
+REBOOT_TEST = """
+def test_reboot(cluster):
+    web = cluster.submit("web.nomad.hcl")
+    [original] = cluster.runs(job=web, alive=True)
+    with cluster.power_off(original.node):
+        cluster.wait(allocs={"replaces": original.alloc, "status": "running"})
+"""
+
+
+@pytest.fixture
+def project(pytester):
+    """Run in this process, without unloading the compiled modules that a first run imports."""
+    import simoom.jobspec
+    import simoom.pytest_plugin.scenario_file
+    import simoom.targets.sim.target  # noqa: F401
+
+    run_scenario(read_scenario(REBOOT), RunOptions())
+    shutil.copy(WEB_JOB, pytester.path)
+    return pytester
+
+
+def write_scenario(project, name, steps, **parts):
+    (project.path / f"{name}.chaos.yaml").write_text(scenario_text(steps, **parts))
+
+
+def allure_results(folder):
+    return [json.loads(path.read_text()) for path in folder.glob("*-result.json")]
+
+
+def test_a_scenario_file_is_a_test_and_its_results_are_not(project):
+    shutil.copy(REBOOT, project.path)
+    project.runpytest()
+    result = project.runpytest("-v")
+
+    result.assert_outcomes(passed=1)
+    result.stdout.fnmatch_lines(["*reboot-keeps-replacement[[]sim[]] PASSED*", "*not Nomad*"])
+
+
+def test_a_known_violation_is_an_xfail(project):
+    shutil.copy(REBOOT, project.path)
+
+    project.runpytest(DEFECT).assert_outcomes(xfailed=1)
+
+
+@pytest.mark.parametrize(("racy", "outcome"), [("false", "failed"), ("true", "passed")])
+def test_a_known_violation_that_does_not_show_fails_unless_it_is_racy(project, racy, outcome):
+    known = f"known: [{{defects: [reconnect-by-score-only], violates: expect, racy: {racy}}}]"
+    write_scenario(project, "calm", "- submit: web\n- expect: {runs: {job: web}}", rest=known)
+
+    project.runpytest(DEFECT).assert_outcomes(**{outcome: 1})
+
+
+def test_a_violation_fails_the_test_itself_and_tells_its_story(project):
+    project.makepyfile(REBOOT_TEST)
+    result = project.runpytest(DEFECT)
+
+    result.assert_outcomes(failed=1, errors=0)
+    result.stdout.fnmatch_lines(["*reconnect-choice at *", "*Replay: simoom run *"])
+
+
+def test_a_failed_assert_stands_and_gains_the_checks_story(project):
+    project.makepyfile(
+        REBOOT_TEST
+        + "    cluster.settle()\n"
+        + "    assert cluster.runs(job=web, alive=True)[0].alloc != original.alloc\n"
+    )
+    result = project.runpytest(DEFECT)
+
+    result.assert_outcomes(failed=1)
+    result.stdout.fnmatch_lines(["E * assert *", "*reconnect-choice at *"])
+
+
+def test_a_failed_step_cannot_be_swallowed(project):
+    project.makepyfile("""
+        def test_it(cluster):
+            try:
+                cluster.expect(runs={"alive": True}, within="1s")
+            except Exception:
+                pass
+    """)
+
+    project.runpytest().assert_outcomes(failed=1)
+
+
+def test_a_python_test_replays_as_a_scenario_on_any_seed(project):
+    project.makepyfile(REBOOT_TEST)
+    project.runpytest(DEFECT)
+    [saved] = project.path.glob("simoom-results/**/*.chaos.yaml")
+
+    for seed in range(4):
+        options = RunOptions(seed=seed, defects=("reconnect-by-score-only",))
+        assert violated(run_scenario(read_scenario(saved), options)) == ["reconnect-choice"]
+
+
+def test_together_takes_steps_as_a_file_gives_them_and_steps_taken_before(cluster):
+    cut = cluster.partition("client-1")
+    cluster.heal()
+
+    cluster.together(cut, [{"sleep": "1s"}, {"stop_agent": "client-2"}])
+
+    assert len(cluster.expect(nodes={"status": "down"}, count=2)) == 2
+
+
+def test_a_mistyped_call_names_the_nearest_valid_thing(cluster):
+    with pytest.raises(simoom.BadInput, match="Did you mean 'client-1'"):
+        cluster.partition("clent-1")
+    with pytest.raises(simoom.BadInput, match="Did you mean 'mode'"):
+        cluster.partition("client-1", mod="drop")
+
+
+def test_unsupported_skips_but_a_session_of_nothing_else_fails(project):
+    write_scenario(project, "upgrade", "- start_agent: {node: client-1, release: 1.9.7}")
+    alone = project.runpytest()
+    write_scenario(project, "calm", "- submit: web")
+    beside_another = project.runpytest()
+
+    alone.assert_outcomes(skipped=1)
+    assert alone.ret == pytest.ExitCode.TESTS_FAILED
+    beside_another.assert_outcomes(skipped=1, passed=1)
+    assert beside_another.ret == pytest.ExitCode.OK
+
+
+def test_bad_input_stops_the_session_with_its_place_and_no_traceback(project):
+    write_scenario(project, "typo", "- submitt: web")
+    result = project.runpytest()
+
+    assert result.ret == 2
+    result.stdout.fnmatch_lines(["*typo.chaos.yaml:*Did you mean 'submit'?"])
+    result.stdout.no_fnmatch_line("*Traceback*")
+
+
+def test_a_bad_option_exits_2(project):
+    assert project.runpytest_subprocess("--simoom-defect=nonesuch").ret == 2
+
+
+def test_allure_gets_the_steps_the_attachments_and_the_kind_of_failure(project):
+    project.makepyfile(REBOOT_TEST)
+    write_scenario(project, "stuck", "- wait: {runs: {job: web}, within: 1s}")
+    project.runpytest_subprocess(DEFECT, "--alluredir=allure")
+
+    by_status = {result["status"]: result for result in allure_results(project.path / "allure")}
+    assert by_status.keys() == {"failed", "broken"}
+    failed = by_status["failed"]
+    keywords = [step["name"].partition(":")[0] for step in failed["steps"]]
+    assert keywords[:4] == ["submit", "power_off", "wait", "power_on"]
+    names = " ".join(attachment["name"] for attachment in failed["attachments"])
+    assert all(part in names for part in ("history", ".chaos.yaml", "server-1.log", "client-2.log"))
+
+
+def test_loading_the_plugin_loads_nothing_heavy():
+    code = "import sys, simoom.pytest_plugin; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+
+    assert not {"docker", "hcl2", "simoom_system", "simoom.engine"} & set(loaded)

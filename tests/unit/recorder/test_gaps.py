@@ -1,0 +1,113 @@
+"""The recorder, behind an event stream that misbehaves in the ways that Nomad's can."""
+
+import contextlib
+
+import pytest
+
+from simoom.engine import session
+from simoom.history.records import AllocChanged, Gap
+from support.scenarios import play
+
+STEPS = """
+    - submit: web
+    - wait: {runs: {job: web, alive: true}, as: first}
+    - stop_job: {job: web}
+    - settle
+"""
+
+
+@pytest.fixture
+def tamper(monkeypatch):
+    """Takes a function from one line of the stream to the lines that arrive instead."""
+
+    def install(rewrite):
+        class Tampered:
+            def __init__(self, api):
+                self.request, self._stream = api.request, api.stream
+
+            @contextlib.asynccontextmanager
+            async def stream(self, path, query):
+                async with self._stream(path, query) as lines:
+                    yield (new async for line in lines for new in rewrite(line))
+
+        def open_tampered(name, setup):
+            target = real_open(name, setup)
+            real_api = target.api
+            target.api = lambda machine: Tampered(real_api(machine))
+            return target
+
+        real_open = session.open_target
+        monkeypatch.setattr(session, "open_target", open_tampered)
+
+    return install
+
+
+def statuses(result):
+    return [(change.desired, change.status) for change in result.history.of(AllocChanged)]
+
+
+def test_repeated_events_are_recorded_once(tmp_path, tamper):
+    clean = play(tmp_path, STEPS)
+    seen = []
+
+    def repeat_everything(line):
+        seen.append(line)
+        return list(seen)
+
+    tamper(repeat_everything)
+    result = play(tmp_path, STEPS)
+
+    assert statuses(result) == statuses(clean)
+    assert result.judgement.verdict == "pass"
+
+
+def test_an_event_that_was_silently_skipped_is_a_gap_and_no_pass(tmp_path, tamper):
+    tamper(lambda line: [] if b'"ClientStatus":"complete"' in line else [line])
+    result = play(tmp_path, STEPS)
+
+    [gap] = result.history.of(Gap)
+    assert (gap.of, gap.jobs) == ("server", ("web",))
+    assert statuses(result)[-1] == ("stop", "complete")
+    assert result.judgement.verdict == "inconclusive"
+
+
+def test_a_broken_stream_that_resumes_in_full_leaves_no_gap(tmp_path, tamper):
+    breaks = []
+
+    def break_once(line):
+        if b'"DesiredStatus":"stop"' in line and not breaks:
+            breaks.append(line)
+            raise ConnectionError("cut off")
+        return [line]
+
+    tamper(break_once)
+    result = play(tmp_path, STEPS)
+
+    assert breaks
+    assert not result.history.of(Gap)
+    assert result.judgement.verdict == "pass"
+
+
+@pytest.mark.parametrize("fault", ["restart_agent", "reboot"])
+def test_the_record_goes_on_after_the_server_restarts(tmp_path, fault):
+    steps = f"""
+        - submit: web
+        - {fault}: server-1
+        - stop_job: {{job: web, purge: true}}
+        - expect: {{jobs: {{job: web}}, count: 0}}
+        - expect: {{allocs: {{job: web, status: complete}}}}
+    """
+    assert play(tmp_path, steps).judgement.verdict == "pass"
+
+
+def test_an_update_in_place_raises_the_allocs_version(tmp_path, cluster):
+    def job(attempts):
+        restart = f"restart {{ attempts = {attempts} }}"
+        return f'job "web" {{\ngroup "app" {{\n{restart}\ntask "t" {{ driver = "exec" }}\n}}\n}}'
+
+    web = cluster.submit(job(attempts=1))
+    [before] = cluster.allocs(job=web)
+    cluster.submit(job(attempts=2))
+    [after] = cluster.allocs(job=web)
+
+    assert (after.alloc, before.version, after.version) == (before.alloc, 0, 1)

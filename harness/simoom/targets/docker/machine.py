@@ -50,6 +50,7 @@ class ContainerMachine:
         if spec.role == "client":
             self.link = ContainerLink(site, spec.name, lambda: self.published(CONTROL_PORT))
         self._power = asyncio.Lock()
+        self._is_made = False
         self._has_served = False
         self._is_stopping = False
         self._crash_is_armed = False
@@ -57,6 +58,10 @@ class ContainerMachine:
     @property
     def state_format(self) -> StateFormat:
         return self._profile.state_format
+
+    @property
+    def is_reachable(self) -> bool:
+        return self.gateway is not None and self._is_made
 
     @property
     def ports(self) -> list[Address]:
@@ -74,6 +79,7 @@ class ContainerMachine:
             [programs.mount()] if isinstance(self._launch.program, Path) else [],
         )
         await self.container.boot()
+        self._is_made = True
 
     async def is_on(self) -> bool:
         await self.catch_up()

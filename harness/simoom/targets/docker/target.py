@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Coroutine
 from contextlib import closing, suppress
-from functools import partial
 from random import Random
 from typing import Any, TypeVar
 
@@ -21,7 +20,7 @@ from simoom.targets.docker.engine import connect
 from simoom.targets.docker.gateway import Gateway
 from simoom.targets.docker.image import node_image
 from simoom.targets.docker.machine import ContainerMachine
-from simoom.targets.docker.profile import HTTP_PORT, Launch, NodeSpec, Profile, Role
+from simoom.targets.docker.profile import HTTP_PORT, NodeSpec, Profile, Role
 from simoom.targets.docker.site import Site
 from simoom.targets.docker.threads import LoopThread, in_background, side_by_side
 from simoom.targets.docker.toxiproxy import CONTROL_PORT
@@ -47,6 +46,7 @@ class ContainerTarget:
         self._session: aiohttp.ClientSession | None = None
         self._machines: dict[str, ContainerMachine] = {}
         self._gateways: list[Gateway] = []
+        self._outside: networks.Network | None = None
         self._random: dict[str, Random] = {}
         self._pulse_due_at = float("inf")
         self._is_up = False
@@ -62,7 +62,8 @@ class ContainerTarget:
 
     @property
     def machines(self) -> dict[str, Machine]:
-        return dict(self._machines)
+        """One that is being added is left out until it can be reached."""
+        return {name: each for name, each in self._machines.items() if each.is_reachable}
 
     @property
     def cluster_id(self) -> str:
@@ -95,18 +96,32 @@ class ContainerTarget:
         api = self._api = await in_background(connect)
         image = await in_background(lambda: node_image(api))
         site = self._site = Site(api, image, self._setup, self._clock)
-        plans = [await self._plan(SERVER, "server")]
-        plans += [await self._plan(name, "client") for name in self._setup.shape.client_names]
         self._session = new_session()
         self._pulse = asyncio.create_task(self._take_pulse())
-        self._inside, self._outside = await asyncio.gather(
-            networks.create_inside(site), networks.create_outside(site)
+        self._inside = await networks.create_inside(site)
+        server = await self._new_machine(SERVER, "server")
+        clients = [
+            await self._new_machine(name, "client") for name in self._setup.shape.client_names
+        ]
+        # The server goes first, so that all the rest is made while it elects itself.
+        await server.create(server.container.address)
+        await server.power_on()
+        await side_by_side(
+            self._publish("gateway", [server, *clients]),
+            *(client.create(server.container.address) for client in clients),
+            self._sweep(),
         )
-        await side_by_side(self._bring_up("gateway", plans), self._sweep())
+        await self._await_server()
+        await side_by_side(*(client.power_on() for client in clients))
         self._is_up = True
 
     async def add_client(self, name: str) -> None:
-        await self._bring_up(f"gateway-{name}", [await self._plan(name, "client")])
+        client = await self._new_machine(name, "client")
+        await side_by_side(
+            self._publish(f"gateway-{name}", [client]),
+            client.create(self._machines[SERVER].container.address),
+        )
+        await client.power_on()
 
     def api(self, machine: str) -> NodeApi:
         assert self._session
@@ -147,33 +162,22 @@ class ContainerTarget:
         assert self._site, "the target has not been started"
         return self._site
 
-    async def _plan(self, name: str, role: Role) -> tuple[NodeSpec, Launch]:
-        architecture = self._started.image.architecture
-        spec = NodeSpec(
-            name=name, role=role, architecture=architecture, defects=self._setup.defects
-        )
-        return spec, await in_background(partial(self._profile.launch, self._setup, spec))
+    async def _new_machine(self, name: str, role: Role) -> ContainerMachine:
+        site, setup = self._started, self._setup
+        architecture = site.image.architecture
+        spec = NodeSpec(name=name, role=role, architecture=architecture, defects=setup.defects)
+        launch = await in_background(lambda: self._profile.launch(setup, spec))
+        self._machines[name] = ContainerMachine(site, self._profile, spec, launch, self._inside)
+        return self._machines[name]
 
-    async def _bring_up(self, gateway_name: str, plans: list[tuple[NodeSpec, Launch]]) -> None:
-        site = self._started
-        new = [ContainerMachine(site, self._profile, *plan, self._inside) for plan in plans]
-        ports = [port for machine in new for port in machine.ports]
-        gateway = Gateway(site, gateway_name, self._inside, ports)
+    async def _publish(self, gateway_name: str, machines: list[ContainerMachine]) -> None:
+        ports = [port for machine in machines for port in machine.ports]
+        gateway = Gateway(self._started, gateway_name, self._inside, ports)
         self._gateways.append(gateway)
-        for machine in new:
+        self._outside = self._outside or await networks.create_outside(self._started)
+        await gateway.start(self._outside)
+        for machine in machines:
             machine.gateway = gateway
-            self._machines[machine.name] = machine
-        server = self._machines[SERVER]
-
-        async def make(machine: ContainerMachine) -> None:
-            await machine.create(server.container.address)
-            if machine is server:
-                await server.power_on()
-
-        await side_by_side(*map(make, new), gateway.start(self._outside))
-        if server in new:
-            await self._await_server()
-        await side_by_side(*(machine.power_on() for machine in new if machine is not server))
 
     async def _await_server(self) -> None:
         """A Nomad client that is turned away waits up to half a minute before it tries again.
@@ -217,7 +221,7 @@ class ContainerTarget:
                 f"  {name}: API at {self.api(name).address}, "
                 f"Toxiproxy at http://{LOOPBACK}:{machine.published(CONTROL_PORT)}"
                 for name, machine in self._machines.items()
-                if machine.link
+                if machine.link and machine.is_reachable
             ),
             f"An agent's log:  docker exec {node} tail -f {layout.AGENT_LOG}",
             f"A reboot:        docker restart {node}",

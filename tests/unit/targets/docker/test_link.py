@@ -1,5 +1,7 @@
 """Each fault is judged here by real bytes between a toy client and a toy server."""
 
+import socket
+
 import pytest
 
 from simoom.history.records import LinkChanged
@@ -104,6 +106,16 @@ def test_a_link_can_be_changed_while_the_server_is_off_and_finds_it_again(toy):
     toy.ask(CLIENT, "send")
 
     assert toy.ask(CLIENT, "hear") == "echo"
+
+
+def test_an_http_proxy_in_the_environment_is_not_used(toy, monkeypatch):
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{refusing.getsockname()[1]}")
+        monkeypatch.setenv("no_proxy", "")
+        monkeypatch.setenv("NO_PROXY", "")
+        toy.inject(Partition(CLIENT, "refuse"))
+        assert toy.ask(CLIENT, "dial") == "refused"
 
 
 def test_a_link_shows_only_what_is_really_there(toy):

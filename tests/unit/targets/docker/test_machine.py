@@ -137,6 +137,11 @@ def test_nothing_is_privileged_or_open_beyond_loopback(toy, engine):
         assert (hosts, sorted(internal)) == expected
 
 
+def test_the_agents_user_cannot_see_inits_streams(toy, engine):
+    look = ["python3", "-c", "import os; os.readlink('/proc/1/fd/1')"]
+    assert b"PermissionError" in engine.exec_start(engine.exec_create(toy.container(CLIENT), look))
+
+
 def test_a_client_can_be_added_and_cut_off(toy):
     toy.run(toy.target.add_client("client-7"))
     assert toy.ask("client-7", "dial") == "connected"

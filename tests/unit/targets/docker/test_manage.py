@@ -1,6 +1,8 @@
 import time
+from unittest.mock import Mock, call
 
 import pytest
+from docker.errors import APIError
 
 from simoom.errors import MissingTool
 from simoom.targets.docker import labels, manage
@@ -52,6 +54,23 @@ def test_cleaning_the_cache_spares_what_else_is_in_its_folder(no_engine, empty_c
 def test_missing_wheels_are_named_when_offline(empty_cache):
     with pytest.raises(MissingTool, match=r"Python 3\.13 on arm64.*simoom.targets.docker.prepare"):
         unpacked_wheels(Platform("arm64", "3.13", 36))
+
+
+def test_cleaning_the_engine_takes_our_images_by_name_and_spares_what_is_in_use(
+    monkeypatch, empty_cache
+):
+    api = Mock()
+    api.networks.return_value = api.containers.return_value = []
+    tags = (["simoom-node:old"], ["simoom-node:busy"], ["built-on-ours:1"], None)
+    api.images.return_value = [{"RepoTags": each} for each in tags]
+    api.remove_image.side_effect = [None, APIError("a container uses it")]
+    api.volumes.return_value = {"Volumes": [{"Name": "simoom-programs"}]}
+    monkeypatch.setattr(manage, "connect", lambda: api)
+
+    assert manage.clean(caches=True) == ["image simoom-node:old", "volume simoom-programs"]
+
+    assert api.remove_image.call_args_list == [call("simoom-node:old"), call("simoom-node:busy")]
+    api.volumes.assert_called_once_with(filters={"label": labels.CACHE})
 
 
 @pytest.mark.docker

@@ -89,14 +89,14 @@ def test_a_failed_start_leaves_nothing():
 def test_an_interrupt_while_containers_are_being_made_leaves_nothing():
     toy = ToyCluster(clients=2)
 
-    async def interrupt_at_the_first_container():
-        while not toy.target.machines:
+    async def interrupt_midway():
+        while not toy.records:  # The server is on, and the rest comes next.
             await asyncio.sleep(0.01)
-        await asyncio.sleep(0.02)
+        await asyncio.sleep(0.05)
         os.kill(os.getpid(), signal.SIGINT)
 
     async def start():
-        await asyncio.gather(toy.target.start(), interrupt_at_the_first_container())
+        await asyncio.gather(toy.target.start(), interrupt_midway())
 
     with pytest.raises(KeyboardInterrupt):
         toy.run(start())

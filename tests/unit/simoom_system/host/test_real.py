@@ -1,9 +1,10 @@
-"""`python -m simoom_system agent` as a real process on loopback, under a scripted server."""
+"""`python -m simoom_system` as real processes on loopback."""
 
 import asyncio
 import sys
 from signal import SIGKILL, SIGTERM
 
+import aiohttp
 import pytest
 
 if sys.platform != "linux":
@@ -14,7 +15,7 @@ from simoom_system.host.linux import LinuxProcesses
 from simoom_system.host.real import RealHost
 from simoom_system.host.sockets import TcpNetwork
 from simoom_system.model.job import Task
-from support.loopback import free_addresses
+from support.loopback import free_addresses, is_listening
 from support.scripted_server import ScriptedServer
 
 SLEEPER = Task(name="main", config={"command": "sleep", "args": ["60"]})
@@ -86,6 +87,34 @@ def test_a_task_outlives_a_crash_point_a_damaged_db_and_a_stop_and_is_never_doub
         server.stop(first)
         await until(lambda: server.status(first) == "complete")
         assert machine.processes.tasks() == survivors[1:]
+
+    machine.run(story)
+
+
+def test_a_job_sent_to_the_real_server_runs_on_the_real_agent(tmp_path):
+    machine = Machine(tmp_path)
+    api, machine.rpc, machine.http = free_addresses(3)
+    (tmp_path / "server.json").write_text("{}")
+    sleeper = {"Name": "main", "Driver": "raw_exec", "Config": SLEEPER.config}
+    job = {"ID": "web", "TaskGroups": [{"Name": "app", "Tasks": [sleeper]}]}
+
+    async def story():
+        server = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-m", "simoom_system", "server", tmp_path / "server.json"),
+            *("--data-dir", tmp_path / "server", "--http", "{}:{}".format(*api)),
+            *("--listen", "{}:{}".format(*machine.rpc)),
+        )
+        try:
+            await machine.start_agent()
+            await until(lambda: is_listening(api))
+            async with aiohttp.ClientSession("http://{}:{}".format(*api)) as session:
+                assert (await session.put("/v1/jobs", json={"Job": job})).status == 200
+                await until(machine.processes.tasks)
+                assert (await session.delete("/v1/job/web")).status == 200
+                await until(lambda: not machine.processes.tasks())
+        finally:
+            server.terminate()
+            assert await server.wait() == 0
 
     machine.run(story)
 

@@ -48,7 +48,7 @@ def _group(group: TaskGroup, job: Job) -> Iterator[str]:
         yield "lost_after and stop_on_client_after cannot both be set"
     if group.disconnect.stop_on_client_after and job.on_every_node:
         yield "stop_on_client_after is only for service and batch jobs"
-    yield from _negatives(
+    yield from _out_of_range(
         group, group.disconnect, group.reschedule_policy, group.update, group.migrate
     )
     yield from _repeated("task", [task.name for task in group.tasks])
@@ -65,14 +65,14 @@ def _group(group: TaskGroup, job: Job) -> Iterator[str]:
 def _task(task: Task, group: TaskGroup) -> Iterator[str]:
     if "/" in task.name or "\0" in task.name or task.name in (".", ".."):
         yield "its name must be fit to name a directory"
-    yield from _negatives(task, task.resources)
+    yield from _out_of_range(task, task.resources)
     yield from _constraints(task.constraints)
     if task.restart_policy != group.restart_policy:
         yield from _restart(task.restart_policy)
 
 
 def _restart(policy: RestartPolicy) -> Iterator[str]:
-    yield from _negatives(policy)
+    yield from _out_of_range(policy)
     if policy.interval < 5 * SECOND:
         yield "restart interval cannot be less than 5s"
 
@@ -105,12 +105,14 @@ def _constraints(constraints: Iterable[Constraint]) -> Iterator[str]:
     return filter(None, map(constraint_problem, constraints))
 
 
-def _negatives(*blocks: Struct | None) -> Iterator[str]:
+def _out_of_range(*blocks: Struct | None) -> Iterator[str]:
     for block in blocks:
         if block is not None:
             for name, value in structs.asdict(block).items():
                 if isinstance(value, int) and value < 0:
                     yield f"{name} cannot be negative"
+                elif isinstance(value, int) and value >= 2**63:
+                    yield f"{name} is too large"
 
 
 def _repeated(kind: str, names: list[str]) -> Iterator[str]:

@@ -10,7 +10,7 @@ _LEAST_KILL_TIMEOUT = 5 * SECOND
 
 
 def retire(draft: Draft, alloc: Allocation) -> None:
-    """Stop an alloc whose job or group is gone."""
+    """Stop an alloc whose job or group is gone, or a canary whose deployment has ended."""
     if not alloc.terminal:
         alloc = draft.stop(alloc, NOT_NEEDED)
     if alloc.fenced_until:

@@ -39,12 +39,11 @@ class GroupReconciler:
         outdated = [slot for slot in kept if slot.holder and self._needs_new_alloc(slot.holder)]
         if outdated:
             self._rollout.require_canaries(self._group)
-        canaries = self._live_canaries(allocs)
 
         served = {slot.name for slot in kept if self._serve(slot)}
         updated = self._update_in_place(slot for slot in kept if slot.name not in served)
         if self._canarying:
-            awaited = self._run_canaries(canaries, outdated)
+            awaited = self._run_canaries([alloc for alloc in allocs if alloc.canary], outdated)
         else:
             unproven = sum(slot.name in served or self._is_unproven(slot) for slot in kept)
             left = [slot for slot in outdated if slot.name not in served]
@@ -202,16 +201,6 @@ class GroupReconciler:
         for slot, holder in holders:
             self._request(slot, holder, stops=UPDATED)
         return True
-
-    def _live_canaries(self, allocs: Sequence[Allocation]) -> list[Allocation]:
-        """Those of the running deployment. The others are stopped."""
-        canaries = []
-        for alloc in allocs:
-            if alloc.canary and self._rollout.running and self._rollout.includes(alloc):
-                canaries.append(alloc)
-            elif alloc.canary and not alloc.terminal:
-                self._draft.stop(alloc, NOT_NEEDED)
-        return canaries
 
     def _run_canaries(self, canaries: list[Allocation], outdated: list[Slot]) -> bool:
         """Returns whether any has yet to become healthy."""

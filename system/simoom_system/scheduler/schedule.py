@@ -1,6 +1,7 @@
 """The scheduler's one entry point. It reads no clock and writes no state."""
 
 from simoom_system.model.alloc import Allocation
+from simoom_system.model.job import Job
 from simoom_system.scheduler import absence
 from simoom_system.scheduler.draft import Draft
 from simoom_system.scheduler.placement import place
@@ -12,23 +13,29 @@ from simoom_system.scheduler.system import reconcile_system_group
 
 def schedule(snapshot: Snapshot) -> Plan:
     draft = Draft(snapshot)
-    job = snapshot.job if snapshot.job and not snapshot.job.stop else None
     cancel_outdated(draft)
+    if snapshot.job and not snapshot.job.stop:
+        _reconcile(draft, snapshot.job)
+        place(draft)
+    else:
+        for alloc in snapshot.allocs:
+            absence.retire(draft, alloc)
+    return draft.finish()
 
-    by_group: dict[str, list[Allocation]] = {g.name: [] for g in job.task_groups} if job else {}
-    for alloc in snapshot.allocs:
-        if job and alloc.job_create_index == job.create_index and alloc.task_group in by_group:
+
+def _reconcile(draft: Draft, job: Job) -> None:
+    rollout = Rollout(draft, job)
+    by_group: dict[str, list[Allocation]] = {group.name: [] for group in job.task_groups}
+    for alloc in draft.snapshot.allocs:
+        belongs = alloc.job_create_index == job.create_index and alloc.task_group in by_group
+        if belongs and (not alloc.canary or (rollout.running and rollout.includes(alloc))):
             by_group[alloc.task_group].append(absence.mark(draft, alloc))
         else:
             absence.retire(draft, alloc)
 
-    if job and job.on_every_node:
-        for group in job.task_groups:
+    for group in job.task_groups:
+        if job.on_every_node:
             reconcile_system_group(draft, job, group, by_group[group.name])
-    elif job:
-        rollout = Rollout(draft, job)
-        for group in job.task_groups:
+        else:
             GroupReconciler(draft, rollout, job, group).reconcile(by_group[group.name])
-        rollout.finish()
-    place(draft)
-    return draft.finish()
+    rollout.finish()

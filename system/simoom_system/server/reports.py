@@ -11,6 +11,7 @@ from simoom_system.scheduler.reschedule import reschedule_due
 from simoom_system.server.nodes import set_status
 from simoom_system.server.state import State
 from simoom_system.server.store import Store
+from simoom_system.server.write import Write
 from simoom_system.wire import Accepted, AllocUpdate, Refused, Report
 
 
@@ -32,13 +33,8 @@ class Reports:
             evals: dict[tuple[str, Trigger], Job] = {}
             for update in report.updates:
                 old = state.allocs.get(update.id)
-                if old is None or old.node_id != node.id:
-                    continue
-                alloc = _updated(state, old, update, write.now)
-                if alloc != old:
-                    write.put_alloc(alloc, for_agent=False)
-                    if trigger := _trigger(state, old, alloc):
-                        evals[alloc.job_id, trigger] = alloc.spec
+                if old and old.node_id == node.id and (trigger := take_update(write, old, update)):
+                    evals[old.job_id, trigger] = old.spec
             for (_, trigger), job in evals.items():
                 write.evaluate(job, trigger)
             if node.status == "initializing" and (report.synced_index or 0) >= node.sync_index:
@@ -46,9 +42,19 @@ class Reports:
         return Accepted()
 
 
+def take_update(write: Write, old: Allocation, update: AllocUpdate) -> Trigger | None:
+    """Returns the reason for an eval, if it calls for one."""
+    alloc = _updated(write.state, old, update, write.now)
+    if alloc == old:
+        return None
+    write.put_alloc(alloc, for_agent=False)
+    return _trigger(write.state, old, alloc)
+
+
 def _updated(state: State, old: Allocation, update: AllocUpdate, now: int) -> Allocation:
     # An end is final, though the other tasks of a failed alloc may still have theirs to report.
-    if old.client_status == "complete" or old.client_status == "failed" != update.client_status:
+    revived = old.client_status == "failed" and update.client_status != "failed"
+    if old.client_status == "complete" or revived:
         return old
     alloc = replace(old, client_status=update.client_status, task_states=update.task_states)
     if old.away:

@@ -78,7 +78,11 @@ def _complete(write: Write, evaluation: Evaluation, plan: Plan) -> None:
         if plan.unplaced.keys() != evaluation.failed_tg_allocs.keys():
             write.put_eval(outcome)
         return
-    _cancel_blocked(write, evaluation)
+    blocked = write.state.blocked_evals.get(evaluation.job_id)
+    # A delayed eval may have passed over the very change that the applier refused.
+    retry_due = evaluation.delayed and blocked and blocked.triggered_by == "max-plan-attempts"
+    if plan.unplaced or not retry_due:
+        _cancel_blocked(write, evaluation)
     if plan.unplaced:
         outcome = replace(outcome, blocked_eval=_block(write, outcome, "queued-allocs"))
     write.put_eval(replace(outcome, status="complete"))

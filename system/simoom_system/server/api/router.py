@@ -40,8 +40,9 @@ class Router:
         if request.method == "GET" and (found := _match(READS, request.path)):
             call = Call(self._store, self._config, request, found[1])
             read, topics = READS[found[0]]
-            if topics and self._index(topics) <= _number(call, "index"):
-                await self._store.events.next_write(topics, _wait_seconds(call))
+            seen_index, wait_seconds = _number(call, "index"), _wait_seconds(call)
+            if topics and self._index(topics) <= seen_index:
+                await self._store.events.next_write(topics, wait_seconds)
             return _reply(read(call), self._index(topics))
         routes = _CHANGES.get(request.method, {})
         if found := _match(routes, request.path):

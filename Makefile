@@ -7,12 +7,12 @@ SUITE := $(BIN)/pytest --no-header --alluredir $(RESULTS)/allure-results
 # Clusters in containers mostly wait, so a few run side by side even on two cores.
 CLUSTERS ?= 4
 
-.PHONY: run test lint venv
+.PHONY: run test soak lint venv
 
 # A suite must fail under its defect, and pytest's exit code 1 says that tests ran and failed.
 define catch
 	@printf '\nPutting the bug $(2) back: this suite must now fail.\n'
-	@$(SUITE) tests/chaos/$(1) --simoom-defect $(2) --quiet --tb=short; test $$? = 1
+	@$(SUITE) tests/chaos/$(1) --simoom-defect $(2) --quiet --exitfirst --tb=short -rN; test $$? = 1
 endef
 
 run: venv
@@ -24,7 +24,12 @@ run: venv
 
 test: lint
 	$(BIN)/pytest -m 'not docker and not nomad' --numprocesses auto
-	$(BIN)/pytest -m 'docker or nomad' --numprocesses $(CLUSTERS) -rs
+	$(BIN)/pytest -m '(docker or nomad) and not alone' --numprocesses $(CLUSTERS) -ra
+	$(BIN)/pytest -m alone -ra
+
+soak: venv
+	$(BIN)/simoom run --repeat 200 --workers 2
+	$(BIN)/simoom run --target docker --workers $(CLUSTERS)
 
 lint: venv
 	$(BIN)/ruff check .

@@ -13,8 +13,7 @@ def test_an_original_that_won_its_reconnect_is_updated_like_any_other(cluster):
     cluster.submit(web, env={"RELEASE": "2"})
     cluster.settle()
 
-    [updated] = cluster.runs(job=web, alive=True)
-    assert updated.alloc != original.alloc
+    assert [alloc.version for alloc in cluster.allocs(job=web, status="running")] == [1]
 
 
 def test_a_fenced_alloc_is_gone_before_its_replacement_starts(cluster):

@@ -23,5 +23,5 @@ steps:
   - sleep: 28s
   - expect: {evals: {job: web, status: pending}, count: 0, within: 0s}
 known:
-  - defects: [lost-later-as-inplace, delayed-eval-spawns-delayed]
+  - defects: [lost-later-as-inplace]
     violates: bounded-evals

@@ -11,13 +11,14 @@ from simoom.history.records import Header
 from simoom.scenario.model import Scenario
 from simoom.scenario.writer import write_scenario
 
-# At four bytes a character, two of these still fit in a file name.
-_LONGEST_NAME = 60
+# File systems take 255 bytes, and an ending follows.
+_LONGEST_NAME_BYTES = 200
 
 
 def file_name(text: str) -> str:
     """Users' text as one harmless part of a path."""
-    return re.sub(r"[^\w.-]+", "-", text)[:_LONGEST_NAME].strip(".-") or "unnamed"
+    name = re.sub(r"[^\w.-]+", "-", text).encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore")
+    return name.strip(".-") or "unnamed"
 
 
 def make_run_folder(out: Path, header: Header) -> Path:

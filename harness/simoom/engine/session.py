@@ -61,7 +61,7 @@ class Session:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.abandon("the run was interrupted")
+        self._journal.seal([self._aborted(Inconclusive("the run was interrupted"))])
         self._remove_cluster(keep=False)
 
     @property
@@ -146,11 +146,6 @@ class Session:
             logs=logs,
             kept=self._kept,
         )
-
-    def abandon(self, reason: str) -> None:
-        """End the record here, so that what `finish` judges cannot pass."""
-        self._journal.seal([self._aborted(Inconclusive(reason))])
-        self._performer = None
 
     def _setup(self) -> TargetSetup:
         return TargetSetup(

@@ -98,6 +98,9 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     if test is None:
         return (yield)
     del item.stash[_RUNNING]
-    with test.judged():
+    error = None
+    try:
         yield
-    return None
+    except Exception as raised:
+        error = raised
+    return test.judge(error)

@@ -1,7 +1,6 @@
 """One run as one test: its steps shown in Allure, and its verdict as the test's outcome."""
 
 import contextlib
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Self
 
@@ -11,7 +10,6 @@ from simoom.checks.known import applicable
 from simoom.cluster import Cluster
 from simoom.engine import rows
 from simoom.engine.performer import StepsEnded
-from simoom.engine.result import RunResult
 from simoom.engine.session import Session
 from simoom.errors import BadInput
 from simoom.history.records import ClusterShape
@@ -25,10 +23,6 @@ from simoom.targets.names import check_target
 from simoom_faults.step import Step
 
 _CLUSTER_KEYS = (*ClusterShape.__struct_fields__, "server_config", "client_config")
-
-
-class Violation(AssertionError):
-    """A check or an `expect` failed."""
 
 
 class NoVerdict(Exception):
@@ -79,45 +73,32 @@ class ChaosTest:
         with self._steps.showing(step):
             return self._session.perform(step)
 
-    @contextlib.contextmanager
-    def judged(self) -> Iterator[None]:
-        """Run the block, then the checks. The block's own exception stands, with their story."""
+    def judge(self, error: Exception | None = None) -> None:
+        """Run the checks, and raise the test's outcome. `error` is what its own code raised."""
         __tracebackhide__ = True
-        try:
-            yield
-        except StepsEnded:
-            pass
-        except Exception as error:
-            if not isinstance(error, AssertionError):
-                self._session.abandon(f"the test raised {type(error).__name__}")
-            result = self._finish(own_failure=True)
-            if result.judgement.violations:
-                if result.judgement.known:
-                    self._conclude(result)
-                error.add_note(f"\n{tell(result)}")
-            raise
-        self._conclude(self._finish(own_failure=False))
-
-    def _finish(self, *, own_failure: bool) -> RunResult:
+        own_error = None if isinstance(error, StepsEnded) else error
         with self._steps.closing():
             result = self._session.finish()
         allure_view.describe(result)
-        note_verdict(self._item, result, own_failure=own_failure)
-        return result
-
-    def _conclude(self, result: RunResult) -> None:
-        __tracebackhide__ = True
+        note_verdict(self._item, result, own_failure=own_error is not None)
         judgement = result.judgement
-        certain = [entry for entry in applicable(result.history.header) if not entry.racy]
+        story = tell(result, self._item.config.getoption("simoom_checks"))
         if judgement.known:
             first = judgement.violations[0]
-            raise pytest.xfail.Exception(f"known: {first.check}: {first.finding.message}") from None
+            pytest.xfail(f"known: {first.check}: {first.finding.message}")
+        if own_error is not None:
+            if judgement.violations and not isinstance(own_error, AssertionError):
+                raise AssertionError(story) from own_error
+            if judgement.violations:
+                own_error.add_note(f"\n{story}")
+            raise own_error
         if judgement.verdict == "violation":
-            raise Violation(tell(result)) from None
+            pytest.fail(story, pytrace=False)
         if judgement.verdict == "unsupported":
-            raise pytest.skip.Exception(f"unsupported: {judgement.reason}")
+            pytest.skip(f"unsupported: {judgement.reason}")
         if judgement.verdict != "pass":
-            raise NoVerdict(tell(result)) from None
-        if certain:
-            checks = " or ".join(certain[0].violates)
-            raise AssertionError(f"[XPASS(strict)] `known` expects {checks} to be violated here")
+            raise NoVerdict(story) from error
+        for entry in applicable(result.history.header):
+            if not entry.racy:
+                checks = " or ".join(entry.violates)
+                pytest.fail(f"[XPASS(strict)] {checks} is known to be violated here", pytrace=False)

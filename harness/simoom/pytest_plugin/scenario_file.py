@@ -1,9 +1,11 @@
 """A scenario file as tests: one for each target."""
 
+import contextlib
 from collections.abc import Iterator
 
 import pytest
 
+from simoom.engine.performer import StepsEnded
 from simoom.errors import BadInput
 from simoom.pytest_plugin.chaos_test import ChaosTest
 from simoom.pytest_plugin.settings import settings_of
@@ -37,9 +39,11 @@ class ScenarioItem(pytest.Item):
 
     def runtest(self) -> None:
         __tracebackhide__ = True
-        with ChaosTest(self, self._scenario, self._target) as test, test.judged():
-            for step in self._scenario.steps:
-                test.perform(step)
+        with ChaosTest(self, self._scenario, self._target) as test:
+            with contextlib.suppress(StepsEnded):
+                for step in self._scenario.steps:
+                    test.perform(step)
+            test.judge()
 
     def repr_failure(
         self, excinfo: pytest.ExceptionInfo[BaseException], style: object = None

@@ -77,6 +77,7 @@ class AllocUpdate(Struct, frozen=True, array_like=True):
     # False if a main task's process died, or was started anew, since the last good contact.
     lived_through: bool
     stopped_for_silence: bool  # By `stop_on_client_after`.
+    deployment_id: str = ""  # The one that `healthy` speaks for.
 
 
 class Report(Message, frozen=True):

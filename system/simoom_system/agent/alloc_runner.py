@@ -67,6 +67,7 @@ class AllocRunner:
             healthy=self._health.healthy,
             lived_through=not self.was_interrupted,
             stopped_for_silence=self._silenced and not all(task.state.succeeded for task in mains),
+            deployment_id=self.alloc.deployment_id,
         )
 
     def confirm(self, alloc: Allocation, *, waiting: bool) -> None:

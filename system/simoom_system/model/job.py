@@ -98,7 +98,8 @@ class TaskGroup(ApiObject, frozen=True, kw_only=True):
 
     @property
     def main_tasks(self) -> list[Task]:
-        return [task for task in self.tasks if task.lifecycle is None]
+        """Those without a lifecycle block or, if every task has one, all."""
+        return [task for task in self.tasks if task.lifecycle is None] or list(self.tasks)
 
 
 class Job(ApiObject, frozen=True, kw_only=True):

@@ -40,8 +40,8 @@ def problems(job: Job) -> Iterator[str]:
 def _group(group: TaskGroup, job: Job) -> Iterator[str]:
     if group.count > (most := 1 if job.on_every_node else MAX_COUNT):
         yield f"count cannot exceed {most} in a {job.type} job"
-    if not group.main_tasks:
-        yield "it needs a task without a lifecycle block"
+    if not group.tasks:
+        yield "it needs a task"
     if sum(task.leader for task in group.tasks) > 1:
         yield "only one task may be the leader"
     if group.disconnect.stop_on_client_after and group.disconnect.lost_after:
@@ -72,7 +72,8 @@ def _task(task: Task, group: TaskGroup) -> Iterator[str]:
 
 
 def _restart(policy: RestartPolicy) -> Iterator[str]:
-    yield from _out_of_range(policy)
+    # Nomad takes a negative number of attempts for none.
+    yield from _out_of_range(structs.replace(policy, attempts=abs(policy.attempts)))
     if policy.interval < 5 * SECOND:
         yield "restart interval cannot be less than 5s"
 

@@ -30,6 +30,7 @@ class GroupReconciler:
         self._rollout = rollout
         self._job = job
         self._group = group
+        self._incumbent: Allocation | None = None  # Of the newest version that is to be replaced.
 
     def reconcile(self, allocs: Sequence[Allocation]) -> None:
         if self._draft.has(Defect.SKIP_ANY_WITH_NEXT_ALLOC):
@@ -39,6 +40,8 @@ class GroupReconciler:
         outdated = [slot for slot in kept if slot.holder and self._needs_new_alloc(slot.holder)]
         if outdated:
             self._rollout.require_canaries(self._group)
+            holders = (slot.holder for slot in outdated if slot.holder)
+            self._incumbent = max(holders, key=lambda alloc: alloc.job_version)
 
         served = {slot.name for slot in kept if self._serve(slot)}
         updated = self._update_in_place(slot for slot in kept if slot.name not in served)
@@ -144,8 +147,9 @@ class GroupReconciler:
         stops: str = "",
     ) -> None:
         job, group, deployment_id = self._job, self._group, ""
-        if previous and self._canarying and not canary and previous.job_version != job.version:
-            job, group = previous.spec, previous.group  # Nothing is updated before promotion.
+        if previous and self._canarying and not canary and self._needs_new_alloc(previous):
+            old = self._incumbent or previous  # Nothing is updated before promotion.
+            job, group = old.spec, old.group
         else:
             deployment_id = self._rollout.join(group, updating=stops == UPDATED)
         self._draft.requests.append(

@@ -63,7 +63,8 @@ def _updated(state: State, old: Allocation, update: AllocUpdate, now: int) -> Al
             reconnect="none" if old.server_terminal else "reported",
             lived_through=old.lived_through and update.lived_through,
         )
-    healthy = update.healthy
+    # An update in place may have overtaken a verdict on the alloc's earlier deployment.
+    healthy = update.healthy if update.deployment_id == old.deployment_id else None
     if alloc.client_status == "failed" and not old.failed_at:
         ends = (task.finished_at for task in alloc.task_states.values())
         failed_at = max((from_datetime(end) for end in ends if end), default=now)

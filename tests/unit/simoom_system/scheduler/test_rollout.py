@@ -94,3 +94,12 @@ def test_a_newer_version_cancels_the_deployment_and_replaces_a_failed_alloc_at_o
     bench.submit(env=V2)
     assert bench.state.deployments[first.id].status == "cancelled"
     assert versions(bench) == [1]
+
+
+def test_a_verdict_on_an_earlier_deployment_does_not_count_for_the_next():
+    bench = Bench()
+    bench.submit()
+    [as_last_pulled] = bench.live()
+    bench.submit(Count=2)
+    bench.report(as_last_pulled, "running", healthy=True)
+    assert bench.deployment.task_groups["app"].healthy_allocs == 0

@@ -9,7 +9,7 @@ from simoom.history.records import FaultLanded
 
 DAMAGE = ("corrupt_state", "wipe")
 
-_OPERATOR_KEYWORDS = ("stop_alloc", "drain")
+_OPERATOR_KEYWORDS = ("stop_alloc", "drain", "gc")
 
 
 class Act(NamedTuple):

@@ -8,6 +8,7 @@ from simoom.history.history import History
 from simoom.history.objects import AWAY, Alloc
 from simoom.history.records import AllocChanged
 from simoom.history.runs import Run
+from simoom.history.spans import INSTANT
 
 
 def broken_fence(
@@ -48,7 +49,18 @@ def _held_in_place(
     if acts.on(original.node, "drain", start=original.first.earliest, end=placed):
         return False
     held_for = min(setting.lost_after or inf for setting in settings)
-    return start.start < mark.earliest + held_for - BATCHING_SECONDS
+    return start.start < _away_since(history, original, mark) + held_for - BATCHING_SECONDS
+
+
+def _away_since(history: History, original: Alloc, mark: AllocChanged) -> float:
+    """A return that never made the node ready need not start `lost_after` again."""
+    node = history.nodes.get(original.node_id)
+    states = node.changes if node else []
+    ready = max(
+        (n.index for n in states if n.status == "ready" and n.index < mark.index), default=0
+    )
+    first = original.when(lambda state: state.status == "unknown" and state.index > ready)
+    return min(mark.earliest, first.earliest if first else inf)
 
 
 def _meant_to_stop_itself(
@@ -65,6 +77,6 @@ def _meant_to_stop_itself(
         and history.machine(original.node).working.covers(
             max(last_heard, original.first.at), start.start
         )
-        and all(state.status in AWAY for state in node.during(mark.at + 1e-9, start.start))
+        and all(state.status in AWAY for state in node.during(mark.at + INSTANT, start.start))
         and not graces.too_slow(original.node).touches(last_heard, start.start)
     )

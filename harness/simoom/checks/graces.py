@@ -19,16 +19,16 @@ from simoom.history.history import History
 from simoom.history.machines import Machine
 from simoom.history.objects import AWAY
 from simoom.history.records import SERVER, LinkChanged
-from simoom.history.spans import NEVER, Span, Spans
+from simoom.history.spans import INSTANT, NEVER, Span, Spans
 
 GRACE = 15.0
 # Delays that are due within this of each other share an eval, so some end this much early.
 BATCHING_SECONDS = 5.0
 # Nomad's agent backs off for as long as it has been out of touch, up to this.
 _LONGEST_BACK_OFF_SECONDS = 30.0
+_ELECTION_SECONDS = 5.0
 _ROUND_TRIPS = 5
 _ALLOC_KB = 8  # An alloc travels with its whole job.
-_INSTANT_SECONDS = 1e-6
 
 
 class Overdue(NamedTuple):
@@ -50,7 +50,7 @@ class Graces:
         if node not in self._in_touch:
             machine = self._history.machine(node)
             resets = self._history.view(Acts).on(node, "reset_connections")
-            breaks = Spans((act.start, act.end + _INSTANT_SECONDS) for act in resets)
+            breaks = Spans((act.start, act.end + INSTANT) for act in resets)
             steady = machine.reachable - breaks - self.too_slow(node)
             self._in_touch[node] = steady if len(steady) < 2 else self._once_back(machine, steady)
         return self._in_touch[node]
@@ -113,7 +113,7 @@ class Graces:
                     gap = self._gaps.over(opens, due, job, (node, *nodes))
                     if gap is None:
                         return Overdue(start, due)
-                    undecided, opens = doubt(gap, question), reach(gap) + _INSTANT_SECONDS
+                    undecided, opens = doubt(gap, question), reach(gap) + INSTANT
         return undecided
 
     @cached_property
@@ -144,8 +144,21 @@ class Graces:
             elif still_missed := next(missed.between(start, start + GRACE), None):
                 _, seen_back = missed.around(still_missed[0]) or still_missed
                 back = min(seen_back, start + _LONGEST_BACK_OFF_SECONDS + self.longest_ttl)
+            elif _started_alone(machine, left_at, start):
+                back = start + _LONGEST_BACK_OFF_SECONDS
             else:
                 back = start + min(start - left_at, _LONGEST_BACK_OFF_SECONDS)
             stretches.append((back, end))
             left_at = end
         return Spans(stretches)
+
+
+def _started_alone(machine: Machine, left_at: float, reachable_at: float) -> bool:
+    """An agent whose first registration fails waits longest of all before the next."""
+    agent, server = machine.start_before(reachable_at), machine.server.start_before(reachable_at)
+    if agent is None or server is None or agent.at < left_at:
+        return False
+    restarted = server is not machine.server.starts[0]
+    return agent.at + INSTANT < reachable_at or (
+        restarted and agent.at < server.at + _ELECTION_SECONDS
+    )

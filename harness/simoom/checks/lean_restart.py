@@ -11,33 +11,46 @@ from simoom.checks.acts import Acts
 from simoom.checks.findings import Finding, Held, Violated
 from simoom.history.history import History
 from simoom.history.objects import Alloc
-from simoom.history.records import AgentHolds
+from simoom.history.records import SERVER, AgentChanged, AgentHolds
 
 _PROMISE = "An agent does not take up finished allocs that it has already collected."
+_MOST_ALLOCS_KEPT = 50  # Above this an agent collects unasked.
 
 
 def lean_restart(history: History) -> Iterator[Finding]:
     """A restarted agent does not take up finished allocs that it had collected."""
-    if not history.of(AgentHolds):
-        return
-    ran_on: dict[str, list[Alloc]] = {}
-    for alloc in history.allocs.values():
-        if alloc.runs and not alloc.statuses.isdisjoint(("complete", "failed")):
-            ran_on.setdefault(alloc.node, []).append(alloc)
     collected: dict[str, dict[Alloc, AgentHolds]] = {}
     for holds in history.of(AgentHolds):
         gone = collected.setdefault(holds.node, {})
         directories = set(holds.directories)
-        for alloc in ran_on.get(holds.node, ()):
+        for alloc in history.view(_by_node).get(holds.node, ()):
             if alloc.id not in directories and _was_collected(history, alloc, holds):
                 gone.setdefault(alloc, holds)
         if holds.after == "start" and (finding := _judge_start(history, holds, gone)):
             yield finding
 
 
+def _collected_nothing_since(history: History, start: AgentChanged, holds: AgentHolds) -> bool:
+    """Then a directory that is missing some seconds after a start was missing before it."""
+    acts = history.view(Acts)
+    if any(
+        acts.on(node, "gc", start=start.earliest, end=holds.at) for node in (start.node, SERVER)
+    ):
+        return False
+    allocs = history.view(_by_node).get(start.node, [])
+    return len(allocs) <= _MOST_ALLOCS_KEPT or all(a.last.at < start.earliest for a in allocs)
+
+
+def _by_node(history: History) -> dict[str, list[Alloc]]:
+    allocs: dict[str, list[Alloc]] = {}
+    for alloc in history.allocs.values():
+        allocs.setdefault(alloc.node, []).append(alloc)
+    return allocs
+
+
 def _was_collected(history: History, alloc: Alloc, holds: AgentHolds) -> bool:
     """Its directory is gone, and that was the agent's doing."""
-    if alloc.runs[-1].gone_by > holds.earliest:
+    if not alloc.runs or alloc.runs[-1].gone_by > holds.earliest:
         return False
     wipes = history.view(Acts).on(holds.node, "wipe", start=alloc.first.earliest, end=holds.at)
     return not wipes
@@ -46,8 +59,7 @@ def _was_collected(history: History, alloc: Alloc, holds: AgentHolds) -> bool:
 def _judge_start(
     history: History, holds: AgentHolds, gone: dict[Alloc, AgentHolds]
 ) -> Finding | None:
-    lives = history.machine(holds.node).agent.stretches(lambda agent: agent.state != "down")
-    start = next((on for on, _ in reversed(lives) if on.earliest <= holds.at), None)
+    start = history.machine(holds.node).start_before(holds.at)
     if start is None:
         return None
     damage = history.view(Acts).on(holds.node, "corrupt_state", end=holds.at)
@@ -55,10 +67,12 @@ def _judge_start(
     rolled_back = max(
         (act.end for act in damage if act.options.get("how") == "rollback"), default=-1.0
     )
+    undisturbed = _collected_nothing_since(history, start, holds)
     at_stake = [
         alloc
-        for alloc in gone
-        if (state := alloc.at(start.earliest))
+        for alloc, seen in gone.items()
+        if (undisturbed or seen.at <= start.earliest)
+        and (state := alloc.at(start.earliest))
         and state.status in ("complete", "failed")
         and alloc.first.earliest > rolled_back
         and not (alloc.removed and alloc.removed.at < start.earliest)

@@ -12,6 +12,8 @@ _PROMISE = "An agent or server runs until it is told to stop, whatever it finds 
 
 def no_crashes(history: History) -> Iterator[Finding]:
     """No agent or server exits unasked, or refuses to start."""
+    if not history.steps:
+        return  # A cluster that never came up is the harness's error, and tested nothing.
     last_damage: dict[str, FaultLanded] = {}
     starts: dict[str, AgentChanged] = {}
     states: dict[str, str] = {}

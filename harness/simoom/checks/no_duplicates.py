@@ -18,7 +18,7 @@ from simoom.history.history import History
 from simoom.history.objects import Alloc, Job
 from simoom.history.records import SERVER
 from simoom.history.runs import Run
-from simoom.history.spans import Span, Spans, crowded
+from simoom.history.spans import INSTANT, Span, Spans, crowded
 
 _MOST_TOLD = 6
 
@@ -48,7 +48,7 @@ def no_duplicates(history: History) -> Iterator[Finding]:
 
 
 def _judge_work(history: History, counted: "_Counted", runs: list[Run]) -> Iterator[Finding]:
-    if not crowded([(run.started.earliest, run.gone_by + 1e-9) for run in runs], 1):
+    if not crowded([(run.started.earliest, run.gone_by + INSTANT) for run in runs], 1):
         return
     at_once: list[Finding] = []
     for alloc_id in dict.fromkeys(run.alloc for run in runs):

@@ -18,7 +18,7 @@ from simoom.history.history import History
 from simoom.history.objects import AWAY, CLIENT_TERMINAL, Alloc, Job
 from simoom.history.records import SERVER, AllocChanged, Record
 from simoom.history.runs import Run
-from simoom.history.spans import ALWAYS, Span, Spans
+from simoom.history.spans import Span, Spans
 
 _PROMISE = "A healthy process that its job wants is left alone."
 # After a break that the server did not notice, nothing shows when a heartbeat next got through.
@@ -167,19 +167,22 @@ def _out_of_contact(history: History, alloc: Alloc, run: Run, blow: Record) -> b
     graces, limit = history.view(Graces), min(limits)
     if limit <= graces.longest_ttl + graces.slowness(run.node, blow.earliest - limit, blow.at):
         return True  # Even a healthy link is silent for that long.
-    contact = [
-        (
-            start + (_REDIAL_SECONDS if turn else 0.0),
-            end - graces.longest_ttl - graces.slowness(run.node, end, end),
-        )
-        for turn, (start, end) in enumerate(graces.in_touch(run.node))
-    ]
     return any(
         min(end, blow.at) - start >= limit
         and blow.earliest <= graces.due(run.node, end, GRACE + stop_seconds(alloc))
-        for start, end in ALWAYS - Spans(contact)
+        for start, end in _silences(history, run.node)
         if start < blow.at and end > alloc.first.earliest
     )
+
+
+def _silences(history: History, node: str) -> Spans:
+    """The longest that the agent may have gone without a good heartbeat."""
+    graces, starts = history.view(Graces), history.machine(node).starts
+    contact = []
+    for turn, (start, end) in enumerate(graces.in_touch(node)):
+        last_beat = end - graces.longest_ttl - graces.slowness(node, end, end)
+        contact.append((start + (_REDIAL_SECONDS if turn else 0.0), last_beat))
+    return Spans([(starts[0].earliest if starts else -inf, inf)]) - Spans(contact)
 
 
 def _needless(history: History, alloc: Alloc, run: Run, blow: Record) -> Finding:

@@ -81,10 +81,7 @@ def _could_know_of(
     if last is None or last.ended is None or last.ended.cause != "power":
         return False
     machine = history.machine(alloc.node)
-    starts = [
-        agent for agent in machine.agent.during(last.gone_by, run.start) if agent.state == "up"
-    ]
-    starts = [agent for agent in starts if agent.earliest >= last.gone_by]
+    starts = [s for s in machine.starts if last.gone_by <= s.at and s.earliest <= run.start]
     return (
         alloc.job is not None
         and not alloc.job.per_node
@@ -99,12 +96,11 @@ def _is_system_start_up(history: History, alloc: Alloc, run: Run) -> bool:
     """System allocs do not wait for the first pull."""
     if alloc.job is None or alloc.job.kind != "system":
         return False
-    agent = history.machine(alloc.node).agent
-    lives = agent.stretches(lambda state: state.state != "down")[1:]
-    started = max((on.at for on, _ in lives if on.earliest <= run.start), default=None)
-    return started is not None and run.started.earliest <= history.view(Graces).due(
-        run.node, started
-    )
+    machine = history.machine(alloc.node)
+    start = machine.start_before(run.start)
+    if start is None or start is machine.starts[0]:
+        return False
+    return run.started.earliest <= history.view(Graces).due(run.node, start.at)
 
 
 def _had_time_to_write(history: History, run: Run, moment: float) -> bool:
@@ -119,41 +115,33 @@ def _is_main(alloc: Alloc, run: Run) -> bool:
 
 def _again_in_one_alloc(history: History, alloc: Alloc) -> Finding | None:
     done: dict[str, Run] = {}
+    judged = False
     for run in alloc.runs:
         first = done.pop(run.task, None)
-        if (
-            first
-            and first.end_position < run.start_position
-            and not _record_was_destroyed(history, alloc, first, run)
-        ):
-            return _rerun(history, first, run, f"{alloc.name} ran again after it had succeeded")
-        if run.succeeded and _is_main(alloc, run):
-            done[run.task] = run
-    return Held(str(alloc)) if done else None
+        if first and first.end_position < run.start_position:
+            state = alloc.at(run.started.earliest)
+            report = state.tasks.get(first.task) if state else None
+            reported = report is not None and report.state == "dead" and not report.failed
+            if reported or not _record_was_destroyed(history, first, run.start):
+                return _rerun(history, first, run, f"{alloc.name} ran again after it had succeeded")
+        if run.finished and _is_main(alloc, run):
+            done[run.task], judged = run, True
+    return Held(str(alloc)) if judged else None
 
 
-def _record_was_destroyed(history: History, alloc: Alloc, first: Run, again: Run) -> bool:
-    """Whether a fault took the only word of the success, before the server had it."""
-    state = alloc.at(again.started.earliest)
-    report = state.tasks.get(first.task) if state else None
-    if report and report.state == "dead" and not report.failed:
-        return False
-    acts, machine = history.view(Acts), history.machine(alloc.node)
-    if acts.on(alloc.node, *DAMAGE, start=first.started.earliest, end=again.start):
+def _record_was_destroyed(history: History, success: Run, by: float) -> bool:
+    """Whether a fault may have taken the machine's only word of the success."""
+    acts, since = history.view(Acts), success.started.earliest
+    if acts.on(success.node, *DAMAGE, start=since, end=by):
         return True
-    if acts.on(
-        alloc.id, "kill_executor", start=first.started.earliest, end=first.gone_by + _WRITE_SECONDS
-    ):
+    if not _had_time_to_write(history, success, success.start):
         return True
-    if not _had_time_to_write(history, first, first.start):
-        return True
-    if _had_time_to_write(history, first, first.gone_by):
-        return False
     # Until the agent has written it down, only the executor knows how the task ended.
-    lost_power = machine.power.possibly(lambda power: not power.on).touches(first.end, again.start)
-    return lost_power or bool(
-        acts.on(alloc.id, "kill_executor", start=first.start, end=again.start)
-    )
+    if _had_time_to_write(history, success, success.gone_by):
+        by = success.gone_by + _WRITE_SECONDS
+    elif any(not power.on for power in history.machine(success.node).power.during(success.end, by)):
+        return True
+    return bool(acts.on(success.alloc, "kill_executor", start=since, end=by))
 
 
 def _again_in_a_new_alloc(history: History, slot: list[Alloc]) -> Iterator[Finding]:
@@ -165,25 +153,35 @@ def _again_in_a_new_alloc(history: History, slot: list[Alloc]) -> Iterator[Findi
             if _placed_after(alloc, original, report):
                 claim = f"{alloc.name} ran again in a new alloc after it had succeeded"
                 yield _rerun(history, success, run, claim, (report.at, "the server knew of that"))
-        if done := _success(alloc):
-            finished.setdefault(done[1].version, (alloc, *done))
+        if done := _success(history, alloc):
+            finished[done[1].version] = (alloc, *done)
 
 
-def _success(alloc: Alloc) -> tuple[Run, AllocChanged] | None:
+def _success(history: History, alloc: Alloc) -> tuple[Run, AllocChanged] | None:
+    """The run that finished the alloc's work, and the report that told the server so."""
     report, group = alloc.when(lambda state: state.status == "complete"), alloc.policy()
     if report is None or group is None:
         return None
-    done = {run.task: run for run in alloc.runs if run.succeeded and run.end <= report.at}
+    done = {run.task: run for run in alloc.runs if run.finished and run.end <= report.at}
     mains = [task for task in group.tasks if task.hook is None]
-    deciding = [task for task in mains if task.leader] or mains
-    if deciding and all(task.name in done for task in deciding):
-        return done[deciding[0].name], report
-    return None
+    deciding = [done.get(task.name) for task in [t for t in mains if t.leader] or mains]
+    runs = [run for run in deciding if run]
+    if not runs or len(runs) < len(deciding):
+        return None
+    # An alloc that was told to stop is `complete` whether or not its agent knew of the success.
+    if report.desired != "run" and any(_record_was_destroyed(history, r, report.at) for r in runs):
+        return None
+    return runs[0], report
 
 
 def _placed_after(alloc: Alloc, original: Alloc, report: AllocChanged) -> bool:
     if alloc.first.index <= report.index:
         return False
+    if (before := alloc.replaces) and before is not original:
+        # A replacement that was placed in good faith is itself replaced like any other.
+        troubled = not before.statuses.isdisjoint(("failed", "lost", "unknown"))
+        if troubled or alloc.first.previous:
+            return False
     # A plan to replace an alloc that was away or being stopped may have crossed the report.
     in_doubt = original.stopped or not original.statuses.isdisjoint(("unknown", "lost"))
     return alloc.first.earliest > report.at + (_WRITE_SECONDS if in_doubt else -inf)

@@ -35,17 +35,23 @@ def _lost_the_choice(history: History, case: Reconnect, alloc: Alloc) -> AllocCh
     return stop if stop and not stop_has_cause(history, alloc) else None
 
 
+def _last_rival_to_lose(history: History, case: Reconnect) -> AllocChanged | None:
+    """The stop that left none of them. Until then, they may have lost only to each other."""
+    live = [r for r in case.rivals if is_wanted(r.as_of(case.back.index - 1) or r.first)]
+    stops = {rival: _lost_the_choice(history, case, rival) for rival in live}
+    last = max(filter(None, stops.values()), key=lambda stop: stop.index, default=None)
+    if last and all(stop or rival.first.index >= last.index for rival, stop in stops.items()):
+        return last
+    return None
+
+
 def _wrong_stop(history: History, case: Reconnect) -> Finding | None:
     original = case.original
-    ours = _lost_the_choice(history, case, original)
-    contenders = [r for r in case.rivals if is_wanted(r.as_of(case.back.index - 1) or r.first)]
-    stops = [stop for rival in contenders if (stop := _lost_the_choice(history, case, rival))]
-    theirs = None
-    if stops and len(stops) == len(contenders):
-        theirs = max(stops, key=lambda stop: stop.index)
-    if ours and not case.rivals and history.view(Census).is_surplus(original, ours.index):
-        return None
+    ours, theirs = _lost_the_choice(history, case, original), _last_rival_to_lose(history, case)
     if not (decision := ours or theirs):
+        return None
+    alone = not case.rivals_at(decision)
+    if alone and history.view(Census).is_surplus(original, decision.index):
         return None
 
     ruling = rule(history, case, decision)
@@ -60,7 +66,7 @@ def _wrong_stop(history: History, case: Reconnect) -> Finding | None:
         return doubt(gap, claim)
     if not wrong:
         return None
-    if not case.rivals:
+    if alone:
         claim = f"{original.name} was stopped on its return, with no replacement to take over"
     return _violation(case, decision.at, claim, promise)
 

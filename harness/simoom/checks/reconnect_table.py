@@ -38,11 +38,11 @@ def _only(side: Side, promise: str) -> Ruling:
 def rule(history: History, case: Reconnect, decision: AllocChanged) -> Ruling:
     if outright := _outright(case, decision):
         return outright
-    if not case.rivals:
+    if not (rivals := case.rivals_at(decision)):
         return _only("original", "An original with no replacement carries on.")
     rulings = [
         _by_reconcile(case, rival, decision, lived=lived, running=running)
-        for rival in case.rivals
+        for rival in rivals
         for lived, running in product(
             sorted(lived_through(history, case, decision)),
             sorted(_is_running(history, case, rival, decision)),
@@ -55,7 +55,7 @@ def has_finished(case: Reconnect) -> bool:
     """The original is batch work that came to its own good end while it was away."""
     last_runs = {run.task: run for run in _main_runs(case, case.original)}.values()
     complete = case.job.is_batch and case.back.status == "complete"
-    return complete and bool(last_runs) and all(run.succeeded for run in last_runs)
+    return complete and bool(last_runs) and all(run.finished for run in last_runs)
 
 
 def _outright(case: Reconnect, decision: AllocChanged) -> Ruling | None:

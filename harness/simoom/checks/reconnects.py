@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from math import inf
 
 from simoom.checks.graces import GRACE, Graces
 from simoom.history.history import History
@@ -23,6 +22,9 @@ class Reconnect:
     settled_by: float
     next_mark: AllocChanged | None
     rivals: list[Alloc] = field(default_factory=list)
+
+    def rivals_at(self, decision: AllocChanged) -> list[Alloc]:
+        return [rival for rival in self.rivals if rival.first.index < decision.index]
 
     def stop_of(self, alloc: Alloc) -> AllocChanged | None:
         """Its stop, if that came while this reconnect was being settled."""
@@ -104,13 +106,10 @@ def _find_rivals(slot: list[Alloc], returns: list[Reconnect]) -> None:
             standing.append(slot[placed])
             placed += 1
         standing = [alloc for alloc in standing if _stands(alloc, each.back)]
-        stop = each.stop_of(each.original)
         each.rivals = [
             alloc
             for alloc in standing
-            if alloc is not each.original
-            and alloc.first.index < (stop.index if stop else inf)
-            and _does_the_same_work(alloc, each)
+            if alloc is not each.original and _does_the_same_work(alloc, each)
         ]
 
 

@@ -24,7 +24,16 @@ class Machine:
     def working(self) -> Spans:
         """When it was surely on, with its agent (or the server) running unpaused."""
         up = self.agent.surely(lambda agent: agent.state == "up")
+        up -= self.agent.possibly(lambda agent: agent.state != "up")
         return up - self.power.possibly(lambda power: not power.on)
+
+    @cached_property
+    def starts(self) -> list[AgentChanged]:
+        """The beginning of each life of its agent."""
+        return [start for start, _ in self.agent.stretches(lambda agent: agent.state != "down")]
+
+    def start_before(self, moment: float) -> AgentChanged | None:
+        return next((start for start in reversed(self.starts) if start.earliest <= moment), None)
 
     @cached_property
     def reachable(self) -> Spans:

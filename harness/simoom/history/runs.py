@@ -35,6 +35,11 @@ class Run:
         """It exited 0 by itself."""
         return self.ended is not None and self.ended.cause == "exited" and not self.ended.exit_code
 
+    @property
+    def finished(self) -> bool:
+        """It succeeded unasked. After a signal, no agent can tell exit 0 from obedience."""
+        return self.succeeded and self.signalled is None
+
 
 def collect_runs(records: Iterable[AnyRecord]) -> list[Run]:
     runs: dict[str, Run] = {}

@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import Generic, TypeVar
 
 from simoom.history.records import Record
-from simoom.history.spans import NEVER, Spans
+from simoom.history.spans import INSTANT, NEVER, Spans
 
 R = TypeVar("R", bound=Record)
 
@@ -74,5 +74,8 @@ class Series(Generic[R]):
 
     def possibly(self, test: Callable[[R], object]) -> Spans:
         """When the test passed, in some order that slack allows."""
-        spans = [(on.earliest, off.at if off else inf) for on, off in self.stretches(test)]
+        spans = [
+            (on.earliest, max(off.at, on.earliest + INSTANT) if off else inf)
+            for on, off in self.stretches(test)
+        ]
         return Spans(spans) if spans else NEVER

@@ -6,6 +6,9 @@ from math import inf
 
 Span = tuple[float, float]
 
+# The length given to what took no time on the clock, such as a simulated restart.
+INSTANT = 1e-6
+
 
 class Spans:
     """Disjoint spans of time, oldest first. One that has not ended ends at infinity."""

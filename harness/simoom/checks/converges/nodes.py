@@ -55,7 +55,7 @@ def _never_missed(history: History, machine: Machine, node: Series[NodeChanged])
         machine.name
     )
     seconds = GRACE + _longest_ttl(history) + shape.heartbeat_grace
-    if len(machine.server.working) > 1:
+    if len(machine.server.starts) > 1:
         seconds += shape.failover_heartbeat
     claim = f"{machine.name} is silent but stays ready"
     overdue = graces.overdue(SERVER, silent, seconds, claim, nodes=[machine.name])

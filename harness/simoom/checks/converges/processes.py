@@ -11,12 +11,11 @@ from simoom.history.history import History
 from simoom.history.objects import Alloc, Job
 from simoom.history.policy import GroupPolicy, TaskPolicy
 from simoom.history.runs import Run
-from simoom.history.spans import ALWAYS, Span, Spans
+from simoom.history.spans import ALWAYS, INSTANT, Span, Spans
 
 _RUN_PROMISE = "A reachable node runs the tasks of every alloc that the server wants there."
 _VIEW_PROMISE = "Once the cluster has settled, the server's view matches what runs."
 _RESTART_JITTER = 1.25
-_INSTANT_SECONDS = 1e-6
 
 
 def judge_processes(history: History, job: Job) -> Iterator[Finding]:
@@ -74,7 +73,7 @@ def _busy(history: History, job: Job, alloc: Alloc, task: TaskPolicy, runs: list
     """When the task may have been running, or waiting out a restart delay."""
     spans = []
     for exits, run in enumerate(runs, 1):
-        until = run.gone_by + _INSTANT_SECONDS
+        until = run.gone_by + INSTANT
         if run.ended and run.ended.cause != "power" and not _is_done(job, task, run):
             policies = [t.restart for g in alloc.policies() for t in g.tasks if t.name == task.name]
             delay = _RESTART_JITTER * max(
@@ -88,7 +87,7 @@ def _busy(history: History, job: Job, alloc: Alloc, task: TaskPolicy, runs: list
             until = next((start + delay for start, end in working if start + delay <= end), inf)
         if exits < len(runs):
             until = min(until, runs[exits].start)
-        spans.append((run.started.earliest, max(until, run.gone_by + _INSTANT_SECONDS)))
+        spans.append((run.started.earliest, max(until, run.gone_by + INSTANT)))
     return Spans(spans)
 
 
@@ -123,7 +122,7 @@ def _settled_moments(history: History) -> Spans:
     for step in history.steps:
         if step.started.keyword == "settle" and step.ended and step.ended.outcome == "done":
             moments.append(step.ended.at)
-    return Spans((moment, moment + _INSTANT_SECONDS) for moment in moments)
+    return Spans((moment, moment + INSTANT) for moment in moments)
 
 
 def _misreported(history: History, job: Job, alloc: Alloc) -> Iterator[Finding]:
@@ -135,9 +134,7 @@ def _misreported(history: History, job: Job, alloc: Alloc) -> Iterator[Finding]:
         if not graces.lasting(wrong):
             continue
         if status == "running":
-            wrong -= Spans(
-                (run.started.earliest, run.gone_by + _INSTANT_SECONDS) for run in alloc.runs
-            )
+            wrong -= Spans((run.started.earliest, run.gone_by + INSTANT) for run in alloc.runs)
             truth = "it has no process"
         elif status == "pending":
             wrong &= Spans((run.start, run.end) for run in alloc.runs)

@@ -1,0 +1,212 @@
+"""Short histories, told event by event, for the tests of the checks.
+
+tale = Tale()
+tale.job()
+first = tale.launch("client-1")
+tale.at(10).stop(first)
+assert tale.violations(no_leaks) == [...]
+"""
+
+from itertools import count
+
+from msgspec.structs import replace
+
+from simoom.checks.findings import Held, Undecided, Violated
+from simoom.history import records as r
+from simoom.history.history import History
+from simoom.history.policy import GroupPolicy, Reschedule, TaskPolicy
+
+EVERY_5S = Reschedule(unlimited=True, delay=5.0)
+MAIN = TaskPolicy(name="main")
+
+
+class Tale:
+    def __init__(self, clients=2, **header):
+        shape = r.ClusterShape(clients=clients)
+        fields = {"release": "0", "scenario": "tale", "target": "sim", "seed": 0, "cluster": shape}
+        self.header = r.Header(format=r.FORMAT, **(fields | header))
+        self.records = []
+        self._now, self._slack = 0.0, 0.0
+        self._numbers = count(1)
+        self._latest = {}
+        self._alive = {}
+        for machine in (r.SERVER, *self.header.cluster.client_names):
+            self.power_on(machine)
+        for client in self.header.cluster.client_names:
+            self.node(client, "ready")
+
+    def at(self, seconds, slack=0.0):
+        self._now, self._slack = float(seconds), slack
+        return self
+
+    def add(self, kind, /, **fields):
+        self.records.append(kind(at=self._now, slack=self._slack, **fields))
+        return self.records[-1]
+
+    # What the server says.
+
+    def _write(self, kind, id, /, **fields):
+        stamp = {"at": self._now, "slack": self._slack, "index": next(self._numbers)}
+        before = self._latest.get((kind, id))
+        record = replace(before, **stamp, **fields) if before else kind(id=id, **stamp, **fields)
+        self._latest[kind, id] = record
+        self.records.append(record)
+        return id
+
+    def node(self, name, status, id=None, **fields):
+        self._write(r.NodeChanged, id or name, node=name, status=status, **fields)
+
+    def job(self, id="web", kind="service", others=(), **group):
+        """Submits a job of one group. Called again, it updates what is given."""
+        before = self._latest.get((r.JobChanged, id))
+        if before:
+            groups = (replace(before.groups[0], **group), *before.groups[1:])
+            self._write(r.JobChanged, id, version=before.version + 1, groups=groups, stopped=False)
+            return
+        policy = GroupPolicy(**{"name": "app", "tasks": (MAIN,), "reschedule": EVERY_5S, **group})
+        fields = {"created": next(self._numbers), "version": 0, "kind": kind, "status": "running"}
+        self._write(r.JobChanged, id, groups=(policy, *others), **fields)
+
+    def stop_job(self, id="web"):
+        version = self._latest[r.JobChanged, id].version + 1
+        self._write(r.JobChanged, id, version=version, stopped=True)
+
+    def remove(self, kind, id):
+        self.add(r.Removed, kind=kind, id=id)
+        if kind == "job":
+            del self._latest[r.JobChanged, id]
+
+    def place(self, node, job="web", number=0, group="app", **fields):
+        latest = self._latest[r.JobChanged, job]
+        fields = {
+            "name": f"{job}.{group}[{number}]",
+            "job_created": latest.created,
+            "version": latest.version,
+            "node_id": node,
+            "score": 0.5,
+            **fields,
+        }
+        id = f"alloc-{next(self._numbers)}"
+        placed = {"desired": "run", "status": "pending"}
+        return self._write(r.AllocChanged, id, job=job, group=group, node=node, **placed, **fields)
+
+    def says(self, alloc, status=None, **fields):
+        self._write(r.AllocChanged, alloc, **fields, **({"status": status} if status else {}))
+
+    def stop(self, alloc, status=None, **fields):
+        self.says(alloc, status, desired="stop", **fields)
+
+    def eval(self, triggered_by="alloc-failure", job="web", status="pending", **fields):
+        id = f"eval-{next(self._numbers)}"
+        fields |= {"job": job, "status": status, "triggered_by": triggered_by}
+        return self._write(r.EvalChanged, id, **fields)
+
+    def deployment(self, status, job="web", **group):
+        latest = self._latest[r.JobChanged, job]
+        of_job = {"job": job, "job_created": latest.created, "version": latest.version}
+        groups = {"app": r.DeploymentGroup(**group)}
+        id = f"{job}-{latest.version}"
+        self._write(r.DeploymentChanged, id, status=status, groups=groups, **of_job)
+
+    # What really happens.
+
+    def start(self, alloc, task="main"):
+        of, pid = self._latest[r.AllocChanged, alloc], next(self._numbers)
+        known_as = {"alloc": alloc, "name": of.name, "job": of.job, "group": of.group, "task": task}
+        run = self.add(r.RunStarted, run=f"{of.node}/{pid}", node=of.node, pid=pid, **known_as)
+        self._alive[run.run] = run
+
+    def end(self, alloc, cause, exit_code=None, task="main"):
+        run = next(run for run in self._alive.values() if (run.alloc, run.task) == (alloc, task))
+        if cause == "stopped":
+            self.add(r.RunSignalled, run=run.run)
+        self.add(r.RunEnded, run=self._alive.pop(run.run).run, cause=cause, exit_code=exit_code)
+
+    def agent(self, node, state, **fields):
+        self.add(r.AgentChanged, node=node, state=state, **fields)
+
+    def link(self, node, **faults):
+        self.add(r.LinkChanged, node=node, **faults)
+
+    def cut(self, node, **options):
+        self.link(node, cut="stall", **options)
+
+    def heal(self, node):
+        self.link(node)
+
+    def power_on(self, node):
+        self.add(r.PowerChanged, node=node, on=True)
+        self.agent(node, "up")
+
+    def power_off(self, node):
+        self.add(r.PowerChanged, node=node, on=False)
+        self.agent(node, "down")
+        for run in [run for run in self._alive.values() if run.node == node]:
+            self.end(run.alloc, "power", task=run.task)
+
+    def step(self, keyword, outcome="done", message=None, **options):
+        step = next(self._numbers)
+        self.add(r.StepStarted, step=step, keyword=keyword, text=keyword, options=options)
+        self.add(r.StepEnded, step=step, outcome=outcome, message=message)
+        return step
+
+    def fault(self, keyword, **options):
+        step = self.step(keyword, **options)
+        self.add(r.FaultLanded, step=step, keyword=keyword, options=options)
+
+    def gap(self, of, since, **names):
+        gap = r.Gap(at=self._now, slack=self._now - since, of=of, reason="a break", **names)
+        self.records.append(gap)
+
+    # Common sequences.
+
+    def launch(self, node, tasks=("main",), **fields):
+        alloc = self.place(node, **fields)
+        for task in tasks:
+            self.start(alloc, task)
+        self.says(alloc, "running")
+        return alloc
+
+    def exits(self, alloc, code):
+        self.end(alloc, "exited", code)
+        self.says(alloc, "failed" if code else "complete")
+
+    def wind_up(self, alloc):
+        self.stop(alloc)
+        self.end(alloc, "stopped", 0)
+        self.says(alloc, "complete")
+
+    def miss(self, alloc, status="unknown"):
+        """The server misses the alloc's node, and marks it `unknown` or `lost`."""
+        node = self._latest[r.AllocChanged, alloc].node
+        self.node(node, "disconnected" if status == "unknown" else "down")
+        self.says(alloc, status, **({"desired": "stop"} if status == "lost" else {}))
+
+    def report_back(self, alloc, status="running"):
+        node = self._latest[r.AllocChanged, alloc].node
+        self.node(node, "initializing")
+        self.says(alloc, status)
+        self.node(node, "ready")
+
+    # The outcome.
+
+    def history(self, until=None, settled=True):
+        """By default the record goes on for long enough that no grace is left open."""
+        end = r.End(at=float(self._now + 600 if until is None else until), settled=settled)
+        return History(self.header, [*self.records, end])
+
+    def findings(self, check, kind, until=None):
+        return [found for found in check(self.history(until)) if isinstance(found, kind)]
+
+    def violations(self, check, until=None):
+        return [found.message for found in self.findings(check, Violated, until)]
+
+    def outcome(self, check, until=None):
+        """The worst of the check's findings."""
+        kinds = {type(found) for found in check(self.history(until))}
+        worst = next((kind for kind in (Violated, Undecided, Held) if kind in kinds), None)
+        return worst.__name__.lower() if worst else "nothing judged"
+
+
+def verdict(is_violated):
+    return "violated" if is_violated else "held"

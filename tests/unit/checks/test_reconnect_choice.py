@@ -1,0 +1,197 @@
+import pytest
+
+from simoom.checks.findings import Violated
+from simoom.checks.no_needless_stop import no_needless_stop
+from simoom.checks.reconnect_choice import reconnect_choice
+from simoom.history.policy import Disconnect
+from support.histories import Tale, verdict
+
+WRONG = ["web.app[0] kept the wrong alloc"]
+
+
+def away(reconcile="best_score", *, dies=False, kind="service", lost_after=600):
+    tale = Tale(clients=3)
+    tale.job(kind=kind, disconnect=Disconnect(lost_after=lost_after, reconcile=reconcile))
+    original = tale.launch("client-1")
+    (tale.at(10).power_off if dies else tale.at(10).cut)("client-1")
+    tale.at(14).miss(original)
+    return tale, original
+
+
+def come_back(tale, original, *, died=False, status="running"):
+    (tale.at(40).power_on if died else tale.at(40).heal)("client-1")
+    if died and status == "running":
+        tale.at(40.1).start(original)
+    tale.at(40.3).report_back(original, status)
+    tale.at(40.4)
+
+
+# reconcile, the original died, the replacement's state, its score, and who may stay
+TABLE = [
+    ("best_score", False, "running", 0.5, "original"),
+    ("best_score", False, "running", 0.6, "replacement"),
+    ("best_score", False, "running", None, "either"),
+    ("best_score", False, "pending", 0.6, "original"),
+    ("best_score", True, "running", 0.4, "replacement"),
+    ("best_score", True, "pending", 0.5, "either"),
+    ("longest_running", False, "running", 0.6, "original"),
+    ("longest_running", True, "running", 0.4, "replacement"),
+    ("keep_replacement", False, "running", 0.4, "replacement"),
+    ("keep_replacement", False, "pending", 0.4, "replacement"),
+    ("keep_replacement", True, "pending", 0.4, "replacement"),
+    ("keep_original", False, "running", 0.6, "original"),
+    ("keep_original", True, "running", 0.6, "original"),
+    ("keep_original", True, "pending", 0.6, "either"),
+]
+
+
+@pytest.mark.parametrize("kept", ["original", "replacement"])
+@pytest.mark.parametrize(("reconcile", "died", "state", "score", "may_stay"), TABLE)
+def test_the_table(reconcile, died, state, score, may_stay, kept):
+    tale, original = away(reconcile, dies=died)
+    put = tale.at(20).launch if state == "running" else tale.at(20).place
+    replacement = put("client-2", previous=original, score=score)
+    come_back(tale, original, died=died)
+    tale.stop(replacement if kept == "original" else original)
+    assert tale.violations(reconnect_choice) == ([] if may_stay in (kept, "either") else WRONG)
+
+
+@pytest.mark.parametrize("kept", ["original", "replacement"])
+def test_under_keep_original_a_dead_original_stays_only_if_it_starts_again(kept):
+    tale, original = away("keep_original", dies=True)
+    replacement = tale.at(20).launch("client-2", previous=original)
+    come_back(tale, original, died=True, status="pending")
+    tale.stop(replacement if kept == "original" else original)
+    assert tale.outcome(reconnect_choice) == verdict(kept == "original")
+
+
+def test_the_reboot_story_needs_no_link_between_the_allocs():
+    tale, original = away(dies=True)
+    replacement = tale.at(20).launch("client-2")
+    come_back(tale, original, died=True)
+    tale.wind_up(replacement)
+    [wrong] = tale.findings(reconnect_choice, Violated)
+    assert wrong.story[0] == (10, "the original died with client-1")
+    assert wrong.story[-1] == (40.4, "the server stopped the replacement")
+    assert wrong.promise == "Under best_score, a live replacement beats a dead original."
+    assert tale.outcome(no_needless_stop) == "held", "one mistake is reported once"
+
+
+def contest(**options):
+    tale, original = away(**options)
+    return tale, original, tale.at(20).launch("client-2", previous=original)
+
+
+def test_both_may_not_stay():
+    tale, original, _ = contest()
+    come_back(tale, original)
+    assert tale.outcome(reconnect_choice, until=45) == "undecided"
+    assert tale.violations(reconnect_choice) == ["web.app[0] kept both allocs"]
+
+
+def test_both_may_not_go():
+    tale, original, replacement = contest()
+    come_back(tale, original)
+    tale.stop(replacement)
+    tale.at(42).stop(original)
+    tale.launch("client-3")
+    assert tale.violations(reconnect_choice) == ["web.app[0] kept neither alloc"]
+
+
+@pytest.mark.parametrize("stopped", [True, False])
+def test_an_original_with_no_replacement_carries_on(stopped):
+    tale, original = away(dies=True)
+    come_back(tale, original, died=True)
+    if stopped:
+        tale.stop(original)
+    assert tale.outcome(reconnect_choice) == verdict(stopped)
+
+
+@pytest.mark.parametrize("reconcile", ["best_score", "keep_replacement"])
+def test_a_failed_replacement_beats_a_live_original_only_under_keep_replacement(reconcile):
+    tale, original, replacement = contest(reconcile=reconcile)
+    tale.at(25).exits(replacement, 1)
+    come_back(tale, original)
+    tale.stop(original)
+    assert tale.outcome(reconnect_choice) == verdict(reconcile == "best_score")
+
+
+def test_a_failed_original_loses_outright():
+    tale, original, replacement = contest(reconcile="keep_original")
+    tale.at(25).end(original, "exited", 1)
+    come_back(tale, original, status="failed")
+    assert tale.outcome(reconnect_choice) == "held"
+    tale.stop(replacement)
+    assert tale.violations(reconnect_choice) == WRONG
+
+
+@pytest.mark.parametrize("kept", ["original", "replacement"])
+def test_an_outdated_original_loses_outright(kept):
+    tale, original = away("keep_original")
+    tale.at(18).job(fingerprint="new")
+    replacement = tale.at(20).launch("client-2", previous=original)
+    come_back(tale, original)
+    tale.stop(replacement if kept == "original" else original)
+    assert tale.outcome(reconnect_choice) == verdict(kept == "original")
+
+
+def test_a_batch_original_that_finished_ends_its_replacement():
+    tale, original, replacement = contest(kind="batch", reconcile="keep_replacement")
+    tale.at(25).end(original, "exited", 0)
+    come_back(tale, original, status="complete")
+    assert tale.violations(reconnect_choice) == ["web.app[0] kept both allocs"]
+    tale.stop(replacement)
+    assert tale.outcome(reconnect_choice) == "held"
+
+
+def test_an_original_that_was_lost_has_no_reconnect():
+    tale, original, _ = contest(lost_after=20)
+    tale.at(34).miss(original, "lost")
+    come_back(tale, original)
+    assert tale.outcome(reconnect_choice) == "nothing judged"
+
+
+def test_an_operator_may_end_the_winner():
+    tale, original, _ = contest()
+    come_back(tale, original)
+    tale.step("stop_alloc", alloc=original)
+    tale.stop(original)
+    assert tale.outcome(reconnect_choice) == "held"
+
+
+@pytest.mark.parametrize("kept", ["original", "replacement"])
+def test_a_death_too_late_to_be_reported_allows_either(kept):
+    tale, original, replacement = contest()
+    tale.at(39.9).end(original, "killed")
+    come_back(tale, original)
+    tale.stop(replacement if kept == "original" else original)
+    assert tale.outcome(reconnect_choice) == "held"
+
+
+def test_a_replacement_that_died_unknown_to_the_server_may_lose_to_a_dead_original():
+    tale, original, replacement = contest(dies=True)
+    tale.at(39).power_off("client-2")
+    come_back(tale, original, died=True)
+    tale.stop(replacement)
+    assert tale.outcome(reconnect_choice) == "held"
+
+
+def test_a_replacement_may_lose_to_its_own_replacement():
+    tale, original, second = contest(reconcile="keep_replacement")
+    tale.at(22).cut("client-2")
+    tale.at(26).miss(second)
+    tale.at(31).launch("client-3", previous=second)
+    come_back(tale, original)
+    tale.stop(original)
+    tale.at(41).heal("client-2")
+    tale.report_back(second)
+    tale.stop(second)
+    assert tale.outcome(reconnect_choice) == "held"
+
+
+def test_a_choice_made_in_a_gap_is_not_called_wrong():
+    tale, original, _ = contest()
+    come_back(tale, original)
+    tale.at(42).gap("server", since=40, jobs=("web",))
+    tale.at(42, slack=2).stop(original)
+    assert tale.outcome(reconnect_choice) == "undecided"

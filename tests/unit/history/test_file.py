@@ -1,0 +1,85 @@
+import pytest
+from msgspec.structs import replace
+
+from simoom.checks.judge import judge
+from simoom.errors import BadInput
+from simoom.history.file import digest, encode_line, read_history
+from simoom.history.history import History
+from simoom.history.records import Remark
+from support.histories import Tale
+
+
+@pytest.fixture
+def history():
+    tale = Tale()
+    tale.job(shutdown_delay=3)  # An int, where the file has a float.
+    tale.launch("client-1")
+    tale.add(Remark, message="naïve \u2028 text")
+    return tale.history()
+
+
+@pytest.fixture
+def content(history):
+    return b"".join(map(encode_line, [history.header, *history.records]))
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content):
+        (tmp_path / "h.jsonl").write_bytes(content)
+        return read_history(tmp_path / "h.jsonl")
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "saved_as",
+    [
+        lambda text: text,
+        lambda text: b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n"),
+        lambda text: text.rstrip(),
+        lambda text: text + b"\n\n",
+    ],
+)
+def test_a_history_reads_back_the_same_however_it_was_saved(history, content, read, saved_as):
+    again = read(saved_as(content))
+    assert (again.header, again.records) == (history.header, history.records)
+    assert digest(again) == digest(history)
+    assert judge(again).verdict == "pass"
+
+
+def test_the_digest_follows_the_header_and_the_records(history):
+    reseeded = History(replace(history.header, seed=1), history.records)
+    shorter = History(history.header, history.records[:-1])
+    assert len({digest(history), digest(reseeded), digest(shorter)}) == 3
+
+
+def test_a_file_cut_off_anywhere_is_read_up_to_there_and_cannot_pass(content, read):
+    for length in range(content.index(b"\n"), len(content) - 1, 7):
+        assert judge(read(content[:length])).verdict != "pass"
+    lines = content.count(b"\n")
+    assert judge(read(content[:-5])).reason == f"the history is cut off in line {lines}"
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda text: b"", "1: this is not a Simoom history: it is empty"),
+        (lambda text: b"jobs: {}\n", "1: this is not a Simoom history"),
+        (lambda text: b"[" * 100_000, "1: this is not a Simoom history"),
+        (lambda text: text.decode().encode("utf-16"), "1: this is not a Simoom history"),
+        (lambda text: text.split(b"\n", 1)[1], "1: this is not a Simoom history"),
+        (lambda text: b'{"type":"header","format":2}\n', "1: the history has format 2"),
+        (lambda text: b'{"type":"header","format":1}\n', "1: bad header: .*release"),
+        (lambda text: text.replace(b'"power"', b'"powder"', 1), "2: bad record: .*powder"),
+        (lambda text: text.replace(b"server-1", b"\xff", 1), "2: bad record"),
+    ],
+)
+def test_bad_input_names_the_file_and_the_line(content, read, spoil, message):
+    with pytest.raises(BadInput, match=rf"h\.jsonl:{message}"):
+        read(spoil(content))
+
+
+def test_a_missing_file_is_bad_input(tmp_path):
+    with pytest.raises(BadInput, match="cannot read the history: No such file"):
+        read_history(tmp_path / "absent.jsonl")

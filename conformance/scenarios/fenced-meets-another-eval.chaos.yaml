@@ -1,0 +1,18 @@
+title: Another eval arrives during the stop_on_client_after wait
+x-rows: [fenced]
+jobs:
+  web:
+    spec: |
+      job "web" {
+        group "app" {
+          update { max_parallel = 0 }
+          disconnect { stop_on_client_after = "10m" }
+          task "server" { driver = "raw_exec" }
+        }
+      }
+steps:
+  - submit: web
+  - wait: {allocs: {job: web, status: running}, as: original}
+  - remove_client: original.node
+  - wait: {allocs: {alloc: original, status: lost}}
+  - evaluate: web

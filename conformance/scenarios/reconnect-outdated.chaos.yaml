@@ -1,0 +1,25 @@
+title: An original stops if the job was updated while it was away
+x-rows: [back-from-unknown, changed-tasks]
+jobs:
+  web:
+    spec: |
+      job "web" {
+        group "app" {
+          update { max_parallel = 0 }
+          disconnect { lost_after = "10m" }
+          reschedule {
+            delay          = "5s"
+            delay_function = "constant"
+          }
+          task "server" { driver = "raw_exec" }
+        }
+      }
+steps:
+  - submit: web
+  - wait: {allocs: {job: web, status: running}, as: original}
+  - partition: original.node
+  - wait: {allocs: {replaces: original, status: running}, as: replacement}
+  - submit: {job: web, env: {RELEASE: "2"}}
+  - wait: {allocs: {job: web, version: 1, status: running}}
+  - heal
+  - wait: {runs: {alloc: original, alive: false}}

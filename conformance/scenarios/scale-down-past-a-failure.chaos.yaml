@@ -1,0 +1,26 @@
+title: A job is scaled down while its lowest name has failed
+x-rows: [surplus, failed-later]
+cluster: {clients: 1}
+jobs:
+  web:
+    spec: |
+      job "web" {
+        group "app" {
+          count = 2
+          update { max_parallel = 0 }
+          restart { attempts = 0 }
+          reschedule {
+            delay          = "10m"
+            delay_function = "constant"
+          }
+          task "server" { driver = "raw_exec" }
+        }
+      }
+steps:
+  - submit: web
+  - wait: {allocs: {status: running}, count: 2}
+  - wait: {allocs: {name: "web.app[0]"}, as: first}
+  - kill_task: first
+  - wait: {allocs: {alloc: first, status: failed}}
+  - wait: {evals: {job: web, status: pending}, for: 1s}
+  - submit: {job: web, count: 1}

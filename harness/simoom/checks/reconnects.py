@@ -1,8 +1,12 @@
 """Each return of an alloc from `unknown`, and the rivals that it found."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
+from simoom.checks.causes import stop_has_cause
 from simoom.checks.graces import GRACE, Graces
 from simoom.history.history import History
 from simoom.history.objects import AWAY, CLIENT_TERMINAL, Alloc, Job
@@ -16,7 +20,7 @@ class Reconnect:
     group: GroupPolicy
     original: Alloc
     mark: AllocChanged  # Made it `unknown`.
-    back: AllocChanged  # The first word of it after that.
+    back: AllocChanged  # Its first report after that, unless the server chose sooner.
     left_at: float  # Its node was last in touch.
     unsettled_since: float  # The same, or the start of earlier absences that were never settled.
     settled_by: float
@@ -39,21 +43,27 @@ def reconnects(history: History) -> list[Reconnect]:
     for job in history.jobs:
         if not job.per_node:
             for slot in job.slots.values():
-                of_slot = [each for alloc in slot for each in _returns(history, job, alloc)]
-                _find_rivals(slot, of_slot)
-                found += of_slot
+                if away := [alloc for alloc in slot if "unknown" in alloc.statuses]:
+                    choices = _choices(history, slot)
+                    returns = [r for alloc in away for r in _returns(history, job, alloc, choices)]
+                    _find_rivals(slot, returns)
+                    found += returns
     return found
 
 
-def _returns(history: History, job: Job, alloc: Alloc) -> Iterator[Reconnect]:
-    if "unknown" not in alloc.statuses:
-        return
+def _choices(history: History, slot: list[Alloc]) -> list[int]:
+    """The index of each stop that only a choice between the slot's allocs explains."""
+    return sorted(a.stopped.index for a in slot if a.stopped and not stop_has_cause(history, a))
+
+
+def _returns(history: History, job: Job, alloc: Alloc, choices: list[int]) -> Iterator[Reconnect]:
     graces = history.view(Graces)
     absences = alloc.stretches(lambda state: state.status == "unknown")
     next_marks = [*(mark for mark, _ in absences[1:]), None]
     last: Reconnect | None = None
     for (mark, until), next_mark in zip(absences, next_marks, strict=True):
-        back = _first_word(history, alloc, mark, until if isinstance(until, AllocChanged) else None)
+        report = until if isinstance(until, AllocChanged) else None
+        back = _chosen_early(history, alloc, mark, report, choices) or _reported(alloc, report)
         group = alloc.policy(mark.at)
         if back is None or group is None:
             continue
@@ -72,16 +82,30 @@ def _returns(history: History, job: Job, alloc: Alloc) -> Iterator[Reconnect]:
         yield last
 
 
-def _first_word(
-    history: History, alloc: Alloc, mark: AllocChanged, report: AllocChanged | None
-) -> AllocChanged | None:
+def _reported(alloc: Alloc, report: AllocChanged | None) -> AllocChanged | None:
     """None if it was lost or stopped while its node was away, and so has lost outright."""
-    stop = alloc.stopped
-    if stop is None or (report and report.index <= stop.index):
-        return report if report and report.status != "lost" else None
+    if report is None or report.status == "lost":
+        return None
+    return None if alloc.stopped and alloc.stopped.index < report.index else report
+
+
+def _chosen_early(
+    history: History,
+    alloc: Alloc,
+    mark: AllocChanged,
+    report: AllocChanged | None,
+    choices: list[int],
+) -> AllocChanged | None:
+    """Its state at its node's return, if the server chose without waiting for the report."""
     node = history.nodes.get(alloc.node_id)
-    state = node.as_of(stop.index) if node else None
-    return stop if stop.index > mark.index and state and state.status not in AWAY else None
+    for position in range(bisect_right(choices, mark.index), len(choices)):
+        choice = choices[position]
+        if node is None or (report and choice >= report.index):
+            break
+        state, returned = alloc.as_of(choice - 1), node.as_of(choice)
+        if state and state.desired == "run" and returned and returned.status not in AWAY:
+            return replace(state, at=returned.at, slack=returned.slack, index=choice)
+    return None
 
 
 def _last_in_touch(history: History, alloc: Alloc, mark: AllocChanged) -> float:

@@ -195,3 +195,13 @@ def test_a_choice_made_in_a_gap_is_not_called_wrong():
     tale.at(42).gap("server", since=40, jobs=("web",))
     tale.at(42, slack=2).stop(original)
     assert tale.outcome(reconnect_choice) == "undecided"
+
+
+@pytest.mark.parametrize("died", [True, False])
+def test_a_choice_made_before_the_originals_report_is_judged_all_the_same(died):
+    tale, original, replacement = contest(dies=died)
+    (tale.at(40).power_on if died else tale.at(40).heal)("client-1")
+    tale.at(41).node("client-1", "initializing")
+    tale.stop(replacement)
+    tale.at(42).says(original, "pending" if died else "running")
+    assert tale.outcome(reconnect_choice) == verdict(died)

@@ -2,8 +2,8 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
-from typing import Any
+from contextlib import asynccontextmanager, closing, contextmanager
+from http import HTTPStatus
 from urllib.parse import quote, urlencode
 
 import aiohttp
@@ -11,16 +11,14 @@ from yarl import URL
 
 from simoom.targets.interface import ApiReply, NotSent, Query
 
+LONGEST_LINE_BYTES = 256 * 1024 * 1024
+
 
 def new_session() -> aiohttp.ClientSession:
-    tracing = aiohttp.TraceConfig()
-    tracing.on_request_headers_sent.append(_tell_sender)
     return aiohttp.ClientSession(
         # A kept connection may be to an earlier life of the agent.
         connector=aiohttp.TCPConnector(force_close=True, limit=0),
         timeout=aiohttp.ClientTimeout(),
-        skip_auto_headers=["Accept-Encoding"],  # Compression would hold a stream's lines back.
-        trace_configs=[tracing],
         middlewares=[_send_once],
     )
 
@@ -49,38 +47,28 @@ class NodeApi:
 
     @asynccontextmanager
     async def stream(self, path: str, query: Query) -> AsyncIterator[AsyncIterator[bytes]]:
+        """Spoken by hand, because Nomad 1.11.2 answers as `HTTP/0.0`, which aiohttp refuses.
+
+        A reply to HTTP/1.0 is never chunked, so all that follows its headers is lines.
+        """
         url = await self._url(path, query)
-        sent: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        reader, writer = await asyncio.open_connection(url.host, url.port, limit=LONGEST_LINE_BYTES)
+        with closing(writer):
+            writer.write(f"GET {url.raw_path_qs} HTTP/1.0\r\nHost: {url.host}\r\n\r\n".encode())
+            yield self._lines(reader)
 
-        async def get() -> aiohttp.ClientResponse:
-            with self._as_connection_errors():
-                return await self._session.get(url, trace_request_ctx={"sent": sent})
-
-        # Nomad sends no headers until it has an event to send.
-        response = asyncio.create_task(get())
+    async def _lines(self, reader: asyncio.StreamReader) -> AsyncIterator[bytes]:
         try:
-            either: list[asyncio.Future[Any]] = [sent, response]
-            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-            if not sent.done():
-                await response
-            yield self._lines(response)
-        finally:
-            if not response.cancel() and not response.cancelled() and not response.exception():
-                response.result().close()
-
-    async def _lines(self, pending: Awaitable[aiohttp.ClientResponse]) -> AsyncIterator[bytes]:
-        response = await pending
-        with self._as_connection_errors():
-            if not response.ok:
-                words = (await response.read()).decode(errors="replace").strip()
-                raise ConnectionError(f"{self._node} answered {response.status}: {words}")
-            unread = bytearray()  # A line may be longer than aiohttp's own reader allows.
-            async for chunk in response.content.iter_any():
-                unread += chunk
-                if b"\n" in chunk:
-                    *lines, unread = unread.split(b"\n")
-                    for line in lines:
-                        yield bytes(line) + b"\n"
+            headers = await reader.readuntil(b"\r\n\r\n")
+        except asyncio.IncompleteReadError:
+            raise ConnectionError(f"the connection to {self._node} broke") from None
+        if (status := int(headers.split()[1])) != HTTPStatus.OK:
+            words = (await reader.read()).decode(errors="replace").strip()
+            raise ConnectionError(f"{self._node} answered {status}: {words}")
+        async for line in reader:
+            if not line.endswith(b"\n"):
+                raise ConnectionError(f"the connection to {self._node} broke within a line")
+            yield line
 
     async def _url(self, path: str, query: Query | None) -> URL:
         # The gateway accepts every connection, so a refusal would look like a lost reply.
@@ -97,11 +85,6 @@ class NodeApi:
             raise NotSent(f"the gateway to {self._node} cannot be reached") from error
         except aiohttp.ClientError as error:
             raise ConnectionError(f"the connection to {self._node} broke: {error}") from error
-
-
-async def _tell_sender(_: aiohttp.ClientSession, context: Any, __: object) -> None:
-    if context.trace_request_ctx and not context.trace_request_ctx["sent"].done():
-        context.trace_request_ctx["sent"].set_result(None)
 
 
 async def _send_once(

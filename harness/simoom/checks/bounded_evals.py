@@ -17,6 +17,7 @@ from simoom.history.records import Claim, EvalChanged, Remark, StepEnded, StepSt
 _MOST_FOLLOW_UPS = 2  # One, and one more if the plan had to be tried again.
 _MOST_IDLE_EVALS = 4
 _MOST_TOLD = 6
+_NO_CHANGE = frozenset((EvalChanged, Claim, Remark, StepStarted, StepEnded))
 _IDLE_KEYWORDS = ("sleep", "settle", "wait", "expect", "never", "together", "repeat")
 
 
@@ -97,13 +98,11 @@ def _delay_breeds(history: History, job: str, evals: list[EvalChanged]) -> Viola
 
 
 def _other_changes(history: History) -> list[float]:
-    quiet_steps = {s.started.step for s in history.steps if s.started.keyword in _IDLE_KEYWORDS}
-    return sorted(
-        record.at
-        for record in history.records
-        if not isinstance(record, EvalChanged | Claim | Remark)
-        and not (isinstance(record, StepStarted | StepEnded) and record.step in quiet_steps)
-    )
+    times = [record.at for record in history.records if type(record) not in _NO_CHANGE]
+    for step in history.steps:
+        if step.started.keyword not in _IDLE_KEYWORDS:
+            times += [step.started.at, (step.ended or step.started).at]
+    return sorted(times)
 
 
 def _idle(history: History, job: str, evals: list[EvalChanged]) -> Violated | None:

@@ -15,7 +15,8 @@ def broken_fence(
     history: History, original: Alloc, replacement: Alloc, start: Run
 ) -> tuple[AllocChanged, str] | None:
     """When the server lost sight of the original, and the setting that forbids this start."""
-    if original.statuses.isdisjoint(("unknown", "lost")):
+    settings = [group.disconnect for group in original.policies()]
+    if all(setting.replace and not setting.stop_on_client_after for setting in settings):
         return None
     placed = replacement.first.index
     marks = [

@@ -63,6 +63,8 @@ def _judge_work(history: History, counted: "_Counted", runs: list[Run]) -> Itera
     yield from at_once
     if not any(isinstance(finding, Violated) for finding in at_once):
         for same_task in _by_task(runs):
+            if not _crowded_for_long(history, same_task, 1):
+                continue
             crowd = crowded([span for run in same_task for span in counted.of(run)], 1)
             claim = f"{runs[0].name} runs twice"
             if finding := _outlasts_grace(history, counted, same_task, crowd, claim):
@@ -75,6 +77,12 @@ def _by_task(runs: list[Run]) -> list[list[Run]]:
     for run in runs:
         tasks.setdefault(run.task, []).append(run)
     return list(tasks.values())
+
+
+def _crowded_for_long(history: History, runs: list[Run], more_than: int) -> bool:
+    """A first look, before anything is excused."""
+    lives = [(run.start, run.end) for run in runs]
+    return len(runs) > more_than and bool(history.view(Graces).lasting(crowded(lives, more_than)))
 
 
 def _lives_at_start_of(run: Run, other: Run) -> bool:
@@ -181,10 +189,9 @@ def _beyond_count(history: History, counted: _Counted, job: Job, group: str) -> 
     for change, era in job.eras:
         policy = job.policy(group, change.version)
         eras.setdefault(policy.count if policy else 0, []).append(era)
-    graces = history.view(Graces)
     for runs in _by_task([run for alloc in job.groups[group] for run in alloc.runs]):
         for count, when in eras.items():
-            if not graces.lasting(crowded([(run.start, run.end) for run in runs], count)):
+            if not _crowded_for_long(history, runs, count):
                 continue
             crowd = crowded([span for run in runs for span in counted.of(run)], count) & Spans(when)
             claim = f"{job.id}.{group} runs more than its count of {count}"

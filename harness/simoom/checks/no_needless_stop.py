@@ -86,7 +86,7 @@ def _returns(history: History, alloc: Alloc) -> Iterator[Span]:
     graces, node = history.view(Graces), history.nodes.get(alloc.node_id)
     seconds = GRACE + graces.longest_ttl
     for mark, report in alloc.stretches(lambda state: state.status in ("unknown", "lost")):
-        later = (n for n in (node.changes if node else ()) if n.index > mark.index)
+        later = node.after(mark.index) if node else ()
         seen_back = next((n for n in later if n.status not in AWAY), None)
         start = min(word.earliest if word else inf for word in (report, seen_back))
         yield start, graces.due(alloc.node, report.at, seconds) if report else inf

@@ -118,7 +118,7 @@ def _between_the_living(case: Reconnect, rival: Alloc, decision: AllocChanged) -
         if ours and theirs and max(theirs) + _REPORT_SECONDS < min(ours):
             return _only("replacement", promise)
         return _OPEN
-    scores = product(*({state.score for state in alloc.changes} for alloc in (original, rival)))
+    scores = product(original.scores, rival.scores)
     higher = {None if old is None or new is None else new > old for old, new in scores}
     promise = "Under best_score, a live original stays unless its replacement scored higher."
     if higher == {True}:

@@ -112,8 +112,9 @@ def _last_in_touch(history: History, alloc: Alloc, mark: AllocChanged) -> float:
     """The server takes a while to miss a node, which may even be back by then."""
     graces = history.view(Graces)
     missed_in = graces.longest_ttl + history.header.cluster.heartbeat_grace
-    stretches = list(graces.in_touch(alloc.node).between(alloc.first.earliest, mark.earliest))
-    for start, end in reversed(stretches):
+    for start, end in graces.in_touch(alloc.node).before(mark.earliest):
+        if end <= alloc.first.earliest:
+            break
         if end < mark.earliest:
             return end
         if end - start > GRACE + missed_in:

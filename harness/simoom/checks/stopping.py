@@ -61,6 +61,8 @@ class Stopping:
 
     def lingering(self, run: Run) -> Overdue | Undecided | None:
         """Whether the process outlived the orderly stop of its alloc."""
+        if run.end - run.start <= GRACE:
+            return None
         wrong = self._graces.lasting(self.unwanted(run.alloc).between(run.start, run.end))
         alloc = self._history.allocs.get(run.alloc)
         if not wrong or is_poststop(alloc, run):

@@ -1,5 +1,6 @@
 """Jobs and allocs as the server told of them, tied to each other and to their runs."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from functools import cached_property
 from math import inf
@@ -96,6 +97,15 @@ class Alloc(Series[AllocChanged]):
 
     def __str__(self) -> str:
         return f"{self.name} ({self.id[:8]})"
+
+    @cached_property
+    def scores(self) -> set[float | None]:
+        return {change.score for change in self.changes}
+
+    def replaced_at(self, since: AllocChanged) -> float:
+        """When it first got a replacement after that change, if it did."""
+        turn = bisect_left(self.replacements, since.index, key=lambda new: new.first.index)
+        return self.replacements[turn].first.at if turn < len(self.replacements) else inf
 
     def policy(self, moment: float = inf) -> GroupPolicy | None:
         """Its group, in the version that the alloc had then."""

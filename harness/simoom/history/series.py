@@ -1,7 +1,7 @@
 """One thing's changes over time, and what is sure about them in spite of slack."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from math import inf
 from operator import attrgetter
 from typing import Generic, TypeVar
@@ -39,6 +39,11 @@ class Series(Generic[R]):
         """Of one of the server's objects: its state once the write with that index was done."""
         position = bisect_right(self.changes, index, key=index_of)
         return self.changes[position - 1] if position else None
+
+    def after(self, index: int) -> Iterator[R]:
+        """Of one of the server's objects: its changes since the write with that index."""
+        first = bisect_right(self.changes, index, key=index_of)
+        return (self.changes[position] for position in range(first, len(self.changes)))
 
     def during(self, start: float, end: float) -> list[R]:
         """Every state that may have held at some moment from `start` to `end`."""

@@ -73,6 +73,11 @@ class Spans:
         for index in range(bisect_right(self._ends, start), bisect_left(self._starts, end)):
             yield max(start, self._starts[index]), min(end, self._ends[index])
 
+    def before(self, moment: float) -> Iterator[Span]:
+        """The parts that lie before the moment, latest first."""
+        for index in reversed(range(bisect_left(self._starts, moment))):
+            yield self._starts[index], min(moment, self._ends[index])
+
     def covers(self, start: float, end: float) -> bool:
         span = self.around(start)
         return span is not None and end <= span[1]

@@ -8,7 +8,7 @@ from simoom.checks.findings import Finding, Held, Undecided, Violated
 from simoom.checks.graces import GRACE, Graces
 from simoom.checks.stopping import is_wanted, stop_seconds
 from simoom.history.history import History
-from simoom.history.objects import Alloc, Job
+from simoom.history.objects import CLIENT_TERMINAL, Alloc, Job
 from simoom.history.policy import GroupPolicy, TaskPolicy
 from simoom.history.runs import Run
 from simoom.history.spans import ALWAYS, INSTANT, Span, Spans
@@ -20,7 +20,9 @@ _RESTART_JITTER = 1.25
 
 def judge_processes(history: History, job: Job) -> Iterator[Finding]:
     for alloc in job.allocs:
-        if group := alloc.policy():
+        if alloc.last.status in CLIENT_TERMINAL and alloc.last.at - alloc.first.at <= GRACE:
+            yield Held(str(alloc))  # It was over before any grace could be.
+        elif group := alloc.policy():
             findings = [*_idle(history, job, alloc, group), *_misreported(history, job, alloc)]
             violations = [finding for finding in findings if isinstance(finding, Violated)]
             yield from violations[:1] or findings or [Held(str(alloc))]

@@ -12,7 +12,7 @@ from simoom.history.history import History
 from simoom.history.objects import AWAY, Alloc, Job
 from simoom.history.policy import GroupPolicy
 from simoom.history.records import AllocChanged
-from simoom.history.spans import Span, Spans
+from simoom.history.spans import NEVER, Span, Spans
 
 
 class Standing:
@@ -31,13 +31,13 @@ class Standing:
             spans += self._failed(alloc)
         if self._job.is_batch:
             spans += self._batch_that_is_over(alloc)
-        node = self._history.nodes.get(alloc.node_id)
-        if node and len(node.changes) > 1:
+        away = self._history.view(_away).get(alloc.node_id, NEVER)
+        if away or not alloc.statuses.isdisjoint(("unknown", "lost")):
             if any(not group.disconnect.replace for group in alloc.policies()):
                 mark = alloc.when(lambda state: state.status == "lost")
-                spans += [(mark.earliest, _replaced(alloc, mark))] if mark else []
+                spans += [(mark.earliest, alloc.replaced_at(mark))] if mark else []
             else:
-                wanted -= node.surely(lambda state: state.status in AWAY)
+                wanted -= away
                 spans += self._unknown(alloc) if "unknown" in alloc.statuses else ()
         return wanted | Spans(spans) if spans else wanted
 
@@ -86,7 +86,7 @@ class Standing:
             )
             if alloc.stopped:
                 until = min(until, max(alloc.stopped.at, self._era_end(alloc.stopped)))
-            yield failure.earliest, min(until, _replaced(alloc, failure))
+            yield failure.earliest, min(until, alloc.replaced_at(failure))
 
     def _unknown(self, alloc: Alloc) -> Iterator[Span]:
         for mark, report in alloc.stretches(lambda s: s.status == "unknown" and s.desired == "run"):
@@ -94,7 +94,7 @@ class Standing:
             until = min(
                 self._rescheduled_by(alloc, mark, mark.earliest, mark.at),
                 mark.at + max(held_for, default=inf),
-                _replaced(alloc, mark),
+                alloc.replaced_at(mark),
                 report.at if report else inf,
             )
             yield mark.earliest, until
@@ -107,7 +107,7 @@ class Standing:
         if (stop := alloc.stopped) is None:
             return
         acts = self._history.view(Acts)
-        until = min(_replaced(alloc, stop), self._era_end(stop))
+        until = min(alloc.replaced_at(stop), self._era_end(stop))
         if acts.on(alloc.node, "drain", start=alloc.first.earliest, end=stop.at):
             yield stop.earliest, until
         elif acts.on(alloc.id, "stop_alloc", end=stop.at):
@@ -123,5 +123,5 @@ class Standing:
                 yield state.earliest, self._era_end(state)
 
 
-def _replaced(alloc: Alloc, since: AllocChanged) -> float:
-    return next((new.first.at for new in alloc.replacements if new.first.index >= since.index), inf)
+def _away(history: History) -> dict[str, Spans]:
+    return {id: node.surely(lambda n: n.status in AWAY) for id, node in history.nodes.items()}

@@ -132,7 +132,8 @@ class Allocation(ApiObject, frozen=True, kw_only=True):
 
     @property
     def holds_up_successor(self) -> bool:
-        return self.client_status in ("pending", "running") or self.fenced_until > 0
+        may_run = self.client_status in ("pending", "running") and not self.away
+        return may_run or self.fenced_until > 0
 
     @property
     def succeeded(self) -> bool:

@@ -18,7 +18,7 @@ _ORDERS: dict[str, Callable[[Any, Any], bool]] = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-_VERSION = re.compile(r"v?(\d+(?:\.\d+)*)(?:-([\w.-]+))?(?:\+[\w.-]+)?")
+_VERSION = re.compile(r"v?(\d{1,18}(?:\.\d{1,18})*)(?:-([\w.-]+))?(?:\+[\w.-]+)?")
 _REQUIREMENT = re.compile(rf"\s*(~>|>=|<=|!=|=|<|>|)\s*({_VERSION.pattern})\s*")
 
 

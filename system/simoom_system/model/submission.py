@@ -44,7 +44,8 @@ def read_job(submitted: object) -> Job:
     """Raises `InvalidJob`, with every reason that was found."""
     try:
         job = msgspec.convert(_filled_job(_block(submitted)), Job)
-    except msgspec.ValidationError as error:
+        msgspec.msgpack.encode(job)  # Agents get it in this form, which has no huge numbers.
+    except (msgspec.ValidationError, OverflowError, RecursionError) as error:
         raise InvalidJob(f"invalid job: {error}") from None
     if found := list(problems(job)):
         raise InvalidJob(f"invalid job: {'; '.join(found)}")

@@ -82,14 +82,7 @@ def _new_alloc(draft: Draft, request: Request, score: float, node_id: str) -> Al
         deployment_id=request.deployment_id,
         deployment_status=DeploymentStatus(canary=True) if request.canary else None,
         previous_allocation=previous.id if previous else "",
-        waits_for=_awaited(previous) if previous else "",
+        waits_for=previous.id if previous and previous.holds_up_successor else "",
         reschedule_tracker=tracker,
         metrics=Metrics(score_meta_data=(NodeScore(node_id=node_id, norm_score=score),)),
     )
-
-
-def _awaited(previous: Allocation) -> str:
-    """A predecessor that is itself still waiting has started nothing, and passes its wait on."""
-    if previous.waits_for:
-        return previous.waits_for
-    return previous.id if previous.holds_up_successor and not previous.away else ""

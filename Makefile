@@ -7,7 +7,7 @@ SUITE := $(BIN)/pytest --no-header --alluredir $(RESULTS)/allure-results
 # Clusters in containers mostly wait, so a few run side by side even on two cores.
 CLUSTERS ?= 4
 
-.PHONY: run test soak matrix lint venv
+.PHONY: run test soak conformance matrix lint venv
 
 # A suite must fail under its defect, and pytest's exit code 1 says that tests ran and failed.
 define catch
@@ -36,6 +36,9 @@ matrix: RELEASES ?= 1.3.14 1.4.9 1.5.0 1.5.6 1.6.3 1.7.7 1.9.7 1.11.2 1.11.3
 matrix: SCENARIOS ?= harness/simoom/catalog
 matrix: venv
 	$(BIN)/simoom run $(SCENARIOS) $(RELEASES:%=--target nomad:%) --workers $(CLUSTERS) || test $$? = 1
+
+conformance: venv
+	$(BIN)/python -m conformance --workers $(CLUSTERS)
 
 lint: venv
 	$(BIN)/ruff check .

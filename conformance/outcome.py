@@ -1,0 +1,79 @@
+"""What is left of a history once times, IDs and the choice of nodes are taken out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from simoom.checks.judge import judge
+from simoom.history.history import History
+from simoom.history.objects import Alloc
+from simoom.history.records import Aborted, Gap, StepEnded
+
+
+@dataclass(frozen=True)
+class Outcome:
+    chains: dict[str, str]  # By alloc name; for a job that runs on every node, by name and node.
+    violated: tuple[str, ...] = ()
+    known: bool = False  # The scenario's `known` expects the violation on this target.
+
+
+@dataclass(frozen=True)
+class NoVerdict:
+    reason: str
+
+
+def outcome_of(history: History) -> Outcome | NoVerdict:
+    judgement = judge(history)
+    if judgement.verdict not in ("pass", "violation"):
+        return NoVerdict(f"{judgement.verdict}: {judgement.reason}")
+    # A violation outranks whatever else went wrong, but half a run cannot be compared.
+    if flaw := _flaw(history):
+        return NoVerdict(flaw)
+    violated = tuple(sorted({violation.check for violation in judgement.violations}))
+    return Outcome(_chains(history), violated, judgement.known)
+
+
+def _flaw(history: History) -> str | None:
+    for ended in history.of(StepEnded):
+        if ended.outcome != "done":
+            return f"{ended.outcome}: {ended.message}"
+    for aborted in history.of(Aborted):
+        return f"{aborted.outcome}: {aborted.message}"
+    for gap in history.of(Gap):
+        if gap.of == "runs":
+            return f"the record of runs has a gap: {gap.reason}"
+    if history.end is None or not history.end.settled:
+        return "the record does not reach a settled end"
+    return None if history.allocs else "nothing was placed"
+
+
+def _chains(history: History) -> dict[str, str]:
+    namesakes: dict[str, list[Alloc]] = {}
+    for alloc in history.allocs.values():
+        per_node = alloc.job is not None and alloc.job.per_node
+        name = f"{alloc.name} on {alloc.node}" if per_node else alloc.name
+        namesakes.setdefault(name, []).append(alloc)
+    chains = {name: _chain(allocs) for name, allocs in sorted(namesakes.items())}
+    for alloc_id, runs in history.runs_by_alloc.items():
+        if alloc_id not in history.allocs:
+            chains[f"{runs[0].name}, which the server never told of"] = f"runs={len(runs)}"
+    return chains
+
+
+def _chain(allocs: Sequence[Alloc]) -> str:
+    """Such as `v0 stop/failed runs=3 -> v0 run/running runs=1`, oldest first."""
+    text = ""
+    for position, alloc in enumerate(allocs):
+        last = alloc.last
+        text += _link(last.previous, allocs[:position])
+        text += f"v{last.version} {last.desired}/{last.status} runs={len(alloc.runs)}"
+    return text.lstrip()
+
+
+def _link(previous: str | None, earlier: Sequence[Alloc]) -> str:
+    """The server's own PreviousAllocation, and not the replacement that the checks infer."""
+    if previous is None:
+        return "; " if earlier else ""
+    ids = [alloc.id for alloc in earlier]
+    if previous not in ids:
+        return " (another name)-> "
+    return " -> " if previous == ids[-1] else f" (alloc {ids.index(previous) + 1})-> "

@@ -1,0 +1,53 @@
+"""The table, what went wrong, and the figure."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from textwrap import indent
+
+from conformance.cases import ROWS
+from conformance.comparison import Comparison
+from conformance.outcome import NoVerdict, Outcome
+from simoom.printable import printable
+from simoom.report.matrix import columns
+
+
+def report(comparisons: Sequence[Comparison]) -> str:
+    failures = (_failure(comparison) for comparison in comparisons if comparison.problems)
+    return "\n\n".join([_table(comparisons), *failures, _figure(comparisons)])
+
+
+def _table(comparisons: Sequence[Comparison]) -> str:
+    rows = [
+        [each.case.name, *map(_cell, each.outcomes.values()), each.result, " ".join(each.case.rows)]
+        for each in comparisons
+    ]
+    return columns([["scenario", *comparisons[0].outcomes, "outcome", "rows"], *rows])
+
+
+def _cell(outcome: Outcome | NoVerdict) -> str:
+    if isinstance(outcome, NoVerdict):
+        return "no verdict"
+    if not outcome.violated:
+        return "pass"
+    return "violation (known)" if outcome.known else "violation"
+
+
+def _failure(comparison: Comparison) -> str:
+    def lines() -> Iterator[str]:
+        for problem in comparison.problems:
+            yield f"{comparison.case.name}: {printable(problem.headline)}"
+            if problem.chains:
+                yield indent(columns(problem.chains), "  ")
+
+    return "\n".join(lines())
+
+
+def _figure(comparisons: Sequence[Comparison]) -> str:
+    results = Counter(comparison.result for comparison in comparisons)
+    covered = {row for each in comparisons if not each.problems for row in each.case.rows}
+    return (
+        f"{results['same']} of {len(comparisons)} scenarios have the same outcome on "
+        f"{', '.join(comparisons[0].outcomes)}. "
+        f"Deliberate differences: {results['deliberate']}. Failed: {results['FAILED']}. "
+        f"Rows covered: {len(covered)} of {len(ROWS)}."
+    )

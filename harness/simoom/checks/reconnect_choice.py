@@ -4,7 +4,8 @@ https://github.com/hashicorp/nomad/issues/15144 is the choice going wrong: the o
 its machine, starts again on first contact, and pushes out a replacement that never stopped.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from math import inf
 
 from simoom.checks import stories
@@ -75,16 +76,24 @@ def _is_there(state: AllocChanged) -> bool:
     return state.desired == "run" and state.status in ("pending", "running")
 
 
+def _there(history: History) -> Callable[[Alloc], Spans]:
+    """Kept for each alloc, since one may take part in any number of reconnects."""
+    return cache(lambda alloc: alloc.surely(_is_there))
+
+
 def _both_stay(history: History, case: Reconnect) -> Finding | None:
     if not case.rivals:
         return None
     original, graces = case.original, history.view(Graces)
-    both = Spans(span for rival in case.rivals for span in rival.surely(_is_there))
-    both &= Spans([(case.back.at, case.next_mark.earliest if case.next_mark else inf)])
+    there = history.view(_there)
+    since = Spans([(case.back.at, case.next_mark.earliest if case.next_mark else inf)])
+    both = Spans(span for rival in case.rivals for span in there(rival) & since)
+    if not graces.lasting(both):
+        return None
     if has_finished(case):
         both &= Spans(era for job, era in case.job.eras if job.version == case.back.version)
     else:
-        both &= original.surely(_is_there)
+        both &= there(original)
         if case.group.disconnect.reconcile == "keep_original":
             mains = {task.name for task in case.group.tasks if task.hook is None}
             both &= Spans((run.start, run.end) for run in original.runs if run.task in mains)

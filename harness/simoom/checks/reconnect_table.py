@@ -4,7 +4,7 @@ Each fact that the choice rests on is a set of the values that it may have had, 
 which changed near the decision, or which the server could not know, allows both outcomes.
 """
 
-from itertools import product
+from itertools import product, takewhile
 from math import inf
 from typing import Literal, NamedTuple
 
@@ -141,7 +141,10 @@ def _live_starts(case: Reconnect, alloc: Alloc, decision: AllocChanged) -> list[
 def _states(rival: Alloc, case: Reconnect, decision: AllocChanged) -> list[AllocChanged]:
     """What the server may have known of it when it chose."""
     first = rival.as_of(case.back.index - 1) or rival.first
-    return [first, *(s for s in rival.changes if first.index < s.index <= decision.index)]
+    return [
+        first,
+        *takewhile(lambda state: state.index <= decision.index, rival.after(first.index)),
+    ]
 
 
 def _is_running(

@@ -103,6 +103,8 @@ class Reschedules:
 
     def _failure_behind(self, job: Job, original: Alloc, alloc: Alloc) -> AllocChanged | None:
         """None if the original was lost, moved, updated or collected, or failed while away."""
+        if "failed" not in original.statuses:
+            return None
         placed = alloc.first
         failure = original.when(lambda state: state.status == "failed")
         if failure is None or failure.index >= placed.index or failure.desired != "run":

@@ -264,3 +264,12 @@ def test_a_restarted_server_gives_every_node_the_failover_ttl():
     tale.agent(SERVER, "up")
     tale.at(42).node("client-2", "down")
     assert tale.outcome(converges) == "held"
+
+
+def test_a_new_alloc_may_wait_out_the_fence_of_a_predecessor_that_is_lost_while_stopping():
+    tale, old = running(disconnect=Disconnect(stop_on_client_after=30))
+    tale.stop(old)
+    tale.place("client-2", previous=old)
+    tale.cut("client-1")
+    tale.at(14).miss(old, "lost")
+    assert due_at(tale) == [14 + 30 + 5 + 15]

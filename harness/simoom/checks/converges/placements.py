@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from simoom.checks import stories
 from simoom.checks.converges.rollouts import on_hold
 from simoom.checks.converges.room import Room
-from simoom.checks.converges.standing import Standing
+from simoom.checks.converges.standing import Standing, fence_wait
 from simoom.checks.findings import Finding, Held, Undecided, Violated
 from simoom.checks.graces import GRACE, Graces
 from simoom.history.history import History
@@ -45,7 +45,8 @@ def _up_to_count(
     held: Spans,
 ) -> Iterator[Finding]:
     stood = [span for alloc in allocs for span in standing.of(alloc)]
-    excused = held | Spans(span for alloc in allocs for span in standing.fence_wait(alloc))
+    # Nomad places nothing for the whole group while one of its allocs waits out a fence.
+    excused = held | Spans(span for alloc in allocs for span in fence_wait(job, alloc))
     enough: dict[int, Spans] = {}
     for group, era in eras:
         if group.count not in enough:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from math import inf
 
 from simoom.checks import stories
+from simoom.checks.converges.standing import fence_wait
 from simoom.checks.findings import Finding, Held, Undecided, Violated
 from simoom.checks.graces import GRACE, Graces
 from simoom.checks.stopping import is_wanted, stop_seconds
@@ -115,6 +116,7 @@ def _turn_of_others(
     if (previous := alloc.replaces) and alloc.first.previous:
         first_start = alloc.runs[0].start if alloc.runs else inf
         holding_on = previous.possibly(lambda state: state.status in ("pending", "running"))
+        holding_on |= Spans(fence_wait(job, previous))
         spans += holding_on.between(-inf, first_start)
     return Spans(spans)
 

@@ -41,28 +41,12 @@ class Standing:
                 spans += self._unknown(alloc) if "unknown" in alloc.statuses else ()
         return wanted | Spans(spans) if spans else wanted
 
-    def fence_wait(self, alloc: Alloc) -> Iterator[Span]:
-        """While a lost alloc is given the time to stop itself, its whole group waits."""
-        if "lost" in alloc.statuses and (mark := alloc.when(lambda state: state.status == "lost")):
-            for group in self._policies(alloc, mark):
-                if limit := group.disconnect.stop_on_client_after:
-                    yield (
-                        mark.earliest,
-                        mark.at + limit + max(stop_seconds(alloc), BATCHING_SECONDS),
-                    )
-
-    def _policies(self, alloc: Alloc, state: AllocChanged) -> list[GroupPolicy]:
-        """The server may go by the alloc's own version, or by the job's latest."""
-        latest = self._job.as_of(state.index) or self._job.first
-        versions = dict.fromkeys((state.version, latest.version))
-        return [group for v in versions if (group := self._job.policy(alloc.group, v))]
-
     def _era_end(self, state: AllocChanged) -> float:
         return self._era_ends.get(state.version, -inf)
 
     def _rescheduled_by(self, alloc: Alloc, state: AllocChanged, since: float, at: float) -> float:
         reschedules = self._history.view(Reschedules)
-        policies = [group.reschedule for group in self._policies(alloc, state)]
+        policies = [group.reschedule for group in _policies(self._job, alloc, state)]
         due = max(
             (reschedules.due_by(alloc, since, at, policy) for policy in policies), default=inf
         )
@@ -90,7 +74,7 @@ class Standing:
 
     def _unknown(self, alloc: Alloc) -> Iterator[Span]:
         for mark, report in alloc.stretches(lambda s: s.status == "unknown" and s.desired == "run"):
-            held_for = [g.disconnect.lost_after or inf for g in self._policies(alloc, mark)]
+            held_for = [g.disconnect.lost_after or inf for g in _policies(self._job, alloc, mark)]
             until = min(
                 self._rescheduled_by(alloc, mark, mark.earliest, mark.at),
                 mark.at + max(held_for, default=inf),
@@ -125,3 +109,18 @@ class Standing:
 
 def _away(history: History) -> dict[str, Spans]:
     return {id: node.surely(lambda n: n.status in AWAY) for id, node in history.nodes.items()}
+
+
+def fence_wait(job: Job, alloc: Alloc) -> Iterator[Span]:
+    """While a lost alloc is given the time to stop itself."""
+    if "lost" in alloc.statuses and (mark := alloc.when(lambda state: state.status == "lost")):
+        for group in _policies(job, alloc, mark):
+            if limit := group.disconnect.stop_on_client_after:
+                yield mark.earliest, mark.at + limit + max(stop_seconds(alloc), BATCHING_SECONDS)
+
+
+def _policies(job: Job, alloc: Alloc, state: AllocChanged) -> list[GroupPolicy]:
+    """The server may go by the alloc's own version, or by the job's latest."""
+    latest = job.as_of(state.index) or job.first
+    versions = dict.fromkeys((state.version, latest.version))
+    return [group for version in versions if (group := job.policy(alloc.group, version))]

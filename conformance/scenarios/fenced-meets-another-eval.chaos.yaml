@@ -16,3 +16,9 @@ steps:
   - remove_client: original.node
   - wait: {allocs: {alloc: original, status: lost}}
   - evaluate: web
+x-deliberate:
+  why: The wait is all that keeps two copies apart, so the reference holds it against every eval.
+  names:
+    web.app[0]:
+      reference: v0 stop/lost runs=1
+      nomad: v0 stop/lost runs=1; v0 run/running runs=1

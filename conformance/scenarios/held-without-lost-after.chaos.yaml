@@ -22,3 +22,9 @@ steps:
   # Past the reschedule delay.
   - sleep: 6s
   - evaluate: web
+x-deliberate:
+  why: Nomad takes the unset lost_after for one that has run out. The job asked for no replacement.
+  names:
+    web.app[0]:
+      reference: v0 run/unknown runs=1
+      nomad: v0 stop/lost runs=1 -> v0 run/running runs=1

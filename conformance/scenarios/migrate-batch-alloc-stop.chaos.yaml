@@ -1,4 +1,4 @@
-title: The operator stops two batch allocs, one with a reschedule attempt and one with none
+title: A batch alloc that the operator stops is replaced, with or without reschedule attempts
 x-rows: [migrating]
 cluster: {clients: 1}
 jobs:

@@ -9,6 +9,7 @@ doing; it has its turn when it comes back.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import count, islice
 
 from simoom_system.defects import Defect
@@ -59,6 +60,12 @@ class GroupReconciler:
     def _canarying(self) -> bool:
         state = self._rollout.state(self._group)
         return state is not None and state.needs_promotion
+
+    @cached_property
+    def _long_gone(self) -> set[str]:
+        """Stopped by an earlier plan, and ended. As in Nomad, no new alloc is linked to these."""
+        allocs = self._draft.snapshot.allocs
+        return {alloc.id for alloc in allocs if alloc.server_terminal and alloc.client_terminal}
 
     def _looks_replaced(self, alloc: Allocation) -> bool:
         return bool(alloc.next_allocation) and alloc.reconnect == "none" and not alloc.terminal
@@ -152,6 +159,8 @@ class GroupReconciler:
             job, group = old.spec, old.group
         else:
             deployment_id = self._rollout.join(group, updating=stops == UPDATED)
+        if previous and previous.id in self._long_gone:
+            previous = None
         self._draft.requests.append(
             Request(
                 name=slot.name,

@@ -42,15 +42,17 @@ def _reconcile_node(
             update_in_place(draft, alloc, job)
             return
         stops = UPDATED
-    elif alloc and job.runs_to_completion and alloc.job_version == job.version:
-        return
+    elif alloc and job.runs_to_completion:
+        if alloc.job_version == job.version:
+            return
+        stops = UPDATED
     if node.takes_allocs:
         draft.requests.append(
             Request(
                 name=alloc_name(job, group.name, 0),
                 job=job,
                 group=group,
-                previous=alloc if alloc and not alloc.client_terminal else None,
+                previous=alloc,
                 stops_previous=stops,
                 node_id=node.id,
             )

@@ -193,7 +193,8 @@ def test_the_stop_on_client_after_wait_holds_against_every_eval():
     assert bench.live() == []
     bench.sleep(1)
     bench.evaluate(delayed=True)
-    assert bench.live() == [bench.replacement(alloc)]
+    [replacement] = bench.live()
+    assert (replacement.name, replacement.previous_allocation) == (alloc.name, "")
 
 
 def test_an_update_that_never_reached_a_silent_node_waits_for_stop_on_client_after():

@@ -28,7 +28,9 @@ def test_a_silent_node_is_disconnected_until_lost_after_and_then_down():
         cluster.sleep(10)
         assert cluster.node("client-1")["Status"] == "ready"
         [lost] = cluster.allocs(DesiredStatus="stop")
-        assert [run.alloc for run in cluster.running()] == [lost["NextAllocation"]]
+        [replacement] = cluster.allocs(DesiredStatus="run")
+        assert replacement["Name"] == lost["Name"]
+        assert [run.alloc for run in cluster.running()] == [replacement["ID"]]
 
 
 @pytest.mark.parametrize(("defects", "starts"), [((), 1), (["ready-before-alloc-sync"], 2)])

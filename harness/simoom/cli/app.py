@@ -5,13 +5,15 @@ from typing import Annotated
 
 import typer
 
-from simoom.cli import check, clean, doctor, down, inspect, listing, run, up
+from simoom.cli import check, clean, doctor, down, explore, inspect, listing, run, shrink, up
 from simoom.cli.exits import with_exit_code
 
 # Each returns its exit code.
 COMMANDS: dict[str, Callable[..., int]] = {
     "run": run.run,
     "inspect": inspect.inspect,
+    "explore": explore.explore,
+    "shrink": shrink.shrink,
     "check": check.check,
     "list": listing.listing,
     "up": up.up,

@@ -1,0 +1,123 @@
+"""`simoom explore`."""
+
+import math
+import re
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from simoom.cli import options
+from simoom.cli.exits import NO_VERDICT, OK, VIOLATION
+from simoom.durations import parse_duration
+from simoom.errors import BadInput
+
+USUAL_BUDGET_SECONDS = 60.0
+SEED_LIMIT = 2**53  # JSON readers lose digits from here on.
+
+Target = Annotated[
+    str,
+    typer.Option("--target", metavar="TARGET", help="sim, docker, nomad:VERSION or nomad:PATH."),
+]
+
+
+def explore(
+    job_files: Annotated[
+        list[Path] | None,
+        typer.Option("--job", metavar="JOBFILE", help="Use your job, not drawn ones. Repeatable."),
+    ] = None,
+    variables: options.Variables = None,
+    variable_files: options.VariableFiles = None,
+    defects: options.Defects = None,
+    target: Target = "sim",
+    seeds: Annotated[
+        str | None,
+        typer.Option(metavar="A:B", help="From A up to, but without, B. `A:` has no end."),
+    ] = None,
+    budget: Annotated[
+        str | None,
+        typer.Option(metavar="DURATION", help="Stop after this long. 60s, unless the seeds end."),
+    ] = None,
+    workers: options.Workers = 1,
+    dask: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Send the seeds to this Dask scheduler.")
+    ] = None,
+    out: options.Out = options.DEFAULT_OUT,
+    checks: options.Checks = None,
+    as_json: options.Json = False,
+) -> int:
+    """Run random scenarios, and shrink those that fail."""
+    seed_range = read_seeds("0:" if seeds is None else seeds)
+    endless = seed_range.stop == SEED_LIMIT
+    budget_seconds = read_budget(budget, USUAL_BUDGET_SECONDS if endless else math.inf)
+    if dask is not None and workers != 1:
+        raise BadInput("--workers cannot go with --dask, whose cluster has its own")
+    if (variables or variable_files) and not job_files:
+        raise BadInput("--var and --var-file set the variables of a job given with --job")
+
+    from simoom.checks.custom import load_checks
+    from simoom.cli.exploring import Reporter
+    from simoom.explore import remote
+    from simoom.explore.campaign import Campaign
+    from simoom.explore.own_jobs import read_own_jobs
+    from simoom.explore.reach import reach_of
+    from simoom.explore.tasks import Exploration
+    from simoom.pool import run_all
+    from simoom.targets.names import check_target
+
+    check_target(target, options.distinct(defects))
+    if checks:
+        load_checks(checks)
+    own_jobs = read_own_jobs(job_files or (), options.assignments(variables), variable_files or ())
+    exploration = Exploration(
+        target=target,
+        reach=reach_of(target),
+        defects=options.distinct(defects),
+        checks=checks.absolute() if checks else None,
+        own_jobs=own_jobs,
+    )
+    options.prepare_out(out)
+    reporter = Reporter(out, checks, as_json=as_json)
+    with ExitStack() as stack:
+        if dask is not None:
+            client = stack.enter_context(remote.connect(dask))
+            execute = partial(remote.run_on_dask, exploration.work, client=client)
+        else:
+            execute = partial(
+                run_all,
+                exploration.work,
+                workers=workers,
+                on_news=lambda _, news: reporter.status.say(news),
+            )
+        campaign = Campaign(seed_range, budget_seconds, reporter)
+        stack.callback(reporter.sum_up, campaign)  # After an interrupt too.
+        campaign.run(execute)
+    if campaign.failures:
+        return VIOLATION
+    return NO_VERDICT if campaign.inconclusive else OK
+
+
+def read_seeds(text: str) -> range:
+    found = re.fullmatch(r"([0-9]{1,20}):([0-9]{0,20})", text)
+    if not found:
+        raise BadInput(f"--seeds takes A:B, such as 0:1000, not {text!r}")
+    seeds = range(int(found[1]), int(found[2] or SEED_LIMIT))
+    if max(seeds.start + 1, seeds.stop) > SEED_LIMIT:
+        raise BadInput(f"--seeds {text}: a seed must be less than {SEED_LIMIT}")
+    if not seeds:
+        raise BadInput(f"--seeds {text} holds no seed, since B is left out")
+    return seeds
+
+
+def read_budget(text: str | None, usual_seconds: float) -> float:
+    if text is None:
+        return usual_seconds
+    try:
+        seconds = parse_duration(f"{text}s" if re.fullmatch(r"[0-9.]+", text) else text)
+    except ValueError as error:
+        raise BadInput(f"--budget: {error}") from None
+    if seconds <= 0:
+        raise BadInput(f"--budget must be longer than nothing, not {text}")
+    return seconds

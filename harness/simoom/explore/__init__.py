@@ -1,0 +1,1 @@
+"""Finding bugs that no scenario describes, and shrinking them."""

@@ -1,0 +1,194 @@
+"""The moves that break something, and the one that mends it."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import get_args
+
+from simoom.explore.situation import Situation, Steps, StepsGiving
+from simoom.history.records import SERVER
+from simoom.scenario.steps import Gc, RemoveClient, Repeat, Sleep, Together, Uncordon
+from simoom_faults.agent import KillAgent, Pause, RestartAgent, Resume, StartAgent, StopAgent
+from simoom_faults.disk import Corruption, CorruptState, SaveState, Wipe
+from simoom_faults.machine import CrashPoint, CutMode, Direction
+from simoom_faults.network import Heal, Latency, Partition, ResetConnections, Throttle
+from simoom_faults.power import PowerOff, PowerOn, Reboot
+from simoom_faults.step import Step
+from simoom_faults.tasks import KillExecutor, KillTask
+
+_MODES: tuple[CutMode, ...] = ("stall", "stall", "drop", "refuse")
+_DIRECTIONS: tuple[Direction, ...] = ("both", "both", "both", "both", "out", "in")
+_DOWNERS: tuple[Callable[[str], Step], ...] = (StopAgent, KillAgent, PowerOff)
+
+
+def partition(now: Situation) -> Steps:
+    nodes = [node for node in now.clients if not now.view.machines[node].cut]
+    if nodes:
+        reference = SERVER if now.chance(0.08) else (yield from now.refer_to(now.victim(nodes)))
+        yield Partition(reference, now.random.choice(_MODES), now.random.choice(_DIRECTIONS))
+
+
+def slow_down(now: Situation) -> Steps:
+    reference = yield from now.refer_to(now.victim(now.clients))
+    if now.chance(0.3):
+        yield Throttle(reference, now.random.choice((1, 4, 32)))
+    else:
+        delay = now.random.choice((0.05, 0.2, 0.5, 1.5))
+        yield Latency(reference, delay, now.random.choice((0.0, delay / 2)))
+
+
+def flap(now: Situation) -> Steps:
+    reference = yield from now.refer_to(now.victim(now.clients))
+    away, back = (Sleep(now.random.choice((0.5, 2.0, 4.0, 6.0))) for _ in range(2))
+    cut = Partition(reference, now.random.choice(_MODES))
+    yield Repeat(now.random.randint(2, 3), (cut, away, Heal(reference), back))
+
+
+def _hit_client(fault: Callable[[str], Step], now: Situation) -> Steps:
+    if reference := (yield from _running_client(now)):
+        yield fault(reference)
+
+
+def reboot(now: Situation) -> Steps:
+    if reference := (yield from _running_client(now)):
+        yield Reboot(reference, now.random.choice((0.0, 0.0, 2.0, 6.0, 15.0)))
+
+
+def hit_server(now: Situation) -> Steps:
+    if now.is_running(SERVER):
+        faults: tuple[Callable[[str], Step], ...] = (*_DOWNERS, RestartAgent, Reboot, Pause)
+        yield now.random.choice(faults)(SERVER)
+
+
+def hit_several(now: Situation) -> Steps:
+    nodes = [node for node in (*now.clients, SERVER) if now.is_running(node)]
+    if len(nodes) > 1:
+        faults: tuple[Callable[[str], Step], ...] = (RestartAgent, Reboot, PowerOff, KillAgent)
+        fault = now.random.choice(faults)
+        struck = now.random.sample(nodes, now.random.randint(2, len(nodes)))
+        yield Together(tuple((fault(node),) for node in struck))
+
+
+def arm_crash(now: Situation) -> Steps:
+    nodes = [node for node in now.clients if now.is_running(node)]
+    if not nodes or not now.reach.reference:
+        return
+    node, point = now.victim(nodes), now.random.choice(get_args(CrashPoint))
+    if now.is_running(SERVER) and now.chance(0.15):
+        node, point = SERVER, "after-state-write"
+    reference = yield from now.refer_to(node)
+    now.armed[node] = None
+    yield KillAgent(reference, point, now.random.choice((0, 0, 0, 1, 2, 4)))
+
+
+def _hit_process(fault: Callable[[str, str | None], Step], now: Situation) -> Steps:
+    soon = now.now + now.reach.reaction_seconds
+    runs = now.live_runs()
+    # One task's end can stop its siblings, and a stop in progress ends them at any moment.
+    fleeting = {run.alloc for run in runs if now.scripted_end(run) <= soon}
+    wanted = {id for id, alloc in now.view.allocs.items() if alloc.desired == "run"} - fleeting
+    if runs := [run for run in runs if run.alloc in wanted]:
+        node = now.victim([run.node for run in runs])
+        run = now.random.choice([run for run in runs if run.node == node])
+        label = yield from now.label(run)
+        if label and now.view.runs[run.id].alive:
+            has_siblings = len(now.view.latest_runs[run.alloc]) > 1
+            yield fault(label, run.task if has_siblings and now.chance(0.6) else None)
+
+
+def damage_state(now: Situation) -> Steps:
+    if not (nodes := _clients_with_state(now)):
+        return
+    node = now.victim(nodes)
+    reference = yield from now.refer_to(node)
+    how = now.random.choice(get_args(Corruption))
+    if node in now.saved and now.chance(0.5):
+        how = "rollback"
+    fault = CorruptState(reference, how)
+    if how == "rollback" and node not in now.saved:
+        now.saved.add(node)
+        yield SaveState(reference)
+    elif not fault.unsupported_on(reference=now.reach.reference):
+        yield from _while_down(now, node, reference, fault)
+
+
+def wipe(now: Situation) -> Steps:
+    if nodes := _clients_with_state(now):
+        node = now.victim(nodes)
+        reference = yield from now.refer_to(node)
+        fault = Wipe(reference, "alloc-dirs" if now.chance(0.5) else "data-dir")
+        yield from _while_down(now, node, reference, fault)
+
+
+def remove_client(now: Situation) -> Steps:
+    nodes = [node for node in now.clients if node not in now.armed]
+    if nodes and len(now.clients) > 1:
+        node = now.victim(nodes)
+        reference = yield from now.refer_to(node)
+        now.clients.remove(node)
+        yield RemoveClient(reference)
+
+
+def mend(now: Situation) -> Steps:
+    """End one of the things that stand."""
+    if standing := list(_standing(now)):
+        remedy, node = now.random.choice(standing)
+        yield remedy((yield from now.refer_to(node)))
+
+
+def _standing(now: Situation) -> Iterator[tuple[Callable[[str], Step], str]]:
+    for node in (SERVER, *now.clients):
+        machine = now.view.machines[node]
+        if machine.cut or now.is_slowed(node):
+            yield Heal, node
+        if now.is_cordoned(node) and now.is_running(SERVER):
+            yield Uncordon, node
+        if machine.agent != "up":
+            yield _reviver(now, node), node
+
+
+def _reviver(now: Situation, node: str) -> Callable[[str], Step]:
+    if not now.view.machines[node].on:
+        return PowerOn
+    return Resume if now.agent(node) == "paused" else StartAgent
+
+
+def _while_down(now: Situation, node: str, reference: str, fault: Step) -> Steps:
+    yield now.random.choice(_DOWNERS)(reference)
+    yield fault
+    if now.chance(0.7):
+        yield _reviver(now, node)(reference)
+
+
+def _running_client(now: Situation) -> StepsGiving[str | None]:
+    nodes = [node for node in now.clients if now.is_running(node)]
+    return (yield from now.refer_to(now.victim(nodes))) if nodes else None
+
+
+def _clients_with_state(now: Situation) -> list[str]:
+    """An agent that has only just started may not have a DB yet."""
+    started_by = now.now - 5 * now.reach.reaction_seconds
+    running = (node for node in now.clients if now.is_running(node))
+    return [node for node in running if now.view.machines[node].changed_at < started_by]
+
+
+FAULTS: dict[Callable[[Situation], Steps], int] = {
+    partition: 6,
+    slow_down: 2,
+    flap: 1,
+    partial(_hit_client, ResetConnections): 1,
+    partial(_hit_client, KillAgent): 2,
+    partial(_hit_client, StopAgent): 1,
+    partial(_hit_client, RestartAgent): 4,
+    partial(_hit_client, Pause): 2,
+    partial(_hit_client, PowerOff): 4,
+    partial(_hit_client, Gc): 4,
+    reboot: 2,
+    hit_server: 2,
+    hit_several: 1,
+    arm_crash: 2,
+    partial(_hit_process, KillTask): 4,
+    partial(_hit_process, KillExecutor): 1,
+    damage_state: 4,
+    wipe: 1,
+    remove_client: 1,
+}

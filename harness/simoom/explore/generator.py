@@ -1,0 +1,100 @@
+"""From a seed to a scenario, by running it.
+
+Steps drawn blindly mostly miss: the task has ended, the node holds nothing, the deadline is long
+past. So each step is drawn with the running cluster in view, and carried out before the next is
+drawn. The steps that were taken make an ordinary scenario, which on `sim` replays exactly.
+
+A seed uses only a few kinds of move. With every kind in every seed, they would cancel each other
+out, and no one kind would come often enough to build up a deep state ("Swarm Testing", Groce and
+others, 2012).
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from itertools import islice
+from random import Random
+
+from simoom.engine.performer import StepsEnded
+from simoom.engine.result import RunOptions, RunResult
+from simoom.engine.session import Observer, Session
+from simoom.explore import faults, moments, operations
+from simoom.explore.reach import Reach
+from simoom.explore.situation import Situation, Steps
+from simoom.explore.workload import draw_workload
+from simoom.history.records import SERVER, AnyRecord
+from simoom.scenario.model import ScenarioJob
+
+Weights = Mapping[Callable[[Situation], Steps], int]
+
+
+def run_seed(
+    options: RunOptions,
+    reach: Reach,
+    own_jobs: Mapping[str, ScenarioJob],
+    observer: Observer | None = None,
+) -> RunResult:
+    """The result's `scenario` holds the steps that were taken."""
+    random = Random(f"explore/{options.seed}")
+    workload = draw_workload(random, reach, own_jobs)
+    now = Situation(random, reach, workload)
+
+    def hear(record: AnyRecord) -> None:
+        now.unheard.append(record)
+        if observer is not None:
+            observer(record)
+
+    with Session(workload, options, hear) as session:
+        with suppress(StepsEnded):
+            session.start()
+            now.catch_up()
+            for step in _story(now):
+                session.perform(step)
+                now.catch_up()
+                if any(machine.crashed for machine in now.view.machines.values()):
+                    break
+        return session.finish()
+
+
+def _story(now: Situation) -> Steps:
+    random = now.random
+    breaking = _some(random, faults.FAULTS, random.choice((1, 2, 2, 3, 3, 5)))
+    operating = _some(random, operations.OPERATIONS, random.choice((0, 1, 1, 2, 2, 4)))
+    pauses = _some(random, moments.PAUSES, random.randint(3, len(moments.PAUSES)))
+    mending, pausing = random.choice((0.3, 0.5, 0.8)), random.choice((0.6, 0.9, 1.0))
+    ends_at = now.now + now.reach.story_seconds
+
+    first_releases = {entry.id: label for label, entry in reversed(list(now.jobs.items()))}
+    for label in reversed(first_releases.values()):
+        yield from operations.first_submit(now, label)
+    for _ in range(random.choice(now.reach.move_counts)):
+        if now.chance(pausing):
+            yield from _one_of(now, pauses)
+        if now.now > ends_at:
+            break
+        answers = now.is_running(SERVER)
+        urgent = [operations.promote] * (answers and now.chance(0.4))
+        urgent += [faults.mend] * now.chance(mending)
+        yield from _one_of(now, {**breaking, **(operating if answers else {})}, urgent)
+    if now.chance(0.4):  # The harness would heal at once, and work must also run without that.
+        yield from moments.long_while(now)
+
+
+def _some(random: Random, weights: Weights, count: int) -> Weights:
+    return {move: random.choice((1, 2, 3)) for move in _shuffled(random, weights)[:count]}
+
+
+def _shuffled(random: Random, weights: Weights) -> list[Callable[[Situation], Steps]]:
+    """The heavier, the likelier to come early."""
+    return sorted(weights, key=lambda move: random.expovariate(weights[move]))
+
+
+def _one_of(
+    now: Situation, weights: Weights, first: Sequence[Callable[[Situation], Steps]] = ()
+) -> Steps:
+    """The first that has anything to act on."""
+    for move in [*first, *_shuffled(now.random, weights)]:
+        steps = move(now)
+        if opening := list(islice(steps, 1)):
+            yield from opening
+            yield from steps
+            return

@@ -1,0 +1,125 @@
+"""An operator's moves. Like every move, one that has nothing to act on yields no step."""
+
+from collections.abc import Callable
+
+from simoom.explore.situation import Situation, Steps
+from simoom.history.records import SERVER
+from simoom.jobspec.defaults import SECOND, SYSTEM_TYPES
+from simoom.scenario import steps
+
+_MOST_CLIENTS = 6
+# What a `submit` that waits can roll out in its five minutes, one alloc after another.
+_MOST_ALLOCS_AWAITED = 8
+_LONGEST_HEALTH_AWAITED = 20 * SECOND
+
+
+def first_submit(now: Situation, label: str) -> Steps:
+    job = now.jobs[label].job
+    groups = job["TaskGroups"]
+    health = max(each.get("Update", {}).get("MinHealthyTime", 0) for each in [job, *groups])
+    quick = sum(g["Count"] for g in groups) <= _MOST_ALLOCS_AWAITED
+    quick &= health <= _LONGEST_HEALTH_AWAITED and now.always_healthy(label)
+    yield steps.Submit(label, wait=quick and now.chance(0.7))
+
+
+def update(now: Situation) -> Steps:
+    now.releases += 1
+    # Scenario files hold an env value as such a token.
+    yield steps.Submit(_any_label(now), env={"RELEASE": f"hidden-{now.releases}"}, wait=False)
+
+
+def resubmit(now: Situation) -> Steps:
+    yield steps.Submit(_any_label(now), wait=False)
+
+
+def scale(now: Situation) -> Steps:
+    if labels := [label for label, e in now.jobs.items() if e.job["Type"] not in SYSTEM_TYPES]:
+        count = now.random.choice((0, 1, 1, 2, 2, 3, 5))
+        yield steps.Submit(now.random.choice(labels), count=count, wait=False)
+
+
+def stop_job(now: Situation) -> Steps:
+    if labels := _registered(now):
+        yield steps.StopJob(now.random.choice(labels), purge=now.chance(0.5))
+
+
+def evaluate(now: Situation) -> Steps:
+    if labels := _registered(now):
+        yield steps.Evaluate(now.random.choice(labels))
+
+
+def promote(now: Situation) -> Steps:
+    for label in _registered(now):
+        deployment = now.view.deployments.get(now.jobs[label].id)
+        if deployment is None or deployment.status != "running":
+            continue
+        waiting = [g for g in deployment.groups.values() if g.desired_canaries and not g.promoted]
+        allocs = (a for a in now.view.allocs.values() if a.deployment == deployment.id)
+        fit = sum(bool(a.canary and a.healthy) and a.status == "running" for a in allocs)
+        healthy = all(g.healthy >= g.desired_canaries for g in waiting)
+        if waiting and healthy and fit >= sum(g.desired_canaries for g in waiting):
+            yield steps.Promote(label)
+            return
+
+
+def stop_alloc(now: Situation) -> Steps:
+    known = now.view.tables.rows["allocs"]
+    runs = [run for run in now.live_runs() if run.alloc in known]
+    if runs and (label := (yield from now.label(now.random.choice(runs)))):
+        yield steps.StopAlloc(label)
+
+
+def drain(now: Situation) -> Steps:
+    if nodes := _known_clients(now):
+        node = now.victim(nodes)
+        reference = yield from now.refer_to(node)
+        ignore_system = now.chance(0.2)
+        if now.chance(0.25):
+            yield steps.Drain(reference, force=True, ignore_system=ignore_system)
+        else:
+            deadline = now.random.choice((3.0, 15.0, 3600.0))
+            now.drain_deadlines[node] = now.now + deadline
+            yield steps.Drain(reference, deadline, ignore_system=ignore_system)
+
+
+def cordon(now: Situation) -> Steps:
+    if nodes := [node for node in _known_clients(now) if not now.is_cordoned(node)]:
+        yield steps.Cordon((yield from now.refer_to(now.victim(nodes))))
+
+
+def collect_on_server(now: Situation) -> Steps:
+    yield steps.Gc(SERVER)
+
+
+def add_client(now: Situation) -> Steps:
+    number = len(now.view.machines)  # One of them is the server.
+    if number <= _MOST_CLIENTS:
+        now.clients.append(f"client-{number}")
+        yield steps.AddClient(now.clients[-1])
+
+
+def _any_label(now: Situation) -> str:
+    return now.random.choice(list(now.jobs))
+
+
+def _registered(now: Situation) -> list[str]:
+    return [label for label, entry in now.jobs.items() if entry.id in now.view.jobs]
+
+
+def _known_clients(now: Situation) -> list[str]:
+    return [node for node in now.clients if now.status(node) is not None]
+
+
+# All of these need the server to answer.
+OPERATIONS: dict[Callable[[Situation], Steps], int] = {
+    update: 4,
+    resubmit: 2,
+    scale: 2,
+    stop_job: 1,
+    evaluate: 1,
+    stop_alloc: 1,
+    drain: 2,
+    cordon: 2,
+    collect_on_server: 1,
+    add_client: 1,
+}

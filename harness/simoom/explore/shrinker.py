@@ -1,0 +1,213 @@
+"""Making a failing scenario small enough to read.
+
+Shrinking the seed would not do: a smaller seed is just another story. So the scenario itself is
+edited, and an edit is kept if the same promise of the same check still breaks. Passes that cut
+deep come first, since a shorter scenario also runs faster, and all repeat until none helps.
+
+Steps depend on each other: `corrupt_state` needs the `stop_agent` before it. Rather than know
+such rules, the shrinker lets a candidate run, and if a step gets stuck, drops that one too.
+
+A failure can slip into another on the way, such as an `expect` that fails merely because nothing
+was submitted. So if defects caused it, each edit must also leave a scenario that passes without.
+"""
+
+import math
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from simoom.checks.expect import EXPECT
+from simoom.engine.result import RunOptions, RunResult
+from simoom.engine.runner import run_scenario
+from simoom.errors import BadInput
+from simoom.explore import simpler_setting, simpler_steps
+from simoom.explore.failure import Kind, shows
+from simoom.explore.references import names_in, without_loose_ends
+from simoom.interrupts import raise_if_interrupted
+from simoom.scenario.model import Scenario
+from simoom.scenario.reader import read_scenario
+from simoom.scenario.steps import Expect, Never, Submit
+from simoom.scenario.walk import walk
+from simoom.scenario.writer import write_scenario
+from simoom.targets.names import is_simulated
+from simoom_faults.step import Role
+
+Pass = Callable[[Scenario, RunResult], Iterator[Scenario]]
+
+SHORT_ENOUGH_STEPS = 8
+ATTEMPTS_ON_CONTAINERS = 3
+_MOST_STUCK_STEPS_DROPPED = 2
+
+
+class _OutOfTime(Exception):
+    pass
+
+
+def usual_attempts(target: str) -> int:
+    return 1 if is_simulated(target) else ATTEMPTS_ON_CONTAINERS
+
+
+def scenario_of(result: RunResult) -> Scenario:
+    assert result.scenario is not None
+    return result.scenario
+
+
+class Shrinker:
+    """`best` is always a run that shows the failure, so it may be stopped at any time."""
+
+    def __init__(
+        self,
+        failing: RunResult,
+        kind: Kind,
+        options: RunOptions,
+        *,
+        attempts: int,
+        within_seconds: float = math.inf,
+        on_progress: Callable[[RunResult], None] = lambda best: None,
+    ) -> None:
+        self.best = failing
+        self.runs = 0
+        self._kind = kind
+        self._options = options
+        self._attempts = attempts
+        self._deadline = time.monotonic() + within_seconds
+        self._on_progress = on_progress
+        self._tried: set[str] = set()
+        self._needs_defects = False
+        self._passes_without_defects = False
+
+    def shrink(self) -> bool:
+        """False if time ran out first."""
+        try:
+            self._tried.add(repr(scenario_of(self.best)))
+            if self._options.defects:
+                control = self._run(scenario_of(self.best), defects=()).judgement
+                self._needs_defects = not shows(control, self._kind)
+                self._passes_without_defects = control.verdict == "pass"
+            while self._round() or self._last_resort():
+                pass
+        except _OutOfTime:
+            return False
+        return True
+
+    def _round(self) -> bool:
+        before = self.best
+        for simplify in self._passes():
+            self._exhaust(simplify)
+        return self.best is not before
+
+    def _passes(self) -> Iterator[Pass]:
+        yield simpler_steps.cut_short
+        yield simpler_setting.fewer_jobs
+        yield simpler_setting.smaller_jobs
+        yield simpler_steps.fewer_kinds
+        size = len(scenario_of(self.best).steps)
+        while size > 1:
+            size = max(1, min(size, len(scenario_of(self.best).steps)) // 2)
+            yield partial(simpler_steps.fewer_by, size)
+        yield simpler_steps.unnested
+        yield simpler_setting.fewer_clients
+        yield simpler_steps.joined_pauses
+        yield simpler_steps.joined_faults
+        yield simpler_setting.plainer_cluster
+        yield simpler_setting.plainer_jobs
+        yield simpler_steps.plainer_options
+
+    def _last_resort(self) -> bool:
+        """Labels let a scenario replay wherever the work lands, so they go only if they must."""
+        before, scenario = self.best, scenario_of(self.best)
+        long = is_simulated(self._options.target) and len(scenario.steps) > SHORT_ENOUGH_STEPS
+        if long or scenario.cluster.clients == 1:
+            self._exhaust(simpler_steps.machines_by_name)
+        return self.best is not before
+
+    def _exhaust(self, simplify: Pass) -> None:
+        """After a success, go on from the same place: what failed just now would fail again."""
+        failed = 0
+        while True:
+            for candidate in islice(simplify(scenario_of(self.best), self.best), failed, None):
+                if self._adopt(candidate):
+                    break
+                failed += 1
+            else:
+                return
+
+    def _adopt(self, candidate: Scenario) -> bool:
+        for _ in range(1 + _MOST_STUCK_STEPS_DROPPED):
+            candidate = simpler_setting.without_absent_clients(without_loose_ends(candidate))
+            if not self._is_worth_a_run(candidate):
+                return False
+            result = self._run_until_it_shows(candidate)
+            stuck = _stuck_step(result)
+            tolerable = stuck is None or _stuck_step(self.best) is not None
+            if tolerable and shows(result.judgement, self._kind) and self._holds_up(candidate):
+                self.best = result
+                self._on_progress(result)
+                return True
+            if stuck is None:
+                return False
+            candidate = simpler_steps.spliced(candidate, stuck, stuck + 1)
+        return False
+
+    def _is_worth_a_run(self, candidate: Scenario) -> bool:
+        if not candidate.steps or (text := repr(candidate)) in self._tried:
+            return False
+        self._tried.add(text)
+        return self._kind.check != EXPECT or _unsubmitted(candidate) <= _unsubmitted(
+            scenario_of(self.best)
+        )
+
+    def _run_until_it_shows(self, candidate: Scenario) -> RunResult:
+        for _ in range(self._attempts):
+            result = self._run(candidate, self._options.defects)
+            if shows(result.judgement, self._kind):
+                break
+        return result
+
+    def _holds_up(self, candidate: Scenario) -> bool:
+        if self._needs_defects:
+            control = self._run(candidate, defects=()).judgement
+            passes = control.verdict == "pass"
+            if shows(control, self._kind) or (self._passes_without_defects and not passes):
+                return False
+            self._passes_without_defects = passes
+        return self._reads_back(candidate)
+
+    def _reads_back(self, candidate: Scenario) -> bool:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "candidate.chaos.yaml")
+            path.write_text(write_scenario(candidate), encoding="utf-8")
+            try:
+                read = read_scenario(path, self._options.checks)
+            except BadInput:
+                return False
+        return replace(read, name=candidate.name, path=candidate.path) == candidate
+
+    def _run(self, candidate: Scenario, defects: tuple[str, ...]) -> RunResult:
+        raise_if_interrupted()
+        if time.monotonic() + self.best.wall_seconds > self._deadline:
+            raise _OutOfTime
+        self.runs += 1
+        return run_scenario(candidate, replace(self._options, defects=defects))
+
+
+def _stuck_step(result: RunResult) -> int | None:
+    taken = simpler_steps.steps_taken(result)
+    ended = taken[-1].ended if taken else None
+    return len(taken) - 1 if ended and ended.outcome == "inconclusive" else None
+
+
+def _unsubmitted(scenario: Scenario) -> set[str]:
+    """The jobs that a claim speaks of before any step has submitted them."""
+    submitted: set[str] = set()
+    missing: set[str] = set()
+    for step in walk(scenario.steps):
+        if isinstance(step, Submit):
+            submitted.add(step.job)
+        elif isinstance(step, Expect | Never):
+            missing |= {name for role, name in names_in(step) if role is Role.JOB} - submitted
+    return missing

@@ -1,0 +1,137 @@
+"""Candidates with a smaller cluster or plainer jobs, the boldest first."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+from msgspec import structs
+
+from simoom.engine.result import RunResult
+from simoom.explore.references import with_machines_renamed
+from simoom.explore.simpler_steps import MOST_CLIENTS_TRIED, lower
+from simoom.history.records import ClusterShape
+from simoom.jobspec import ApiJob, Masks, TaskScript, adapt, script_of
+from simoom.jobspec.defaults import SECOND
+from simoom.jobspec.script import SETTINGS
+from simoom.jobspec.source import KeyPath
+from simoom.jobspec.validate import first_problem
+from simoom.scenario.model import Scenario, ScenarioJob
+from simoom.scenario.walk import all_clients
+
+_ESSENTIAL = ("ID", "Name", "Type", "Datacenters", "Driver", "Config", "Count")
+_PARTS = ("TaskGroups", "Tasks")
+_ROUND_DURATIONS = (10 * SECOND, 60 * SECOND, 600 * SECOND)
+_GONE = object()
+
+
+def fewer_jobs(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
+    for label in scenario.jobs:
+        yield replace(scenario, jobs={k: job for k, job in scenario.jobs.items() if k != label})
+
+
+def fewer_clients(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
+    """Steps aimed at a client that goes are dropped, or else aimed at one that stays."""
+    shape = scenario.cluster
+    for clients in lower(shape.clients, least=1):
+        smaller = replace(scenario, cluster=structs.replace(shape, clients=clients))
+        yield smaller
+        for heir in shape.client_names[: min(clients, MOST_CLIENTS_TRIED)]:
+            names = dict.fromkeys(shape.client_names[clients:], heir)
+            yield replace(smaller, steps=with_machines_renamed(scenario.steps, names))
+
+
+def plainer_cluster(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
+    shape, usual = scenario.cluster, ClusterShape()
+    yield replace(scenario, cluster=ClusterShape(clients=shape.clients))
+    for key in ("cpu", "memory", "heartbeat", "heartbeat_grace"):
+        yield replace(scenario, cluster=structs.replace(shape, **{key: getattr(usual, key)}))
+    yield replace(scenario, server_config="")
+    yield replace(scenario, client_config="")
+
+
+def smaller_jobs(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
+    for label, entry in scenario.jobs.items():
+        for path, value in _size_edits(entry.job, ()):
+            yield from _with_job(scenario, label, _edited(entry.job, path, value))
+
+
+def plainer_jobs(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
+    for label, entry in scenario.jobs.items():
+        for script in _plainer_scripts(script_of(entry.job)):
+            yield from _with_job(scenario, label, entry.job, script)
+        for path, value in _setting_edits(entry.job, ()):
+            yield from _with_job(scenario, label, _edited(entry.job, path, value))
+
+
+def without_absent_clients(scenario: Scenario) -> Scenario:
+    """A script's `by_node` may name only clients that exist."""
+    clients = all_clients(scenario)
+    for label, entry in scenario.jobs.items():
+        script = script_of(entry.job)
+        by_node = {node: each for node, each in script.by_node.items() if node in clients}
+        if by_node != script.by_node:
+            jobs = _with_job(scenario, label, entry.job, replace(script, by_node=by_node))
+            scenario = next(jobs, scenario)
+    return scenario
+
+
+def _with_job(
+    scenario: Scenario, label: str, job: ApiJob, script: TaskScript | None = None
+) -> Iterator[Scenario]:
+    """Nothing, if Nomad would refuse the job."""
+    if first_problem(job) is None:
+        adapted = adapt(job, script or script_of(job), Masks(), all_clients(scenario)).job
+        old = scenario.jobs[label]
+        entry = ScenarioJob(adapted, old.set_aside, old.translate)
+        yield replace(scenario, jobs={**scenario.jobs, label: entry})
+
+
+def _size_edits(block: dict[str, Any], path: KeyPath) -> Iterator[tuple[KeyPath, object]]:
+    for count in lower(block.get("Count", 0), least=1):
+        yield (*path, "Count"), count
+    for key in _PARTS:
+        parts = block.get(key, ())
+        if len(parts) > 1:
+            yield from (((*path, key, index), _GONE) for index in reversed(range(len(parts))))
+        for index, part in enumerate(parts):
+            yield from _size_edits(part, (*path, key, index))
+
+
+def _setting_edits(block: dict[str, Any], path: KeyPath) -> Iterator[tuple[KeyPath, object]]:
+    for key, value in block.items():
+        here = (*path, key)
+        if key in _PARTS:
+            for index, part in enumerate(value):
+                yield from _setting_edits(part, (*here, index))
+        elif key not in _ESSENTIAL:
+            yield here, _GONE
+            if isinstance(value, list) and len(value) > 1:
+                yield from (((*here, index), _GONE) for index in range(len(value)))
+            elif isinstance(value, dict) and key != "Lifecycle":
+                yield from _setting_edits(value, here)
+            elif isinstance(value, int):  # Only a duration is this large.
+                yield from ((here, shorter) for shorter in _ROUND_DURATIONS if shorter < value)
+
+
+def _edited(job: ApiJob, path: KeyPath, value: object) -> ApiJob:
+    edited = deepcopy(job)
+    holder: Any = edited
+    for key in path[:-1]:
+        holder = holder[key]
+    if value is _GONE:
+        del holder[path[-1]]
+    else:
+        holder[path[-1]] = value
+    return edited
+
+
+def _plainer_scripts(script: TaskScript) -> Iterator[TaskScript]:
+    yield TaskScript()
+    for setting in SETTINGS:
+        unset: dict[str, Any] = {setting: None}
+        yield replace(script, **unset)
+    for node in script.by_node:
+        yield replace(script, by_node={k: v for k, v in script.by_node.items() if k != node})
+    for task in script.by_task:
+        yield replace(script, by_task={k: v for k, v in script.by_task.items() if k != task})

@@ -1,0 +1,146 @@
+"""Candidates with fewer or plainer steps, the boldest first."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import groupby, product
+from typing import Any
+
+from simoom.engine.result import RunResult
+from simoom.explore.references import names_in, with_machines_renamed
+from simoom.history.history import Step as StepTaken
+from simoom.scenario.model import Scenario
+from simoom.scenario.step_options import Option, options_of
+from simoom.scenario.steps import Expect, Never, Repeat, Settle, Sleep, Together, Wait
+from simoom.scenario.walk import walk
+from simoom_faults.agent import KillAgent, RestartAgent, StartAgent, StopAgent
+from simoom_faults.power import PowerOff, PowerOn, Reboot
+from simoom_faults.step import Role, Step
+
+_ROUND_SECONDS = (1.0, 5.0, 10.0, 30.0, 60.0, 600.0)
+MOST_CLIENTS_TRIED = 5
+
+
+def steps_taken(result: RunResult) -> list[StepTaken]:
+    """One for each of the scenario's own steps that was reached."""
+    steps = result.history.steps
+    return [step for step in steps if step.started.parent is None and not step.started.closing]
+
+
+def spliced(scenario: Scenario, start: int, stop: int, *steps: Step) -> Scenario:
+    return replace(scenario, steps=(*scenario.steps[:start], *steps, *scenario.steps[stop:]))
+
+
+def cut_short(scenario: Scenario, result: RunResult) -> Iterator[Scenario]:
+    for at in dict.fromkeys(violation.finding.at for violation in result.judgement.violations[:3]):
+        before = sum(step.started.at <= at for step in steps_taken(result))
+        yield spliced(scenario, before, len(scenario.steps))
+
+
+def fewer_kinds(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
+    for keyword in dict.fromkeys(step.keyword for step in reversed(scenario.steps)):
+        kept = tuple(step for step in scenario.steps if step.keyword != keyword)
+        if len(kept) < len(scenario.steps) - 1:
+            yield replace(scenario, steps=kept)
+
+
+def fewer_by(size: int, scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
+    """From the end, where a removal disturbs least."""
+    for stop in range(len(scenario.steps), size - 1, -max(1, size // 2)):
+        yield spliced(scenario, stop - size, stop)
+
+
+def unnested(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
+    for index, step in enumerate(scenario.steps):
+        for steps in _flatter(step):
+            yield spliced(scenario, index, index + 1, *steps)
+
+
+def _flatter(step: Step) -> Iterator[tuple[Step, ...]]:
+    if isinstance(step, Together):
+        yield from step.steps
+        yield tuple(inner for branch in step.steps for inner in branch)
+        for index in range(len(step.steps)):
+            yield (Together((*step.steps[:index], *step.steps[index + 1 :])),)
+    elif isinstance(step, Repeat):
+        yield step.steps
+        for times in lower(step.times, least=2):
+            yield (Repeat(times, step.steps),)
+        for index in range(len(step.steps)):
+            yield (Repeat(step.times, (*step.steps[:index], *step.steps[index + 1 :])),)
+
+
+def joined_pauses(scenario: Scenario, result: RunResult) -> Iterator[Scenario]:
+    """Several pauses in a row become one `settle`, or one `sleep` as long as they took."""
+    taken = steps_taken(result)
+    reached = range(min(len(taken), len(scenario.steps)))
+    for is_pause, group in groupby(reached, lambda index: _is_pause(scenario.steps[index])):
+        first, *rest = group
+        if is_pause and rest and (ended := taken[rest[-1]].ended):
+            seconds = round(ended.at - taken[first].started.at, 6)
+            for pause in (Settle(), Sleep(float(math.ceil(seconds))), Sleep(seconds)):
+                yield spliced(scenario, first, rest[-1] + 1, pause)
+
+
+def _is_pause(step: Step) -> bool:
+    return isinstance(step, Sleep | Settle) or (isinstance(step, Wait) and step.label is None)
+
+
+def joined_faults(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
+    for index in range(len(scenario.steps)):
+        match scenario.steps[index : index + 3]:
+            case [StopAgent(node) | KillAgent(node, None), StartAgent(same, None, None), *_]:
+                joined: tuple[int, Step] = 2, RestartAgent(node)
+            case [PowerOff(node), PowerOn(same), *_]:
+                joined = 2, Reboot(node)
+            case [PowerOff(node), Sleep(seconds), PowerOn(same)]:
+                joined = 3, Reboot(node, seconds)
+            case _:
+                continue
+        if node == same:
+            yield spliced(scenario, index, index + joined[0], joined[1])
+
+
+def machines_by_name(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
+    """`LABEL.node` becomes a name, which frees the `wait` that binds the label."""
+    named = (name for step in walk(scenario.steps) for name in names_in(step))
+    labels = dict.fromkeys(label for role, label in named if role is Role.ALLOC)
+    for label, client in product(labels, scenario.cluster.client_names[:MOST_CLIENTS_TRIED]):
+        steps = with_machines_renamed(scenario.steps, {f"{label}.node": client})
+        yield replace(scenario, steps=steps)
+
+
+def plainer_options(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
+    for index, step in enumerate(scenario.steps):
+        for plainer in _plainer(step):
+            yield spliced(scenario, index, index + 1, plainer)
+
+
+def _plainer(step: Step) -> Iterator[Step]:
+    if isinstance(step, Expect | Never | Together | Repeat):  # A changed claim is another claim.
+        return
+    if isinstance(step, Wait) and "name" in step.query.filters:  # It would pin the job's count.
+        filters = {key: value for key, value in step.query.filters.items() if key != "name"}
+        yield replace(step, query=replace(step.query, filters=filters))
+    for name, option in options_of(type(step)).items():
+        for value in _plainer_values(option, getattr(step, name)):
+            with suppress(ValueError):  # The step has a rule across its options.
+                yield replace(step, **{name: value})
+
+
+def _plainer_values(option: Option, value: Any) -> Iterator[Any]:
+    if value == option.default or option.kind.role is Role.NEW_LABEL:
+        return
+    if not option.required:
+        yield option.default
+    if option.kind.role is Role.DURATION:
+        yield from (seconds for seconds in _ROUND_SECONDS if seconds < value)
+        if value > 1 and value % 1:
+            yield float(round(value))
+    elif option.kind.base is int and option.kind.role is None:
+        yield from lower(value, least=1)
+
+
+def lower(number: int, *, least: int) -> list[int]:
+    return sorted({n for n in (least, least + 1, number // 2, number - 1) if least <= n < number})

@@ -1,0 +1,140 @@
+"""What the generator knows when it picks the next step."""
+
+import math
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
+from random import Random
+from typing import TypeVar
+
+from simoom.engine import rows
+from simoom.engine.view import View
+from simoom.explore.reach import Reach
+from simoom.history.policy import TaskPolicy
+from simoom.history.records import SERVER, AnyRecord
+from simoom.jobspec import script_of
+from simoom.jobspec.defaults import BATCH_TYPES
+from simoom.scenario.model import Scenario
+from simoom.scenario.steps import Query, Wait
+from simoom_faults.step import Step
+
+T = TypeVar("T")
+
+# Each step is carried out before the generator resumes, so it always sees the present.
+Steps = Iterator[Step]
+StepsGiving = Generator[Step, None, T]
+
+
+class Situation:
+    def __init__(self, random: Random, reach: Reach, workload: Scenario) -> None:
+        self.random = random
+        self.reach = reach
+        self.shape = workload.cluster
+        self.jobs = workload.jobs
+        self.view = View()
+        self.now = 0.0
+        self.clients = workload.cluster.client_names  # Without those that were removed.
+        self.armed: dict[str, None] = {}  # These agents may die at any moment.
+        self.saved: set[str] = set()
+        self.drain_deadlines: dict[str, float] = {}
+        self.releases = 0
+        self.unheard: deque[AnyRecord] = deque()  # On containers, another thread adds to it.
+        self._references: dict[str, str] = {}
+        self._labels: dict[str, str] = {}
+        self._last_victim: str | None = None
+
+    def catch_up(self) -> None:
+        while self.unheard:
+            record = self.unheard.popleft()
+            self.view.apply(record)
+            self.now = max(self.now, record.at)
+        self.armed = {node: None for node in self.armed if self.agent(node) != "down"}
+
+    def chance(self, probability: float) -> bool:
+        return self.random.random() < probability
+
+    def agent(self, node: str) -> str:
+        return self.view.machines[node].agent
+
+    def status(self, node: str) -> str | None:
+        known = self.view.machines[node].node
+        return known.status if known else None
+
+    def is_running(self, node: str) -> bool:
+        """Its agent is up, and will still be when the next step comes."""
+        return self.agent(node) == "up" and node not in self.armed
+
+    def is_cordoned(self, node: str) -> bool:
+        known = self.view.machines[node].node
+        return known is not None and not known.eligible
+
+    def is_slowed(self, node: str) -> bool:
+        link = self.view.machines[node].link
+        return link is not None and bool(link.delay or link.rate_kb_per_s)
+
+    def is_silent(self, node: str) -> bool:
+        link = self.view.machines[node].link
+        unheard = link is not None and link.cut is not None and link.direction != "in"
+        return unheard or self.agent(node) != "up"
+
+    def is_sound(self, node: str) -> bool:
+        """No fault stands between its agent and the server."""
+        running = self.is_running(node) and self.is_running(SERVER)
+        return running and not self.view.machines[node].cut and not self.is_slowed(node)
+
+    def always_healthy(self, label: str) -> bool:
+        """No task of the job fails, or ends when it is meant to last."""
+        job = self.jobs[label].job
+        script = script_of(job)
+        overrides = (script, *script.by_task.values(), *script.by_node.values())
+        lasts = job["Type"] in BATCH_TYPES or all(o.runs_for is None for o in overrides)
+        return lasts and not any(override.exit_code for override in overrides)
+
+    def live_runs(self) -> list[rows.Run]:
+        latest = self.view.latest_runs.values()
+        return [run for runs in latest for run in runs.values() if run.alive]
+
+    def task_of(self, run: rows.Run) -> TaskPolicy | None:
+        alloc = self.view.allocs.get(run.alloc)
+        policy = self.view.policy(alloc) if alloc else None
+        return next((t for t in policy[1].tasks if t.name == run.task), None) if policy else None
+
+    def scripted_end(self, run: rows.Run) -> float:
+        task = self.task_of(run)
+        runs_for = task.script.on(run.node).runs_for if task else None
+        return math.inf if runs_for is None else run.started_at + runs_for
+
+    def victim(self, nodes: Sequence[str]) -> str:
+        """Bugs need several blows to one place, and most of them need work to run there."""
+        if self._last_victim not in nodes or self.chance(0.35):
+            busy = [run.node for run in self.live_runs() if run.node in nodes]
+            self._last_victim = self.random.choice(busy if busy and self.chance(0.8) else nodes)
+        assert self._last_victim is not None
+        return self._last_victim
+
+    def refer_to(self, node: str) -> StepsGiving[str]:
+        """By an alloc that it holds, if possible: a replay may place the work elsewhere."""
+        if node != SERVER and node not in self._references and len(self.clients) > 1:
+            held = (run for run in self.view.runs.values() if run.node == node)
+            for run in held:
+                if label := (yield from self.label(run, by_node=False)):
+                    return f"{label}.node"
+        return self._references.get(node, node)
+
+    def label(self, run: rows.Run, *, by_node: bool = True) -> StepsGiving[str | None]:
+        """Bind the run's alloc, by the loosest query that finds it first."""
+        if run.alloc in self._labels:
+            return self._labels[run.alloc]
+        labels = [label for label, entry in self.jobs.items() if entry.id == run.job]
+        loosest: list[dict[str, str | bool]] = [{"job": labels[0]}, {"name": run.name}]
+        if run.alive and self.scripted_end(run) > self.now + self.reach.reaction_seconds:
+            loosest += [filters | {"alive": True} for filters in loosest]
+            loosest += [loosest[-1] | {"node": run.node}] * by_node
+        for filters in loosest:
+            written = {key: (value,) for key, value in filters.items()}
+            matches = self.view.tables.select(Query("runs", written | {"job": (run.job,)}))
+            if matches and getattr(matches[0], "alloc", None) == run.alloc:
+                label = self._labels[run.alloc] = f"alloc{len(self._labels) + 1}"
+                self._references.setdefault(run.node, f"{label}.node")
+                yield Wait(Query("runs", written), label=label)
+                return label
+        return None

@@ -21,6 +21,7 @@ run: venv
 	$(call catch,test_leaks.py,ignore-surviving-tasks)
 	$(call catch,test_reconnects.py,reconnect-by-score-only)
 	@printf '\nThe suites passed with no defect, and caught each of the three bugs.\n'
+	@$(BIN)/simoom report $(RESULTS)
 
 test: lint
 	$(BIN)/pytest -m 'not docker and not nomad' --numprocesses auto

@@ -17,6 +17,7 @@ from simoom.engine import rows
 from simoom.engine.session import Session
 from simoom.errors import BadInput
 from simoom.history.records import SERVER
+from simoom.jobspec import Masks
 from simoom.scenario import steps
 from simoom.scenario.job_reader import read_job_entry
 from simoom.scenario.registry import STEPS
@@ -75,12 +76,17 @@ class Cluster:
     """
 
     def __init__(
-        self, session: Session, folder: Path, perform: Callable[[Step], list[rows.Row]]
+        self,
+        session: Session,
+        folder: Path,
+        perform: Callable[[Step], list[rows.Row]],
+        masks: Masks | None = None,
     ) -> None:
         self._session = session
         self._folder = folder
         self._perform = perform
         self._scope = Scope([SERVER, *session.shape.client_names], session.jobs)
+        self._scope.masks = masks or Masks()
         self._seen: dict[str, rows.Run | rows.Alloc] = {}
         self._labels: dict[str, str] = {}
 

@@ -5,7 +5,19 @@ from typing import Annotated
 
 import typer
 
-from simoom.cli import check, clean, doctor, down, explore, inspect, listing, run, shrink, up
+from simoom.cli import (
+    check,
+    clean,
+    doctor,
+    down,
+    explore,
+    inspect,
+    listing,
+    report,
+    run,
+    shrink,
+    up,
+)
 from simoom.cli.exits import with_exit_code
 
 # Each returns its exit code.
@@ -15,6 +27,7 @@ COMMANDS: dict[str, Callable[..., int]] = {
     "explore": explore.explore,
     "shrink": shrink.shrink,
     "check": check.check,
+    "report": report.report,
     "list": listing.listing,
     "up": up.up,
     "down": down.down,

@@ -13,6 +13,8 @@ from simoom.history.file import digest
 from simoom.history.history import History
 from simoom.history.records import Aborted, AnyRecord, StepStarted
 from simoom.pool import Lost, Say
+from simoom.report.allure.results import RESULTS_FOLDER
+from simoom.report.publish import publish
 from simoom.report.text import tell
 from simoom.targets.names import is_simulated
 
@@ -74,12 +76,13 @@ def outcome_of_loss(run: Run, lost: Lost) -> Outcome:
 
 
 def _outcome(run: Run, result: RunResult, *, failed_to_start: bool) -> Outcome:
-    judgement = result.judgement
+    judgement, request = result.judgement, run.series.request
+    publish(result, request.checks, allure_results=request.out / RESULTS_FOLDER)
     return Outcome(
         verdict=judgement.verdict,
         known=judgement.known,
         violated=tuple(sorted({violation.check for violation in judgement.violations})),
-        told=tell(result, run.series.request.checks),
+        told=tell(result, request.checks),
         fields=result.as_json(),
         kept=result.kept,
         failed_to_start=failed_to_start,

@@ -20,12 +20,25 @@ class Masks:
     def __init__(self, text: str = "") -> None:
         self._tokens: dict[str, str] = {}
         self._reserved: set[str] = set()
+        self._variables: list[str] = []
         self._last = 0
         self.reserve(text)
 
     def reserve(self, text: str) -> None:
         """Give no new value a token that occurs in the text."""
         self._reserved.update(_TOKEN.findall(text))
+
+    def note_variable(self, value: object) -> None:
+        """A variable needs no token of its own, but its value may be as secret as any."""
+        if isinstance(value, dict | list):
+            for item in value.values() if isinstance(value, dict) else value:
+                self.note_variable(item)
+        elif isinstance(value, str | int | float) and not isinstance(value, bool):
+            self._variables.append(str(value))
+
+    def values(self) -> list[str]:
+        """All that may be secret."""
+        return [*self._tokens, *self._variables]
 
     def mask(self, value: str) -> str:
         if is_token(value):

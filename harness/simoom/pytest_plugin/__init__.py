@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from simoom.errors import BadInput
+from simoom.pytest_plugin.cases import number_cases
 
 if TYPE_CHECKING:
     from simoom.cluster import Cluster
@@ -78,6 +79,14 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "simoom_target" in metafunc.fixturenames:
         targets = metafunc.config.getoption("simoom_target") or ["sim"]
         metafunc.parametrize("simoom_target", list(dict.fromkeys(targets)))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_pycollect_makeitem() -> Generator[None, object, object]:
+    collected = yield
+    if isinstance(collected, list):
+        number_cases(collected)
+    return collected
 
 
 @pytest.fixture

@@ -1,74 +1,155 @@
-"""A run in allure-pytest's terms. Without `--alluredir`, none of this does anything."""
+"""A test's run in its reports: the timeline always, and Allure's result under `--alluredir`.
 
-import contextlib
-from collections.abc import Iterator
+allure-pytest builds the result as for any test. Just before it is written, it is amended to say
+what the command line's would.
+"""
+
+from collections import deque
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import cast
 
 import allure
+import allure_commons
+import pytest
+from allure_commons.model2 import TestResult, TestStepResult
+from allure_commons.utils import md5
 
-from simoom.engine.performer import StepsEnded
-from simoom.engine.result import RunResult
-from simoom.history.file import encode_line
-from simoom.history.records import AnyRecord, StepEnded, StepStarted
+from simoom.engine.result import RunOptions, RunResult
+from simoom.jobspec import Masks
+from simoom.printable import printable
+from simoom.pytest_plugin.cases import TARGET_PARAMETER, own_parameters
+from simoom.pytest_plugin.secrets import HIDDEN, Secrets
+from simoom.report.allure.case import attachments, describe
+from simoom.report.allure.results import RESULTS_FOLDER, add_shared_files
+from simoom.report.allure.steps import scenario_steps
+from simoom.report.publish import identity_of, publish, sparing_the_verdict
+from simoom.report.stored import StoredRun
+from simoom.scenario.model import Scenario
 from simoom.scenario.writer import step_text, write_scenario
 from simoom_faults.step import Step
 
 
-class _ClaimFailed(AssertionError):
-    """Allure shows an AssertionError as `failed`, and anything else as `broken`."""
+class AllureView:
+    def __init__(self, item: pytest.Item, scenario: Scenario, options: RunOptions) -> None:
+        self.masks = Masks()
+        self._item = item
+        self._scenario = scenario
+        self._target = options.target
+        self._out = options.out or Path()
+        self._run: StoredRun | None = None
+        self._shows_traceback = True
+        folder = item.config.getoption("allure_report_dir", None)
+        self._results = item.config.invocation_params.dir / folder if folder else None
+        if self._results:
+            _amender_of(item.config).waiting = self
+
+    def showing(self, step: Step) -> AbstractContextManager[None]:
+        """Holds the step's place among the test's own Allure steps."""
+        return cast(AbstractContextManager[None], allure.step(step_text(step)))
+
+    def publish(self, result: RunResult, checks_file: Path | None, failure: str | None) -> None:
+        """`failure` is why the test fails, where the verdict does not say."""
+        self._scenario = result.scenario or self._scenario
+        self._shows_traceback = failure is not None
+        name = self._name()
+        if path := self._scenario.path:
+            identity = identity_of(path, self._item.config.rootpath)
+        else:
+            identity = printable(f"{self._item.nodeid.removesuffix(self._item.name)}{name}")
+        if failure is not None:
+            failure = "\n".join(map(printable, self._secrets().hide_in(failure).splitlines()))
+        beside_runs = (self._out / RESULTS_FOLDER).resolve()
+        self._run = run = publish(
+            result,
+            checks_file,
+            name=name,
+            identity=identity,
+            test_failure=failure,
+            in_allure_results=bool(self._results and self._results.resolve() == beside_runs),
+        )
+        if self._results:
+            with sparing_the_verdict(f"the Allure result in {self._results}"):
+                for title, content, media_type, extension in attachments(run):
+                    body = content.read_bytes() if isinstance(content, Path) else content
+                    allure.attach(body, title, media_type, extension)
+                add_shared_files(self._results, result.history.header)
+
+    def amend(self, case: TestResult) -> None:
+        secrets, hidden = self._secrets(), self._secret_parameters()
+        own_title = case.name if case.name != self._item.name and not hidden else None
+        case.parameters = [one for one in case.parameters if one.name != TARGET_PARAMETER]
+        for parameter in case.parameters:
+            parameter.value = HIDDEN if parameter.name in hidden else parameter.value
+        if details := case.statusDetails:
+            # A traceback shows a long argument cut short, in which form it cannot be found.
+            trace = (details.trace or "").rpartition("\n")[2] if hidden else details.trace or ""
+            details.trace = secrets.hide_in(trace)
+            details.message = secrets.hide_in(details.message or "")
+        if hidden:
+            case.name = self._name()
+            case.historyId = md5(case.fullName, case.name, self._target)
+        if self._run is not None:
+            describe(case, self._run)
+            case.name = own_title or case.name
+            if details and self._shows_traceback and case.statusDetails is not details:
+                case.statusDetails.trace = f"{details.trace}\n\n{case.statusDetails.trace}"
+            recorded = deque(scenario_steps(self._run, case.start))
+            _fill_places(case.steps, recorded, secrets)
+            case.steps += recorded
+
+    def _name(self) -> str:
+        """pytest's, unless that shows a secret."""
+        if self._scenario.path or self._secret_parameters():
+            return printable(self._scenario.name)
+        name, target = self._item.name, self._target
+        for part, rest in ((f"[{target}]", ""), (f"[{target}-", "["), (f"-{target}]", "]")):
+            name = name.replace(part, rest)
+        return printable(name)
+
+    def _secrets(self) -> Secrets:
+        values = self.masks.values()
+        return Secrets(values, write_scenario(self._scenario) if values else "")
+
+    def _secret_parameters(self) -> set[str]:
+        given = own_parameters(self._item)
+        if not given:
+            return set()
+        secrets = self._secrets()
+        return {name for name, value in given.items() if secrets.given_by(value)}
 
 
-class LiveSteps:
-    """Steps inside steps run on the target's loop, so they are shown once their parent returns."""
+def _fill_places(
+    steps: list[TestStepResult], recorded: deque[TestStepResult], secrets: Secrets
+) -> None:
+    for position, step in enumerate(steps):
+        if recorded and step.name == recorded[0].name:
+            steps[position] = recorded.popleft()
+        else:
+            if details := step.statusDetails:
+                details.message = secrets.hide_in(details.message or "")
+                details.trace = secrets.hide_in(details.trace or "")
+            _fill_places(step.steps, recorded, secrets)
 
+
+class _Amender:
     def __init__(self) -> None:
-        self._inner: list[StepStarted] = []
-        self._ends: dict[int, StepEnded] = {}
+        self.waiting: AllureView | None = None
 
-    def observe(self, record: AnyRecord) -> None:
-        if isinstance(record, StepStarted) and (record.parent is not None or record.closing):
-            self._inner.append(record)
-        elif isinstance(record, StepEnded):
-            self._ends[record.step] = record
-
-    def showing(self, step: Step) -> contextlib.AbstractContextManager[None]:
-        return self._step(step_text(step))
-
-    def closing(self) -> contextlib.AbstractContextManager[None]:
-        return self._step("heal, settle and judge")
-
-    @contextlib.contextmanager
-    def _step(self, title: str) -> Iterator[None]:
-        __tracebackhide__ = True
-        ended = None
-        with contextlib.suppress(_ClaimFailed, StepsEnded), allure.step(title):
-            try:
-                yield
-            except StepsEnded as error:
-                ended = error
-                raise _as_allure_tells_them(error) from None
-            finally:
-                self._show_inner()
-        if ended is not None:
-            raise ended
-
-    def _show_inner(self) -> None:
-        inner, self._inner = self._inner, []
-        for started in inner:
-            end = self._ends.get(started.step)
-            with contextlib.suppress(_ClaimFailed, StepsEnded), allure.step(started.text):
-                if end is not None and end.outcome != "done":
-                    raise _as_allure_tells_them(StepsEnded(end.outcome, end.message or ""))
+    @allure_commons.hookimpl(tryfirst=True)  # type: ignore[untyped-decorator]
+    def report_result(self, result: TestResult) -> None:
+        view, self.waiting = self.waiting, None
+        if view is not None:
+            with sparing_the_verdict("the Allure result"):
+                view.amend(result)
 
 
-def _as_allure_tells_them(ended: StepsEnded) -> Exception:
-    return _ClaimFailed(str(ended)) if ended.outcome == "failed" else ended
+_AMENDER = pytest.StashKey[_Amender]()
 
 
-def describe(result: RunResult) -> None:
-    history = result.history
-    lines = b"".join(map(encode_line, [history.header, *history.records]))
-    allure.attach(lines, "history.jsonl", "text/plain", "jsonl")
-    if result.scenario is not None and result.scenario.steps:
-        allure.attach(write_scenario(result.scenario), "scenario.chaos.yaml", "text/plain", "yaml")
-    for machine, log in result.logs.items():
-        allure.attach(log, f"{machine}.log", "text/plain", "log")
+def _amender_of(config: pytest.Config) -> _Amender:
+    if _AMENDER not in config.stash:
+        config.stash[_AMENDER] = amender = _Amender()
+        allure_commons.plugin_manager.register(amender)
+        config.add_cleanup(lambda: allure_commons.plugin_manager.unregister(amender))
+    return config.stash[_AMENDER]

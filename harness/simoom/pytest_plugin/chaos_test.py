@@ -1,6 +1,7 @@
 """One run as one test: its steps shown in Allure, and its verdict as the test's outcome."""
 
 import contextlib
+import traceback
 from dataclasses import replace
 from typing import Self
 
@@ -10,10 +11,12 @@ from simoom.checks.known import applicable
 from simoom.cluster import Cluster
 from simoom.engine import rows
 from simoom.engine.performer import StepsEnded
+from simoom.engine.result import RunResult
 from simoom.engine.session import Session
 from simoom.errors import BadInput
 from simoom.history.records import ClusterShape
-from simoom.pytest_plugin import allure_view
+from simoom.pytest_plugin.allure_view import AllureView
+from simoom.pytest_plugin.cases import scenario_name
 from simoom.pytest_plugin.settings import settings_of
 from simoom.pytest_plugin.summary import note_verdict
 from simoom.report.text import tell
@@ -33,8 +36,8 @@ class ChaosTest:
     def __init__(self, item: pytest.Item, scenario: Scenario, target: str) -> None:
         self._item = item
         options = replace(settings_of(item.config).options, target=target)
-        self._steps = allure_view.LiveSteps()
-        self._session = Session(scenario, options, self._steps.observe)
+        self._view = AllureView(item, scenario, options)
+        self._session = Session(scenario, options)
 
     @classmethod
     def for_function(cls, item: pytest.Item, target: str) -> Self:
@@ -50,8 +53,7 @@ class ChaosTest:
             path, line, _ = item.location
             place = f"{path}:{(line or 0) + 1}"
             raise pytest.fail.Exception(f"{place}: simoom marker: {error}", pytrace=False) from None
-        name = item.name.replace(f"[{target}]", "").replace(f"[{target}-", "[")
-        return cls(item, replace(scenario, name=name), target)
+        return cls(item, replace(scenario, name=scenario_name(item)), target)
 
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as cleanup:
@@ -66,23 +68,25 @@ class ChaosTest:
         self._session.__exit__()
 
     def cluster(self) -> Cluster:
-        return Cluster(self._session, self._item.path.parent, self.perform)
+        return Cluster(self._session, self._item.path.parent, self.perform, self._view.masks)
 
     def perform(self, step: Step) -> list[rows.Row]:
         __tracebackhide__ = True
-        with self._steps.showing(step):
+        with self._view.showing(step):
             return self._session.perform(step)
 
     def judge(self, error: Exception | None = None) -> None:
         """Run the checks, and raise the test's outcome. `error` is what its own code raised."""
         __tracebackhide__ = True
         own_error = None if isinstance(error, StepsEnded) else error
-        with self._steps.closing():
-            result = self._session.finish()
-        allure_view.describe(result)
+        result = self._session.finish()
+        checks_file = self._item.config.getoption("simoom_checks")
+        unexpected_pass = _unexpected_pass(result)
+        failure = "".join(traceback.format_exception_only(own_error)) if own_error else None
+        self._view.publish(result, checks_file, failure or unexpected_pass)
         note_verdict(self._item, result, own_failure=own_error is not None)
         judgement = result.judgement
-        story = tell(result, self._item.config.getoption("simoom_checks"))
+        story = tell(result, checks_file)
         if judgement.known:
             first = judgement.violations[0]
             pytest.xfail(f"known: {first.check}: {first.finding.message}")
@@ -98,7 +102,12 @@ class ChaosTest:
             pytest.skip(f"unsupported: {judgement.reason}")
         if judgement.verdict != "pass":
             raise NoVerdict(story) from error
-        for entry in applicable(result.history.header):
-            if not entry.racy:
-                checks = " or ".join(entry.violates)
-                pytest.fail(f"[XPASS(strict)] {checks} is known to be violated here", pytrace=False)
+        if unexpected_pass:
+            pytest.fail(unexpected_pass, pytrace=False)
+
+
+def _unexpected_pass(result: RunResult) -> str | None:
+    for entry in applicable(result.history.header):
+        if result.judgement.verdict == "pass" and not entry.racy:
+            return f"[XPASS(strict)] {' or '.join(entry.violates)} is known to be violated here"
+    return None

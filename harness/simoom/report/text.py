@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from simoom import catalog
-from simoom.checks.findings import Violation
+from simoom.checks.findings import Judgement, Violation
 from simoom.checks.known import applicable, on_nomad
 from simoom.engine.result import RunResult
+from simoom.history.history import History
 from simoom.history.records import Header, JobSubmitted, Remark
 from simoom.printable import printable
+from simoom.report.stored import TIMELINE_FILE
 from simoom.scenario.files import is_scenario_file
 
 MOST_TOLD_PER_CHECK = 5
@@ -23,8 +25,9 @@ def tell(result: RunResult, checks_file: Path | None = None) -> str:
     lines += [f"  {text}" for text in (header.title, header.source) if text]
     if judgement.reason:
         lines += ["", *judgement.reason.split("\n"), ""]
-    lines += _violations(result)
-    lines += _notes(result)
+    lines += violations_told(judgement, header)
+    lines += notes(result.history, judgement)
+    lines += _whereabouts(result)
     if command := replay_command(result, checks_file):
         lines.append(f"Replay: {command}")
     return "\n".join(map(printable, lines))
@@ -43,9 +46,10 @@ def headline(result: RunResult) -> str:
 def replay_command(result: RunResult, checks_file: Path | None = None) -> str | None:
     """None if no file holds the scenario."""
     scenario = _scenario_argument(result)
-    if scenario is None:
-        return None
-    header = result.history.header
+    return None if scenario is None else command_for(scenario, result.history.header, checks_file)
+
+
+def command_for(scenario: str, header: Header, checks_file: Path | None) -> str:
     words = ["simoom", "run", scenario]
     if header.target != "sim":
         words += ["--target", header.target]
@@ -78,13 +82,13 @@ def _scenario_argument(result: RunResult) -> str | None:
     return f"./{path}" if str(path).startswith("-") else str(path)
 
 
-def _violations(result: RunResult) -> Iterator[str]:
+def violations_told(judgement: Judgement, header: Header) -> Iterator[str]:
     counts: dict[str, int] = {}
-    for violation in result.judgement.violations:
+    for violation in judgement.violations:
         counts[violation.check] = counts.get(violation.check, 0) + 1
         if counts[violation.check] <= MOST_TOLD_PER_CHECK:
             yield ""
-            yield from _violation(violation, result.history.header)
+            yield from violation_lines(violation, header)
     if counts:
         yield ""
     for check, count in counts.items():
@@ -92,7 +96,7 @@ def _violations(result: RunResult) -> Iterator[str]:
             yield f"Not told: {count - MOST_TOLD_PER_CHECK} more of {check}; --json lists them all"
 
 
-def _violation(violation: Violation, header: Header) -> Iterator[str]:
+def violation_lines(violation: Violation, header: Header) -> Iterator[str]:
     finding = violation.finding
     known = any(violation.check in entry.violates for entry in applicable(header))
     first, *rest = finding.message.split("\n")
@@ -105,8 +109,7 @@ def _violation(violation: Violation, header: Header) -> Iterator[str]:
         yield finding.promise
 
 
-def _notes(result: RunResult) -> Iterator[str]:
-    history, judgement = result.history, result.judgement
+def notes(history: History, judgement: Judgement) -> Iterator[str]:
     header = history.header
     if judged := [f"{check} {count}" for check, count in judgement.judged.items() if count]:
         yield f"Judged: {', '.join(judged)}"
@@ -128,7 +131,12 @@ def _notes(result: RunResult) -> Iterator[str]:
         yield f"Outage {judgement.outage_seconds:.1f}s, overlap {judgement.overlap_seconds:.1f}s"
     if not on_nomad(header):
         yield "This ran Simoom's reference system and did not test Nomad."
+
+
+def _whereabouts(result: RunResult) -> Iterator[str]:
     if result.history_path:
+        if (timeline := result.history_path.with_name(TIMELINE_FILE)).is_file():
+            yield f"Timeline: {timeline}"
         yield f"History: {result.history_path}"
     if result.kept:
         yield from result.kept.splitlines()

@@ -25,7 +25,9 @@ def read_job_entry(
     entry = Value.of(value)
     given = entry.options("a job", _ENTRY_KEYS)
     translate = given["translate"].flag("`translate`") if "translate" in given else True
-    job = read_job(_source(entry, given, folder))
+    source = _source(entry, given, folder)
+    scope.masks.note_variable(dict(source.variables))
+    job = read_job(source)
     clients = {*scope.machines, *later_clients} - {SERVER}
     script = _script(given.get("task", Value({})), job, clients)
     adapted = adapt(job, script, scope.masks, clients)

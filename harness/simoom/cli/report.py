@@ -1,0 +1,56 @@
+"""`simoom report`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from simoom.cli import options
+from simoom.cli.exits import NO_VERDICT, OK
+from simoom.cli.output import complain, show, show_json
+from simoom.errors import BadInput, HarnessError
+
+
+def report(
+    folder: Annotated[
+        Path, typer.Argument(metavar="FOLDER", help="The results of earlier runs.")
+    ] = options.DEFAULT_OUT,
+    allure: Annotated[
+        bool, typer.Option(help="Build the Allure report too, if Allure is installed.")
+    ] = True,
+    as_json: options.Json = False,
+) -> int:
+    """Build an index of verdicts and timelines, and the Allure report."""
+    from simoom.report.allure.program import HOW_TO_INSTALL, find_allure, generate
+    from simoom.report.collection import collect
+    from simoom.report.index import write_index
+
+    code, built = OK, None
+    try:
+        collection = collect(folder)
+        try:
+            if allure and (program := find_allure()):
+                built = generate(program, folder, collection)
+            elif allure:
+                complain(f"for an Allure report too, install Allure: {HOW_TO_INSTALL}")
+        except HarnessError as error:
+            complain(str(error))
+            code = NO_VERDICT
+        linked = built.page if built and not built.needs_server else None
+        index = write_index(folder, collection, linked).absolute()
+    except OSError as error:
+        raise BadInput(f"{error.filename or folder}: cannot write: {error.strerror}") from None
+    for problem in collection.problems:
+        complain(f"left out: {problem}")
+    page = built.page.absolute() if built else None
+    if as_json:
+        runs = len(collection.summaries)
+        show_json({"index": str(index), "allure": str(page) if page else None, "runs": runs})
+        return code
+    if page and linked:
+        show(f"Allure report: {page}")
+    elif page:
+        show(f"Allure report: allure open {shlex.quote(str(page.parent))}")
+    show(f"Verdicts and timelines: {index}")
+    return code

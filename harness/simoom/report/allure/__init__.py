@@ -1,0 +1,1 @@
+"""Allure results, and the report that the Allure program makes of them."""

@@ -1,0 +1,124 @@
+"""A run as an Allure test case, the same whether pytest or the command line made it."""
+
+from collections.abc import Iterator
+from html import escape
+from pathlib import Path
+from typing import NamedTuple
+
+from allure_commons.model2 import Label, Link, Parameter, StatusDetails, TestResult
+from allure_commons.types import LabelType, LinkType
+from allure_commons.utils import md5
+
+from simoom.checks.known import on_nomad
+from simoom.printable import printable
+from simoom.report.allure.categories import message_for
+from simoom.report.pages import is_web_address
+from simoom.report.stored import (
+    CHECKS_FILE,
+    HISTORY_FILE,
+    TIMELINE_FILE,
+    StoredRun,
+    Summary,
+    logs_of,
+    saved_scenario,
+)
+from simoom.report.text import notes, violation_lines, violations_told
+
+MOST_SEPARATE_LOGS = 8
+_SUITES = (LabelType.PARENT_SUITE, LabelType.SUITE, LabelType.SUB_SUITE)
+
+
+class Attached(NamedTuple):
+    name: str
+    content: bytes | Path
+    media_type: str
+    extension: str
+
+
+def describe(case: TestResult, run: StoredRun) -> None:
+    """Fill in all but the status, the times, the steps and the attachments."""
+    summary, header = run.summary, run.summary.header
+    target, checks = printable(header.target), _checks_of(summary)
+    defects = ", ".join(header.defects)
+    case.name = summary.name + (f" with {defects}" if defects else "")
+    case.name += f", seed {header.seed}" if header.seed else ""
+    case.fullName = summary.identity
+    case.testCaseId = md5(summary.identity)
+    case.historyId = md5("\n".join(map(printable, summary.case)))
+    case.parameters[:0] = [
+        Parameter(name="target", value=target),
+        Parameter(name="seed", value=str(header.seed)),
+        Parameter(name="defects", value=defects or "none"),
+    ]
+    # Allure 3's tree and Allure 2's suites go by target and check; behaviours, the other way.
+    case.titlePath = [target, checks[0]]
+    case.labels = [
+        *(label for label in case.labels if label.name not in _SUITES),
+        Label(LabelType.PARENT_SUITE, target),
+        Label(LabelType.SUITE, checks[0]),
+        *(Label(LabelType.FEATURE, check) for check in checks),
+        Label(LabelType.STORY, target),
+        Label(LabelType.TAG, summary.ending),
+    ]
+    if is_web_address(header.source):
+        case.links.append(Link(LinkType.LINK, header.source, header.source))
+    if lines := list(_description(summary, case.description)):
+        case.descriptionHtml = "".join(f"<p>{escape(printable(line))}</p>" for line in lines)
+    if summary.ending != "pass":
+        case.statusDetails = _details(run)
+
+
+def attachments(run: StoredRun) -> Iterator[Attached]:
+    folder, replay = run.folder, run.summary.replay
+    if folder is None:
+        return
+    if (folder / TIMELINE_FILE).is_file():
+        yield Attached(TIMELINE_FILE, folder / TIMELINE_FILE, "text/html", "html")
+    if replay and (scenario := saved_scenario(folder, run.summary.header)):
+        yield Attached("replay.sh", f"{replay}\n".encode(), "text/plain", "sh")
+        # With the command at its top, this one file is enough.
+        text = f"# Replay: {replay}\n".encode() + scenario.read_bytes()
+        yield Attached(scenario.name, text, "text/plain", "yaml")
+    if (folder / CHECKS_FILE).is_file():
+        yield Attached(CHECKS_FILE, (folder / CHECKS_FILE).read_bytes(), "text/plain", "py")
+    yield Attached(HISTORY_FILE, folder / HISTORY_FILE, "text/plain", "jsonl")
+    logs = logs_of(folder, run.history)
+    if len(logs) <= MOST_SEPARATE_LOGS:
+        yield from (Attached(log.name, log, "text/plain", "log") for log in logs)
+    else:
+        joined = b"\n".join(f"==> {log.name} <==\n".encode() + log.read_bytes() for log in logs)
+        yield Attached("machines.log", joined, "text/plain", "log")
+
+
+def _checks_of(summary: Summary) -> list[str]:
+    """Those violated. Failing that, those that the scenario was written to provoke."""
+    violated = [violation.check for violation in summary.judgement.violations]
+    aimed_at = [check for entry in summary.header.known for check in entry.violates]
+    return list(dict.fromkeys(violated or aimed_at)) or ["all checks"]
+
+
+def _description(summary: Summary, docstring: str | None) -> Iterator[str]:
+    header = summary.header
+    yield from filter(None, [header.title, " ".join((docstring or "").split())])
+    if header.source and not is_web_address(header.source):
+        yield f"Source: {header.source}"
+    if not on_nomad(header):
+        yield "This ran Simoom's reference system and did not test Nomad."
+    if summary.judged_again:
+        yield "No verdict was stored: this was judged again, by the built-in checks only."
+
+
+def _details(run: StoredRun) -> StatusDetails:
+    summary, judgement = run.summary, run.summary.judgement
+    if judgement.violations:
+        message = list(violation_lines(judgement.violations[0], summary.header))
+    else:
+        message = (summary.test_failure or judgement.reason or "").split("\n")
+    trace = [*violations_told(judgement, summary.header), *notes(run.history, judgement)]
+    if summary.replay:
+        trace.append(f"Replay: {summary.replay}")
+    return StatusDetails(
+        known=judgement.known or None,
+        message=message_for(summary.ending, "\n".join(map(printable, message))),
+        trace="\n".join(map(printable, trace)).strip(),
+    )

@@ -1,0 +1,103 @@
+"""From a finished run to its timeline, its stored verdict and its Allure result."""
+
+import contextlib
+import logging
+import math
+import shutil
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from simoom import catalog
+from simoom.checks.findings import Judgement, Violated, Violation
+from simoom.engine.result import RunResult
+from simoom.printable import printable
+from simoom.report.allure.results import add_result
+from simoom.report.stored import CHECKS_FILE, StoredRun, Summary, saved_scenario, write_summary
+from simoom.report.text import command_for
+from simoom.report.timeline import write_timeline
+
+_log = logging.getLogger("simoom")
+
+
+def publish(
+    result: RunResult,
+    checks_file: Path | None = None,
+    *,
+    allure_results: Path | None = None,
+    **overrides: Any,
+) -> StoredRun:
+    """`overrides` are fields of the `Summary` that the caller knows better."""
+    fields = {"in_allure_results": allure_results is not None, **overrides}
+    summary = summarise(result, own_checks=checks_file is not None, **fields)
+    folder = result.history_path.parent if result.history_path else None
+    run = StoredRun(summary, result.history, folder)
+    if folder is not None:
+        with sparing_the_verdict(f"the report in {folder}"):
+            write_summary(folder, summary)
+            if checks_file is not None:
+                shutil.copyfile(checks_file, folder / CHECKS_FILE)
+            write_timeline(run, folder)
+    if allure_results is not None:
+        with sparing_the_verdict(f"the Allure result in {allure_results}"):
+            add_result(allure_results, run)
+    return run
+
+
+def summarise(result: RunResult, *, own_checks: bool, **overrides: Any) -> Summary:
+    header = result.history.header
+    saved = saved_scenario(result.history_path.parent, header) if result.history_path else None
+    checks_file = Path(CHECKS_FILE) if own_checks else None
+    path = result.scenario.path if result.scenario else None
+    fields: dict[str, Any] = {
+        "name": printable(header.scenario),
+        "identity": identity_of(path, Path.cwd()) if path else printable(header.scenario),
+        "header": header,
+        "judgement": _storable(result.judgement, result.history.ends_at),
+        "finished_at": time.time(),
+        "wall_seconds": result.wall_seconds,
+        "replay": command_for(saved.name, header, checks_file) if saved else None,
+    }
+    return Summary(**fields | overrides)
+
+
+def identity_of(scenario: Path, project: Path) -> str:
+    """A name for a scenario file that does not depend on where things are installed."""
+    path = scenario.absolute()
+    if path.parent == catalog.FOLDER:
+        path = Path("catalog", path.name)
+    elif path.is_relative_to(project):
+        path = path.relative_to(project)
+    return printable(path.as_posix())
+
+
+@contextlib.contextmanager
+def sparing_the_verdict(what: str) -> Iterator[None]:
+    """A report that cannot be written must not turn a violation into an error."""
+    try:
+        yield
+    except OSError as error:
+        _log.warning("simoom: cannot write %s: %s", what, error.strerror)
+    except Exception:
+        _log.exception("simoom: cannot write %s, because of a bug in Simoom", what)
+
+
+def _storable(judgement: Judgement, ends_at: float) -> Judgement:
+    """A user's check may give any object for a text, and a time that JSON cannot hold."""
+
+    def moment(at: float) -> float:
+        return float(at) if math.isfinite(float(at)) else ends_at
+
+    def plain(finding: Violated) -> Violated:
+        return Violated(
+            at=moment(finding.at),
+            message="\n".join(map(printable, str(finding.message).split("\n"))),
+            story=tuple((moment(at), printable(str(event))) for at, event in finding.story),
+            promise=str(finding.promise or ""),
+            allocs=tuple(map(str, finding.allocs)),
+        )
+
+    violations = tuple(Violation(v.check, plain(v.finding)) for v in judgement.violations)
+    return replace(judgement, violations=violations, record_until=None)

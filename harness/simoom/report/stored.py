@@ -1,0 +1,106 @@
+"""What is kept of a run beside its history, so that reports need not judge it again.
+
+Judging again would lose the user's own checks, and a Python test's own failure.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from simoom.checks.findings import Judgement
+from simoom.engine.folder import file_name, saved_scenario_path
+from simoom.errors import BadInput
+from simoom.history.history import History
+from simoom.history.records import Header
+
+FORMAT = 1
+HISTORY_FILE = "history.jsonl"
+VERDICT_FILE = "verdict.json"
+TIMELINE_FILE = "timeline.html"
+CHECKS_FILE = "checks.py"
+
+Ending = Literal[
+    "violation", "test-failed", "error", "inconclusive", "known", "unsupported", "pass"
+]
+
+# What a reviewer should look at first comes first.
+ENDINGS: dict[Ending, str] = {
+    "violation": "Violation",
+    "test-failed": "Test failed",
+    "error": "Harness error",
+    "inconclusive": "Inconclusive",
+    "known": "Known violation",
+    "unsupported": "Unsupported",
+    "pass": "Pass",
+}
+
+
+class Summary(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    name: str
+    identity: str  # Tells scenarios of one name apart, and is the same from run to run.
+    header: Header
+    judgement: Judgement
+    finished_at: float  # Seconds since 1970.
+    wall_seconds: float = 0.0
+    replay: str | None = None  # For a folder that holds the saved scenario.
+    test_failure: str | None = None  # Why pytest failed a run, if its verdict does not say.
+    in_allure_results: bool = False
+    judged_again: bool = False
+
+    @property
+    def ending(self) -> Ending:
+        verdict = self.judgement.verdict
+        if verdict == "violation":
+            return "known" if self.judgement.known else verdict
+        return "test-failed" if self.test_failure else verdict
+
+    @property
+    def case(self) -> tuple[str, ...]:
+        """Equal for two runs if one repeats the other."""
+        header = self.header
+        return self.identity, header.target, str(header.seed), *header.defects
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    summary: Summary
+    history: History
+    folder: Path | None  # None if the run never got as far as having one.
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def write_summary(folder: Path, summary: Summary) -> None:
+    (folder / VERDICT_FILE).write_bytes(msgspec.json.encode(summary))
+
+
+def read_summary(folder: Path) -> Summary | None:
+    path = folder / VERDICT_FILE
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        if (format := msgspec.json.decode(text, type=_Versioned).format) > FORMAT:
+            raise BadInput(
+                f"{path}: the verdict has format {format}, which is newer than this Simoom reads "
+                f"(up to {FORMAT}). Upgrade Simoom."
+            )
+        return msgspec.json.decode(text, type=Summary)
+    except FileNotFoundError:
+        return None
+    except (OSError, UnicodeDecodeError, msgspec.DecodeError) as error:
+        raise BadInput(f"{path}: cannot read the verdict: {error}") from error
+
+
+def saved_scenario(folder: Path, header: Header) -> Path | None:
+    path = saved_scenario_path(folder, header.scenario)
+    return path if path.is_file() else None
+
+
+def logs_of(folder: Path, history: History) -> list[Path]:
+    """The server's first."""
+    paths = (folder / f"{file_name(machine)}.log" for machine in history.machines)
+    return [path for path in paths if path.is_file()]

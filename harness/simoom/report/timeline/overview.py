@@ -1,0 +1,82 @@
+"""The top lane: violations, steps, and how many processes each job had."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import accumulate
+
+from simoom.checks.findings import Violation
+from simoom.history.history import History, Step
+from simoom.history.records import Gap
+from simoom.report.timeline.shapes import Bar, Block, Lane, Row, pack, period
+
+_FLAG_SHARE = 0.12  # Of the chart's width: about what a violation's flag needs.
+_MOST_ROWS = 4
+
+
+def overview_lane(history: History, violations: Sequence[Violation], end: float) -> Lane:
+    blocks = []
+    if violations:
+        flags = [_flag(number, found, end) for number, found in enumerate(violations, 1)]
+        rows = pack(flags, lambda flag: _room_for(flag, end), _MOST_ROWS)
+        blocks.append(Block("Violations", [Row("", row) for row in rows]))
+    parents = {step.started.parent for step in history.steps}
+    steps = [_step(step, end) for step in history.steps if step.started.step not in parents]
+    rows = pack(steps, lambda bar: (bar.start, bar.end), _MOST_ROWS)
+    blocks.append(Block("Steps", [Row("", row) for row in rows]))
+    if gaps := [_gap(gap, end) for gap in history.of(Gap)]:
+        blocks.append(Block("Gaps in the record", [Row("", gaps)]))
+    return Lane([*blocks, *_head_counts(history, end)], style="overview")
+
+
+def _flag(number: int, violation: Violation, end: float) -> Bar:
+    at = violation.finding.at
+    details = f"{violation.check} at {at:.3f}s\n{violation.finding.message}"
+    style = "flag leftwards" if at > end * (1 - _FLAG_SHARE) else "flag"
+    return Bar(at, at, style, f"{number}. {violation.check}", details)
+
+
+def _room_for(flag: Bar, end: float) -> tuple[float, float]:
+    start = flag.start - _FLAG_SHARE * end if "leftwards" in flag.style else flag.start
+    return start, start + _FLAG_SHARE * end
+
+
+def _step(step: Step, end: float) -> Bar:
+    started, ended = step.started, step.ended
+    until = ended.at if ended else end
+    whose = " (closing)" if started.closing else ""
+    lines = [f"Step {started.step}{whose}: {started.text}", period(started.at, until, end)]
+    label, style = f"{started.step} {started.text}{whose}", "step"
+    if ended is None or ended.outcome != "done":
+        outcome = ended.outcome if ended else "unfinished"
+        lines.append(f"{outcome}: {ended.message}" if ended and ended.message else outcome)
+        label, style = f"{started.step} {outcome}: {started.text}", "step bad"
+    return Bar(started.at, until, style, label, "\n".join(lines))
+
+
+def _gap(gap: Gap, end: float) -> Bar:
+    details = f"Gap in the record of {gap.of}\n{period(gap.earliest, gap.at, end)}\n{gap.reason}"
+    return Bar(gap.earliest, gap.at, "belief unknown", gap.of, details)
+
+
+def _head_counts(history: History, end: float) -> list[Block]:
+    changes: dict[str, Counter[float]] = defaultdict(Counter)
+    for run in history.runs:
+        changes[run.job][run.start] += 1
+        if run.ended:
+            changes[run.job][max(run.start, run.ended.at)] -= 1
+    blocks = []
+    for job, deltas in changes.items():
+        moments = sorted(at for at, delta in deltas.items() if delta)
+        counts = accumulate(deltas[at] for at in moments)
+        bars = [
+            Bar(
+                start,
+                until,
+                "count" if count else "count none",
+                str(count),
+                f"Live processes of {job}: {count}\n{period(start, until, end)}",
+            )
+            for start, until, count in zip(moments, [*moments[1:], end], counts, strict=False)
+        ]
+        blocks.append(Block(job, [Row("live processes", bars)], job))
+    return blocks

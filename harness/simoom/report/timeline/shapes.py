@@ -1,0 +1,112 @@
+"""What a chart is made of: lanes hold blocks, blocks hold rows, and rows hold bars."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from html import escape
+from typing import NamedTuple, TypeVar
+
+from markupsafe import Markup
+
+from simoom.history.records import Record
+
+T = TypeVar("T")
+R = TypeVar("R", bound=Record)
+
+_ABOUT_SO_MANY_TICKS = 10
+
+
+class Bar(NamedTuple):
+    start: float
+    end: float
+    style: str  # CSS classes, never users' text.
+    label: str
+    details: str = ""
+
+
+class Row(NamedTuple):
+    caption: str
+    bars: Sequence[Bar]
+
+
+class Block(NamedTuple):
+    title: str
+    rows: Sequence[Row]
+    job: str | None = None
+    involved: bool = False  # In a violation.
+
+
+@dataclass
+class Lane:
+    blocks: list[Block]
+    shades: Sequence[Bar] = field(default_factory=list)
+    style: str = ""
+
+
+@dataclass(frozen=True)
+class Scale:
+    end: float
+
+    def percent(self, at: float) -> float:
+        return round(100 * min(max(at, 0.0), self.end) / self.end, 5)
+
+    def ticks(self) -> list[tuple[float, str]]:
+        rough = self.end / _ABOUT_SO_MANY_TICKS
+        power = 10.0 ** math.floor(math.log10(rough))
+        step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
+        moments = [step * count for count in range(int(self.end / step) + 1)]
+        return [(self.percent(at), f"{at:.10g}s") for at in moments]
+
+    def draw(self, bars: Iterable[Bar]) -> Markup:
+        """Most of a page is bars, and a template would take several times as long over them."""
+        parts = []
+        for start, end, style, label, details in bars:
+            left = self.percent(start)
+            width = max(0.0, self.percent(end) - left)
+            title = f' title="{escape(details)}"' if details else ""
+            parts.append(
+                f'<div class="{style}" style="left:{left:.5f}%;width:{width:.5f}%"{title}>'
+                f"<span>{escape(label)}</span></div>"
+            )
+        return Markup("".join(parts))
+
+
+def pack(
+    items: Iterable[T], extent: Callable[[T], tuple[float, float]], most_rows: float = math.inf
+) -> list[list[T]]:
+    """Into as few rows as keep them apart. Past `most_rows` they overlap."""
+    rows: list[list[T]] = []
+    free_from: list[float] = []
+    for item in sorted(items, key=lambda item: extent(item)[0]):
+        start, end = extent(item)
+        row = next((row for row, free in enumerate(free_from) if free <= start), None)
+        if row is None and len(rows) < most_rows:
+            rows.append([item])
+            free_from.append(end)
+            continue
+        if row is None:
+            row = free_from.index(min(free_from))
+        rows[row].append(item)
+        free_from[row] = max(end, free_from[row])
+    return rows
+
+
+def stretches(
+    changes: Sequence[R], state: Callable[[R], T], end: float
+) -> Iterator[tuple[T, R, float]]:
+    """Each state, with the record that began it and the time that it ended."""
+    current: tuple[T, R] | None = None
+    for change in changes:
+        new = state(change)
+        if current is None or new != current[0]:
+            if current is not None:
+                yield *current, change.at
+            current = new, change
+    if current is not None:
+        yield *current, max(end, current[1].at)
+
+
+def period(start: float, end: float, chart_end: float) -> str:
+    if end >= chart_end:
+        return f"from {start:.3f}s to the end"
+    return f"{start:.3f}s to {end:.3f}s ({end - start:.3f}s)"

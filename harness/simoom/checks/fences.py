@@ -18,19 +18,16 @@ def broken_fence(
     settings = [group.disconnect for group in original.policies()]
     if all(setting.replace and not setting.stop_on_client_after for setting in settings):
         return None
-    placed = replacement.first.index
-    marks = [
-        mark
-        for mark, until in original.stretches(lambda state: state.status in ("unknown", "lost"))
-        if mark.index <= placed < (until.index if isinstance(until, AllocChanged) else inf)
-    ]
-    # One that was stopped while the server still trusted its node was not replaced for being away.
-    if not marks or (original.stopped and original.stopped.index < marks[0].index):
-        return None
-    if _held_in_place(history, original, marks[0], replacement, start):
-        return marks[0], "replace = false"
-    if _meant_to_stop_itself(history, original, marks[0], start):
-        return marks[0], "stop_on_client_after"
+    absences = original.stretches(lambda state: state.status in ("unknown", "lost"))
+    for mark, until in absences:
+        back = until if isinstance(until, AllocChanged) else None
+        placed_meanwhile = mark.index <= replacement.first.index < (back.index if back else inf)
+        if placed_meanwhile and _held_in_place(history, original, mark, replacement, start):
+            return mark, "replace = false"
+        # One that was placed sooner, by an update or a drain, waits for the mark and then starts.
+        started_meanwhile = mark.earliest <= start.start < (back.earliest if back else inf)
+        if started_meanwhile and _meant_to_stop_itself(history, original, mark, start):
+            return mark, "stop_on_client_after"
     return None
 
 
@@ -43,6 +40,8 @@ def _held_in_place(
     before, job = original.as_of(mark.index - 1), original.job.as_of(replacement.first.index)
     # Only what the server knew to be running is held, and an operator may move it all the same.
     if before is None or before.status != "running" or not job or job.version != mark.version:
+        return False
+    if before.desired != "run":
         return False
     acts, placed = history.view(Acts), replacement.first.at
     if acts.on(original.id, "stop_alloc", end=placed):

@@ -102,6 +102,19 @@ def test_stop_on_client_after_keeps_the_replacement_from_a_live_original():
     ]
 
 
+@pytest.mark.parametrize(("starts_at", "too_soon"), [(14.5, True), (45, False)])
+def test_that_fence_holds_against_an_update_made_before_the_node_was_missed(starts_at, too_soon):
+    tale, original = running(disconnect=Disconnect(stop_on_client_after=30))
+    tale.at(10).cut("client-1")
+    tale.at(11).job(fingerprint="new")
+    tale.stop(original)
+    replacement = tale.place("client-2", previous=original)
+    tale.at(14).miss(original, "lost")
+    tale.at(40).end(original, "stopped")
+    tale.at(starts_at).start(replacement)
+    assert tale.outcome(no_duplicates) == verdict(too_soon)
+
+
 @pytest.mark.parametrize(
     "excuse",
     [

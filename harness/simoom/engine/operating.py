@@ -1,5 +1,6 @@
 """The operator's steps, through Nomad's HTTP API. None is sent twice: it may have taken effect."""
 
+import contextlib
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -85,6 +86,10 @@ class Operator:
             return
         query = {"purge": ["true" if step.purge else "false"]}
         await self._write_and_see_eval("DELETE", route("job", step.job), query=query)
+        if step.purge and self._stage.target.nomad_version is not None:
+            # Nomad 1.11 deletes the job's allocs and deployments with it, and sends no event.
+            with contextlib.suppress(ConnectionError, Refused):
+                await self._stage.recorder.sweep()
 
     async def promote(self, step: steps.Promote) -> None:
         deployment = self._view.deployments.get(step.job)

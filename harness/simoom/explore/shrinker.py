@@ -8,7 +8,8 @@ Steps depend on each other: `corrupt_state` needs the `stop_agent` before it. Ra
 such rules, the shrinker lets a candidate run, and if a step gets stuck, drops that one too.
 
 A failure can slip into another on the way, such as an `expect` that fails merely because nothing
-was submitted. So if defects caused it, each edit must also leave a scenario that passes without.
+was submitted. So if defects caused it, the scenario must also go on passing without them. Slips
+are rare: that is tested once after each pass, which is redone edit by edit if it slipped.
 """
 
 import math
@@ -71,6 +72,7 @@ class Shrinker:
     ) -> None:
         self.best = failing
         self.runs = 0
+        self._draft = failing  # It shows the failure too, but may have slipped.
         self._kind = kind
         self._options = options
         self._attempts = attempts
@@ -97,12 +99,13 @@ class Shrinker:
     def _round(self) -> bool:
         before = self.best
         for simplify in self._passes():
-            self._exhaust(simplify)
+            self._apply(simplify)
         return self.best is not before
 
     def _passes(self) -> Iterator[Pass]:
         yield simpler_steps.cut_short
         yield simpler_setting.fewer_jobs
+        yield simpler_setting.bare_jobs
         yield simpler_setting.smaller_jobs
         yield simpler_steps.fewer_kinds
         size = len(scenario_of(self.best).steps)
@@ -122,36 +125,56 @@ class Shrinker:
         before, scenario = self.best, scenario_of(self.best)
         long = is_simulated(self._options.target) and len(scenario.steps) > SHORT_ENOUGH_STEPS
         if long or scenario.cluster.clients == 1:
-            self._exhaust(simpler_steps.machines_by_name)
+            self._apply(simpler_steps.machines_by_name)
         return self.best is not before
 
-    def _exhaust(self, simplify: Pass) -> None:
+    def _apply(self, simplify: Pass) -> None:
+        tried = set(self._tried)
+        try:
+            self._exhaust(simplify, wary=False)
+        except _OutOfTime:
+            self._deadline = math.inf  # One more run saves what the pass has gained.
+            self._confirm()
+            raise
+        if not self._confirm():
+            self._draft, self._tried = self.best, tried
+            self._exhaust(simplify, wary=True)
+
+    def _exhaust(self, simplify: Pass, *, wary: bool) -> None:
         """After a success, go on from the same place: what failed just now would fail again."""
         failed = 0
         while True:
-            for candidate in islice(simplify(scenario_of(self.best), self.best), failed, None):
-                if self._adopt(candidate):
+            before = self._draft
+            for candidate in islice(simplify(scenario_of(before), before), failed, None):
+                self._draft = self._still_failing(candidate) or before
+                if wary and not self._confirm():
+                    self._draft = before
+                if self._draft is not before:
                     break
                 failed += 1
             else:
                 return
 
-    def _adopt(self, candidate: Scenario) -> bool:
+    def _confirm(self) -> bool:
+        if self._draft is not self.best and self._holds_up(scenario_of(self._draft)):
+            self.best = self._draft
+            self._on_progress(self.best)
+        return self._draft is self.best
+
+    def _still_failing(self, candidate: Scenario) -> RunResult | None:
         for _ in range(1 + _MOST_STUCK_STEPS_DROPPED):
             candidate = simpler_setting.without_absent_clients(without_loose_ends(candidate))
             if not self._is_worth_a_run(candidate):
-                return False
+                return None
             result = self._run_until_it_shows(candidate)
             stuck = _stuck_step(result)
-            tolerable = stuck is None or _stuck_step(self.best) is not None
-            if tolerable and shows(result.judgement, self._kind) and self._holds_up(candidate):
-                self.best = result
-                self._on_progress(result)
-                return True
+            tolerable = stuck is None or _stuck_step(self._draft) is not None
+            if tolerable and shows(result.judgement, self._kind):
+                return result
             if stuck is None:
-                return False
+                return None
             candidate = simpler_steps.spliced(candidate, stuck, stuck + 1)
-        return False
+        return None
 
     def _is_worth_a_run(self, candidate: Scenario) -> bool:
         if not candidate.steps or (text := repr(candidate)) in self._tried:
@@ -169,13 +192,15 @@ class Shrinker:
         return result
 
     def _holds_up(self, candidate: Scenario) -> bool:
+        if not self._reads_back(candidate):
+            return False
         if self._needs_defects:
             control = self._run(candidate, defects=()).judgement
             passes = control.verdict == "pass"
             if shows(control, self._kind) or (self._passes_without_defects and not passes):
                 return False
             self._passes_without_defects = passes
-        return self._reads_back(candidate)
+        return True
 
     def _reads_back(self, candidate: Scenario) -> bool:
         with tempfile.TemporaryDirectory() as folder:
@@ -189,7 +214,7 @@ class Shrinker:
 
     def _run(self, candidate: Scenario, defects: tuple[str, ...]) -> RunResult:
         raise_if_interrupted()
-        if time.monotonic() + self.best.wall_seconds > self._deadline:
+        if time.monotonic() + self._draft.wall_seconds > self._deadline:
             raise _OutOfTime
         self.runs += 1
         return run_scenario(candidate, replace(self._options, defects=defects))

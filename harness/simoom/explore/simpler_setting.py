@@ -21,6 +21,7 @@ from simoom.scenario.walk import all_clients
 
 _ESSENTIAL = ("ID", "Name", "Type", "Datacenters", "Driver", "Config", "Count")
 _PARTS = ("TaskGroups", "Tasks")
+_POLICIES = ("Disconnect", "Update", "ReschedulePolicy", "RestartPolicy")
 _ROUND_DURATIONS = (10 * SECOND, 60 * SECOND, 600 * SECOND)
 _GONE = object()
 
@@ -48,6 +49,20 @@ def plainer_cluster(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
         yield replace(scenario, cluster=structs.replace(shape, **{key: getattr(usual, key)}))
     yield replace(scenario, server_config="")
     yield replace(scenario, client_config="")
+
+
+def bare_jobs(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
+    """Most failures need one policy at most, and trying that first saves many runs."""
+    for label, entry in scenario.jobs.items():
+        for needed in (None, *_POLICIES):
+            bare = _bare(entry.job, needed)
+            yield from _with_job(scenario, label, bare, script_of(entry.job))
+
+
+def _bare(block: dict[str, Any], needed: str | None) -> dict[str, Any]:
+    kept = {key: block[key] for key in (*_ESSENTIAL, "Lifecycle", needed) if key and key in block}
+    parts = {key: [_bare(part, needed) for part in block[key]] for key in _PARTS if key in block}
+    return kept | parts
 
 
 def smaller_jobs(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:

@@ -131,7 +131,7 @@ class _Adapter:
     def _group(self, group: _Block) -> _Block:
         adapted = self._level(group, GROUP, f"group {group['Name']}")
         tasks = [self._task(task, group) for task in group["Tasks"]]
-        return {"Name": group["Name"], **adapted, "Count": count_of(group), "Tasks": tasks}
+        return {"Name": group["Name"], "Count": count_of(group), **adapted, "Tasks": tasks}
 
     def _task(self, task: _Block, group: _Block) -> _Block:
         owner = f"task {task['Name']}"

@@ -10,6 +10,7 @@ from simoom.cli import (
     clean,
     doctor,
     down,
+    drill,
     explore,
     inspect,
     listing,
@@ -23,6 +24,7 @@ from simoom.cli.exits import with_exit_code
 # Each returns its exit code.
 COMMANDS: dict[str, Callable[..., int]] = {
     "run": run.run,
+    "drill": drill.drill,
     "inspect": inspect.inspect,
     "explore": explore.explore,
     "shrink": shrink.shrink,

@@ -43,9 +43,9 @@ def _scenarios() -> dict[str, str]:
 
 
 def _defects() -> dict[str, str]:
-    from simoom.targets.defects import DEFECTS
+    from simoom.targets.defects import DEFECTS, describe_defect
 
-    return dict(DEFECTS)
+    return {name: describe_defect(name) for name in DEFECTS}
 
 
 def _checks() -> dict[str, str]:

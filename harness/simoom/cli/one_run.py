@@ -41,6 +41,10 @@ class Outcome:
 
 
 def perform(run: Run, say: Say) -> Outcome:
+    return outcome_of(run, make_run(run, say))
+
+
+def make_run(run: Run, say: Say) -> RunResult:
     series, request = run.series, run.series.request
 
     def narrate(record: AnyRecord) -> None:
@@ -55,7 +59,11 @@ def perform(run: Run, say: Say) -> Outcome:
         checks=_own_checks(request.checks) if request.checks else {},
         keep=request.keep and not is_simulated(series.target),
     )
-    result = run_scenario(series.scenario, options, narrate if run.narrate else None)
+    return run_scenario(series.scenario, options, narrate if run.narrate else None)
+
+
+def outcome_of(run: Run, result: RunResult) -> Outcome:
+    """Also writes the run's timeline and Allure result."""
     nothing_ran = all(isinstance(record, Aborted) for record in result.history.records)
     failed = result.judgement.verdict == "error"
     return _outcome(run, result, failed_to_start=failed and nothing_ran)

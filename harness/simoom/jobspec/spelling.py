@@ -66,11 +66,20 @@ def spell_for(job: ApiJob, spellings: frozenset[str]) -> ApiJob:
     return job
 
 
-def unobeyed(job: ApiJob, spellings: frozenset[str]) -> list[str]:
+def without_legacy_keys(job: ApiJob) -> ApiJob:
+    """A copy that means to any target what the job means to a release that ignores them."""
+    job = deepcopy(job)
+    for group in job["TaskGroups"]:
+        for setting in _SETTINGS:
+            group.pop(setting.legacy_api, None)
+    return job
+
+
+def unobeyed(job: ApiJob, spellings: frozenset[str], who: str = "the target") -> list[str]:
     """Remarks on the disconnect keys that such a target accepts and ignores."""
     remarks = []
     for group in job["TaskGroups"]:
-        ignored = f"group {group['Name']}: the target accepts and ignores"
+        ignored = f"group {group['Name']}: {who} accepts and ignores"
         if "block" not in spellings and group.get("Disconnect"):
             remarks.append(f"{ignored} the disconnect block, which needs Nomad 1.8 or newer")
         for setting in _SETTINGS:

@@ -44,6 +44,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--simoom-checks", type=Path, metavar="FILE.py", help="a file of your own checks"
     )
+    parser.addini("simoom_jobs", "Nomad job files, folders or patterns to drill", type="args")
+    parser.addini("simoom_var_files", "variable files for simoom_jobs", type="paths")
+    parser.addini("simoom_max_wait", "shorten the longer policies of simoom_jobs to this (5m)")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -65,6 +68,11 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    if parent.config.getini("simoom_jobs") and _paths_were_given(parent.config):
+        from simoom.pytest_plugin.job_files import JobFile, job_paths
+
+        if file_path.resolve() in job_paths(parent.config):
+            return JobFile.from_parent(parent, path=file_path)
     if not file_path.name.lower().endswith(_SCENARIO_ENDINGS):
         return None
     # Results hold a copy of each scenario that ran, which is not one more test.
@@ -73,6 +81,25 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
     from simoom.pytest_plugin.scenario_file import ScenarioFile
 
     return ScenarioFile.from_parent(parent, path=file_path)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(
+    collector: pytest.Collector,
+) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+    """A bare `pytest` drills every job, also those that `testpaths` would not reach."""
+    report = yield
+    config = collector.config
+    whole = isinstance(collector, pytest.Session) and not _paths_were_given(config)
+    if whole and config.getini("simoom_jobs"):
+        from simoom.pytest_plugin.job_files import JobFile, job_paths
+
+        report.result += [JobFile.from_parent(collector, path=path) for path in job_paths(config)]
+    return report
+
+
+def _paths_were_given(config: pytest.Config) -> bool:
+    return config.args_source is pytest.Config.ArgsSource.ARGS
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:

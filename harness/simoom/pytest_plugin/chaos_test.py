@@ -2,6 +2,7 @@
 
 import contextlib
 import traceback
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Self
 
@@ -25,6 +26,8 @@ from simoom.scenario.reader import read_settings
 from simoom.targets.names import check_target
 from simoom_faults.step import Step
 
+Review = Callable[[RunResult], RunResult]
+
 _CLUSTER_KEYS = (*ClusterShape.__struct_fields__, "server_config", "client_config")
 
 
@@ -33,9 +36,19 @@ class NoVerdict(Exception):
 
 
 class ChaosTest:
-    def __init__(self, item: pytest.Item, scenario: Scenario, target: str) -> None:
+    def __init__(
+        self,
+        item: pytest.Item,
+        scenario: Scenario,
+        target: str,
+        defects: tuple[str, ...] = (),
+        review: Review | None = None,
+    ) -> None:
+        """`defects` come on top of the session's. `review` has the last word on the result."""
         self._item = item
-        options = replace(settings_of(item.config).options, target=target)
+        self._review = review
+        options = settings_of(item.config).options
+        options = replace(options, target=target, defects=(*options.defects, *defects))
         self._view = AllureView(item, scenario, options)
         self._session = Session(scenario, options)
 
@@ -80,6 +93,8 @@ class ChaosTest:
         __tracebackhide__ = True
         own_error = None if isinstance(error, StepsEnded) else error
         result = self._session.finish()
+        if self._review is not None:
+            result = self._review(result)
         checks_file = self._item.config.getoption("simoom_checks")
         unexpected_pass = _unexpected_pass(result)
         failure = "".join(traceback.format_exception_only(own_error)) if own_error else None

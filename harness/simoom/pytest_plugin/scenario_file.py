@@ -7,7 +7,7 @@ import pytest
 
 from simoom.engine.performer import StepsEnded
 from simoom.errors import BadInput
-from simoom.pytest_plugin.chaos_test import ChaosTest
+from simoom.pytest_plugin.chaos_test import ChaosTest, Review
 from simoom.pytest_plugin.settings import settings_of
 from simoom.scenario.model import Scenario
 from simoom.scenario.reader import read_scenario
@@ -30,16 +30,25 @@ class ScenarioFile(pytest.File):
 
 class ScenarioItem(pytest.Item):
     def __init__(
-        self, *, name: str, parent: pytest.Collector, scenario: Scenario, target: str
+        self,
+        *,
+        name: str,
+        parent: pytest.Collector,
+        scenario: Scenario,
+        target: str,
+        defects: tuple[str, ...] = (),
+        review: Review | None = None,
     ) -> None:
         super().__init__(name, parent)
         self._scenario = scenario
         self._target = target
+        self._defects = defects
+        self._review = review
         self.add_marker("simoom")
 
     def runtest(self) -> None:
         __tracebackhide__ = True
-        with ChaosTest(self, self._scenario, self._target) as test:
+        with ChaosTest(self, self._scenario, self._target, self._defects, self._review) as test:
             with contextlib.suppress(StepsEnded):
                 for step in self._scenario.steps:
                     test.perform(step)

@@ -22,6 +22,10 @@ def scenario_name(path: Path) -> str:
 
 
 def find_scenarios(folder: Path, leave_out: Collection[Path] = ()) -> Iterator[Path]:
+    return filter(is_scenario_file, find_files(folder, leave_out))
+
+
+def find_files(folder: Path, leave_out: Collection[Path] = ()) -> Iterator[Path]:
     """At any depth and in order, but not in hidden folders or in those of `leave_out`."""
 
     def refuse(error: OSError) -> None:
@@ -34,4 +38,4 @@ def find_scenarios(folder: Path, leave_out: Collection[Path] = ()) -> Iterator[P
             for name in folders
             if not name.startswith(".") and Path(parent, name).resolve() not in unwanted
         )
-        yield from filter(is_scenario_file, (Path(parent, name) for name in sorted(files)))
+        yield from (Path(parent, name) for name in sorted(files))

@@ -1,0 +1,1 @@
+"""Putting a real job file through a standard set of faults."""

@@ -1,0 +1,97 @@
+"""Finding job files, and reading each with the variables that it declares."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from simoom.engine.folder import file_name
+from simoom.errors import BadInput
+from simoom.jobspec import ApiJob, JobSource, declared_variables, read_job
+from simoom.jobspec.source import did_you_mean, read_text
+from simoom.scenario.files import find_files
+
+_NAMED_AS_A_JOB = re.compile(r"\.nomad(\.hcl|\.json)?\Z", re.IGNORECASE)
+_ENDING = re.compile(r"(?<=.)(\.nomad(\.hcl|\.json)?|\.hcl|\.json)\Z", re.IGNORECASE)
+_JOB_BLOCK = re.compile(r'^[ \t]*job[ \t]+["\w]', re.MULTILINE | re.IGNORECASE)
+_JSON_GROUPS = re.compile(r'"TaskGroups"\s*:', re.IGNORECASE)
+_ANY_JOB_PART = re.compile(r'\b(job|group|task)[ \t]*"|"(Job|TaskGroups)"\s*:', re.IGNORECASE)
+_LONGEST_NAME = 40  # Even in four-byte characters, a fault's name still fits after it.
+
+
+@dataclass(frozen=True)
+class JobFile:
+    path: Path
+    name: str  # Fit for a file name, and unlike that of any other file in the drill.
+    job: ApiJob
+
+
+def find_job_files(paths: Iterable[Path], leave_out: Collection[Path] = ()) -> list[Path]:
+    """Each once, in the order given. A file that is named outright is taken for a job."""
+    found: dict[str, Path] = {}
+    for path in paths:
+        inside = [path]
+        if os.path.isdir(path):  # noqa: PTH112 (Path's own raises on an overlong name)
+            inside = list(filter(_holds_a_job, find_files(path, leave_out)))
+        if not inside:
+            raise BadInput(f"{path}: there is no Nomad job file in this folder")
+        for file in inside:
+            found.setdefault(os.path.realpath(file), file)
+    return list(found.values())
+
+
+def _holds_a_job(path: Path) -> bool:
+    """Variables, volumes, policies and agent settings lie beside jobs, with the same endings."""
+    if path.name.startswith(".") or not _ENDING.search(path.name) or not path.is_file():
+        return False
+    named = bool(_NAMED_AS_A_JOB.search(path.name))
+    try:
+        text = read_text(path)
+    except BadInput:
+        return named  # Reading it will say what is wrong.
+    if named:
+        return bool(_ANY_JOB_PART.search(text))
+    return bool((_JSON_GROUPS if path.suffix.lower() == ".json" else _JOB_BLOCK).search(text))
+
+
+def read_job_files(
+    paths: Sequence[Path], variables: Mapping[str, str], variable_files: Sequence[Path]
+) -> list[JobFile]:
+    """Raises one BadInput for all the files that are wrong."""
+    jobs, problems = [], []
+    declared: dict[str, None] = {}
+    for path, name in zip(paths, _names(paths), strict=True):
+        try:
+            source = JobSource.from_file(path, {}, variable_files)
+            own = declared_variables(source) if variables else ()
+            declared |= dict.fromkeys(own)
+            given = {key: variables[key] for key in own if key in variables}
+            jobs.append(JobFile(path, name, read_job(replace(source, variables=given))))
+        except BadInput as error:
+            problems.append(str(error))
+    if declared or not problems:
+        problems += [
+            f"--var {key}: no job file declares this variable{did_you_mean(key, declared)}"
+            for key in variables
+            if key not in declared
+        ]
+    if problems:
+        raise BadInput("\n".join(dict.fromkeys(problems)))
+    return jobs
+
+
+def _names(paths: Sequence[Path]) -> list[str]:
+    stems = [_ENDING.sub("", path.name) for path in paths]
+    uses = Counter(stems)
+    names: dict[str, str] = {}  # By lower case, which some file systems do not tell from upper.
+    for path, stem in zip(paths, stems, strict=True):
+        told_apart = stem if uses[stem] == 1 else f"{path.absolute().parent.name}-{stem}"
+        name = first_choice = file_name(told_apart[:_LONGEST_NAME])
+        number = 1
+        while name.lower() in names:
+            number += 1
+            name = f"{first_choice}-{number}"
+        names[name.lower()] = name
+    return list(names.values())

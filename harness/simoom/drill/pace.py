@@ -1,0 +1,72 @@
+"""What a target can afford: how long a drill may wait there, and how large a job it takes."""
+
+from dataclasses import dataclass
+
+from simoom.durations import format_duration, parse_duration
+from simoom.errors import BadInput
+from simoom.targets.interface import Spelling
+from simoom.targets.names import is_nomad, is_simulated
+
+USUAL_MAX_WAIT_SECONDS = 300.0
+LEAST_MAX_WAIT_SECONDS = 5.0  # Nomad refuses a shorter reschedule delay.
+# Virtual time is not free: every heartbeat in it is computed.
+SIMULATED_MAX_WAIT_SECONDS = 6 * 3600.0
+PRODUCTION_HEARTBEAT_SECONDS = 10.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pace:
+    heartbeat: float
+    heartbeat_grace: float
+    max_wait: float
+    long_outage: float  # The least that counts as long.
+    most_copies: int  # Of one group.
+    spellings: frozenset[Spelling]  # The disconnect settings that the drilled Nomad obeys.
+
+    @property
+    def noticed_within(self) -> float:
+        """The longest that the server takes to miss a silent node."""
+        return 2 * self.heartbeat + self.heartbeat_grace
+
+
+def read_max_wait(text: str, setting: str) -> float:
+    try:
+        seconds = parse_duration(f"{text}s" if text.replace(".", "", 1).isdigit() else text)
+    except ValueError:
+        raise BadInput(f"{setting} takes a duration such as 30s or 5m, not {text!r}") from None
+    if seconds < LEAST_MAX_WAIT_SECONDS:
+        least = format_duration(LEAST_MAX_WAIT_SECONDS)
+        raise BadInput(f"{setting} must be at least {least}, Nomad's shortest reschedule delay")
+    return seconds
+
+
+def pace_of(target: str, max_wait: float) -> Pace:
+    if is_simulated(target):
+        return Pace(
+            heartbeat=PRODUCTION_HEARTBEAT_SECONDS,
+            heartbeat_grace=PRODUCTION_HEARTBEAT_SECONDS,
+            max_wait=max(max_wait, SIMULATED_MAX_WAIT_SECONDS),
+            long_outage=300.0,
+            most_copies=100,
+            spellings=_spellings(target),
+        )
+    # Quick heartbeats save time. The grace stays long, so that a restarting agent is not missed.
+    return Pace(
+        heartbeat=1.0,
+        heartbeat_grace=min(PRODUCTION_HEARTBEAT_SECONDS, max_wait),
+        max_wait=max_wait,
+        long_outage=min(30.0, max_wait),
+        most_copies=5,
+        spellings=_spellings(target),
+    )
+
+
+def _spellings(target: str) -> frozenset[Spelling]:
+    """The reference obeys every spelling, but in a drill it stands for the newest Nomad."""
+    from simoom.targets.nomad.releases import SPELLINGS_SINCE, spellings_of
+
+    if not is_nomad(target):
+        return SPELLINGS_SINCE[max(SPELLINGS_SINCE)]
+    from simoom.targets.nomad.profile import find_build
+
+    return spellings_of(find_build(target.partition(":")[2]).version)

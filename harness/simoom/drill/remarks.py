@@ -1,0 +1,131 @@
+"""What a drill's runs say about the job, in plain words."""
+
+from collections.abc import Iterator, Sequence
+
+from simoom.drill import faults
+from simoom.drill.plan import Drill
+from simoom.drill.results import Result
+from simoom.drill.subject import Subject, main_task
+from simoom.drill.survivors import Survivor
+from simoom.drill.timing import reschedules
+from simoom.durations import format_duration
+from simoom.history.policy import GroupPolicy
+from simoom.targets.defects import describe_defect
+
+_ADVICE = {
+    "reconnect-by-score-only": (
+        'Set reconcile = "longest_running" or "keep_replacement" to keep the running copy'
+    ),
+    "exit-on-damaged-state": (
+        "Its tasks run on unowned until you stop them, remove state.db and start the agent"
+    ),
+}
+
+
+class _Runs:
+    """The runs of one group. One that violated a check shows a bug, and not the job's policy."""
+
+    def __init__(self, results: Sequence[Result], group: GroupPolicy) -> None:
+        self._passed = {r.trial.fault.name: r for r in results if r.verdict == "pass"}
+        self._group = group.name
+
+    def left(self, fault: faults.Fault, survivor: Survivor) -> bool:
+        result = self._passed.get(fault.name)
+        return result is not None and survivor in result.survivors.get(self._group, ())
+
+    def overlapped(self, fault: faults.Fault) -> bool:
+        return fault.name in self._passed and self._passed[fault.name].overlap > 0
+
+    def interrupted(self, fault: faults.Fault) -> bool:
+        return fault.name in self._passed and self._passed[fault.name].outage > 0
+
+
+def remarks(drill: Drill, results: Sequence[Result]) -> list[str]:
+    subject = drill.setting.subject
+    first_column = [result for result in results if result.trial.column == drill.columns[0]]
+    owners: dict[str, list[str]] = {}
+    for group in subject.groups:
+        runs = _Runs(first_column, group)
+        for tell in (_on_absence, _on_crashes, _on_drains):
+            for remark in tell(subject, group, runs):
+                owners.setdefault(remark, []).append(f"group {group.name}")
+    about_groups = [f"{', '.join(names)}: {remark}" for remark, names in owners.items()]
+    return [*subject.ignored, *subject.ties, *about_groups, *_on_bugs(results)]
+
+
+def _on_absence(subject: Subject, group: GroupPolicy, runs: _Runs) -> Iterator[str]:
+    policy = group.disconnect
+    replaced = runs.left(faults.LONG_PARTITION, "replacement")
+    if not policy.replace and not policy.lost_after:
+        yield (
+            "replace = false has no lost_after, and without one Nomad may replace the copy anyway"
+        )
+    elif policy.stop_on_client_after:
+        if replaced:
+            yield (
+                "stop_on_client_after stops a cut-off copy before its replacement starts, "
+                "so it is down in between. A server outage that long stops every copy"
+            )
+    elif policy.lost_after is None:
+        if runs.left(faults.SHORT_GLITCH, "replacement"):
+            yield (
+                "it has no disconnect policy, so any glitch that the server notices costs the "
+                "running copy. lost_after would keep it"
+            )
+    elif runs.left(faults.SHORT_GLITCH, "replacement") and policy.reconcile != "keep_replacement":
+        yield "despite lost_after, the original did not outlast a short glitch"
+
+    may_overlap = not policy.stop_on_client_after and not subject.per_node
+    if replaced and may_overlap and runs.overlapped(faults.LONG_PARTITION):
+        yield (
+            "a cut-off copy runs on beside its replacement until its node returns. "
+            "If two must never run, use stop_on_client_after"
+            + " in place of lost_after"
+            * bool(policy.lost_after)
+        )
+    if runs.left(faults.NODE_LOST, "neither"):
+        why = "a job that runs on every node does not move" if subject.per_node else ""
+        yield f"the copy on a lost node is never replaced{why and f', since {why}'}"
+    elif policy.lost_after and runs.left(faults.NODE_LOST, "replacement"):
+        if not policy.replace:
+            yield "with replace = false, a dead node's copy stays down until lost_after has run out"
+        elif not reschedules(group):
+            yield "with no reschedule attempts, a dead node's copy stays down for all of lost_after"
+
+
+def _on_crashes(subject: Subject, group: GroupPolicy, runs: _Runs) -> Iterator[str]:
+    restart, reschedule = main_task(group).restart, group.reschedule
+    if runs.left(faults.TASK_CRASH, "neither"):
+        yield "one crash leaves it failed: it has neither restart nor reschedule attempts"
+        return
+    if runs.left(faults.TASK_CRASH, "replacement") and restart.attempts <= 0:
+        yield "it has no restart attempts, so one crash fails the alloc"
+    if restart.mode == "fail" and not reschedule.unlimited:
+        attempts = f"{_times(restart.attempts, 'restart')} in {format_duration(restart.interval)}"
+        if reschedules(group):
+            within = format_duration(reschedule.interval)
+            attempts += (
+                f" for each alloc, and {_times(reschedule.attempts, 'reschedule')} in {within}"
+            )
+        yield f"if it keeps crashing, its attempts run out ({attempts}) and it stays failed"
+
+
+def _on_drains(subject: Subject, group: GroupPolicy, runs: _Runs) -> Iterator[str]:
+    if subject.kind == "batch" and runs.left(faults.DRAIN, "neither"):
+        yield "work that is still running at a drain's deadline is stopped and not run again"
+    moved = runs.left(faults.DRAIN, "replacement") and runs.interrupted(faults.DRAIN)
+    if subject.kind == "service" and group.count == 1 and moved:
+        yield "a drain stops its only copy before the replacement starts"
+
+
+def _on_bugs(results: Sequence[Result]) -> Iterator[str]:
+    for result in results:
+        for check in result.violated:
+            if defect := result.trial.bugs.get(check):
+                advice = f". {_ADVICE[defect]}" if defect in _ADVICE else ""
+                title = result.trial.fault.title
+                yield f"{title}, known bug: {describe_defect(defect)}{advice}"
+
+
+def _times(count: int, noun: str) -> str:
+    return f"{max(count, 0)} {noun}{'s' * (count != 1)}"

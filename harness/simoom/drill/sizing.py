@@ -1,0 +1,56 @@
+"""A cluster in which a lack of room never decides a drill."""
+
+from dataclasses import dataclass
+
+from simoom.drill.pace import Pace
+from simoom.drill.subject import Subject
+from simoom.errors import BadInput
+from simoom.history.policy import GroupPolicy
+from simoom.history.records import ClusterShape
+from simoom.scenario.limits import MAX_WHOLE_NUMBER
+
+_ENOUGH_TO_SPREAD_OVER = 3
+
+
+@dataclass(frozen=True)
+class Layout:
+    shape: ClusterShape
+    # Closed until the job is up. The fault strikes a node of each group, and these stay clear.
+    spares: tuple[str, ...]
+
+
+def layout_for(subject: Subject, pace: Pace) -> Layout:
+    groups = subject.groups
+    working = 1 if subject.per_node else _working_clients(subject)
+    clients = working + min(len(groups), working)
+    # Any one node can take all that may land on it, so no placement can strand another.
+    copies = [1 if subject.per_node or _keeps_apart(group) else group.count for group in groups]
+    tasks = [(n, task) for n, group in zip(copies, groups, strict=True) for task in group.tasks]
+    usual = ClusterShape()
+    shape = ClusterShape(
+        clients=clients,
+        cpu=max(usual.cpu, sum(n * task.cpu for n, task in tasks)),
+        memory=max(usual.memory, sum(n * task.memory for n, task in tasks)),
+        heartbeat=pace.heartbeat,
+        heartbeat_grace=pace.heartbeat_grace,
+    )
+    if max(shape.cpu, shape.memory) > MAX_WHOLE_NUMBER:
+        raise BadInput(
+            f"the job asks for more than a client can have, {MAX_WHOLE_NUMBER} MHz or MB"
+        )
+    one_victim = subject.per_node or len(groups) == 1
+    return Layout(shape, () if one_victim else tuple(shape.client_names[working:]))
+
+
+def _keeps_apart(group: GroupPolicy) -> bool:
+    return any(rule.operator == "distinct_hosts" for rule in group.constraints)
+
+
+def _working_clients(subject: Subject) -> int:
+    rules = subject.entry.job.get("Constraints", ())
+    if any(rule["Operand"] == "distinct_hosts" for rule in rules):
+        return sum(group.count for group in subject.groups)
+    return max(
+        group.count if _keeps_apart(group) else min(group.count, _ENOUGH_TO_SPREAD_OVER)
+        for group in subject.groups
+    )

@@ -1,0 +1,93 @@
+"""How long each drill must last for the job's own policies to play out. All in seconds."""
+
+import math
+from dataclasses import dataclass
+
+from simoom.drill.pace import Pace
+from simoom.drill.subject import Subject, main_task
+from simoom.engine.settling import RESTART_JITTER
+from simoom.history.policy import GroupPolicy
+
+_MARGIN = 5.0  # For a placement to become a running process.
+_LONGEST_SHORT_OUTAGE = 60.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Timing:
+    """An outage is counted from when the server misses the node."""
+
+    short_outage: float  # Until a replacement runs beside an original that may still return.
+    long_outage: float  # Until every disconnect policy has run out.
+    replaced_within: float  # Of a node that never returns.
+    restarted_within: float  # Of a task that crashed.
+    drain_deadline: float
+    stopping: float
+    healthy: float
+    patience: float  # For anything that goes one copy at a time.
+    contested: bool  # After a short outage, `best_score` surely has two copies to choose from.
+
+
+def timing_for(subject: Subject, pace: Pace) -> Timing:
+    groups = subject.groups
+    waits = [wait for group in groups if (wait := _replacement_wait(group)) is not None]
+    short = _MARGIN + max((wait for wait in waits if wait <= _LONGEST_SHORT_OUTAGE), default=0.0)
+    replaced = _MARGIN + max(map(_lost_node_wait, groups))
+    expired = _MARGIN + max(group.disconnect.lost_after or 0.0 for group in groups)
+    stopping = max(map(_stopping, groups))
+    healthy = max(
+        (rule.min_healthy_time for g in groups for rule in (g.update, g.migrate) if rule),
+        default=0.0,
+    )
+    one_at_a_time = max(group.count for group in groups) * (healthy + stopping + _MARGIN)
+    patience = 60.0 * math.ceil(5 + one_at_a_time / 60)
+    back_by = short + 2 * pace.noticed_within
+    return Timing(
+        short_outage=short,
+        long_outage=max(pace.long_outage, replaced, expired),
+        replaced_within=replaced,
+        restarted_within=math.ceil(_MARGIN + max(map(_crash_wait, groups))),
+        drain_deadline=min(60.0, pace.long_outage) if subject.is_batch else max(3600.0, patience),
+        stopping=stopping,
+        healthy=healthy,
+        patience=patience,
+        contested=any(_is_contested(group, short, back_by) for group in groups),
+    )
+
+
+def reschedules(group: GroupPolicy) -> bool:
+    return group.reschedule.unlimited or group.reschedule.attempts > 0
+
+
+def _replacement_wait(group: GroupPolicy) -> float | None:
+    """Under `lost_after`, an absent alloc is replaced as a failed one would be, if at all."""
+    policy = group.disconnect
+    if policy.lost_after and policy.replace and reschedules(group):
+        return min(group.reschedule.delay, policy.lost_after)
+    return None
+
+
+def _is_contested(group: GroupPolicy, short_outage: float, back_by: float) -> bool:
+    wait, policy = _replacement_wait(group), group.disconnect
+    in_time = wait is not None and wait < short_outage and back_by < (policy.lost_after or 0.0)
+    return in_time and policy.reconcile == "best_score"
+
+
+def _lost_node_wait(group: GroupPolicy) -> float:
+    if fence := group.disconnect.stop_on_client_after:
+        return fence + max(_MARGIN, *(task.kill_timeout for task in group.tasks))
+    wait = _replacement_wait(group)
+    return (group.disconnect.lost_after or 0.0) if wait is None else wait
+
+
+def _crash_wait(group: GroupPolicy) -> float:
+    restart = main_task(group).restart
+    if restart.attempts > 0:
+        return restart.delay * RESTART_JITTER
+    if restart.mode == "delay":
+        return restart.interval
+    return _stopping(group) + (group.reschedule.delay if reschedules(group) else 0.0)
+
+
+def _stopping(group: GroupPolicy) -> float:
+    """A stand-in obeys its signal, so `kill_timeout` plays no part."""
+    return group.shutdown_delay + sum(task.shutdown_delay for task in group.tasks)

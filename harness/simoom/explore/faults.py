@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import get_args
 
-from simoom.explore.situation import Situation, Steps, StepsGiving
+from simoom.explore import moments
+from simoom.explore.situation import Move, Situation, Steps, StepsGiving
 from simoom.history.records import SERVER
 from simoom.scenario.steps import Gc, RemoveClient, Repeat, Sleep, Together, Uncordon
 from simoom_faults.agent import KillAgent, Pause, RestartAgent, Resume, StartAgent, StopAgent
 from simoom_faults.disk import Corruption, CorruptState, SaveState, Wipe
+from simoom_faults.fault import Fault
 from simoom_faults.machine import CrashPoint, CutMode, Direction
 from simoom_faults.network import Heal, Latency, Partition, ResetConnections, Throttle
 from simoom_faults.power import PowerOff, PowerOn, Reboot
@@ -25,6 +27,21 @@ def partition(now: Situation) -> Steps:
     if nodes:
         reference = SERVER if now.chance(0.08) else (yield from now.refer_to(now.victim(nodes)))
         yield Partition(reference, now.random.choice(_MODES), now.random.choice(_DIRECTIONS))
+
+
+def outage(now: Situation) -> Steps:
+    """A client is away until the server has acted on that, and then returns."""
+    nodes = [node for node in now.clients if now.is_sound(node)]
+    if not nodes:
+        return
+    reference = yield from now.refer_to(now.victim(nodes))
+    cut = partial(Partition, mode=now.random.choice(_MODES))
+    ways: tuple[Callable[[str], Fault], ...] = (cut, cut, cut, PowerOff, PowerOff, KillAgent, Pause)
+    fault = now.random.choice(ways)(reference)
+    yield fault
+    yield from moments.until_acted_on(now)
+    if now.chance(0.9) and (remedy := fault.undo()):
+        yield remedy
 
 
 def slow_down(now: Situation) -> Steps:
@@ -100,7 +117,9 @@ def damage_state(now: Situation) -> Steps:
         return
     node = now.victim(nodes)
     reference = yield from now.refer_to(node)
-    how = now.random.choice(get_args(Corruption))
+    # Damaged bytes are all much the same to an agent; a DB that is sound but wrong is not.
+    sound: tuple[Corruption, ...] = ("delete", "rollback", "drop-task-state")
+    how = now.random.choice(sound if now.chance(0.5) else get_args(Corruption))
     if node in now.saved and now.chance(0.5):
         how = "rollback"
     fault = CorruptState(reference, how)
@@ -133,6 +152,10 @@ def mend(now: Situation) -> Steps:
     if standing := list(_standing(now)):
         remedy, node = now.random.choice(standing)
         yield remedy((yield from now.refer_to(node)))
+
+
+def any_stands(now: Situation) -> bool:
+    return any(_standing(now))
 
 
 def _standing(now: Situation) -> Iterator[tuple[Callable[[str], Step], str]]:
@@ -171,24 +194,29 @@ def _clients_with_state(now: Situation) -> list[str]:
     return [node for node in running if now.view.machines[node].changed_at < started_by]
 
 
-FAULTS: dict[Callable[[Situation], Steps], int] = {
-    partition: 6,
+restart_agent = partial(_hit_client, RestartAgent)
+collect_on_client = partial(_hit_client, Gc)
+kill_task = partial(_hit_process, KillTask)
+
+FAULTS: dict[Move, int] = {
+    outage: 2,
+    partition: 4,
     slow_down: 2,
     flap: 1,
     partial(_hit_client, ResetConnections): 1,
     partial(_hit_client, KillAgent): 2,
     partial(_hit_client, StopAgent): 1,
-    partial(_hit_client, RestartAgent): 4,
+    restart_agent: 2,
     partial(_hit_client, Pause): 2,
-    partial(_hit_client, PowerOff): 4,
-    partial(_hit_client, Gc): 4,
+    partial(_hit_client, PowerOff): 3,
+    collect_on_client: 2,
     reboot: 2,
     hit_server: 2,
     hit_several: 1,
     arm_crash: 2,
-    partial(_hit_process, KillTask): 4,
+    kill_task: 2,
     partial(_hit_process, KillExecutor): 1,
-    damage_state: 4,
+    damage_state: 3,
     wipe: 1,
     remove_client: 1,
 }

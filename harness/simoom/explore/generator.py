@@ -9,7 +9,7 @@ out, and no one kind would come often enough to build up a deep state ("Swarm Te
 others, 2012).
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from random import Random
@@ -18,13 +18,17 @@ from simoom.engine.performer import StepsEnded
 from simoom.engine.result import RunOptions, RunResult
 from simoom.engine.session import Observer, Session
 from simoom.explore import faults, moments, operations
+from simoom.explore.focus import FOCUSES, Focus
 from simoom.explore.reach import Reach
-from simoom.explore.situation import Situation, Steps
+from simoom.explore.situation import Move, Situation, Steps
 from simoom.explore.workload import draw_workload
 from simoom.history.records import SERVER, AnyRecord
 from simoom.scenario.model import ScenarioJob
 
-Weights = Mapping[Callable[[Situation], Steps], int]
+Weights = Mapping[Move, int]
+
+# Beyond this, a seed is mostly one task failing again and again, and another seed is worth more.
+_MOST_RECORDS = 1000
 
 
 def run_seed(
@@ -35,7 +39,8 @@ def run_seed(
 ) -> RunResult:
     """The result's `scenario` holds the steps that were taken."""
     random = Random(f"explore/{options.seed}")
-    workload = draw_workload(random, reach, own_jobs)
+    focus = random.choice(FOCUSES)
+    workload = draw_workload(random, reach, focus, own_jobs)
     now = Situation(random, reach, workload)
 
     def hear(record: AnyRecord) -> None:
@@ -47,7 +52,7 @@ def run_seed(
         with suppress(StepsEnded):
             session.start()
             now.catch_up()
-            for step in _story(now):
+            for step in _story(now, focus):
                 session.perform(step)
                 now.catch_up()
                 if any(machine.crashed for machine in now.view.machines.values()):
@@ -55,10 +60,15 @@ def run_seed(
         return session.finish()
 
 
-def _story(now: Situation) -> Steps:
+def _story(now: Situation, focus: Focus) -> Steps:
     random = now.random
-    breaking = _some(random, faults.FAULTS, random.choice((1, 2, 2, 3, 3, 5)))
-    operating = _some(random, operations.OPERATIONS, random.choice((0, 1, 1, 2, 2, 4)))
+    extras = (0, 0, 1, 2) if focus.moves else (1, 2, 3, 5)
+    moves = {
+        **_some(random, faults.FAULTS, random.choice(extras)),
+        **_some(random, operations.OPERATIONS, random.choice(extras)),
+        **{random.choice(alternatives): 3 for alternatives in focus.moves},
+    }
+    serverless = {move: n for move, n in moves.items() if move not in operations.OPERATIONS}
     pauses = _some(random, moments.PAUSES, random.randint(3, len(moments.PAUSES)))
     mending, pausing = random.choice((0.3, 0.5, 0.8)), random.choice((0.6, 0.9, 1.0))
     ends_at = now.now + now.reach.story_seconds
@@ -69,13 +79,14 @@ def _story(now: Situation) -> Steps:
     for _ in range(random.choice(now.reach.move_counts)):
         if now.chance(pausing):
             yield from _one_of(now, pauses)
-        if now.now > ends_at:
+        if now.now > ends_at or now.records > _MOST_RECORDS:
             break
         answers = now.is_running(SERVER)
         urgent = [operations.promote] * (answers and now.chance(0.4))
         urgent += [faults.mend] * now.chance(mending)
-        yield from _one_of(now, {**breaking, **(operating if answers else {})}, urgent)
-    if now.chance(0.4):  # The harness would heal at once, and work must also run without that.
+        yield from _one_of(now, moves if answers else serverless, urgent)
+    # The harness would heal at once, and work must also run without that.
+    if faults.any_stands(now) and now.chance(0.6):
         yield from moments.long_while(now)
 
 
@@ -83,14 +94,12 @@ def _some(random: Random, weights: Weights, count: int) -> Weights:
     return {move: random.choice((1, 2, 3)) for move in _shuffled(random, weights)[:count]}
 
 
-def _shuffled(random: Random, weights: Weights) -> list[Callable[[Situation], Steps]]:
+def _shuffled(random: Random, weights: Weights) -> list[Move]:
     """The heavier, the likelier to come early."""
     return sorted(weights, key=lambda move: random.expovariate(weights[move]))
 
 
-def _one_of(
-    now: Situation, weights: Weights, first: Sequence[Callable[[Situation], Steps]] = ()
-) -> Steps:
+def _one_of(now: Situation, weights: Weights, first: Sequence[Move] = ()) -> Steps:
     """The first that has anything to act on."""
     for move in [*first, *_shuffled(now.random, weights)]:
         steps = move(now)

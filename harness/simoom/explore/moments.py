@@ -4,9 +4,9 @@ A `wait` that times out leaves the seed without a verdict, so only what is bound
 waited for. What is merely due is approached with a `sleep`.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-from simoom.explore.situation import Situation, Steps
+from simoom.explore.situation import Move, Situation, Steps
 from simoom.history.records import SERVER
 from simoom.scenario.steps import Query, Settle, Sleep, Wait
 
@@ -53,10 +53,20 @@ def just_after_a_change(now: Situation) -> Steps:
             yield from instant(now)
 
 
-PAUSES: dict[Callable[[Situation], Steps], int] = {
+def until_acted_on(now: Situation) -> Steps:
+    """The server misses a silent node, and gets some or all of the way with what follows."""
+    if now.chance(0.5):
+        yield from until_settled(now)
+    else:
+        yield from just_after_a_change(now)
+        yield from around_a_deadline(now)
+        yield from now.random.choice((instant, a_while, a_while))(now)
+
+
+PAUSES: dict[Move, int] = {
     instant: 1,
     a_while: 3,
-    long_while: 1,
+    long_while: 2,
     until_settled: 3,
     around_a_deadline: 2,
     just_after_a_change: 3,

@@ -1,8 +1,6 @@
 """An operator's moves. Like every move, one that has nothing to act on yields no step."""
 
-from collections.abc import Callable
-
-from simoom.explore.situation import Situation, Steps
+from simoom.explore.situation import Move, Situation, Steps
 from simoom.history.records import SERVER
 from simoom.jobspec.defaults import SECOND, SYSTEM_TYPES
 from simoom.scenario import steps
@@ -111,7 +109,7 @@ def _known_clients(now: Situation) -> list[str]:
 
 
 # All of these need the server to answer.
-OPERATIONS: dict[Callable[[Situation], Steps], int] = {
+OPERATIONS: dict[Move, int] = {
     update: 4,
     resubmit: 2,
     scale: 2,

@@ -1,5 +1,6 @@
 """Random scheduling policies for a group, in Nomad's API form."""
 
+from collections.abc import Collection
 from random import Random
 from typing import Any
 
@@ -15,7 +16,7 @@ class Policies:
         self._random = random
         self._longest = longest_pause_seconds
 
-    def of_group(self, kind: str) -> Block:
+    def of_group(self, kind: str, favoured: Collection[str]) -> Block:
         moves = kind not in SYSTEM_TYPES
         drawn = (
             ("RestartPolicy", 0.8, self._restart),
@@ -25,7 +26,11 @@ class Policies:
             ("Disconnect", 0.7 if moves else 0.4, lambda: self._disconnect(moves=moves)),
             ("ShutdownDelay", 0.08, lambda: self.brief(1, 5)),
         )
-        return {key: draw() for key, chance, draw in drawn if self._random.random() < chance}
+        return {
+            key: draw()
+            for key, chance, draw in drawn
+            if chance and (key in favoured or self._random.random() < chance)
+        }
 
     def brief(self, *seconds: int) -> int:
         return self._random.choice([s for s in seconds if s <= self._longest]) * SECOND
@@ -40,7 +45,7 @@ class Policies:
         return policy
 
     def _reschedule(self) -> Block:
-        attempts = self._random.choice((None, None, None, 0, 1, 1, 2, 3))
+        attempts = self._random.choice((None, None, None, 0, 1, 1, 1, 2, 3))
         if attempts == 0:
             return {"Attempts": 0, "Unlimited": False}
         function = self._random.choice(("constant", "constant", "exponential", "fibonacci"))

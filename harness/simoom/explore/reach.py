@@ -25,9 +25,9 @@ def reach_of(target: str) -> Reach:
         return Reach(
             reference=True,
             spellings=frozenset(get_args(Spelling)),
-            client_counts=(1, 1, 1, 2, 2, 2, 2, 3, 3, 5),
+            client_counts=(1, 1, 1, 1, 1, 2, 2, 2, 2, 2, 3, 3, 5),
             heartbeats=((1.0, 2.0),) * 4 + ((1.0, 10.0), (2.0, 5.0), (5.0, 5.0), (10.0, 10.0)),
-            move_counts=(3, 5, 8, 12, 16),
+            move_counts=(4, 6, 8, 10, 14),
             longest_pause_seconds=130.0,
             story_seconds=400.0,
             reaction_seconds=0.1,

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from random import Random
 from typing import TypeVar
 
@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 # Each step is carried out before the generator resumes, so it always sees the present.
 Steps = Iterator[Step]
+Move = Callable[["Situation"], Steps]
 StepsGiving = Generator[Step, None, T]
 
 
@@ -32,6 +33,7 @@ class Situation:
         self.jobs = workload.jobs
         self.view = View()
         self.now = 0.0
+        self.records = 0
         self.clients = workload.cluster.client_names  # Without those that were removed.
         self.armed: dict[str, None] = {}  # These agents may die at any moment.
         self.saved: set[str] = set()
@@ -46,6 +48,7 @@ class Situation:
         while self.unheard:
             record = self.unheard.popleft()
             self.view.apply(record)
+            self.records += 1
             self.now = max(self.now, record.at)
         self.armed = {node: None for node in self.armed if self.agent(node) != "down"}
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from random import Random
 
 from simoom.errors import Unsupported
+from simoom.explore.focus import Focus
 from simoom.explore.policies import Block, Policies
 from simoom.explore.reach import Reach
 from simoom.history.records import ClusterShape
@@ -15,7 +16,6 @@ from simoom.jobspec.validate import first_problem
 from simoom.scenario.model import Scenario, ScenarioJob
 
 _JOB_NAMES = {"service": "web", "batch": "report", "system": "monitor", "sysbatch": "cleanup"}
-_TYPE_WEIGHTS = {"service": 6, "batch": 3, "system": 1, "sysbatch": 1}
 _HELPERS: dict[str, Block] = {
     "setup": {"Lifecycle": {"Hook": "prestart"}},
     "proxy": {"Lifecycle": {"Hook": "prestart", "Sidecar": True}},
@@ -26,10 +26,14 @@ _HELPERS: dict[str, Block] = {
 }
 
 
-def draw_workload(random: Random, reach: Reach, own_jobs: Mapping[str, ScenarioJob]) -> Scenario:
+def draw_workload(
+    random: Random, reach: Reach, focus: Focus, own_jobs: Mapping[str, ScenarioJob]
+) -> Scenario:
     """A scenario with no steps yet. Two labels with one job ID are two releases of that job."""
-    clients = random.choice(reach.client_counts)
-    jobs = dict(own_jobs) or _Designer(random, reach, clients).jobs()
+    clients = random.choice(
+        [count for count in reach.client_counts if count >= focus.least_clients]
+    )
+    jobs = dict(own_jobs) or _Designer(random, reach, focus, clients).jobs()
     heartbeat, grace = random.choice(reach.heartbeats)
     usual = ClusterShape()
     cpu = max(usual.cpu, _room(jobs, "CPU", clients, spare=2))
@@ -53,23 +57,25 @@ def _room(jobs: Mapping[str, ScenarioJob], resource: str, clients: int, *, spare
 
 
 class _Designer:
-    def __init__(self, random: Random, reach: Reach, clients: int) -> None:
+    def __init__(self, random: Random, reach: Reach, focus: Focus, clients: int) -> None:
         self._random = random
         self._reach = reach
+        self._focus = focus
         self._clients = ClusterShape(clients=clients).client_names
         self._policies = Policies(random, reach.longest_pause_seconds)
 
     def jobs(self) -> dict[str, ScenarioJob]:
         random = self._random
-        count = random.choice((1, 1, 1, 2, 2, 3))
-        kinds = random.choices(list(_TYPE_WEIGHTS), list(_TYPE_WEIGHTS.values()), k=count)
+        count = random.choice((1, 1, 1, 1, 1, 2, 2, 3))
+        weights = self._focus.type_weights
+        kinds = random.choices(list(weights), list(weights.values()), k=count)
         jobs = {}
         for index, kind in enumerate(kinds):
             earlier = kinds[:index].count(kind)
             name = _JOB_NAMES[kind] + (str(earlier + 1) if earlier else "")
             job = self._valid_job(name, kind)
-            jobs[name] = self._scripted(job, fails=random.random() < 0.3)
-            if random.random() < 0.2:
+            jobs[name] = self._scripted(job, fails=random.random() < self._focus.failing_share)
+            if random.random() < 0.15:
                 release = job if random.random() < 0.6 else self._valid_job(name, kind)
                 jobs[f"{name}-next"] = self._scripted(release, fails=random.random() < 0.6)
         return jobs
@@ -89,7 +95,11 @@ class _Designer:
         tasks = [self._task("main", {}), *(self._task(h, _HELPERS[h]) for h in helpers)]
         if helpers and random.random() < 0.3:
             tasks[0]["Leader"] = True
-        group = {"Name": name, "Tasks": tasks, **self._policies.of_group(kind)}
+        group = {
+            "Name": name,
+            "Tasks": tasks,
+            **self._policies.of_group(kind, self._focus.policies),
+        }
         if kind not in SYSTEM_TYPES:
             group["Count"] = random.choice((1, 1, 1, 2, 2, 3, 4))
             if random.random() < 0.12:

@@ -65,7 +65,8 @@ def _chain(allocs: Sequence[Alloc]) -> str:
     for position, alloc in enumerate(allocs):
         last = alloc.last
         text += _link(last.previous, allocs[:position])
-        text += f"v{last.version} {last.desired}/{last.status} runs={len(alloc.runs)}"
+        state = "deleted" if alloc.removed else f"{last.desired}/{last.status}"
+        text += f"v{last.version} {state} runs={len(alloc.runs)}"
     return text.lstrip()
 
 

@@ -1,4 +1,4 @@
-title: An original that failed while it was away leaves the work to its replacement
+title: An original fails while it is away, before its replacement is due
 x-rows: [back-from-unknown]
 jobs:
   web:
@@ -9,7 +9,7 @@ jobs:
           disconnect { lost_after = "10m" }
           restart { attempts = 0 }
           reschedule {
-            delay          = "5s"
+            delay          = "10m"
             delay_function = "constant"
           }
           task "server" { driver = "raw_exec" }
@@ -19,7 +19,7 @@ steps:
   - submit: web
   - wait: {allocs: {job: web, status: running}, as: original}
   - partition: original.node
-  - wait: {allocs: {replaces: original, status: running}, as: replacement}
+  - wait: {allocs: {alloc: original, status: unknown}}
   - kill_task: original
   - heal
   - wait: {allocs: {alloc: original, status: failed}}

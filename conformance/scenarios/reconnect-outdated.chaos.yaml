@@ -8,8 +8,8 @@ jobs:
           update { max_parallel = 0 }
           disconnect { lost_after = "10m" }
           reschedule {
-            delay          = "5s"
-            delay_function = "constant"
+            attempts  = 0
+            unlimited = false
           }
           task "server" { driver = "raw_exec" }
         }
@@ -18,8 +18,8 @@ steps:
   - submit: web
   - wait: {allocs: {job: web, status: running}, as: original}
   - partition: original.node
-  - wait: {allocs: {replaces: original, status: running}, as: replacement}
+  - wait: {allocs: {alloc: original, status: unknown}}
   - submit: {job: web, env: {RELEASE: "2"}}
-  - wait: {allocs: {job: web, version: 1, status: running}}
   - heal
   - wait: {runs: {alloc: original, alive: false}}
+  - wait: {allocs: {version: 1, status: running}}

@@ -24,3 +24,12 @@ steps:
   - wait: {allocs: {alloc: first, status: failed}}
   - wait: {evals: {job: web, status: pending}, for: 1s}
   - submit: {job: web, count: 1}
+x-deliberate:
+  why: Nomad stops the only copy that runs. The reference gives up the failed one first.
+  names:
+    web.app[0]:
+      reference: v0 stop/failed runs=1
+      nomad: v0 run/failed runs=1
+    web.app[1]:
+      reference: v1 run/running runs=1
+      nomad: v0 stop/complete runs=1

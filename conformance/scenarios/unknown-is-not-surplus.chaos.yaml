@@ -1,10 +1,11 @@
-title: Scaling to nothing stops the replacement and leaves the unknown original
+title: Scaling down stops a replacement and leaves its unknown original
 x-rows: [unknown, surplus]
 jobs:
   web:
     spec: |
       job "web" {
         group "app" {
+          count = 2
           update { max_parallel = 0 }
           disconnect { lost_after = "10m" }
           reschedule {
@@ -15,9 +16,11 @@ jobs:
         }
       }
 steps:
+  - cordon: client-2
   - submit: web
-  - wait: {allocs: {job: web, status: running}, as: original}
-  - remove_client: original.node
-  - wait: {allocs: {replaces: original, status: running}, as: replacement}
-  - submit: {job: web, count: 0}
-  - wait: {runs: {alloc: replacement, alive: false}}
+  - wait: {allocs: {status: running}, count: 2}
+  - uncordon: client-2
+  - remove_client: client-1
+  - wait: {allocs: {node: client-2, status: running}, count: 2}
+  - submit: {job: web, count: 1}
+  - wait: {allocs: {status: complete}}

@@ -45,6 +45,8 @@ def _node_is_away(draft: Draft, alloc: Allocation) -> bool:
 
 def _is_given_up(draft: Draft, stopped: Allocation) -> bool:
     """Whether to stop waiting for word that a stopped alloc has ended."""
+    if stopped.client_status == "unknown" and stopped.expires_at > draft.now:
+        return False
     node = draft.snapshot.fleet.nodes.get(stopped.node_id)
     if node is None or node.status == "down":
         return True

@@ -26,8 +26,11 @@ def schedule(snapshot: Snapshot) -> Plan:
 def _reconcile(draft: Draft, job: Job) -> None:
     rollout = Rollout(draft, job)
     by_group: dict[str, list[Allocation]] = {group.name: [] for group in job.task_groups}
+    emptied = {group.name for group in job.task_groups if not group.count}
     for alloc in draft.snapshot.allocs:
         belongs = alloc.job_create_index == job.create_index and alloc.task_group in by_group
+        if alloc.away and alloc.task_group in emptied:  # Never surplus, but nothing is wanted.
+            belongs = False
         if belongs and (not alloc.canary or (rollout.running and rollout.includes(alloc))):
             by_group[alloc.task_group].append(absence.mark(draft, alloc))
         else:

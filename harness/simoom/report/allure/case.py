@@ -11,7 +11,7 @@ from allure_commons.utils import md5
 
 from simoom.checks.known import on_nomad
 from simoom.printable import printable
-from simoom.report.allure.categories import message_for
+from simoom.report.allure.categories import message_for, violation_message
 from simoom.report.pages import is_web_address
 from simoom.report.stored import (
     CHECKS_FILE,
@@ -22,7 +22,7 @@ from simoom.report.stored import (
     logs_of,
     saved_scenario,
 )
-from simoom.report.text import notes, violation_lines, violations_told
+from simoom.report.text import notes, violations_told
 
 MOST_SEPARATE_LOGS = 8
 _SUITES = (LabelType.PARENT_SUITE, LabelType.SUITE, LabelType.SUB_SUITE)
@@ -58,6 +58,7 @@ def describe(case: TestResult, run: StoredRun) -> None:
         Label(LabelType.SUITE, checks[0]),
         *(Label(LabelType.FEATURE, check) for check in checks),
         Label(LabelType.STORY, target),
+        Label("check", checks[0]),
         Label(LabelType.TAG, summary.ending),
     ]
     if is_web_address(header.source):
@@ -111,14 +112,15 @@ def _description(summary: Summary, docstring: str | None) -> Iterator[str]:
 def _details(run: StoredRun) -> StatusDetails:
     summary, judgement = run.summary, run.summary.judgement
     if judgement.violations:
-        message = list(violation_lines(judgement.violations[0], summary.header))
+        message = violation_message(summary, judgement.violations[0])
     else:
-        message = (summary.test_failure or judgement.reason or "").split("\n")
+        reason = summary.test_failure or judgement.reason or ""
+        message = message_for(summary.ending, reason.split("\n"))
     trace = [*violations_told(judgement, summary.header), *notes(run.history, judgement)]
     if summary.replay:
         trace.append(f"Replay: {summary.replay}")
     return StatusDetails(
         known=judgement.known or None,
-        message=message_for(summary.ending, "\n".join(map(printable, message))),
+        message=message,
         trace="\n".join(map(printable, trace)).strip(),
     )

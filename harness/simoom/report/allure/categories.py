@@ -1,8 +1,12 @@
 """The kinds of failure. Allure 2 can match only a message, so each opens with its kind."""
 
+from collections.abc import Iterable
 from typing import Any
 
-from simoom.report.stored import ENDINGS, Ending
+from simoom.checks.findings import Violation
+from simoom.printable import printable
+from simoom.report.stored import ENDINGS, Ending, Summary
+from simoom.report.text import violation_lines
 
 _CATEGORIES: dict[Ending, tuple[str, str]] = {
     "violation": ("Scheduler bugs", "A check or an expect failed, and no known entry explains it."),
@@ -20,8 +24,16 @@ _CATEGORIES: dict[Ending, tuple[str, str]] = {
 }
 
 
-def message_for(ending: Ending, text: str) -> str:
-    return f"{ENDINGS[ending]}: {text}"
+def message_for(ending: Ending, lines: Iterable[str]) -> str:
+    return f"{ENDINGS[ending]}: " + "\n".join(map(printable, lines))
+
+
+def violation_message(summary: Summary, violation: Violation) -> str:
+    """The first violation's is the message of the whole run."""
+    lines = violation_lines(violation, summary.header)
+    if violation is summary.judgement.violations[0]:
+        return message_for(summary.ending, lines)
+    return "\n".join(map(printable, lines))
 
 
 def categories() -> list[dict[str, Any]]:
@@ -31,7 +43,7 @@ def categories() -> list[dict[str, Any]]:
             "name": name,
             "description": description,
             "matchedStatuses": ["failed", "broken", "skipped"],
-            "messageRegex": "^" + message_for(ending, r"[\s\S]*"),
+            "messageRegex": "^" + message_for(ending, [r"[\s\S]*"]),
         }
         for ending, (name, description) in _CATEGORIES.items()
     ]

@@ -20,6 +20,15 @@ HOW_TO_INSTALL = "`npm install --global allure`, or see https://allurereport.org
 # One file opens without a web server, but a browser has to load all of it.
 _MOST_BYTES_IN_ONE_FILE = 50 * 2**20
 _MOST_SECONDS = 1800
+# Listed on a test's page, they would only push its steps down.
+_GROUPING_LABELS = ("parentSuite", "suite", "feature", "story", "package", "language", "thread")
+# Two faults of Allure 3.18's single file. Its app may start before the script that holds the data,
+# and then hangs unless this object tells it to wait. And from a file: address it cannot measure an
+# HTML attachment, which would leave the timeline 150 pixels high.
+_REPAIRS = (
+    b"<script>window.allureReportData = {};</script>"
+    b'<style>iframe[title="HTML attachment"]:not([height]) { height: 720px; }</style>'
+)
 
 
 @dataclass(frozen=True)
@@ -43,14 +52,17 @@ def generate(program: str, results: Path, collection: Collection) -> AllureRepor
         # Allure 3 takes a path for a pattern, so it is given only names that we chose.
         arguments = [str(source.relative_to(results)) for source in sources]
         arguments += ["--output", f"{work.name}/report"]
-        if _run(program, results, "--version").strip().startswith("2."):
+        is_version_2 = _run(program, results, "--version").strip().startswith("2.")
+        if is_version_2:
             arguments += ["--single-file"] if one_file else []
         else:
             _write_configuration(work / "allurerc.json", sources[0], one_file=one_file)
             arguments += ["--config", f"{work.name}/allurerc.json"]
         said = _run(program, results, "generate", *arguments)
-        if not (work / "report" / "index.html").is_file():
+        if not (page := work / "report" / "index.html").is_file():
             raise HarnessError(f"Allure wrote no report:\n{said}")
+        if one_file and not is_version_2:
+            page.write_bytes(page.read_bytes().replace(b"<head>", b"<head>" + _REPAIRS, 1))
         shutil.rmtree(results / REPORT_FOLDER, ignore_errors=True)
         (work / "report").rename(results / REPORT_FOLDER)
     return AllureReport(results / REPORT_FOLDER / "index.html", needs_server=not one_file)
@@ -84,9 +96,10 @@ def _write_configuration(path: Path, source: Path, *, one_file: bool) -> None:
         categories = categories_in(source / "categories.json")
     except (ValueError, TypeError, AttributeError) as error:
         raise HarnessError(f"{source}/categories.json is no list of categories: {error}") from None
-    by_check = {"groupBy": [{"label": "suite"}], "groupByMessage": False, "expand": True}
+    by_check = {"groupBy": [{"label": "check"}], "groupByMessage": False, "expand": True}
     configuration = {
         "name": "Simoom",
+        "hideLabels": _GROUPING_LABELS,
         "categories": {"rules": [category | by_check for category in categories]},
         "plugins": {"awesome": {"options": {"singleFile": one_file, "reportLanguage": "en"}}},
     }

@@ -98,7 +98,7 @@ def _add_environment(path: Path, header: Header) -> None:
     }
     # A Nomad run that failed to start does not know its release.
     if header.nomad_version or header.target in ("sim", "docker"):
-        facts["Target." + re.sub(r"[^A-Za-z0-9.]+", "-", header.target)] = system
+        facts[re.sub(r"[^A-Za-z0-9.]+", "-", header.target)] = system
     lines = [f"{key}={value}".encode("ascii", "replace") for key, value in facts.items() if value]
     with path.open("a+b", buffering=0) as file:
         file.seek(0)

@@ -4,8 +4,8 @@ from allure_commons.model2 import Status, StatusDetails, TestStepResult
 
 from simoom.history.history import Step
 from simoom.printable import printable
+from simoom.report.allure.categories import violation_message
 from simoom.report.stored import StoredRun
-from simoom.report.text import violation_lines
 
 _STATUSES = {"done": Status.PASSED, "failed": Status.FAILED, "unsupported": Status.SKIPPED}
 
@@ -24,9 +24,7 @@ def scenario_steps(run: StoredRun, began_ms: int) -> list[TestStepResult]:
             (closing if started.closing else top).append(one)
     if closing:
         top.append(_group("heal and settle", closing))
-    if checks := _checks(run, began_ms + round(1000 * run.history.ends_at)):
-        top.append(_group("checks", checks))
-    return top
+    return top + _checks(run, began_ms + round(1000 * run.history.ends_at))
 
 
 def _step(step: Step, began_ms: int, ends_at: float) -> TestStepResult:
@@ -41,26 +39,30 @@ def _step(step: Step, began_ms: int, ends_at: float) -> TestStepResult:
 
 
 def _checks(run: StoredRun, at_ms: int) -> list[TestStepResult]:
-    judgement, header = run.summary.judgement, run.summary.header
-    firsts = {found.check: found for found in reversed(judgement.violations)}
-    steps = []
+    """Each violated check stands alone, and the others fold into one step."""
+    summary, judgement = run.summary, run.summary.judgement
 
-    def add(name: str, status: str, details: StatusDetails | None = None) -> None:
-        step = TestStepResult(name=printable(name), status=status, statusDetails=details)
-        step.start = step.stop = at_ms
-        steps.append(step)
+    def step(name: str, status: str) -> TestStepResult:
+        return TestStepResult(name=printable(name), status=status, start=at_ms, stop=at_ms)
 
-    for check, count in judgement.judged.items():
-        if found := firsts.get(check):
-            story = "\n".join(map(printable, violation_lines(found, header)))
-            add(f"{check}: violated", Status.FAILED, StatusDetails(message=story))
-        elif count:
-            add(f"{check}: {count} held", Status.PASSED)
-        else:
-            add(f"{check}: nothing to judge", Status.SKIPPED)
-    for check, reason in header.skip_checks.items():
-        add(f"{check}: skipped: {reason}", Status.SKIPPED)
-    return steps
+    violated: dict[str, TestStepResult] = {}
+    for found in judgement.violations:
+        if found.check not in violated:
+            violated[found.check] = step(f"check {found.check}", Status.FAILED)
+            violated[found.check].statusDetails = StatusDetails(
+                message=violation_message(summary, found)
+            )
+    others = [
+        step(f"{check}: {count} held", Status.PASSED)
+        if count
+        else step(f"{check}: nothing to judge", Status.SKIPPED)
+        for check, count in judgement.judged.items()
+        if check not in violated
+    ]
+    for check, reason in summary.header.skip_checks.items():
+        others.append(step(f"{check}: skipped: {reason}", Status.SKIPPED))
+    folded = [_group("other checks" if violated else "checks", others)] if others else []
+    return [*violated.values(), *folded]
 
 
 def _group(name: str, steps: list[TestStepResult]) -> TestStepResult:

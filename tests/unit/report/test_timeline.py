@@ -1,0 +1,122 @@
+import re
+
+import pytest
+
+from simoom.catalog import catalog
+from simoom.engine.result import RunOptions
+from simoom.engine.runner import run_scenario
+from simoom.report.pages import is_web_address
+from simoom.report.publish import publish
+from simoom.report.timeline.shapes import pack
+from simoom.scenario.reader import read_scenario
+from support.reports import DEFECT, HOSTILE, Page, write_hostile_scenario
+from support.scenarios import play
+
+
+def timeline_of(result):
+    return Page(publish(result).folder / "timeline.html")
+
+
+def run_file(path, out, *defects):
+    return run_scenario(read_scenario(path), RunOptions(out=out, defects=defects))
+
+
+def first_lines(details):
+    return [text.partition("\n")[0] for text in details]
+
+
+def test_a_reboot_shows_what_ran_what_the_server_believed_and_the_violation(tmp_path):
+    result = run_file(catalog()["reboot-keeps-replacement"], tmp_path, DEFECT)
+    page = timeline_of(result)
+
+    fates = [re.findall("ended: (.*)", text) for text in page.details("process involved")]
+    assert sorted(fates) == [[], ["lost power"], ["stopped"]]
+    assert first_lines(page.details("belief unknown")) == ["The server says web.app[0] is unknown"]
+    assert len(page.details("belief disconnected")) == 1
+    [fault] = first_lines(page.details("fault"))
+    assert fault.endswith(": power off")
+    finding = result.judgement.violations[0].finding
+    assert finding.message in page.details("flag")[0]
+    assert all(event in page.text for _, event in finding.story)
+    assert len(page.details("step")) == len(result.history.steps)
+
+
+def test_a_bar_stands_where_its_time_is(tmp_path):
+    steps = "- submit: web\n- sleep: 30s\n- partition: client-1\n- sleep: 20s\n- heal"
+    result = play(tmp_path, steps, RunOptions(out=tmp_path))
+
+    [fault] = [a for _, a in timeline_of(result).elements if a.get("class") == "fault"]
+    left, width = map(float, re.findall(r"[\d.]+", fault["style"]))
+    cut_at, ends_at = result.history.steps[2].started.at, result.history.ends_at
+    assert left == pytest.approx(100 * cut_at / ends_at, abs=0.1)
+    assert width == pytest.approx(100 * 20 / ends_at, abs=0.1)
+
+
+def test_every_kind_of_fault_is_marked_on_its_node(tmp_path):
+    steps = """\
+        - submit: web
+        - wait: {runs: {job: web}, as: first}
+        - kill_task: first
+        - latency: {node: client-1, delay: 50ms}
+        - pause: server-1
+        - resume: server-1
+        - kill_agent: client-1
+        - corrupt_state: {node: client-1, how: delete}
+    """
+    result = play(tmp_path, steps, RunOptions(out=tmp_path), cluster="{clients: 1}")
+
+    assert sorted(first_lines(timeline_of(result).details("fault"))) == [
+        "client-1: agent down",
+        "client-1: latency 0.05s",
+        "corrupt_state (step 8)",
+        "kill_task (step 3)",
+        "server-1: agent paused",
+    ]
+
+
+def test_a_second_copy_is_counted_and_hides_no_other(tmp_path):
+    page = timeline_of(run_file(catalog()["glitch-keeps-original"], tmp_path))
+
+    counts = [line.rpartition(" ")[2] for line in first_lines(page.details("count"))]
+    assert counts == ["1", "2", "1"]
+    assert pack([(0, 5), (3, 4), (5, 6)], lambda span: span) == [[(0, 5), (5, 6)], [(3, 4)]]
+
+
+def test_in_a_large_cluster_the_disturbed_node_comes_first(tmp_path):
+    options = RunOptions(out=tmp_path)
+    page = timeline_of(play(tmp_path, "- reboot: client-17", options, cluster="{clients: 20}"))
+
+    names = re.findall(r"(?m)^\s*((?:server|client)-\d+)", page.text)
+    assert names[:4] == ["server-1", "client-17", "client-1", "client-2"]
+    assert sum(a.get("class") == "lane slim" for _, a in page.elements) == 19
+
+
+def test_a_run_that_never_started_has_a_page_that_says_why(tmp_path):
+    steps = "- start_agent: {node: client-1, release: 1.9.7}"
+    result = play(tmp_path, steps, RunOptions(out=tmp_path))
+
+    assert result.judgement.reason in timeline_of(result).text
+
+
+def test_hostile_names_stay_text_and_the_page_asks_for_nothing(tmp_path):
+    page = timeline_of(run_file(write_hostile_scenario(tmp_path), tmp_path))
+
+    assert HOSTILE in page.text
+    assert HOSTILE.replace(" ", "/") in page.details("process")[0]
+    assert [tag for tag, _ in page.elements].count("script") == 1
+    assert not [a for _, a in page.elements if a.keys() & {"src", "href", "onerror"}]
+
+
+@pytest.mark.parametrize(
+    ("source", "linked"),
+    [
+        ("https://github.com/hashicorp/nomad/issues/15144", True),
+        ("HTTP://example.com/?a=1&b=2", True),
+        ("javascript:alert(1)//https://example.com", False),
+        ("https://example.com and a chat", False),
+        ("file:///etc/passwd", False),
+        ("//example.com", False),
+    ],
+)
+def test_only_a_web_address_becomes_a_link(source, linked):
+    assert is_web_address(source) is linked

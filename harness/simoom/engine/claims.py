@@ -40,8 +40,11 @@ class Claims:
         with self._stage.view.tables.tally(step.query, started) as tally:
             outcome = await self._follow(step, wording, tally, started)
         # A gap cannot hide a state that was seen, but it can hide a break or a fleeting match.
-        if (step.hold or not outcome.held) and (gap := self._gap(step.query, started)):
-            raise Inconclusive(f"cannot tell whether there were {wording}: {gap.reason}")
+        if step.hold or not outcome.held:
+            if step.query.subject != "runs" and self._stage.view.server_is_up:
+                await self._stage.server_ready()  # A gap is known only once the stream resumes.
+            if gap := self._gap(step.query, started):
+                raise Inconclusive(f"cannot tell whether there were {wording}: {gap.reason}")
         return outcome
 
     async def _follow(self, step: Watch, wording: str, tally: Tally, started: float) -> Outcome:

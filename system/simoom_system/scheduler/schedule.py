@@ -26,17 +26,18 @@ def schedule(snapshot: Snapshot) -> Plan:
 def _reconcile(draft: Draft, job: Job) -> None:
     rollout = Rollout(draft, job)
     by_group: dict[str, list[Allocation]] = {group.name: [] for group in job.task_groups}
-    emptied = {group.name for group in job.task_groups if not group.count}
     for alloc in draft.snapshot.allocs:
         belongs = alloc.job_create_index == job.create_index and alloc.task_group in by_group
-        if alloc.away and alloc.task_group in emptied:  # Never surplus, but nothing is wanted.
-            belongs = False
         if belongs and (not alloc.canary or (rollout.running and rollout.includes(alloc))):
             by_group[alloc.task_group].append(absence.mark(draft, alloc))
         else:
             absence.retire(draft, alloc)
 
     for group in job.task_groups:
+        if not group.count:  # An `unknown` alloc is never surplus, but here nothing is wanted.
+            for alloc in by_group[group.name]:
+                if alloc.away:
+                    absence.retire(draft, alloc)
         if job.on_every_node:
             reconcile_system_group(draft, job, group, by_group[group.name])
         else:

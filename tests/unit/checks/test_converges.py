@@ -57,6 +57,12 @@ def test_the_policy_says_when_a_replacement_is_due(mark, job, due):
     assert due_at(tale) == due
 
 
+def test_the_wait_for_a_fence_takes_in_the_kill_timeout_of_a_poststop_task():
+    tidy = TaskPolicy(name="tidy", hook="poststop", kill_timeout=20)
+    tale, _ = gone(disconnect=Disconnect(stop_on_client_after=30), tasks=(MAIN, tidy))
+    assert due_at(tale) == [14 + 30 + 20 + 15]
+
+
 def test_a_server_that_is_down_owes_nothing():
     tale, _ = gone()
     tale.agent(SERVER, "down")

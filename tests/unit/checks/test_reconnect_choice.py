@@ -189,6 +189,22 @@ def test_a_replacement_may_lose_to_its_own_replacement():
     assert tale.outcome(reconnect_choice) == "held"
 
 
+@pytest.mark.parametrize("replaced", [True, False])
+def test_the_winner_may_soon_lose_a_reconnect_of_its_own_but_only_to_a_replacement(replaced):
+    tale, original, second = contest(reconcile="keep_replacement")
+    come_back(tale, original)
+    tale.wind_up(original)
+    tale.at(41).cut("client-1")
+    tale.cut("client-2")
+    tale.at(45).miss(second)
+    if replaced:
+        tale.at(60).launch("client-3", previous=second)
+    tale.at(70).heal("client-2")
+    tale.at(70.3).report_back(second)
+    tale.stop(second)
+    assert tale.outcome(reconnect_choice) == verdict(not replaced)
+
+
 def test_a_choice_made_in_a_gap_is_not_called_wrong():
     tale, original, _ = contest()
     come_back(tale, original)

@@ -116,7 +116,10 @@ def fence_wait(job: Job, alloc: Alloc) -> Iterator[Span]:
     if "lost" in alloc.statuses and (mark := alloc.when(lambda state: state.status == "lost")):
         for group in _policies(job, alloc, mark):
             if limit := group.disconnect.stop_on_client_after:
-                yield mark.earliest, mark.at + limit + max(stop_seconds(alloc), BATCHING_SECONDS)
+                # Nomad waits for the longest kill_timeout of all, a poststop task's too.
+                kill_timeout = max(task.kill_timeout for task in group.tasks)
+                stopping = max(stop_seconds(alloc), kill_timeout, BATCHING_SECONDS)
+                yield mark.earliest, mark.at + limit + stopping
 
 
 def _policies(job: Job, alloc: Alloc, state: AllocChanged) -> list[GroupPolicy]:

@@ -64,7 +64,8 @@ def describe(case: TestResult, run: StoredRun) -> None:
     if is_web_address(header.source):
         case.links.append(Link(LinkType.LINK, header.source, header.source))
     if lines := list(_description(summary, case.description)):
-        case.descriptionHtml = "".join(f"<p>{escape(printable(line))}</p>" for line in lines)
+        paragraphs = (f"<p>{escape(printable(line))}</p>" for line in lines)
+        case.descriptionHtml = (case.descriptionHtml or "") + "".join(paragraphs)
     if summary.ending != "pass":
         case.statusDetails = _details(run)
 

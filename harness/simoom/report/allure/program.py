@@ -73,13 +73,17 @@ def _sources(results: Path, work: Path, collection: Collection) -> list[Path]:
     written, late = results / RESULTS_FOLDER, work / "results"
     has_results = any(written.glob("*-result.json"))
     for folder, summary in collection.summaries.items():
-        if not (has_results and summary.in_allure_results):
-            try:
-                history = read_history(folder / HISTORY_FILE)
-            except BadInput as error:
-                collection.problems.append(str(error))
-            else:
-                add_result(late, StoredRun(summary, history, folder))
+        if has_results and summary.in_allure_results:
+            continue
+        try:
+            history = read_history(folder / HISTORY_FILE)
+        except BadInput as error:
+            collection.problems.append(str(error))
+            continue
+        # Of a test that skipped halfway or a worker that died, the runner has told already.
+        abandoned = summary.judged_again and history.end is None
+        if not (has_results and abandoned):
+            add_result(late, StoredRun(summary, history, folder))
     sources = [source for source in (written, late) if source.is_dir()]
     if not sources:
         raise HarnessError(f"{results}: no run can be read for the Allure report")

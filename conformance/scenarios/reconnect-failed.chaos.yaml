@@ -23,3 +23,9 @@ steps:
   - kill_task: original
   - heal
   - wait: {allocs: {alloc: original, status: failed}}
+x-deliberate:
+  why: Nomad replaces it at once, whatever reschedule says. The reference obeys the policy.
+  names:
+    web.app[0]:
+      reference: v0 run/failed runs=1
+      nomad: v0 stop/failed runs=1; v0 run/running runs=1

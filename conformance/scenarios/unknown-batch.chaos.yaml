@@ -20,3 +20,11 @@ steps:
   # Past the reschedule delay.
   - sleep: 7s
   - evaluate: report
+known:
+  - {targets: ["nomad:1.11.3"], violates: converges}
+x-deliberate:
+  why: Nomad schedules the replacement and then does not place it, although the job asks for one.
+  names:
+    report.work[0]:
+      reference: v0 run/unknown runs=1 -> v0 run/running runs=1
+      nomad: v0 run/unknown runs=1

@@ -24,3 +24,12 @@ steps:
   - wait: {allocs: {node: client-2, status: running}, count: 2}
   - submit: {job: web, count: 1}
   - wait: {allocs: {status: complete}}
+x-deliberate:
+  why: Nomad updates an unknown alloc in place. The reference changes none until its node is back.
+  names:
+    web.app[0]:
+      reference: v0 run/unknown runs=1 -> v1 run/running runs=1
+      nomad: v1 run/unknown runs=1 -> v1 run/running runs=1
+    web.app[1]:
+      reference: v0 run/unknown runs=1 -> v0 stop/complete runs=1
+      nomad: v1 run/unknown runs=1 -> v0 stop/complete runs=1

@@ -1,4 +1,4 @@
-title: An outdated original that already has a replacement does not get another
+title: An update during a disconnect replaces the work once
 jobs:
   web:
     spec: |

@@ -36,7 +36,7 @@ def outage(now: Situation) -> Steps:
         return
     reference = yield from now.refer_to(now.victim(nodes))
     cut = partial(Partition, mode=now.random.choice(_MODES))
-    ways: tuple[Callable[[str], Fault], ...] = (cut, cut, cut, PowerOff, PowerOff, KillAgent, Pause)
+    ways: list[Callable[[str], Fault]] = [*[cut] * 3, *[PowerOff] * 3, KillAgent, Pause]
     fault = now.random.choice(ways)(reference)
     yield fault
     yield from moments.until_acted_on(now)

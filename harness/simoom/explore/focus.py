@@ -13,26 +13,27 @@ from simoom.explore.situation import Move
 
 @dataclass(frozen=True, kw_only=True)
 class Focus:
-    # The seed has one move from each of these, besides those that it draws from all.
+    # The seed leans on one move from each of these, besides those that it draws from all.
     moves: tuple[tuple[Move, ...], ...] = ()
     policies: tuple[str, ...] = ()  # Every group that can have these does.
     type_weights: Mapping[str, int] = field(
         default_factory=lambda: {"service": 6, "batch": 3, "system": 1, "sysbatch": 1}
     )
     failing_share: float = 0.15
-    least_clients: int = 1
+    wants_company: bool = False  # A cluster of one client is drawn less often.
 
 
 ANYTHING = Focus(failing_share=0.3)
 DISCONNECTS = Focus(
     moves=(
         (faults.outage,),
+        (faults.outage, faults.outage, faults.flap, faults.reboot),
         (operations.update, operations.update, operations.scale, faults.restart_agent),
     ),
     policies=("Disconnect", "ReschedulePolicy"),
     type_weights={"service": 10, "batch": 2, "system": 1, "sysbatch": 1},
     failing_share=0.1,
-    least_clients=2,
+    wants_company=True,
 )
 RESTORING = Focus(
     moves=(
@@ -42,7 +43,7 @@ RESTORING = Focus(
     type_weights={"service": 4, "batch": 6, "system": 1, "sysbatch": 2},
 )
 RESCHEDULING = Focus(
-    moves=((faults.kill_task,), (operations.cordon, operations.cordon, operations.drain)),
+    moves=((faults.kill_task,), (operations.no_room, operations.no_room, operations.drain)),
     policies=("RestartPolicy", "ReschedulePolicy"),
     type_weights={"service": 2, "batch": 1},
     failing_share=0.6,

@@ -66,8 +66,9 @@ def _story(now: Situation, focus: Focus) -> Steps:
     moves = {
         **_some(random, faults.FAULTS, random.choice(extras)),
         **_some(random, operations.OPERATIONS, random.choice(extras)),
-        **{random.choice(alternatives): 3 for alternatives in focus.moves},
     }
+    for move in map(random.choice, focus.moves):
+        moves[move] = moves.get(move, 0) + 3
     serverless = {move: n for move, n in moves.items() if move not in operations.OPERATIONS}
     pauses = _some(random, moments.PAUSES, random.randint(3, len(moments.PAUSES)))
     mending, pausing = random.choice((0.3, 0.5, 0.8)), random.choice((0.6, 0.9, 1.0))

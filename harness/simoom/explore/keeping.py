@@ -12,6 +12,8 @@ from simoom.explore.shrinker import scenario_of
 from simoom.history.file import digest, encode_line
 from simoom.history.history import History
 from simoom.printable import printable
+from simoom.report.allure.results import RESULTS_FOLDER
+from simoom.report.publish import publish
 from simoom.report.text import replay_command
 from simoom.scenario.writer import write_scenario
 
@@ -38,6 +40,7 @@ def keep(result: RunResult, name: str, out: Path, checks_file: Path | None) -> R
         (folder / "history.jsonl").write_bytes(b"".join(lines))
     except OSError as error:
         raise HarnessError(f"cannot write results to {folder}: {error.strerror}") from error
+    publish(kept, checks_file, allure_results=out / RESULTS_FOLDER, identity=name)
     return kept
 
 

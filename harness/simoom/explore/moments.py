@@ -25,7 +25,7 @@ def a_while(now: Situation) -> Steps:
 
 def long_while(now: Situation) -> Steps:
     """Long enough for graces to run out, and for housekeeping that goes by the minute."""
-    yield Sleep(float(round(now.reach.longest_pause_seconds * now.random.uniform(0.3, 1.0))))
+    yield Sleep(float(round(now.reach.longest_pause_seconds * now.random.uniform(0.5, 1.0))))
 
 
 def until_settled(now: Situation) -> Steps:

@@ -1,5 +1,6 @@
 """An operator's moves. Like every move, one that has nothing to act on yields no step."""
 
+from simoom.explore import faults, moments
 from simoom.explore.situation import Move, Situation, Steps
 from simoom.history.records import SERVER
 from simoom.jobspec.defaults import SECOND, SYSTEM_TYPES
@@ -85,6 +86,16 @@ def cordon(now: Situation) -> Steps:
         yield steps.Cordon((yield from now.refer_to(now.victim(nodes))))
 
 
+def no_room(now: Situation) -> Steps:
+    """Work needs a place while no node will take it."""
+    nodes = [node for node in _known_clients(now) if not now.is_cordoned(node)]
+    yield from map(steps.Cordon, nodes)
+    if nodes:
+        yield from now.random.choice((faults.kill_task, faults.kill_task, update, stop_alloc))(now)
+        yield from moments.until_acted_on(now)
+        yield from map(steps.Uncordon, nodes)
+
+
 def collect_on_server(now: Situation) -> Steps:
     yield steps.Gc(SERVER)
 
@@ -117,7 +128,8 @@ OPERATIONS: dict[Move, int] = {
     evaluate: 1,
     stop_alloc: 1,
     drain: 2,
-    cordon: 2,
+    cordon: 1,
+    no_room: 1,
     collect_on_server: 1,
     add_client: 1,
 }

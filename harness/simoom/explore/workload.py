@@ -30,9 +30,9 @@ def draw_workload(
     random: Random, reach: Reach, focus: Focus, own_jobs: Mapping[str, ScenarioJob]
 ) -> Scenario:
     """A scenario with no steps yet. Two labels with one job ID are two releases of that job."""
-    clients = random.choice(
-        [count for count in reach.client_counts if count >= focus.least_clients]
-    )
+    clients = random.choice(reach.client_counts)
+    if clients == 1 and focus.wants_company:
+        clients = random.choice(reach.client_counts)
     jobs = dict(own_jobs) or _Designer(random, reach, focus, clients).jobs()
     heartbeat, grace = random.choice(reach.heartbeats)
     usual = ClusterShape()

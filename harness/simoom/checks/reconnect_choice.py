@@ -36,21 +36,21 @@ def _lost_the_choice(history: History, case: Reconnect, alloc: Alloc) -> AllocCh
     return stop if stop and not stop_has_cause(history, alloc) else None
 
 
-def _had_a_later_reconnect(rival: Alloc, won: AllocChanged, stop: AllocChanged) -> bool:
-    """It won this choice, and then came back from an absence of its own, which is judged apart."""
+def _had_a_later_reconnect(case: Reconnect, rival: Alloc, stop: AllocChanged) -> bool:
+    """It outlasted the original and came back from an absence of its own, which is judged apart."""
     return any(
-        isinstance(report, AllocChanged) and won.index < report.index <= stop.index
+        isinstance(report, AllocChanged)
+        and case.back.index < report.index <= stop.index
+        and not is_wanted(case.original.as_of(report.index - 1) or case.back)
         for _, report in rival.stretches(lambda state: state.status == "unknown")
     )
 
 
-def _last_rival_to_lose(
-    history: History, case: Reconnect, ours: AllocChanged | None
-) -> AllocChanged | None:
+def _last_rival_to_lose(history: History, case: Reconnect) -> AllocChanged | None:
     """The stop that left none of them. Until then, they may have lost only to each other."""
     live = [r for r in case.rivals if is_wanted(r.as_of(case.back.index - 1) or r.first)]
     stops = {rival: _lost_the_choice(history, case, rival) for rival in live}
-    if ours and any(stop and _had_a_later_reconnect(r, ours, stop) for r, stop in stops.items()):
+    if any(stop and _had_a_later_reconnect(case, rival, stop) for rival, stop in stops.items()):
         return None
     last = max(filter(None, stops.values()), key=lambda stop: stop.index, default=None)
     if last and all(stop or rival.first.index >= last.index for rival, stop in stops.items()):
@@ -60,8 +60,7 @@ def _last_rival_to_lose(
 
 def _wrong_stop(history: History, case: Reconnect) -> Finding | None:
     original = case.original
-    ours = _lost_the_choice(history, case, original)
-    theirs = _last_rival_to_lose(history, case, ours)
+    ours, theirs = _lost_the_choice(history, case, original), _last_rival_to_lose(history, case)
     if not (decision := ours or theirs):
         return None
     alone = not case.rivals_at(decision)

@@ -66,8 +66,8 @@ class Fault:
 
 def _settle(setting: Setting) -> Settle:
     timing = setting.timing
-    horizon = max(Settle.horizon, 2 * (timing.stopping + timing.healthy))
-    return Settle(horizon=horizon, within=timing.patience)
+    horizon = max(Settle.horizon, 2 * (timing.stopping + timing.healthy), timing.fenced)
+    return Settle(horizon=horizon, within=timing.patience + timing.fenced)
 
 
 def _bring_up(setting: Setting) -> Iterator[Step]:
@@ -154,7 +154,8 @@ def _drain(setting: Setting) -> Iterator[Step]:
     if len(setting.nodes) > 1:  # Or the first drain could move work to the next one's node.
         yield from map(Cordon, setting.nodes)
     yield from (Drain(node, deadline=timing.drain_deadline) for node in setting.nodes)
-    yield Wait(Query("nodes", {"draining": (True,)}, 0, 0), within=timing.patience)
+    none_draining = Query("nodes", {"draining": (True,)}, at_least=0, at_most=0)
+    yield Wait(none_draining, within=timing.drain_deadline + timing.patience)
 
 
 def _server_restart(setting: Setting) -> Iterator[Step]:

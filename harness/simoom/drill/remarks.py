@@ -46,16 +46,18 @@ def remarks(drill: Drill, results: Sequence[Result]) -> list[str]:
     owners: dict[str, list[str]] = {}
     for group in subject.groups:
         runs = _Runs(first_column, group)
-        for tell in (_on_absence, _on_crashes, _on_drains):
+        for tell in (_on_cut_off_nodes, _on_lost_nodes, _on_crashes, _on_drains):
             for remark in tell(subject, group, runs):
                 owners.setdefault(remark, []).append(f"group {group.name}")
     about_groups = [f"{', '.join(names)}: {remark}" for remark, names in owners.items()]
     return [*subject.ignored, *subject.ties, *about_groups, *_on_bugs(results)]
 
 
-def _on_absence(subject: Subject, group: GroupPolicy, runs: _Runs) -> Iterator[str]:
+def _on_cut_off_nodes(subject: Subject, group: GroupPolicy, runs: _Runs) -> Iterator[str]:
     policy = group.disconnect
     replaced = runs.left(faults.LONG_PARTITION, "replacement")
+    if subject.kind == "sysbatch" and runs.left(faults.LONG_PARTITION, "neither"):
+        yield "once its node has been given up, unfinished work is stopped and not run again there"
     if not policy.replace and not policy.lost_after:
         yield (
             "replace = false has no lost_after, and without one Nomad may replace the copy anyway"
@@ -73,7 +75,10 @@ def _on_absence(subject: Subject, group: GroupPolicy, runs: _Runs) -> Iterator[s
                 "running copy. lost_after would keep it"
             )
     elif runs.left(faults.SHORT_GLITCH, "replacement") and policy.reconcile != "keep_replacement":
-        yield "despite lost_after, the original did not outlast a short glitch"
+        yield (
+            "despite lost_after, a short glitch cost an original its place. It stays if "
+            'lost_after outlasts the glitch and reconcile is "keep_original"'
+        )
 
     may_overlap = not policy.stop_on_client_after and not subject.per_node
     if replaced and may_overlap and runs.overlapped(faults.LONG_PARTITION):
@@ -83,9 +88,13 @@ def _on_absence(subject: Subject, group: GroupPolicy, runs: _Runs) -> Iterator[s
             + " in place of lost_after"
             * bool(policy.lost_after)
         )
+
+
+def _on_lost_nodes(subject: Subject, group: GroupPolicy, runs: _Runs) -> Iterator[str]:
+    policy = group.disconnect
     if runs.left(faults.NODE_LOST, "neither"):
-        why = "a job that runs on every node does not move" if subject.per_node else ""
-        yield f"the copy on a lost node is never replaced{why and f', since {why}'}"
+        why = ", since a job that runs on every node does not move" if subject.per_node else ""
+        yield f"the copy on a lost node is never replaced{why}"
     elif policy.lost_after and runs.left(faults.NODE_LOST, "replacement"):
         if not policy.replace:
             yield "with replace = false, a dead node's copy stays down until lost_after has run out"

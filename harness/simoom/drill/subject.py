@@ -47,13 +47,13 @@ class Subject:
 
 def main_task(group: GroupPolicy) -> TaskPolicy:
     """The task whose process stands for a copy of the group."""
-    mains = [task for task in group.tasks if task.hook is None] or list(group.tasks)
+    mains = [task for task in group.tasks if task.hook is None]
     return next((task for task in mains if task.leader), mains[0])
 
 
 def subject_of(original: ApiJob, target: str, pace: Pace) -> Subject:
     job = deepcopy(original)
-    changes = list(_scale(job, pace))
+    changes = [*_scale(job, pace), *_give_main_tasks(job)]
     lasting = _lasting_tasks(job)
     changes += _rename_namesakes(job, lasting)
     script = TaskScript(by_task=dict.fromkeys(lasting, Override(runs_for=math.inf)))
@@ -92,8 +92,16 @@ def _lasting_tasks(job: ApiJob) -> list[str]:
 
 
 def _mains(group: _Block) -> list[_Block]:
-    tasks: list[_Block] = group["Tasks"]
-    return [task for task in tasks if "Lifecycle" not in task] or tasks[:1]
+    return [task for task in group["Tasks"] if "Lifecycle" not in task]
+
+
+def _give_main_tasks(job: ApiJob) -> Iterator[str]:
+    """A group of lifecycle tasks alone ends at once, which leaves nothing to strike."""
+    for group in job["TaskGroups"]:
+        if not _mains(group):
+            task = group["Tasks"][0]
+            del task["Lifecycle"]
+            yield f"group {group['Name']}: it has no main task, so {task['Name']} is drilled as one"
 
 
 def _rename_namesakes(job: ApiJob, lasting: list[str]) -> Iterator[str]:
@@ -101,7 +109,7 @@ def _rename_namesakes(job: ApiJob, lasting: list[str]) -> Iterator[str]:
     taken = {task["Name"] for group in job["TaskGroups"] for task in group["Tasks"]}
     for group in job["TaskGroups"]:
         for task in group["Tasks"]:
-            if (name := task["Name"]) in lasting and task not in _mains(group):
+            if (name := task["Name"]) in lasting and "Lifecycle" in task:
                 while task["Name"] in taken:
                     task["Name"] += "-hook"
                 taken.add(task["Name"])

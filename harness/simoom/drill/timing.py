@@ -21,6 +21,7 @@ class Timing:
     replaced_within: float  # Of a node that never returns.
     restarted_within: float  # Of a task that crashed.
     drain_deadline: float
+    fenced: float  # A lost alloc waits this long to be replaced, even if its node returns.
     stopping: float
     healthy: float
     patience: float  # For anything that goes one copy at a time.
@@ -40,13 +41,16 @@ def timing_for(subject: Subject, pace: Pace) -> Timing:
     )
     one_at_a_time = max(group.count for group in groups) * (healthy + stopping + _MARGIN)
     patience = 60.0 * math.ceil(5 + one_at_a_time / 60)
+    # Such work moves only at the deadline, which therefore has to come soon.
+    stays = subject.is_batch or any(g.migrate and not g.migrate.max_parallel for g in groups)
     back_by = short + 2 * pace.noticed_within
     return Timing(
         short_outage=short,
         long_outage=max(pace.long_outage, replaced, expired),
         replaced_within=replaced,
         restarted_within=math.ceil(_MARGIN + max(map(_crash_wait, groups))),
-        drain_deadline=min(60.0, pace.long_outage) if subject.is_batch else max(3600.0, patience),
+        drain_deadline=min(60.0, pace.long_outage) if stays else patience,
+        fenced=max(map(_fence_wait, groups)),
         stopping=stopping,
         healthy=healthy,
         patience=patience,
@@ -72,9 +76,14 @@ def _is_contested(group: GroupPolicy, short_outage: float, back_by: float) -> bo
     return in_time and policy.reconcile == "best_score"
 
 
+def _fence_wait(group: GroupPolicy) -> float:
+    fence = group.disconnect.stop_on_client_after
+    return fence + max(_MARGIN, *(task.kill_timeout for task in group.tasks)) if fence else 0.0
+
+
 def _lost_node_wait(group: GroupPolicy) -> float:
-    if fence := group.disconnect.stop_on_client_after:
-        return fence + max(_MARGIN, *(task.kill_timeout for task in group.tasks))
+    if fenced := _fence_wait(group):
+        return fenced
     wait = _replacement_wait(group)
     return (group.disconnect.lost_after or 0.0) if wait is None else wait
 

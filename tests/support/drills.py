@@ -1,0 +1,52 @@
+"""Small job files to drill, and their runs on `sim`."""
+
+from pathlib import Path
+
+import pytest
+
+from simoom.drill.files import read_job_files
+from simoom.drill.pace import USUAL_MAX_WAIT_SECONDS
+from simoom.drill.plan import plan_drill
+from simoom.engine.result import RunOptions
+from simoom.engine.runner import run_scenario
+
+REAL_JOBS = Path(__file__).parents[3] / "shared" / "jobs"
+needs_real_jobs = pytest.mark.skipif(not REAL_JOBS.is_dir(), reason=f"{REAL_JOBS} is absent")
+
+
+def block(name, *lines):
+    return "\n".join([f"{name} {{", *lines, "}", ""])
+
+
+def task(name="server", *lines):
+    return block(f'task "{name}"', 'driver = "docker"', *lines)
+
+
+def job_text(*in_group, kind="service", in_job=(), in_task=(), name="web"):
+    group = block('group "app"', *in_group, task("server", *in_task))
+    return block(f'job "{name}"', f'type = "{kind}"', group, *in_job)
+
+
+def save_job(folder, text, name="web.nomad.hcl"):
+    path = folder / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+def drill_of(path, target="sim", max_wait=USUAL_MAX_WAIT_SECONDS):
+    [file] = read_job_files([path], {}, ())
+    return plan_drill(file, target, max_wait)
+
+
+def trial_of(drill, fault, *, with_bugs=False):
+    [trial] = [
+        trial
+        for trial in drill.trials
+        if trial.fault.name == fault and bool(trial.column.defects) == with_bugs
+    ]
+    return trial
+
+
+def run_trial(trial):
+    return trial.review(run_scenario(trial.scenario, RunOptions(defects=trial.column.defects)))

@@ -19,6 +19,7 @@ class RunOptions:
     out: Path | None = None  # Each run makes a new folder in it. With None, nothing is written.
     checks: Mapping[str, Check] = field(default_factory=dict)  # The user's own.
     keep: bool = False
+    most_records: int | None = None  # A run that writes more is cut short, and judged so far.
 
 
 @dataclass(frozen=True, kw_only=True)

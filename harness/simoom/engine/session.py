@@ -54,6 +54,8 @@ class Session:
         self._taken: list[Step] = []
         self.shape = scenario.cluster
         self.jobs: dict[str, ScenarioJob] = dict(scenario.jobs)
+        if options.most_records is not None:
+            self._journal.listeners.append(self._stop_a_runaway)
         if observer is not None:
             self._journal.listeners.append(lambda records: _tell(observer, records))
 
@@ -146,6 +148,13 @@ class Session:
             logs=logs,
             kept=self._kept,
         )
+
+    def _stop_a_runaway(self, _: Sequence[AnyRecord]) -> None:
+        most, stage = self._options.most_records, self._stage
+        if most and stage and not stage.aborted and len(self._journal.records) > most:
+            stage.aborted = True  # Or the record below would bring us here again.
+            reason = f"the run was cut short after {most:,} records"
+            self._journal.add(self._aborted(Inconclusive(reason)))
 
     def _setup(self) -> TargetSetup:
         return TargetSetup(

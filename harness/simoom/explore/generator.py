@@ -11,6 +11,7 @@ others, 2012).
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from random import Random
 
@@ -29,6 +30,9 @@ Weights = Mapping[Move, int]
 
 # Beyond this, a seed is mostly one task failing again and again, and another seed is worth more.
 _MOST_RECORDS = 1000
+# A scheduler that loops writes hundreds a second, and a single seed would use up the budget.
+_RUNAWAY_RECORDS = 20_000
+_RECORDS_PER_ALLOC = 200
 
 
 def run_seed(
@@ -48,6 +52,8 @@ def run_seed(
         if observer is not None:
             observer(record)
 
+    allocs = sum(group["Count"] for e in workload.jobs.values() for group in e.job["TaskGroups"])
+    options = replace(options, most_records=_RUNAWAY_RECORDS + _RECORDS_PER_ALLOC * allocs)
     with Session(workload, options, hear) as session:
         with suppress(StepsEnded):
             session.start()

@@ -1,7 +1,9 @@
 """Running tasks on a dask.distributed cluster, as `simoom.pool` does on this machine."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any
@@ -38,31 +40,53 @@ def connect(address: str) -> Iterator[Any]:
 def run_on_dask(
     work: Callable[[Item, Say], Result], items: Iterable[Item], client: Any
 ) -> Generator[tuple[Item, Result | Lost], None, None]:
-    """Yield each item with its result, as they finish. An item is drawn once there is room."""
-    import distributed
+    """Yield each item with its result, as they finish. An item is drawn once there is room.
 
-    wait: Any = distributed.wait
+    A worker that dies takes along all that it held. So what was lost in company runs again alone,
+    and only what is lost even then is reported.
+    """
     undrawn = iter(items)
     flying: dict[Any, Item] = {}
+    suspects: deque[Item] = deque()
+    alone = None
+
+    def submit(item: Item) -> Any:
+        future = client.submit(_attempt, work, item, session.RELEASE, pure=False)
+        flying[future] = item
+        return future
+
     threads, counted_at = _await_threads(client), time.monotonic()
     try:
         while True:
-            # One in reserve for every two threads, so that none idles while a result travels.
-            for item in islice(undrawn, max(0, threads + (threads + 1) // 2 - len(flying))):
-                flying[client.submit(_attempt, work, item, session.RELEASE, pure=False)] = item
+            if suspects and not flying:
+                alone = submit(suspects.popleft())
+            elif not suspects and alone not in flying:
+                # One in reserve for every two threads, so that none idles while a result travels.
+                for item in islice(undrawn, max(0, threads + (threads + 1) // 2 - len(flying))):
+                    submit(item)
             if not flying:
                 return
-            # A future that was cancelled, as when the scheduler goes, raises here and again below.
-            with suppress(Exception):
-                wait(list(flying), timeout=_LOOK_EVERY_SECONDS, return_when="FIRST_COMPLETED")
-            raise_if_interrupted()
-            for future in [future for future in flying if future.done()]:
-                yield flying.pop(future), _outcome(future)
+            for future in _finished(list(flying)):
+                item, outcome = flying.pop(future), _outcome(future)
+                if isinstance(outcome, Lost) and future is not alone:
+                    suspects.append(item)
+                else:
+                    yield item, outcome
             if time.monotonic() - counted_at >= _LOOK_EVERY_SECONDS:
                 threads, counted_at = _await_threads(client), time.monotonic()
     finally:
-        with suppress(Exception):
+        with suppress(Exception):  # The scheduler may be what failed.
             client.cancel(list(flying))
+
+
+def _finished(futures: list[Any]) -> list[Any]:
+    import distributed
+
+    wait: Any = distributed.wait
+    with suppress(TimeoutError, CancelledError):
+        wait(futures, timeout=_LOOK_EVERY_SECONDS, return_when="FIRST_COMPLETED")
+    raise_if_interrupted()
+    return [future for future in futures if future.done()]
 
 
 def _await_threads(client: Any) -> int:
@@ -81,7 +105,7 @@ def _await_threads(client: Any) -> int:
 
 def _outcome(future: Any) -> Any:
     try:
-        return future.result()
+        return future.result(timeout=WITHOUT_WORKERS_SECONDS)  # Its worker may have died since.
     except Exception as error:
         return Lost(f"its Dask task failed: {type(error).__name__}: {error}")
 

@@ -42,6 +42,7 @@ Pass = Callable[[Scenario, RunResult], Iterator[Scenario]]
 SHORT_ENOUGH_STEPS = 8
 ATTEMPTS_ON_CONTAINERS = 3
 _MOST_STUCK_STEPS_DROPPED = 2
+_LEAST_RECORDS_ALLOWED = 2000
 
 
 class _OutOfTime(Exception):
@@ -168,6 +169,8 @@ class Shrinker:
                 return None
             result = self._run_until_it_shows(candidate)
             stuck = _stuck_step(result)
+            if result.history.end is None and self._draft.history.end is not None:
+                return None
             tolerable = stuck is None or _stuck_step(self._draft) is not None
             if tolerable and shows(result.judgement, self._kind):
                 return result
@@ -217,7 +220,10 @@ class Shrinker:
         if time.monotonic() + self._draft.wall_seconds > self._deadline:
             raise _OutOfTime
         self.runs += 1
-        return run_scenario(candidate, replace(self._options, defects=defects))
+        # An edit can set off a storm of evals, and no such candidate is worth waiting for.
+        most_records = _LEAST_RECORDS_ALLOWED + 2 * len(self.best.history.records)
+        options = replace(self._options, defects=defects, most_records=most_records)
+        return run_scenario(candidate, options)
 
 
 def _stuck_step(result: RunResult) -> int | None:

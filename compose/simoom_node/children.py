@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 LAST_WORDS_LINES = 12
-LAST_WORDS_BYTES = 16384
+LAST_WORDS_BYTES = 4 * 1024 * 1024  # A fatal error in Go prints every goroutine after its cause.
 
 
 class Child:

@@ -40,7 +40,7 @@ def test_a_crash_comes_with_its_last_words(node):
 
 
 def test_a_go_panic_is_told_by_its_cause_and_not_its_stack(node):
-    node.start_agent("print('panic: bad page'); print('goroutine\\n' * 99); raise SystemExit(2)")
+    node.start_agent("print('panic: bad page'); print('stack\\n' * 20000); raise SystemExit(2)")
     assert node.seen("agent", state="down")["crash"].startswith("exit code 2: panic: bad page")
 
 

@@ -22,10 +22,10 @@ JOBS = [
     "catalogue",
     "consul-snapshot",
     "csi-hostpath",
-    "go-blue-green",
     "lifecycle-batch",
     "lost-max-disconnect",
     "minecraft-server",
+    "promtail",
     "reschedule-canary",
     "sysbatch-dispatch",
 ]

@@ -1,0 +1,68 @@
+"""Real Nomad as the judge of the checks. `make matrix` runs more scenarios, on more releases."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from simoom.catalog import catalog
+from simoom.engine.result import RunOptions
+from simoom.engine.runner import run_scenario
+from simoom.report.text import tell
+from simoom.scenario.reader import read_scenario
+from simoom.scenario.steps import Expect
+from support.scenarios import violated
+
+pytestmark = pytest.mark.nomad
+
+STEPS = Path(__file__).parent / "steps"
+OLDER, NEWER = "nomad:1.9.7", "nomad:1.11.3"
+
+
+@pytest.mark.parametrize("target", [OLDER, NEWER])
+def test_a_glitch_that_nomad_handles_well_raises_no_alarm(target, tmp_path):
+    scenario = read_scenario(catalog()["glitch-keeps-original"])
+
+    result = run_scenario(scenario, RunOptions(target=target, out=tmp_path))
+
+    assert result.judgement.verdict == "pass", tell(result)
+    assert result.judgement.judged["reconnect-choice"] == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "check"),
+    [
+        ("killed-executor-leaves-no-orphan", "no-duplicates"),
+        ("lost-state-db-leaves-no-orphan", "no-leaks"),
+        ("finished-sysbatch-survives-gc", "no-reruns"),
+        ("restart-skips-collected-allocs", "lean-restart"),
+        ("damaged-state-db-is-set-aside", "no-crashes"),
+    ],
+)
+def test_a_check_catches_an_open_bug_with_no_expect_to_help_it(name, check, tmp_path):
+    scenario = read_scenario(catalog()[name])
+    steps = tuple(step for step in scenario.steps if not isinstance(step, Expect))
+
+    result = run_scenario(replace(scenario, steps=steps), RunOptions(target=NEWER, out=tmp_path))
+
+    assert check in violated(result), tell(result)
+    assert result.judgement.known
+
+
+def test_each_operator_step_takes_effect(tmp_path):
+    scenario = read_scenario(STEPS / "operator-steps.chaos.yaml")
+
+    result = run_scenario(scenario, RunOptions(target=NEWER, out=tmp_path))
+
+    assert result.judgement.verdict == "pass", tell(result)
+
+
+def test_a_task_lives_through_an_upgrade_to_the_newer_release(tmp_path):
+    scenario = read_scenario(STEPS / "upgrade.chaos.yaml")
+
+    result = run_scenario(scenario, RunOptions(target=OLDER, out=tmp_path))
+
+    assert result.judgement.verdict == "pass", tell(result)
+    for machine in ("server-1", "client-1"):
+        assert "Version: 1.9.7" in result.logs[machine]
+        assert "Version: 1.11.3" in result.logs[machine]

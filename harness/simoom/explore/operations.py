@@ -52,6 +52,12 @@ def promote(now: Situation) -> Steps:
         deployment = now.view.deployments.get(now.jobs[label].id)
         if deployment is None or deployment.status != "running":
             continue
+        job = now.view.jobs[deployment.job]
+        if job.stopped or (job.created, job.version) != (
+            deployment.job_created,
+            deployment.version,
+        ):
+            continue  # The server is about to cancel it.
         waiting = [g for g in deployment.groups.values() if g.desired_canaries and not g.promoted]
         allocs = (a for a in now.view.allocs.values() if a.deployment == deployment.id)
         fit = sum(bool(a.canary and a.healthy) and a.status == "running" for a in allocs)

@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 RESULTS := simoom-results
-SUITE := $(BIN)/pytest --no-header --alluredir $(RESULTS)/allure-results
+SUITE := $(BIN)/pytest --no-header --simoom-out $(RESULTS) --alluredir $(RESULTS)/allure-results
 
 # Clusters in containers mostly wait, so a few run side by side even on two cores.
 CLUSTERS ?= 4

@@ -161,7 +161,7 @@ def test_from_a_failed_test_in_allure_to_its_violation_on_the_timeline(page, all
 
     page.get_by_text("test_reboot").click()
     expect(page.get_by_text("web.app[0] kept the wrong alloc").first).to_be_visible()
-    page.get_by_text("timeline.html").click()
+    page.get_by_text("timeline.html", exact=True).click()
 
     frame = page.get_by_title("HTML attachment")
     expect(frame.content_frame.locator(".flag").first).to_contain_text("reconnect-choice")

@@ -134,9 +134,11 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     if test is None:
         return (yield)
     del item.stash[_RUNNING]
-    error = None
+    error: BaseException | None = None
     try:
         yield
-    except Exception as raised:
+    except pytest.xfail.Exception:
+        raise
+    except (Exception, pytest.fail.Exception) as raised:
         error = raised
     return test.judge(error)

@@ -136,7 +136,7 @@ class _Amender:
     def __init__(self) -> None:
         self.waiting: AllureView | None = None
 
-    @allure_commons.hookimpl(tryfirst=True)  # type: ignore[untyped-decorator]
+    @allure_commons.hookimpl(tryfirst=True)
     def report_result(self, result: TestResult) -> None:
         view, self.waiting = self.waiting, None
         if view is not None:

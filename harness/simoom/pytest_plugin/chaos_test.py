@@ -88,7 +88,7 @@ class ChaosTest:
         with self._view.showing(step):
             return self._session.perform(step)
 
-    def judge(self, error: Exception | None = None) -> None:
+    def judge(self, error: BaseException | None = None) -> None:
         """Run the checks, and raise the test's outcome. `error` is what its own code raised."""
         __tracebackhide__ = True
         own_error = None if isinstance(error, StepsEnded) else error

@@ -42,7 +42,7 @@ def test_env(cluster, token):
 @pytest.mark.parametrize("given", [{"registry": "swordfish-tag"}], ids=str)
 def test_vars(cluster, given):
     cluster.submit("web.nomad.hcl", vars=given)
-    pytest.fail("which ends the test unjudged")
+    pytest.skip("which ends the test unjudged")
 
 def test_source(cluster):
     cluster.submit("web.nomad.hcl", env={"KEY": "swordfish-literal"})
@@ -55,12 +55,14 @@ def test_setting(cluster, copies):
 
 OWN_STEPS = """
 import allure
+import pytest
 
 def test_story(cluster):
     with allure.step("an outage"):
         cluster.together({"partition": "client-1"}, {"sleep": "1s"})
     cluster.heal()
-    assert cluster.runs(), "nothing ran"
+    if not cluster.runs():
+        pytest.fail("nothing ran")
 """
 
 
@@ -97,7 +99,7 @@ def test_a_known_bug_and_a_tests_own_failure_are_not_scheduler_bugs(pytester, re
     known, own = allure_results(results)
     assert (known["status"], *categories_of(known, results)) == ("skipped", "Known bugs")
     assert (own["status"], *categories_of(own, results)) == ("failed", "Failed tests")
-    assert "assert cluster.runs()" in own["statusDetails"]["trace"]
+    assert "if not cluster.runs()" in own["statusDetails"]["trace"]
     outage, heal, *_ = own["steps"]
     assert [step["name"] for step in outage["steps"][0]["steps"]] == [
         "partition: client-1",
@@ -118,7 +120,7 @@ def test_no_value_of_env_meta_or_a_variable_reaches_the_results(pytester, result
     outcome = pytester.runpytest_subprocess(f"--alluredir={results}")
     simoom("report", "--no-allure")
 
-    outcome.assert_outcomes(failed=5, passed=1)
+    outcome.assert_outcomes(failed=4, passed=1, skipped=1)
     for path in results.parent.rglob("*"):
         assert "swordfish" not in path.name
         assert path.is_dir() or b"swordfish" not in path.read_bytes(), path

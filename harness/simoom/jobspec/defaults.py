@@ -58,7 +58,7 @@ def with_defaults(job: ApiJob) -> ApiJob:
     job = {"ID": job["ID"], "Name": job["ID"], **_JOB, **deepcopy(job)}
     job["Datacenters"] = job.get("Datacenters") or ["*"]
     job["Priority"] = job["Priority"] or _JOB["Priority"]
-    if job["Type"] == "service" or "Update" in job:
+    if job["Type"] in ("service", "system") or "Update" in job:  # System jobs since 1.11.
         job["Update"] = _UPDATE | job.get("Update", {})
     for group in job.get("TaskGroups", ()):
         _fill_group(group, job)

@@ -37,7 +37,7 @@ def test_a_group_overrides_its_job_and_a_task_its_group_field_by_field():
     [
         ("service", 2, ["ReschedulePolicy", "Update", "Migrate"]),
         ("batch", 3, ["ReschedulePolicy"]),
-        ("system", 2, []),
+        ("system", 2, ["Update"]),
         ("sysbatch", 3, []),
     ],
 )

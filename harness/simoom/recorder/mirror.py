@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from simoom.history.records import SERVER, JobChanged, ObjectKind, Removed, ServerChange
+from simoom.history.records import SERVER, ObjectKind, Removed, ServerChange
 from simoom.recorder import payloads
 from simoom.recorder.client import Refused, fetch, route
 from simoom.recorder.translation import Sighting, Translator
@@ -38,24 +38,22 @@ class Mirror:
         self.indexes: dict[ObjectKind, dict[str, int]] = {kind.name: {} for kind in KINDS}
         self._content: dict[tuple[ObjectKind, str], tuple[object, ...]] = {}
         self._removed_at: dict[tuple[ObjectKind, str], int] = {}
-        self._jobs: dict[str, JobChanged] = {}
+        self._latest_versions: dict[str, payloads.JobVersion] = {}
         self._versions: dict[str, tuple[int, payloads.JobVersion]] = {}
 
     async def update(
         self, objects: Iterable[payloads.ApiObject], seen: Sighting
     ) -> list[ServerChange]:
         """The records of those that have changed."""
+        news = sorted(filter(self._is_news, objects), key=lambda content: _RANK[type(content)])
+        # A question to the server may fail. Whatever had been noted by then would pass for
+        # recorded, and no later listing would make up for it; so all asking comes first.
+        await self._fill_in_versions(news)
         changes = []
-        for content in sorted(objects, key=lambda content: _RANK[type(content)]):
+        for content in filter(self._is_news, news):
             kind = KIND_OF[type(content)].name
             key = (kind, content.ID)
-            known_index = self.indexes[kind].get(content.ID, 0)
-            if content.ModifyIndex < known_index:
-                continue
-            if content.ModifyIndex <= self._removed_at.get(key, -1):
-                continue
-            if isinstance(content, payloads.Allocation):
-                content.Job = content.Job or await self._version_of(content)
+            if isinstance(content, payloads.Allocation) and content.Job:
                 self._versions[content.ID] = (content.AllocModifyIndex, content.Job)
             self.indexes[kind][content.ID] = content.ModifyIndex
             record = self._translator.record(content, seen)
@@ -63,8 +61,6 @@ class Mirror:
             if fields != self._content.get(key):
                 self._content[key] = fields
                 changes.append(record)
-            if isinstance(record, JobChanged):
-                self._jobs[record.id] = record
         return changes
 
     def remove(self, kind: ObjectKind, id: str, seen: Sighting) -> list[Removed]:
@@ -75,10 +71,22 @@ class Mirror:
         del self._content[kind, id]
         return [Removed(at=seen.at, slack=seen.slack, kind=kind, id=id)]
 
+    def _is_news(self, content: payloads.ApiObject) -> bool:
+        kind, index = KIND_OF[type(content)].name, content.ModifyIndex
+        is_stale = index < self.indexes[kind].get(content.ID, 0)
+        return not is_stale and index > self._removed_at.get((kind, content.ID), -1)
+
+    async def _fill_in_versions(self, objects: list[payloads.ApiObject]) -> None:
+        for content in objects:
+            if isinstance(content, payloads.Job):
+                version = payloads.JobVersion(content.CreateIndex, content.Version)
+                self._latest_versions[content.ID] = version
+            elif isinstance(content, payloads.Allocation):
+                content.Job = content.Job or await self._version_of(content)
+
     async def _version_of(self, alloc: payloads.Allocation) -> payloads.JobVersion:
         """Events leave the job out of an alloc. Ask the server only where there is a choice."""
-        job = self._jobs.get(alloc.JobID)
-        latest = payloads.JobVersion(job.created, job.version) if job else None
+        latest = self._latest_versions.get(alloc.JobID)
         modify_index, known = self._versions.get(alloc.ID, (None, None))
         if known is not None and (modify_index == alloc.AllocModifyIndex or known == latest):
             return known

@@ -7,6 +7,7 @@ and at the end. Whatever the lists hold that the stream did not bring is recorde
 
 import asyncio
 import contextlib
+import math
 from collections.abc import AsyncIterator, Callable, Sequence
 
 from msgspec import json
@@ -46,6 +47,7 @@ class ServerRecorder:
         self._lines: asyncio.Queue[tuple[bytes, float, float]] = asyncio.Queue()
         self._complete_until = 0.0  # The last time at which a listing agreed with the record.
         self._swept_at = 0.0
+        self._unrecorded_since = math.inf  # Of the line that is being translated.
         self.following = False
 
     @property
@@ -69,8 +71,9 @@ class ServerRecorder:
             pass
         finally:
             if self.following:
-                self._complete_until = max(0.0, self._target.now() - self._target.stream_lag)
-            self.following = False
+                heard_until = self._target.now() - self._target.stream_lag
+                self._complete_until = max(0.0, min(heard_until, self._unrecorded_since))
+            self.following, self._unrecorded_since = False, math.inf
         await asyncio.sleep(_REDIAL_PAUSE_SECONDS)
 
     async def catch_up(self) -> None:
@@ -152,7 +155,9 @@ class ServerRecorder:
             line, at, slack = await self._lines.get()
             if line.strip():
                 batch = _decode_batch(line)
+                self._unrecorded_since = at - slack
                 await self._translate(batch.events or (), Sighting(at, slack, batch.index))
+                self._unrecorded_since = math.inf
                 self._index = max(self._index, batch.index)
             self._lines.task_done()
 

@@ -111,3 +111,16 @@ def test_an_update_in_place_raises_the_allocs_version(tmp_path, cluster):
     [after] = cluster.allocs(job=web)
 
     assert (after.alloc, before.version, after.version) == (before.alloc, 0, 1)
+
+
+def test_a_write_whose_translation_the_servers_end_cut_short_is_recorded_later(tmp_path):
+    steps = """
+        - submit: {job: web, count: 3}
+        - submit: {job: web, count: 4, wait: false}
+        - restart_agent: server-1
+    """
+    result = play(tmp_path, steps)
+
+    [gap] = result.history.of(Gap)
+    updated = {a.name for a in result.history.of(AllocChanged) if a.version and a.at <= gap.at}
+    assert len(updated) == 4

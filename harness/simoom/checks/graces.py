@@ -141,7 +141,8 @@ class Graces:
         for start, end in steady:
             if left_at is None:
                 back = start
-            elif still_missed := next(missed.between(start, start + GRACE), None):
+            # A heartbeat that a stall held up arrives in the very instant of the heal.
+            elif still_missed := next(missed.between(start - INSTANT, start + GRACE), None):
                 _, seen_back = missed.around(still_missed[0]) or still_missed
                 back = min(seen_back, start + _LONGEST_BACK_OFF_SECONDS + self.longest_ttl)
             elif _started_alone(machine, left_at, start):

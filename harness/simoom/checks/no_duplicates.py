@@ -18,7 +18,7 @@ from simoom.history.history import History
 from simoom.history.objects import Alloc, Job
 from simoom.history.records import SERVER
 from simoom.history.runs import Run
-from simoom.history.spans import INSTANT, Span, Spans, crowded
+from simoom.history.spans import ALWAYS, INSTANT, NEVER, Span, Spans, crowded
 
 _MOST_TOLD = 6
 
@@ -179,9 +179,28 @@ class _Counted:
         )
         if alloc and alloc.job:
             spans -= alloc.job.stopped
+        if alloc and "unknown" in alloc.statuses:
+            spans -= self._before_the_choice(alloc)
         if isinstance(lingering := self._stopping.lingering(run), Overdue):
             spans |= Spans([(lingering.due, inf)])
         return spans
+
+    def _before_the_choice(self, alloc: Alloc) -> Spans:
+        """Under `keep_original`, a dead original is not chosen until a main task runs again.
+
+        Its prestart tasks and sidecars have to run before that, beside the replacement's.
+        """
+        group = alloc.policy()
+        if group is None or group.disconnect.reconcile != "keep_original":
+            return NEVER
+        mains = {task.name for task in group.tasks if task.hook is None}
+        dead = ALWAYS - Spans((run.start, run.end) for run in alloc.runs if run.task in mains)
+        returns = Spans(
+            (report.earliest, report.at + self._graces.longest_ttl)
+            for _, report in alloc.stretches(lambda state: state.status == "unknown")
+            if report
+        )
+        return Spans(span for span in dead if returns.touches(*span))
 
 
 def _beyond_count(history: History, counted: _Counted, job: Job, group: str) -> Iterator[Finding]:
@@ -227,4 +246,7 @@ def _outlasts_grace(
             )
             allocs = tuple(dict.fromkeys(run.alloc for run in there))
             return Violated(overdue.due, claim, story, promise, allocs)
+    # Copies that run now count only from when their node has had the time to get back in touch.
+    if counts_from := next((start for start, _ in crowd if start > history.ends_at), None):
+        return Undecided(f"the record ends too soon to tell whether {claim}", counts_from)
     return undecided

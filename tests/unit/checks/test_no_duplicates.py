@@ -185,3 +185,44 @@ def test_a_group_stays_within_its_latest_count():
     assert tale.outcome(no_duplicates) == "held"
     tale.at(50).job(count=1)
     assert tale.violations(no_duplicates) == ["web.app runs more than its count of 1"]
+
+
+@pytest.mark.parametrize(
+    ("reconcile", "main_is_back", "twice"),
+    [("keep_original", False, False), ("keep_original", True, True), ("best_score", False, True)],
+)
+def test_a_sidecar_may_double_only_while_keep_original_waits_for_the_main_task(
+    reconcile, main_is_back, twice
+):
+    proxy = TaskPolicy(name="proxy", hook="prestart", sidecar=True)
+    tale = Tale()
+    tale.job(tasks=(MAIN, proxy), disconnect=Disconnect(lost_after=600, reconcile=reconcile))
+    original = tale.launch("client-1", tasks=("proxy", "main"))
+    tale.at(10).power_off("client-1")
+    tale.at(14).miss(original)
+    tale.at(20).launch("client-2", tasks=("proxy",), previous=original)
+    tale.at(40).power_on("client-1")
+    tale.at(40.3).report_back(original, "pending")
+    tale.start(original, "proxy")
+    if main_is_back:
+        tale.at(60).start(original)
+    assert tale.outcome(no_duplicates) == verdict(twice)
+
+
+def test_copies_are_no_pass_while_their_node_may_still_be_backing_off():
+    tale, original = running()
+    tale.launch("client-2", previous=original)
+    tale.at(5).cut("client-1")
+    tale.at(25).heal("client-1")
+    assert tale.outcome(no_duplicates, until=30) == "undecided"
+    assert tale.outcome(no_duplicates) == "violated"
+
+
+def test_the_grace_opens_at_a_heal_in_whose_very_instant_the_server_sees_the_node():
+    tale, original = running(disconnect=Disconnect(lost_after=600))
+    tale.at(10).cut("client-1")
+    tale.at(14).miss(original)
+    tale.at(20).launch("client-2", previous=original)
+    tale.at(40).heal("client-1")
+    tale.report_back(original)
+    assert [found.at for found in tale.findings(no_duplicates, Violated)] == [40 + 15 + 2]

@@ -40,6 +40,8 @@ def outage(now: Situation) -> Steps:
     fault = now.random.choice(ways)(reference)
     yield fault
     yield from moments.until_acted_on(now)
+    if now.chance(0.15):
+        yield from kill_task(now)
     if now.chance(0.9) and (remedy := fault.undo()):
         yield remedy
 

@@ -7,7 +7,7 @@ unless a node stays away, nor a reschedule policy unless tasks fail. A focus dra
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from simoom.explore import faults, operations
+from simoom.explore import faults, moments, operations
 from simoom.explore.situation import Move
 
 
@@ -15,6 +15,7 @@ from simoom.explore.situation import Move
 class Focus:
     # The seed leans on one move from each of these, besides those that it draws from all.
     moves: tuple[tuple[Move, ...], ...] = ()
+    pauses: tuple[Move, ...] = ()
     policies: tuple[str, ...] = ()  # Every group that can have these does.
     type_weights: Mapping[str, int] = field(
         default_factory=lambda: {"service": 6, "batch": 3, "system": 1, "sysbatch": 1}
@@ -40,6 +41,7 @@ RESTORING = Focus(
         (faults.restart_agent, faults.restart_agent, faults.reboot, faults.damage_state),
         (faults.collect_on_client, faults.collect_on_client, faults.damage_state, faults.arm_crash),
     ),
+    pauses=(moments.long_while,),  # Agents save and collect by the minute.
     type_weights={"service": 4, "batch": 6, "system": 1, "sysbatch": 2},
 )
 RESCHEDULING = Focus(

@@ -76,7 +76,10 @@ def _story(now: Situation, focus: Focus) -> Steps:
     for move in map(random.choice, focus.moves):
         moves[move] = moves.get(move, 0) + 3
     serverless = {move: n for move, n in moves.items() if move not in operations.OPERATIONS}
-    pauses = _some(random, moments.PAUSES, random.randint(3, len(moments.PAUSES)))
+    pauses = {
+        **_some(random, moments.PAUSES, random.randint(3, len(moments.PAUSES))),
+        **dict.fromkeys(focus.pauses, 4),
+    }
     mending, pausing = random.choice((0.3, 0.5, 0.8)), random.choice((0.6, 0.9, 1.0))
     ends_at = now.now + now.reach.story_seconds
 

@@ -19,7 +19,7 @@ class Policies:
     def of_group(self, kind: str, favoured: Collection[str]) -> Block:
         moves = kind not in SYSTEM_TYPES
         drawn = (
-            ("RestartPolicy", 0.8, self._restart),
+            ("RestartPolicy", 0.7, lambda: self._restart(to_fail="RestartPolicy" in favoured)),
             ("ReschedulePolicy", 0.8 * moves, self._reschedule),
             ("Update", {"service": 0.8, "system": 0.3}.get(kind, 0), lambda: self._update(kind)),
             ("Migrate", 0.4 * (kind == "service"), self._migrate),
@@ -35,10 +35,11 @@ class Policies:
     def brief(self, *seconds: int) -> int:
         return self._random.choice([s for s in seconds if s <= self._longest]) * SECOND
 
-    def _restart(self) -> Block:
-        attempts = self._random.choice((0, 0, 0, 1, 2))
-        if not attempts:
+    def _restart(self, *, to_fail: bool) -> Block:
+        """With no attempts, whatever ends a task fails its alloc, and nothing is ever restored."""
+        if self._random.random() < (0.7 if to_fail else 0.2):
             return {"Attempts": 0}
+        attempts = self._random.choice((1, 2))
         policy: Block = {"Attempts": attempts, "Delay": self.brief(1, 2, 5, 15)}
         if self._random.random() < 0.25:
             policy |= {"Mode": "delay", "Interval": self.brief(20, 60)}
@@ -80,7 +81,7 @@ class Policies:
         random = self._random
         if moves and random.random() < 0.35:
             return {"StopOnClientAfter": self.brief(4, 8, 15, 30, 60)}
-        lost_after = self.brief(10, 20, 60) if random.random() < 0.4 else 3600 * SECOND
+        lost_after = self.brief(10, 20, 60) if random.random() < 0.3 else 3600 * SECOND
         policy: Block = {"LostAfter": lost_after}
         if moves and random.random() < 0.15:
             policy["Replace"] = False

@@ -165,7 +165,12 @@ class Cluster:
             raise TypeError(f"{keyword}() takes {', '.join(names)}, each at most once")
         step = self._read(keyword, dict(zip(names, arguments, strict=False)) | options)
         self._take(step)
-        return TakenStep(step, self._take)
+        return TakenStep(step, self._undo)
+
+    def _undo(self, ending: Step) -> None:
+        """A fixture's `with` block outlasts the run, whose closing has ended everything."""
+        if not self._session.is_over:
+            self._take(ending)
 
     def _read(self, keyword: str, options: Mapping[str, Any]) -> Step:
         spelt = {name.removesuffix("_"): v for name, v in options.items() if v is not None}

@@ -1,9 +1,11 @@
 """Running a few lines of steps against a small job."""
 
+import asyncio
 import textwrap
 
 from simoom.engine.result import RunOptions
 from simoom.engine.runner import run_scenario
+from simoom.recorder.server import ServerRecorder
 from simoom.scenario.reader import read_scenario
 
 TEMPLATE = """\
@@ -54,3 +56,14 @@ def seconds_taken(result, keyword):
     """By the first step with this keyword."""
     step = next(step for step in result.history.steps if step.started.keyword == keyword)
     return step.ended.at - step.started.at
+
+
+def slow_to_lead(monkeypatch, seconds):
+    """The harness hears from each life of the server only so long after its start."""
+    await_leader = ServerRecorder._await_leader
+
+    async def await_election(recorder):
+        await await_leader(recorder)
+        await asyncio.sleep(seconds)
+
+    monkeypatch.setattr(ServerRecorder, "_await_leader", await_election)

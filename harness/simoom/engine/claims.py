@@ -39,13 +39,18 @@ class Claims:
         started = self._stage.now()
         with self._stage.view.tables.tally(step.query, started) as tally:
             outcome = await self._follow(step, wording, tally, started)
-        # A gap cannot hide a state that was seen, but it can hide a break or a fleeting match.
-        if step.hold or not outcome.held:
-            if step.query.subject != "runs" and self._stage.view.server_is_up:
-                await self._stage.server_ready()  # A gap is known only once the stream resumes.
-            if gap := self._gap(step.query, started):
-                raise Inconclusive(f"cannot tell whether there were {wording}: {gap.reason}")
+            # A gap cannot hide a state that was seen, but it can hide a break or a fleeting match.
+            if (step.hold or not outcome.held) and (doubt := await self._doubt(tally, started)):
+                raise Inconclusive(f"cannot tell whether there were {wording}: {doubt}")
         return outcome
+
+    async def _doubt(self, tally: Tally, started: float) -> str | None:
+        flips = tally.flips
+        if tally.query.subject != "runs" and self._stage.view.server_is_up:
+            await self._stage.server_ready()  # What was missed shows only once the stream resumes.
+        if gap := self._gap(tally.query, started):
+            return gap.reason
+        return "that changed while the event stream was broken" if tally.flips != flips else None
 
     async def _follow(self, step: Watch, wording: str, tally: Tally, started: float) -> Outcome:
         deadline, heard_until = started + step.within, started
@@ -79,6 +84,14 @@ class Claims:
     def conclusions(self, end: float) -> list[AnyRecord]:
         """How each `never` comes out if the record ends here."""
         return [self._conclude(claim, end) for claim in self._standing]
+
+    async def record_broken(self) -> None:
+        """For a record that gets no proper end: a `never` that has failed still counts."""
+        if self._standing:
+            conclusions = self.conclusions(await self._stage.catch_up())
+            self._stage.journal.add_all(
+                [claim for claim in conclusions if isinstance(claim, Claim) and not claim.held]
+            )
 
     def _conclude(self, claim: _Standing, end: float) -> AnyRecord:
         for span in claim.tally.spans():

@@ -21,6 +21,9 @@ from simoom_faults.power import PowerOff
 
 JOIN_WITHIN_SECONDS = 60.0
 
+# A server that is asked to stop hangs up before its process ends.
+SERVER_ENDS_WITHIN_SECONDS = 15.0
+
 # Nomad answers `system gc` before it collects, and the work shows nowhere but in the lists.
 NOMAD_COLLECTS_WITHIN_SECONDS = 1.0
 
@@ -185,8 +188,17 @@ class Operator:
             raise Inconclusive(f"{waiting[-1]} did not join the cluster; see its log")
 
     async def _node(self, name: str) -> NodeChanged:
+        """If the machine is about to register, as after a wipe, the node that it becomes."""
+        machine = self._view.machines[name]
+
+        def is_current() -> bool:
+            registered = machine.node is not None and machine.node.id != machine.wiped_node
+            return registered or not self._view.is_reachable(name)
+
         await self._stage.server_ready()
-        node = self._view.machines[name].node
+        await self._stage.catch_up()
+        await self._stage.until(is_current, self._stage.now() + JOIN_WITHIN_SECONDS)
+        node = machine.node
         if node is None:
             raise Inconclusive(f"the server knows no node called {name}")
         return node
@@ -200,13 +212,17 @@ class Operator:
     ) -> bytes:
         await self._stage.server_ready()
         self._settler.changed_at = self._stage.now()
+        server = self._view.machines[SERVER]
+        before = (server.agent, server.starts, server.changed_at)
         try:
             return await send(self._stage.target.api(SERVER), method, path, body, query)
         except Refused as refusal:
             raise Inconclusive(f"the server refused: {refusal}") from refusal
         except ConnectionError as error:
-            await self._stage.target.catch_up()
-            if self._view.server_is_up and not self._stage.aborted:
+            if not await self._stage.until(
+                lambda: (server.agent, server.starts, server.changed_at) != before,
+                self._stage.now() + SERVER_ENDS_WITHIN_SECONDS,
+            ):
                 raise HarnessError(f"lost touch with the server: {error}") from error
             raise Inconclusive("the server went away before it answered") from error
 

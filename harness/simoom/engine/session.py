@@ -18,7 +18,7 @@ from simoom.engine.performer import Performer, StepsEnded, outcome_of, require_s
 from simoom.engine.result import RunOptions, RunResult
 from simoom.engine.stage import Stage
 from simoom.engine.watchers import follow_server, sweep_collected
-from simoom.errors import HarnessError, Inconclusive
+from simoom.errors import BadInput, HarnessError, Inconclusive
 from simoom.history.file import digest
 from simoom.history.history import History
 from simoom.history.records import FORMAT, Aborted, AgentChanged, AnyRecord, Header
@@ -52,6 +52,7 @@ class Session:
         self._ended: StepsEnded | None = None
         self._kept: str | None = None
         self._taken: list[Step] = []
+        self.is_over = False
         self.shape = scenario.cluster
         self.jobs: dict[str, ScenarioJob] = dict(scenario.jobs)
         if options.most_records is not None:
@@ -68,6 +69,8 @@ class Session:
 
     @property
     def performer(self) -> Performer:
+        if self.is_over:
+            raise BadInput("the run has been judged and its cluster is gone")
         if self._ended is not None:
             raise self._ended
         assert self._performer is not None, "the session has not been started"
@@ -123,6 +126,7 @@ class Session:
 
     def finish(self) -> RunResult:
         """Heal, settle, judge, and remove the cluster."""
+        self.is_over = True
         scenario = self._scenario
         if not scenario.steps:  # A Python test gave them one by one.
             scenario = replace(scenario, jobs=self.jobs, steps=tuple(self._taken))
@@ -131,13 +135,18 @@ class Session:
             judgement = self._close()
         logs = self._logs()
         self._journal.seal()
-        self._remove_cluster(keep=self._options.keep)
+        failure = self._journal.write_failure
+        try:
+            self._remove_cluster(keep=self._options.keep)
+        except HarnessError as error:
+            failure = failure or str(error)
+            self._kept = f"The cluster could not be removed; try `simoom clean`. {error}"
         if self._history_path is not None:
             save_run_files(self._history_path.parent, scenario, logs)
         history = History(self._header, self._journal.records)
         judgement = judgement or judge(history, self._options.checks)
-        if self._journal.write_failure and judgement.verdict != "violation":
-            judgement = replace(judgement, verdict="error", reason=self._journal.write_failure)
+        if failure and judgement.verdict != "violation":
+            judgement = replace(judgement, verdict="error", reason=failure)
         return RunResult(
             history=history,
             judgement=judgement,
@@ -192,8 +201,10 @@ class Session:
 
     def _close(self) -> Judgement | None:
         stage, performer = self._stage, self._performer
-        usable = self._ended is None or self._ended.outcome in ("failed", "inconclusive")
-        if stage is None or performer is None or stage.aborted or not usable:
+        if stage is None or performer is None or stage.aborted:
+            return None
+        if self._ended is not None and self._ended.outcome in ("unsupported", "error"):
+            stage.target.run(performer.claims.record_broken())
             return None
 
         def judge_with(tail: Sequence[AnyRecord]) -> Judgement:

@@ -71,18 +71,23 @@ class Settler:
             if now >= deadline:
                 within = format_duration(step.within)
                 raise Inconclusive(f"the cluster did not settle in {within}: {obstacle.what}")
-            heard = len(stage.journal.records)
+            heard = self._news()
             if now < self.changed_at + step.quiet:
                 await stage.sleep_until(min(obstacle.overdue, deadline))
             else:
                 await stage.until(
-                    lambda: len(stage.journal.records) != heard,  # noqa: B023
+                    lambda: self._news() != heard,  # noqa: B023
                     min(obstacle.overdue, deadline),
                 )
 
+    def _news(self) -> tuple[int, bool]:
+        """A server can begin to answer again without a change to record."""
+        return len(self._stage.journal.records), self._stage.recorder.following
+
     def _obstacle(self, step: Settle, now: float) -> Coming | None:
         if now < self.changed_at + step.quiet:
-            return Coming("it kept changing", now, self.changed_at + step.quiet)
+            what = f"it kept changing, and was never quiet for {format_duration(step.quiet)}"
+            return Coming(what, now, self.changed_at + step.quiet)
         for coming in self._coming():
             if coming.due <= now + step.horizon and now < coming.overdue:
                 return coming

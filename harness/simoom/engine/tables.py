@@ -1,11 +1,12 @@
 """The rows that queries read, kept current from the records, and running counts over them."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import groupby
 from typing import NamedTuple
 
-from simoom.engine.rows import Row
+from simoom.engine.rows import Row, Run
 from simoom.scenario.steps import FILTERS, Query, Subject
 
 
@@ -27,7 +28,8 @@ class Tally:
         self.flips = 0
         self.first_matches = list(self.matching.values()) if self.holds else None
         self._since = since
-        self._changes = [(since, len(self.matching))]
+        self._changes = [(since, 0, len(self.matching))]  # When, in which turn, by how many.
+        self._turns: Counter[tuple[str, float]] = Counter()
 
     @property
     def holds(self) -> bool:
@@ -44,7 +46,10 @@ class Tally:
         else:
             self.matching.pop(key, None)
         if len(self.matching) != count:
-            self._changes.append((max(at, self._since), len(self.matching) - count))
+            # On virtual time a row can come and go in one instant, which must not cancel out.
+            self._turns[key, at] += 1
+            moment = (at, self._turns[key, at]) if at >= self._since else (self._since, 0)
+            self._changes.append((*moment, len(self.matching) - count))
         if self.holds != held:
             self.flips += 1
             if self.first_matches is None:
@@ -54,8 +59,8 @@ class Tally:
         """When it held. By time, not arrival: machines report apart, and one write is one step."""
         spans: list[Span] = []
         count, held = 0, False
-        for at, changes in groupby(sorted(self._changes), key=lambda change: change[0]):
-            count += sum(difference for _, difference in changes)
+        for (at, _), changes in groupby(sorted(self._changes), key=lambda change: change[:2]):
+            count += sum(difference for *_, difference in changes)
             if self._allows(count) != held:
                 held = not held
                 spans.append(Span(at, None) if held else Span(spans.pop().start, at))
@@ -76,8 +81,9 @@ class Tables:
             tally.update(key, row, at)
 
     def select(self, query: Query) -> list[Row]:
-        """Oldest first."""
-        return [row for row in self.rows[query.subject].values() if matches(query, row)]
+        """Oldest first, which for the runs of several machines is not the order of arrival."""
+        found = (row for row in self.rows[query.subject].values() if matches(query, row))
+        return sorted(found, key=lambda row: row.started_at if isinstance(row, Run) else 0.0)
 
     @contextmanager
     def tally(self, query: Query, since: float) -> Iterator[Tally]:

@@ -23,6 +23,7 @@ class MachineState:
     link: records.LinkChanged | None = None
     changed_at: float = 0.0
     node: records.NodeChanged | None = None  # The newest node under this name.
+    wiped_node: str | None = None  # The ID that it lost with its data directory.
 
     @property
     def cut(self) -> bool:
@@ -50,6 +51,7 @@ class View:
             records.PowerChanged: self._power,
             records.AgentChanged: self._agent,
             records.LinkChanged: self._link,
+            records.FaultLanded: self._fault,
             records.RunStarted: self._run_started,
             records.RunEnded: self._run_ended,
             records.NodeChanged: self._node,
@@ -96,6 +98,11 @@ class View:
     def _link(self, record: records.LinkChanged) -> None:
         machine = self.machines[record.node]
         machine.link, machine.changed_at = record, record.at
+
+    def _fault(self, record: records.FaultLanded) -> None:
+        if record.keyword == "wipe" and record.options["what"] == "data-dir":
+            machine = self.machines[record.options["node"]]
+            machine.wiped_node = machine.node.id if machine.node else None
 
     def _node(self, record: records.NodeChanged) -> None:
         machine = self.machines[record.node]

@@ -1,6 +1,9 @@
 import pytest
 
-from support.scenarios import play, seconds_taken, violated
+from simoom.engine.rows import Run
+from simoom.engine.tables import Tables
+from simoom.scenario.steps import Query
+from support.scenarios import play, seconds_taken, slow_to_lead, violated
 
 ALIVE = "runs: {job: web, alive: true}"
 
@@ -106,3 +109,39 @@ def test_a_failing_branch_cuts_the_others_short(tmp_path):
 
     assert seconds_taken(result, "together") == pytest.approx(2, abs=0.01)
     assert result.judgement.reason.startswith("waited 2s")
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        f"- never: {{{ALIVE}}}\n- submit: web",
+        "- never: {nodes: {agent: down}}\n- reboot: client-1",
+        "- never: {nodes: {node: client-1, agent: up}}\n- remove_client: client-1",
+    ],
+)
+def test_never_sees_a_state_that_lasts_no_time(tmp_path, steps):
+    assert violated(play(tmp_path, steps, kind="batch", task="{runs_for: 0s}")) == ["expect"]
+
+
+def test_the_oldest_run_is_the_one_that_started_first_not_the_one_heard_of_first():
+    tables = Tables()
+    for node, at in (("client-1", 2.0), ("client-2", 1.0)):
+        names = dict.fromkeys(("id", "job", "group", "alloc", "name", "node", "task"), node)
+        tables.put("runs", node, Run(**names, started_at=at), at)
+
+    assert [run.node for run in tables.select(Query("runs"))] == ["client-2", "client-1"]
+
+
+def test_a_hold_that_ends_while_the_stream_is_broken_cannot_pass(tmp_path, monkeypatch):
+    slow_to_lead(monkeypatch, seconds=20)
+    steps = """
+        - submit: web
+        - wait: {runs: {job: web, alive: true}, as: first}
+        - restart_agent: server-1
+        - together:
+            - [sleep: 10s, kill_task: first]
+            - expect: {allocs: {alloc: first, status: running}, for: 15s}
+    """
+    result = play(tmp_path, steps, group='restart {\n attempts = 0\n mode = "fail"\n}')
+
+    assert result.judgement.reason.startswith("cannot tell whether there were some allocs")

@@ -3,9 +3,11 @@ import pytest
 from simoom.checks.judge import judge
 from simoom.engine.result import RunOptions
 from simoom.engine.runner import run_scenario
+from simoom.errors import HarnessError
 from simoom.history.file import digest, read_history
 from simoom.history.records import AgentHolds, JobSubmitted, Remark, StepStarted
 from simoom.scenario.reader import read_scenario
+from simoom.targets.sim.target import SimTarget
 from support.scenarios import play, scenario_in, seconds_taken
 
 CANARY = 'update {\n canary = 1\n min_healthy_time = "2s"\n}'
@@ -156,3 +158,39 @@ def test_results_that_cannot_be_written_are_an_error(tmp_path):
 
     assert judgement.verdict == "error"
     assert "cannot write results" in judgement.reason
+
+
+def test_a_server_that_reboots_in_mid_request_is_no_error_of_the_harness(tmp_path):
+    result = play(tmp_path, "- together: [submit: web, reboot: server-1]")
+
+    assert result.judgement.verdict == "inconclusive"
+    assert result.judgement.reason == "the server went away before it answered"
+
+
+def test_an_operator_step_reaches_the_node_that_a_wiped_machine_becomes(tmp_path):
+    steps = """
+        - stop_agent: client-1
+        - wipe: {node: client-1, what: data-dir}
+        - start_agent: client-1
+        - cordon: client-1
+        - settle
+        - expect: {nodes: {node: client-1, status: ready, eligible: false}, within: 0}
+    """
+    assert play(tmp_path, steps).judgement.verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("step", "verdict"), [("sleep: 1s", "error"), ("expect: {runs: {}, within: 1s}", "violation")]
+)
+def test_a_cluster_that_cannot_be_removed_hides_no_violation(tmp_path, monkeypatch, step, verdict):
+    close = SimTarget.close
+
+    def close_badly(target, keep):
+        close(target)
+        raise HarnessError("the engine hung up")
+
+    monkeypatch.setattr(SimTarget, "close", close_badly)
+    result = play(tmp_path, f"- {step}")
+
+    assert result.judgement.verdict == verdict
+    assert "simoom clean" in result.kept

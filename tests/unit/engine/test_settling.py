@@ -1,6 +1,6 @@
 import pytest
 
-from support.scenarios import play, seconds_taken
+from support.scenarios import play, seconds_taken, slow_to_lead
 
 KILL = """
     - submit: web
@@ -67,3 +67,10 @@ def test_a_cluster_that_keeps_changing_is_inconclusive(tmp_path):
 
     assert result.judgement.verdict == "inconclusive"
     assert "did not settle in 10s" in result.judgement.reason
+
+
+def test_settle_returns_once_a_slow_server_answers_again(tmp_path, monkeypatch):
+    slow_to_lead(monkeypatch, seconds=20)
+    result = play(tmp_path, "- restart_agent: server-1\n- settle")
+
+    assert seconds_taken(result, "settle") == pytest.approx(20, abs=1)

@@ -45,10 +45,10 @@ def check_length(value: Value) -> int:
                 if length > MAX_STEPS:
                     value = item
                     break
-        case {"together": Value() as inner}:
+        case {"together": Value(data={"steps": Value() as inner}) | (Value() as inner)}:
             length = check_length(inner)
         case {"repeat": Value(data={"times": Value(data=int(times)), "steps": Value() as inner})}:
-            length = max(times, 0) * check_length(inner)
+            length = max(1, times * check_length(inner))  # Even an empty one takes its turn.
     if length > MAX_STEPS:
         raise value.refuse(f"there are more than {MAX_STEPS:,} steps, with `repeat` expanded")
     return length

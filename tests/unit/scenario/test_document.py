@@ -122,6 +122,16 @@ def repeats(*times):
         pytest.param(scenario_text(repeats(*[1000] * 5)), "100,000 steps", id="nested repeats"),
         pytest.param(scenario_text(repeats(100_000), "heal"), "100,000 steps", id="one too many"),
         pytest.param(scenario_text(repeats(10**9, 0)), "100,000 steps", id="never repeated"),
+        pytest.param(
+            scenario_text("repeat: {times: 200000, steps: [repeat: {times: 0, steps: [heal]}]}"),
+            "100,000 steps",
+            id="nothing repeated often",
+        ),
+        pytest.param(
+            scenario_text("together: {steps: [repeat: {times: 200000, steps: [heal]}]}"),
+            "100,000 steps",
+            id="repeat in together",
+        ),
         pytest.param(CLEAN + "cluster: {clients: 1001}", "from 1 to 1,000", id="clients"),
         pytest.param(
             scenario_text("add_client: extra", more="cluster: {clients: 1000}"),

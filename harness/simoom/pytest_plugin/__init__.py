@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _SCENARIO_ENDINGS = (".chaos.yaml", ".chaos.yml")
 _RUNNING: "pytest.StashKey[ChaosTest]" = pytest.StashKey()
+_FAILED_STEP = pytest.StashKey[Exception]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -73,7 +74,8 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
         if file_path.resolve() in job_paths(parent.config):
             return JobFile.from_parent(parent, path=file_path)
-    if not file_path.name.lower().endswith(_SCENARIO_ENDINGS):
+    # Editors and macOS leave hidden twins beside the real files.
+    if not file_path.name.lower().endswith(_SCENARIO_ENDINGS) or file_path.name.startswith("."):
         return None
     # Results hold a copy of each scenario that ran, which is not one more test.
     if (file_path.parent / "history.jsonl").exists() and not parent.session.isinitpath(file_path):
@@ -127,6 +129,18 @@ def cluster(request: pytest.FixtureRequest, simoom_target: str) -> Iterator["Clu
 
 
 @pytest.hookimpl(wrapper=True, trylast=True)
+def pytest_runtest_setup(item: pytest.Item) -> Generator[None, None, None]:
+    """A step that fails in a fixture gives the test its verdict, like any other step."""
+    __tracebackhide__ = True
+    try:
+        yield
+    except Exception as error:
+        if _RUNNING not in item.stash or not item.stash[_RUNNING].is_failed_step(error):
+            raise
+        item.stash[_FAILED_STEP] = error
+
+
+@pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     """Judge inside the call, so that a violation is the test's failure and not a teardown error."""
     __tracebackhide__ = True
@@ -134,6 +148,10 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     if test is None:
         return (yield)
     del item.stash[_RUNNING]
+    if failed_step := item.stash.get(_FAILED_STEP, None):
+        del item.stash[_FAILED_STEP]
+        test.judge(failed_step)
+        raise failed_step  # The test's body must not run without its fixtures.
     error: BaseException | None = None
     try:
         yield

@@ -88,10 +88,14 @@ class ChaosTest:
         with self._view.showing(step):
             return self._session.perform(step)
 
+    @staticmethod
+    def is_failed_step(error: BaseException | None) -> bool:
+        return isinstance(error, StepsEnded)
+
     def judge(self, error: BaseException | None = None) -> None:
         """Run the checks, and raise the test's outcome. `error` is what its own code raised."""
         __tracebackhide__ = True
-        own_error = None if isinstance(error, StepsEnded) else error
+        own_error = None if self.is_failed_step(error) else error
         result = self._session.finish()
         if self._review is not None:
             result = self._review(result)

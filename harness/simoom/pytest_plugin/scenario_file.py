@@ -11,6 +11,7 @@ from simoom.pytest_plugin.chaos_test import ChaosTest, Review
 from simoom.pytest_plugin.settings import settings_of
 from simoom.scenario.model import Scenario
 from simoom.scenario.reader import read_scenario
+from simoom.scenario.walk import all_clients
 from simoom.targets.names import check_target
 
 
@@ -20,7 +21,7 @@ class ScenarioFile(pytest.File):
         try:
             scenario = read_scenario(self.path, settings.options.checks)
             for target in settings.targets:
-                check_target(target, clients=scenario.cluster.clients)
+                check_target(target, clients=len(all_clients(scenario)))
         except BadInput as error:
             raise self.CollectError(str(error)) from None
         for target in settings.targets:

@@ -100,6 +100,58 @@ def test_a_failed_step_cannot_be_swallowed(project):
     project.runpytest().assert_outcomes(failed=1)
 
 
+def test_a_step_that_fails_in_a_fixture_gives_the_test_its_verdict(project):
+    project.makepyfile("""
+        import pytest
+
+        @pytest.fixture
+        def upgraded(cluster):
+            cluster.start_agent("client-1", release="1.9.7")
+
+        @pytest.fixture
+        def running(cluster):
+            return cluster.expect(runs={"alive": True}, within="1s")
+
+        @pytest.fixture
+        def cut_off(cluster):
+            with cluster.partition("client-1"):
+                yield
+
+        def test_unsupported(upgraded): ...
+        def test_violation(running): ...
+        def test_pass(cut_off): ...
+    """)
+    result = project.runpytest()
+
+    result.assert_outcomes(skipped=1, failed=1, passed=1, errors=0)
+    result.stdout.fnmatch_lines(["*Replay: simoom run *"])
+
+
+def test_a_broken_never_outranks_a_step_that_is_unsupported(project):
+    project.makepyfile("""
+        def test_it(cluster):
+            cluster.never(runs={"alive": True})
+            cluster.submit("web.nomad.hcl")
+            cluster.start_agent("client-1", release="1.9.7")
+    """)
+
+    project.runpytest().assert_outcomes(failed=1)
+
+
+def test_the_hidden_twin_of_a_scenario_is_not_collected(project):
+    write_scenario(project, "calm", "- sleep: 1s")
+    (project.path / "._calm.chaos.yaml").write_bytes(b"\0\5\26\7")
+
+    project.runpytest().assert_outcomes(passed=1)
+
+
+def test_added_clients_count_against_the_targets_limit(project):
+    write_scenario(project, "crowd", "- add_client: extra", cluster="{clients: 20}")
+    result = project.runpytest("--collect-only", "--simoom-target=docker")
+
+    result.stdout.fnmatch_lines(["*at most 20 clients, and this needs 21"])
+
+
 def test_a_python_test_replays_as_a_scenario_on_any_seed(project):
     project.makepyfile(REBOOT_TEST)
     project.runpytest(DEFECT)

@@ -52,3 +52,5 @@ steps:
   - expect: {allocs: {job: [web, logs], status: lost}, min: 2}
   - expect: {runs: {job: [web, logs], alive: true}, count: 2}
   - expect: {allocs: {job: patch, status: complete}, count: 2}
+known:
+  - {targets: ["nomad:1.11.3"], violates: no-reruns}

@@ -219,5 +219,5 @@ class Cluster:
         if row.alloc not in self._labels:
             label = self._labels[row.alloc] = f"alloc-{len(self._labels) + 1}"
             self._scope.bind(label)
-            self._session.bind(label, row)
+            self._session.bind(label, replace(row, node=str(row.node)))
         return self._labels[row.alloc]

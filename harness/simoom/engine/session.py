@@ -101,7 +101,7 @@ class Session:
     def bind(self, label: str, row: rows.Run | rows.Alloc) -> None:
         """Give a label to an alloc that Python code holds, and a replay a step that finds it."""
         self.performer.labels.allocs[label] = row
-        query = Query("allocs", {"name": (row.name,), "node": (str(row.node),)})
+        query = Query("allocs", {"name": (row.name,), "node": (row.node,)})
         found = [alloc for alloc in self.select(query) if isinstance(alloc, rows.Alloc)]
         same = next((alloc for alloc in found if alloc.alloc == row.alloc), None)
         if same is None:

@@ -59,6 +59,8 @@ def pytest_configure(config: pytest.Config) -> None:
         "known and skip_checks",
     )
     config.pluginmanager.register(VerdictSummary(), "simoom-summary")
+    if config.getoption("dist", "no") != "no":
+        config.pluginmanager.register(_StopAtBadScenario(config), "simoom-bad-scenario")
     if any(config.getoption(f"simoom_{name}") for name in ("target", "defect", "seed", "checks")):
         from simoom.pytest_plugin.settings import settings_of
 
@@ -66,6 +68,22 @@ def pytest_configure(config: pytest.Config) -> None:
             settings_of(config)
         except BadInput as error:
             pytest.exit(str(error), returncode=2)
+
+
+class _StopAtBadScenario:
+    """Unlike pytest alone, xdist runs the other tests after a collection error, and exits 1."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._goes_on = config.getoption("continue_on_collection_errors")
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if (
+            report.failed
+            and report.nodeid.lower().endswith(_SCENARIO_ENDINGS)
+            and not self._goes_on
+        ):
+            pytest.exit("a scenario file was refused", returncode=2)
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:

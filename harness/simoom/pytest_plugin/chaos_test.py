@@ -55,11 +55,14 @@ class ChaosTest:
     @classmethod
     def for_function(cls, item: pytest.Item, target: str) -> Self:
         given: dict[str, object] = {}
-        for marker in reversed(list(item.iter_markers("simoom"))):
+        markers = list(item.iter_markers("simoom"))
+        for marker in reversed(markers):
             given |= marker.kwargs
         cluster = {key: given.pop(key) for key in _CLUSTER_KEYS if key in given}
         own_checks = settings_of(item.config).options.checks
         try:
+            if any(marker.args for marker in markers):
+                raise BadInput("it takes only keywords, such as clients=3")
             scenario = read_settings({"cluster": cluster, **given}, own_checks)
             check_target(target, clients=scenario.cluster.clients)
         except BadInput as error:

@@ -49,7 +49,7 @@ class Value:
             case os.PathLike():
                 return cls.of(os.fsdecode(plain))
             case str():
-                return cls(plain, plain)
+                return cls(str(plain), str(plain))  # A subclass could not be written as JSON.
             case None | int() | float():
                 return cls(plain, flow_text(plain))
         raise BadInput(f"a {type(plain).__name__} cannot be part of a scenario")

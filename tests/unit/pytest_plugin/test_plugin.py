@@ -171,6 +171,37 @@ def test_together_takes_steps_as_a_file_gives_them_and_steps_taken_before(cluste
     assert len(cluster.expect(nodes={"status": "down"}, count=2)) == 2
 
 
+def test_a_run_and_then_its_node_can_both_be_named(cluster):
+    [run] = cluster.runs(job=cluster.submit(WEB_JOB))
+    cluster.kill_task(run)
+    cluster.cordon(run.node)
+
+    assert [node.node for node in cluster.nodes(eligible=False)] == [run.node]
+
+
+def test_a_runs_node_can_be_a_jobs_variable(cluster):
+    pinned = """
+        variable "node" {}
+        job "pinned" {
+          constraint {
+            attribute = "${node.unique.name}"
+            value     = var.node
+          }
+          task "t" { driver = "raw_exec" }
+        }
+    """
+    [run] = cluster.runs(job=cluster.submit(WEB_JOB))
+    [beside] = cluster.runs(job=cluster.submit(pinned, vars={"node": run.node}))
+
+    assert beside.node == run.node
+
+
+def test_the_marker_refuses_what_it_would_ignore(project):
+    project.makepyfile("import pytest\n@pytest.mark.simoom(3)\ndef test_it(cluster): ...")
+
+    project.runpytest().stdout.fnmatch_lines(["*simoom marker: * keywords, such as clients=3"])
+
+
 def test_a_mistyped_call_names_the_nearest_valid_thing(cluster):
     with pytest.raises(simoom.BadInput, match="Did you mean 'client-1'"):
         cluster.partition("clent-1")
@@ -197,6 +228,16 @@ def test_bad_input_stops_the_session_with_its_place_and_no_traceback(project):
     assert result.ret == 2
     result.stdout.fnmatch_lines(["*typo.chaos.yaml:*Did you mean 'submit'?"])
     result.stdout.no_fnmatch_line("*Traceback*")
+
+
+def test_bad_input_stops_a_session_of_xdist_workers_too(project):
+    write_scenario(project, "typo", "- submitt: web")
+    write_scenario(project, "calm", "- sleep: 1s")
+    result = project.runpytest_subprocess("-n1")
+
+    assert result.ret == 2
+    result.stdout.fnmatch_lines(["*typo.chaos.yaml:*Did you mean 'submit'?*"])
+    assert not (project.path / "simoom-results").exists()
 
 
 def test_a_bad_option_exits_2(project):

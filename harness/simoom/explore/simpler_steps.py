@@ -1,7 +1,7 @@
 """Candidates with fewer or plainer steps, the boldest first."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby, product
@@ -113,16 +113,17 @@ def machines_by_name(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
 
 def plainer_options(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
     for index, step in enumerate(scenario.steps):
-        for plainer in _plainer(step):
+        for plainer in _plainer(step, scenario.jobs):
             yield spliced(scenario, index, index + 1, plainer)
 
 
-def _plainer(step: Step) -> Iterator[Step]:
+def _plainer(step: Step, jobs: Iterable[str]) -> Iterator[Step]:
     if isinstance(step, Expect | Never | Together | Repeat):  # A changed claim is another claim.
         return
     if isinstance(step, Wait) and "name" in step.query.filters:  # It would pin the job's count.
         filters = {key: value for key, value in step.query.filters.items() if key != "name"}
-        yield replace(step, query=replace(step.query, filters=filters))
+        for job in jobs:
+            yield replace(step, query=replace(step.query, filters={"job": (job,), **filters}))
     for name, option in options_of(type(step)).items():
         for value in _plainer_values(option, getattr(step, name)):
             with suppress(ValueError):  # The step has a rule across its options.

@@ -21,7 +21,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
-from simoom_node import layout, procfs, proxy
+from simoom_node import layout, pids, procfs, proxy
 from simoom_node.agent import Agent
 from simoom_node.disk import Disk, replace_file
 from simoom_node.journal import Journal
@@ -39,6 +39,8 @@ class Init:
     """`settings` has `name`, and may have `toxiproxy`, `lease_seconds` and a `launch`."""
 
     def __init__(self, home: Path, settings: Mapping[str, Any]) -> None:
+        if os.getpid() == 1:
+            pids.skip_used(home)
         self._home = home
         self._selector = selectors.PollSelector()
         self._journal = Journal(sys.stdout.buffer)
@@ -195,6 +197,8 @@ class Init:
         if os.getpid() == 1:
             with suppress(ProcessLookupError):
                 os.kill(-1, signal.SIGKILL)
+            with suppress(OSError):
+                pids.remember_used(self._home)
         elif self._toxiproxy:
             self._kill(self._toxiproxy.pid)
         with suppress(OSError):

@@ -71,6 +71,14 @@ def test_the_disk_is_reached_while_the_machine_is_off(toy):
     assert toy.run(machine.read_state()) is None
 
 
+def test_a_reboot_does_not_hand_out_the_same_pids_again(toy):
+    before = [launch(toy, f"first-life-{number}").pid for number in range(5)]
+
+    toy.inject(Reboot(CLIENT))
+
+    assert launch(toy, "second-life").pid > max(before)
+
+
 def test_a_changed_launch_and_the_log_last_over_a_reboot(toy):
     lives = toy.run(toy.target.logs())[CLIENT].count("the toy is starting")
     toy.inject(StopAgent(CLIENT), StartAgent(CLIENT, defects=("one", "two")))

@@ -22,6 +22,7 @@ def history_of(name: str, defects: tuple[str, ...]) -> History:
 
 def main() -> None:
     print("From a new job's submission to its first run, after a restart with 500 collected allocs")
+    defects: tuple[str, ...]
     for defects in ((), ("pull-terminal-allocs",)):
         history = history_of("restart-after-500-allocs", defects)
         submitted = history.of(JobSubmitted)[-1]

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from itertools import groupby
 from typing import NamedTuple
 
-from simoom.engine.rows import Row, Run
+from simoom.engine.rows import Node, Row, Run
+from simoom.history.records import SERVER
 from simoom.scenario.steps import FILTERS, Query, Subject
 
 
@@ -16,6 +17,9 @@ class Span(NamedTuple):
 
 
 def matches(query: Query, row: Row) -> bool:
+    # To Nomad a node is a client, so counting nodes does not count the server.
+    if isinstance(row, Node) and row.node == SERVER and "node" not in query.filters:
+        return False
     return all(getattr(row, field) in values for field, values in query.filters.items())
 
 

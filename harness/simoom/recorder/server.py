@@ -81,10 +81,13 @@ class ServerRecorder:
         if self.following:
             if self._target.stream_lag:
                 await asyncio.sleep(self._target.stream_lag)
-            # A paused server holds up the translation, which may have to ask it something.
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(1.0):
-                    await self._lines.join()
+            # Only while it advances: a paused server holds up a translation that has a question.
+            translated = None
+            while translated != self._index:
+                translated = self._index
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(1.0):
+                        return await self._lines.join()
 
     async def sweep(self) -> int:
         """Record what the server has collected, and return how many objects that was."""

@@ -145,3 +145,8 @@ def test_a_hold_that_ends_while_the_stream_is_broken_cannot_pass(tmp_path, monke
     result = play(tmp_path, steps, group='restart {\n attempts = 0\n mode = "fail"\n}')
 
     assert result.judgement.reason.startswith("cannot tell whether there were some allocs")
+
+
+def test_the_server_is_a_node_only_to_a_query_that_names_it(cluster):
+    assert [node.node for node in cluster.nodes(agent="up")] == ["client-1", "client-2"]
+    assert [node.agent for node in cluster.nodes(node="server-1")] == ["up"]

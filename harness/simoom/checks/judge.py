@@ -94,7 +94,9 @@ def judge(history: History, extra: Mapping[str, Check] = _NO_CHECKS) -> Judgemen
 
 def _obstacles(history: History) -> Iterator[Obstacle]:
     for ended in history.of(StepEnded):
-        if ended.outcome != "done" and ended.outcome != "failed":
+        if ended.outcome == "failed":  # A violation, which outranks this, unless it is skipped.
+            yield "inconclusive", f"step {ended.step} failed, and so ended the steps early"
+        elif ended.outcome != "done":
             yield ended.outcome, ended.message or f"step {ended.step} was {ended.outcome}"
     for aborted in history.of(Aborted):
         yield aborted.outcome, aborted.message

@@ -9,6 +9,7 @@ from functools import cache
 from math import inf
 
 from simoom.checks import stories
+from simoom.checks.acts import Acts
 from simoom.checks.causes import Census, stop_has_cause
 from simoom.checks.findings import Finding, Held, Undecided, Violated
 from simoom.checks.gaps import Gaps, doubt
@@ -27,7 +28,8 @@ _ONE_SURVIVES = "Exactly one of an original and its replacement survives a recon
 def reconnect_choice(history: History) -> Iterator[Finding]:
     """After a reconnect, the right one of an original and its replacement survives."""
     for case in reconnects(history):
-        yield _wrong_stop(history, case) or _both_stay(history, case) or Held(str(case.original))
+        findings = (judge(history, case) for judge in (_wrong_stop, _both_stay, _outlasts_failure))
+        yield next(filter(None, findings), Held(str(case.original)))
     yield from history.view(Gaps).in_either()
 
 
@@ -46,9 +48,18 @@ def _had_a_later_reconnect(case: Reconnect, rival: Alloc, stop: AllocChanged) ->
     )
 
 
+def _took_over_during_the_absence(history: History, case: Reconnect, rival: Alloc) -> bool:
+    node = history.nodes.get(case.original.node_id)
+    then = node.as_of(rival.first.index) if node else None
+    return rival.turn > case.original.turn and then is not None and then.status != "ready"
+
+
 def _last_rival_to_lose(history: History, case: Reconnect) -> AllocChanged | None:
     """The stop that left none of them. Until then, they may have lost only to each other."""
     live = [r for r in case.rivals if is_wanted(r.as_of(case.back.index - 1) or r.first)]
+    if any(_took_over_during_the_absence(history, case, rival) for rival in live):
+        # An older alloc that has been away is an original too, and is judged as one.
+        live = [r for r in live if r.turn > case.original.turn or "unknown" not in r.statuses]
     stops = {rival: _lost_the_choice(history, case, rival) for rival in live}
     if any(stop and _had_a_later_reconnect(case, rival, stop) for rival, stop in stops.items()):
         return None
@@ -98,12 +109,12 @@ def _both_stay(history: History, case: Reconnect) -> Finding | None:
         return None
     original, graces = case.original, history.view(Graces)
     there = history.view(_there)
-    since = Spans([(case.back.at, case.next_mark.earliest if case.next_mark else inf)])
+    since = _until_next_absence(case)
     both = Spans(span for rival in case.rivals for span in there(rival) & since)
     if not graces.lasting(both):
         return None
     if has_finished(case):
-        both &= Spans(era for job, era in case.job.eras if job.version == case.back.version)
+        both &= _same_version(case)
     else:
         both &= there(original)
         if case.group.disconnect.reconcile == "keep_original":
@@ -117,6 +128,37 @@ def _both_stay(history: History, case: Reconnect) -> Finding | None:
     return _violation(
         case, overdue.due, claim, _ONE_SURVIVES, (overdue.due, "both were still wanted")
     )
+
+
+def _outlasts_failure(history: History, case: Reconnect) -> Finding | None:
+    """Under keep_replacement even a failed one wins, and its own stop would prove nothing."""
+    rivals, original = case.rivals_at(case.back), case.original
+    if case.group.disconnect.reconcile != "keep_replacement" or not rivals:
+        return None
+    acts, graces = history.view(Acts), history.view(Graces)
+    for rival in rivals:
+        state = rival.as_of(case.back.index - 1) or rival.first
+        collected = rival.removed is not None and rival.removed.earliest <= case.settled_by
+        if state.status != "failed" or collected or acts.on(rival.id, "stop_alloc"):
+            return None
+    ruling = rule(history, case, case.back)
+    if "original" in ruling.survivors:
+        return None
+    stays = history.view(_there)(original) & _until_next_absence(case) & _same_version(case)
+    claim, seconds = f"{original.name} kept the wrong alloc", GRACE + graces.longest_ttl
+    overdue = graces.overdue(original.node, stays, seconds, claim, job=case.job.id)
+    if overdue is None or isinstance(overdue, Undecided):
+        return overdue
+    line = overdue.due, "the original was still wanted, in place of its failed replacement"
+    return _violation(case, overdue.due, claim, ruling.promise, line)
+
+
+def _until_next_absence(case: Reconnect) -> Spans:
+    return Spans([(case.back.at, case.next_mark.earliest if case.next_mark else inf)])
+
+
+def _same_version(case: Reconnect) -> Spans:
+    return Spans(era for job, era in case.job.eras if job.version == case.back.version)
 
 
 def _violation(

@@ -82,7 +82,15 @@ def _closer(job: Job, namesakes: list[Allocation]) -> Allocation | None:
             cut_short = alloc.desired_transition.migrate_disable_placement
             if alloc.succeeded or (cut_short and alloc is namesakes[-1]):
                 return alloc
+        elif alloc.job_version == job.version and _had_nothing_to_keep_running(alloc):
+            return alloc
     return None
+
+
+def _had_nothing_to_keep_running(alloc: Allocation) -> bool:
+    """A group of lifecycle tasks alone ends at once, and so would each replacement."""
+    ended = alloc.client_status == "complete" and not alloc.server_terminal
+    return ended and all(task.lifecycle for task in alloc.group.tasks)
 
 
 def _has_vacated(alloc: Allocation) -> bool:

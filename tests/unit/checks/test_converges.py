@@ -1,7 +1,7 @@
 import pytest
 
 from simoom.checks.converges import converges
-from simoom.checks.findings import Violated
+from simoom.checks.findings import Undecided, Violated
 from simoom.history.policy import Constraint, Disconnect, Reschedule, Restart, TaskPolicy
 from simoom.history.records import SERVER
 from support.histories import MAIN, Tale, verdict
@@ -63,6 +63,17 @@ def test_the_wait_for_a_fence_takes_in_the_kill_timeout_of_a_poststop_task():
     assert due_at(tale) == [14 + 30 + 20 + 15]
 
 
+@pytest.mark.parametrize("has_main", [True, False])
+def test_a_service_that_completes_is_owed_again_if_it_has_a_main_task(has_main):
+    setup = TaskPolicy(name="setup", hook="prestart")
+    tale = Tale()
+    tale.job(tasks=(setup, MAIN) if has_main else (setup,))
+    alloc = tale.launch("client-1", tasks=("setup",))
+    tale.at(1).end(alloc, "exited", 0, task="setup")
+    tale.says(alloc, "complete")
+    assert tale.violations(converges) == (SHORT if has_main else [])
+
+
 def test_a_server_that_is_down_owes_nothing():
     tale, _ = gone()
     tale.agent(SERVER, "down")
@@ -104,6 +115,7 @@ def test_blocked_work_is_owed_once_room_appears():
 def test_a_failure_is_owed_a_replacement_after_its_delay_until_attempts_are_spent():
     tale, first = running(reschedule=Reschedule(attempts=1, interval=3600, delay=40))
     tale.exits(first, 1)
+    tale.eval(wait_until=50)
     assert tale.outcome(converges, until=30) == "held", "a pending delay asks for no more record"
     assert due_at(tale) == [65]
     second = tale.at(50).launch("client-2", previous=first)
@@ -279,3 +291,23 @@ def test_a_new_alloc_may_wait_out_the_fence_of_a_predecessor_that_is_lost_while_
     tale.cut("client-1")
     tale.at(14).miss(old, "lost")
     assert due_at(tale) == [14 + 30 + 5 + 15]
+
+
+@pytest.mark.parametrize(("eval_due", "record_until"), [(None, [55]), (40, []), (400, [55])])
+def test_the_record_goes_on_past_a_delay_that_the_server_has_no_eval_for(eval_due, record_until):
+    tale, alloc = running(reschedule=Reschedule(unlimited=True, delay=30))
+    tale.exits(alloc, 1)
+    if eval_due:
+        tale.eval(wait_until=eval_due)
+    assert [found.until for found in tale.findings(converges, Undecided, until=15)] == record_until
+
+
+@pytest.mark.parametrize("hook", ["prestart", "poststart"])
+@pytest.mark.parametrize("restarted", [True, False])
+def test_a_sidecar_is_owed_while_the_main_task_runs(hook, restarted):
+    tale, alloc = running(tasks=(MAIN, TaskPolicy(name="proxy", hook=hook, sidecar=True)))
+    tale.start(alloc, "proxy")
+    tale.at(50).end(alloc, "exited", 0, task="proxy")
+    if restarted:
+        tale.at(68).start(alloc, "proxy")
+    assert tale.outcome(converges) == verdict(not restarted)

@@ -186,3 +186,9 @@ def test_a_bad_pattern_is_refused(pattern):
 def test_a_pass_that_never_met_the_known_bug_proves_no_fix(header, entry, outcome):
     tale, _ = healthy(known=(Known(violates=("reconnect-choice",), **entry),), **header)
     assert judge(tale.history()).verdict == outcome
+
+
+def test_steps_that_a_skipped_expect_cut_short_are_no_pass():
+    tale = Tale(skip_checks={"expect": "it is racy"})
+    tale.step("expect", outcome="failed")
+    assert judge(tale.history()).verdict == "inconclusive"

@@ -205,6 +205,22 @@ def test_the_winner_may_soon_lose_a_reconnect_of_its_own_but_only_to_a_replaceme
     assert tale.outcome(reconnect_choice) == verdict(not replaced)
 
 
+@pytest.mark.parametrize("replaced", [True, False])
+def test_of_two_that_return_together_both_may_go_only_for_a_third(replaced):
+    tale, original, second = contest(reconcile="keep_replacement")
+    tale.at(22).cut("client-2")
+    tale.at(26).miss(second)
+    tale.at(39.9).heal("client-2")
+    tale.node("client-2", "initializing")
+    come_back(tale, original)
+    tale.stop(original)
+    if replaced:
+        tale.place("client-1", previous=second)
+    tale.at(40.5).report_back(second)
+    tale.stop(second)
+    assert tale.outcome(reconnect_choice) == verdict(not replaced)
+
+
 def test_a_choice_made_in_a_gap_is_not_called_wrong():
     tale, original, _ = contest()
     come_back(tale, original)
@@ -221,3 +237,16 @@ def test_a_choice_made_before_the_originals_report_is_judged_all_the_same(died):
     tale.stop(replacement)
     tale.at(42).says(original, "pending" if died else "running")
     assert tale.outcome(reconnect_choice) == verdict(died)
+
+
+@pytest.mark.parametrize("kept", ["original", "replacement"])
+@pytest.mark.parametrize(
+    ("reconcile", "winner"), [("keep_replacement", "replacement"), ("best_score", "original")]
+)
+def test_a_failed_replacement_wins_only_under_keep_replacement(reconcile, winner, kept):
+    tale, original = away(reconcile)
+    replacement = tale.at(20).launch("client-2", previous=original)
+    tale.at(30).exits(replacement, 1)
+    come_back(tale, original)
+    tale.stop(replacement if kept == "original" else original)
+    assert tale.violations(reconnect_choice) == ([] if kept == winner else WRONG)

@@ -16,6 +16,7 @@ from simoom.history.spans import Span, Spans, crowded
 
 _PROMISE = "Wanted work is placed once its policy allows and there is room for it."
 _MOST_TOLD = 3
+_HORIZON_SECONDS = 60.0  # As far as `settle` looks ahead.
 
 
 def judge_placements(history: History, job: Job) -> Iterator[Finding]:
@@ -52,10 +53,29 @@ def _up_to_count(
         if group.count not in enough:
             enough[group.count] = crowded(stood, group.count - 1)
         short = Spans([era]) - enough[group.count] - excused
-        if history.view(Graces).lasting(short):
+        if history.view(Graces).lasting(short) or _falls_due(history, short):
             short &= history.view(Room).anywhere(job, group)
             claim = f"{job.id}.{group.name} stays short of its count of {group.count}"
             yield from _overdue(history, job, allocs, short, claim)
+            yield from _overlooked(history, job, short, claim)
+
+
+def _falls_due(history: History, short: Spans) -> float | None:
+    """When a placement comes due soon after the end of the record, if one does."""
+    now = history.ends_at
+    return next((start for start, _ in short if now < start <= now + _HORIZON_SECONDS), None)
+
+
+def _overlooked(history: History, job: Job, short: Spans, claim: str) -> Iterator[Undecided]:
+    """`settle` waits for the server's evals, and so not for a delay that the server forgot."""
+    if (due := _falls_due(history, short)) is None:
+        return
+    evals = (each.last for each in history.evals.values() if not each.removed)
+    if not any(
+        each.job == job.id and each.status == "pending" and (each.wait_until or 0.0) <= due + GRACE
+        for each in evals
+    ):
+        yield Undecided(f"the record ends too soon to tell whether {claim}", due + GRACE)
 
 
 def _on_each_node(

@@ -44,9 +44,12 @@ def _idle(history: History, job: Job, alloc: Alloc, group: GroupPolicy) -> Itera
         runs.get(run.task, []).append(run)
     busy = {task.name: _busy(history, job, alloc, task, runs[task.name]) for task in group.tasks}
     for task in group.tasks:
-        if task.hook is not None:
+        if task.hook == "poststop" or (task.hook and not task.sidecar):
             continue
         idle = wanted - busy[task.name]
+        if task.hook:  # A sidecar is owed while the main tasks run.
+            for main in (other for other in group.tasks if other.hook is None):
+                idle &= Spans((run.start, run.end) for run in runs[main.name])
         if not graces.lasting(idle):
             continue
         idle = (idle & _tenure(history, alloc)) - _turn_of_others(

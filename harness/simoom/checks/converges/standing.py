@@ -31,6 +31,8 @@ class Standing:
             spans += self._failed(alloc)
         if self._job.is_batch:
             spans += self._batch_that_is_over(alloc)
+        if "complete" in alloc.statuses:
+            spans += self._over_for_lack_of_a_main_task(alloc)
         away = self._history.view(_away).get(alloc.node_id, NEVER)
         if away or not alloc.statuses.isdisjoint(("unknown", "lost")):
             if any(not group.disconnect.replace for group in alloc.policies()):
@@ -98,6 +100,13 @@ class Standing:
             over = alloc.when(lambda state: state.status in ("complete", "failed", "lost"))
             due = self._rescheduled_by(alloc, stop, stop.earliest, over.at if over else inf)
             yield stop.earliest, min(until, due)
+
+    def _over_for_lack_of_a_main_task(self, alloc: Alloc) -> Iterator[Span]:
+        group = alloc.policy()
+        if group and all(task.hook for task in group.tasks):
+            end = alloc.when(lambda state: state.status == "complete" and state.desired == "run")
+            if end:
+                yield end.earliest, self._era_end(end)
 
     def _done_with_its_node(self, alloc: Alloc) -> Iterator[Span]:
         """These jobs have no reschedule policy, so what ends by itself is owed no successor."""

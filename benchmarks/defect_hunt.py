@@ -31,9 +31,9 @@ def simoom(*arguments: str, defects: list[str], out: str) -> list[dict[str, Any]
 
 def holds_up(failure: dict[str, Any], out: str) -> bool:
     replay = ("run", failure["file"], "--seed", str(failure["seed"]))
-    verdicts = [
-        simoom(*replay, defects=on, out=out)[0]["verdict"] for on in (failure["defects"], [])
-    ]
+    [failing] = simoom(*replay, defects=failure["defects"], out=out)
+    [passing] = simoom(*replay, defects=[], out=out)
+    verdicts = [failing["verdict"], passing["verdict"]]
     return verdicts == ["violation", "pass"] and failure["steps"] <= MOST_STEPS
 
 

@@ -28,7 +28,7 @@ def connect(address: str) -> Iterator[Any]:
         raise BadInput("--dask takes a scheduler's address, such as tcp://HOST:8786")
     make_client: Any = distributed.Client
     try:
-        client = make_client(address, timeout=CONNECT_WITHIN_SECONDS, set_as_default=False)
+        client = make_client(address, timeout=CONNECT_WITHIN_SECONDS)
     except ValueError as error:
         raise BadInput(f"--dask {address}: not a scheduler's address: {error}") from None
     except OSError as error:

@@ -118,7 +118,9 @@ def check_deadly(history):
 
 def assert_only_seed_1_is_missed(result):
     [totals] = json_lines(result.stdout)
-    assert (result.exit_code, totals["histories"], totals["inconclusive"]) == (125, 4, 1)
+    assert (result.exit_code, totals["histories"], totals["inconclusive"]) == (125, 4, 1), (
+        result.stderr
+    )
     assert "No verdict for 1 seed (1)" in result.stderr
 
 

@@ -11,8 +11,9 @@ import typer
 
 from simoom.cli import options
 from simoom.cli.exits import NO_VERDICT, OK, VIOLATION
+from simoom.cli.output import complain
 from simoom.durations import parse_duration
-from simoom.errors import BadInput
+from simoom.errors import BadInput, HarnessError
 
 USUAL_BUDGET_SECONDS = 60.0
 SEED_LIMIT = 2**53  # JSON readers lose digits from here on.
@@ -93,7 +94,11 @@ def explore(
             )
         campaign = Campaign(seed_range, budget_seconds, reporter)
         stack.callback(reporter.sum_up, campaign)  # After an interrupt too.
-        campaign.run(execute)
+        try:
+            campaign.run(execute)
+        except HarnessError as error:
+            complain(str(error))
+            return VIOLATION if campaign.failures else NO_VERDICT
     if campaign.failures:
         return VIOLATION
     return NO_VERDICT if campaign.inconclusive else OK

@@ -124,8 +124,10 @@ class Reporter:
         for failure in campaign.failures.values():
             path = scenario_of(self._keep(failure)).path
             yield f"{failure.kind.check} failed in {counted(failure.seeds, 'seed')}: {path}"
-        start = campaign.seeds.start
-        yield f"Seeds {start}:{start + campaign.histories} gave {tally(campaign)}"
+        begun = campaign.seeds_begun
+        if unfinished := len(begun) - campaign.histories:
+            yield f"Begun but not finished: {counted(unfinished, 'seed')}"
+        yield f"Seeds {begun.start}:{begun.stop} gave {tally(campaign)}"
 
     def _keep(self, failure: Failure) -> RunResult:
         if failure.kind not in self._kept:

@@ -91,6 +91,10 @@ class Campaign:
     def wall_seconds(self) -> float:
         return time.monotonic() - self._began
 
+    @property
+    def seeds_begun(self) -> range:
+        return range(self.seeds.start, self._next_seed)
+
     def run(self, execute: Executor) -> None:
         """The last results can call for more work, after the executor has run out of tasks."""
         try:

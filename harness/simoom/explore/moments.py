@@ -95,6 +95,7 @@ def _starts(now: Situation) -> Iterator[Steps]:
     """An alloc that was just placed on a sound node starts, unless another change overtakes it."""
     view = now.view
     in_flux = any(now.is_sound(node) != (now.status(node) == "ready") for node in now.clients)
+    in_flux |= any(machine.node and machine.node.draining for machine in view.machines.values())
     for label, entry in now.jobs.items():
         evals = view.open_evals[entry.id].values()
         if in_flux or any(e.status == "pending" and not e.wait_until for e in evals):

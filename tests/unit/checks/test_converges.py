@@ -74,6 +74,17 @@ def test_a_service_that_completes_is_owed_again_if_it_has_a_main_task(has_main):
     assert tale.violations(converges) == (SHORT if has_main else [])
 
 
+@pytest.mark.parametrize(
+    ("kind", "marked", "owed"),
+    [("batch", True, False), ("batch", False, True), ("service", True, True)],
+)
+def test_batch_work_that_a_drain_marks_while_it_is_away_is_drained(kind, marked, owed):
+    tale, alloc = gone("unknown", kind=kind, disconnect=Disconnect(lost_after=3600))
+    tale.step("drain", node="client-1")
+    tale.at(16).says(alloc, migrate=marked)
+    assert tale.violations(converges) == (SHORT if owed else [])
+
+
 def test_a_server_that_is_down_owes_nothing():
     tale, _ = gone()
     tale.agent(SERVER, "down")

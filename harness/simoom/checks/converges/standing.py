@@ -90,9 +90,13 @@ class Standing:
         mains = (run for run in alloc.runs if (task := alloc.task(run.task)) and not task.hook)
         if complete and any(run.succeeded for run in mains):
             yield complete.earliest, self._era_end(complete)
+        acts = self._history.view(Acts)
+        # A drain's deadline can only mark an alloc that is away; the stop waits for its return.
+        mark = alloc.when(lambda state: state.migrate and state.status == "unknown")
+        if mark and acts.on(alloc.node, "drain", start=alloc.first.earliest, end=mark.at):
+            yield mark.earliest, min(alloc.replaced_at(alloc.first), self._era_end(mark))
         if (stop := alloc.stopped) is None:
             return
-        acts = self._history.view(Acts)
         until = min(alloc.replaced_at(stop), self._era_end(stop))
         if acts.on(alloc.node, "drain", start=alloc.first.earliest, end=stop.at):
             yield stop.earliest, until

@@ -9,7 +9,7 @@ from simoom.history.objects import CLIENT_TERMINAL, Alloc, Job
 from simoom.history.records import SERVER, AllocChanged
 
 
-def stop_has_cause(history: History, alloc: Alloc) -> bool:
+def stop_has_cause(history: History, alloc: Alloc, *, job_changes: bool = True) -> bool:
     """A cause other than losing a reconnect, or being one too many."""
     stop, job = alloc.stopped, alloc.job
     if stop is None or job is None or stop.desired == "evict":
@@ -17,7 +17,7 @@ def stop_has_cause(history: History, alloc: Alloc) -> bool:
     until_then = [state for state in alloc.changes if state.index <= stop.index]
     return (
         any(state.status in CLIENT_TERMINAL for state in until_then)
-        or _job_changed(history, job, alloc, stop)
+        or (job_changes and _job_changed(history, job, alloc, stop))
         or _operator_moved(history, alloc, stop)
         or (any(state.canary for state in until_then) and _deployment_failed(job, stop))
     )

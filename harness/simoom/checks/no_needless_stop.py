@@ -14,6 +14,7 @@ from simoom.checks.findings import Finding, Held, Violated
 from simoom.checks.gaps import Gaps, doubt
 from simoom.checks.graces import GRACE, Graces
 from simoom.checks.stopping import is_poststop, stop_seconds
+from simoom.checks.updates import updates_spare
 from simoom.history.history import History
 from simoom.history.objects import AWAY, CLIENT_TERMINAL, Alloc, Job
 from simoom.history.records import SERVER, AllocChanged, Record
@@ -47,17 +48,35 @@ def _has_cause(history: History, job: Job, alloc: Alloc, run: Run, blow: Record)
     stop = alloc.stopped
     ordered = stop if stop and stop.earliest <= blow.at else None
     if ordered and (
-        stop_has_cause(history, alloc) or _was_one_too_many(history, job, alloc, ordered)
+        _order_has_cause(history, job, alloc, ordered)
+        or _was_one_too_many(history, job, alloc, ordered)
     ):
         return True
     return (
         _was_unhealthy(alloc, blow)
         or is_poststop(alloc, run)
-        or any(gone and gone.earliest <= blow.at for gone in (alloc.removed, job.removed))
+        or _was_forgotten(history, job, alloc, blow)
         or _hit_by_fault(history, run, blow)
         or _sibling_ended(history, alloc, run, blow)
         or _out_of_contact(history, alloc, run, blow)
     )
+
+
+def _order_has_cause(history: History, job: Job, alloc: Alloc, stop: AllocChanged) -> bool:
+    if stop_has_cause(history, alloc, job_changes=False):
+        return True
+    return stop_has_cause(history, alloc) and (
+        not updates_spare(history, job, alloc, stop)
+        or history.view(Census).is_surplus(alloc, stop.index)
+    )
+
+
+def _was_forgotten(history: History, job: Job, alloc: Alloc, blow: Record) -> bool:
+    """By a purge, or with the server's disk. Collection must leave a wanted alloc alone."""
+    if job.removed and job.removed.earliest <= blow.at:
+        return True
+    gone = alloc.removed is not None and alloc.removed.earliest <= blow.at
+    return gone and bool(history.view(Acts).on(SERVER, *DAMAGE, end=blow.at))
 
 
 def _was_unhealthy(alloc: Alloc, blow: Record) -> bool:
@@ -154,10 +173,23 @@ def _sibling_ended(history: History, alloc: Alloc, run: Run, blow: Record) -> bo
         if other.ended.cause != "exited" and not _hit_by_fault(history, other, other.ended):
             continue  # Two needless stops do not excuse each other.
         one_shot = not task.sidecar and (alloc.job.is_batch or task.hook is not None)
-        if task.leader or not (one_shot and other.succeeded):
+        if one_shot and other.succeeded:
+            if task.leader:
+                return True
+            finished.add(task.name)
+        elif other.ended.cause != "exited" or _may_have_failed(alloc, other):
             return True
-        finished.add(task.name)
     return own.sidecar and all(task.name in finished for task in others if not task.sidecar)
+
+
+def _may_have_failed(alloc: Alloc, last: Run) -> bool:
+    """A task with a restart to come has not."""
+    # A launch that fails spends an attempt too, and leaves no run.
+    if any((report := state.tasks.get(last.task)) and report.failed for state in alloc.changes):
+        return True
+    exits = sum(run.task == last.task and run.start <= last.start for run in alloc.runs)
+    restarts = (t.restart for group in alloc.policies() for t in group.tasks if t.name == last.task)
+    return any(restart.mode == "fail" and exits > restart.attempts for restart in restarts)
 
 
 def _out_of_contact(history: History, alloc: Alloc, run: Run, blow: Record) -> bool:

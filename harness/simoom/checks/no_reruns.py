@@ -93,14 +93,22 @@ def _could_know_of(
 
 
 def _is_system_start_up(history: History, alloc: Alloc, run: Run) -> bool:
-    """System allocs do not wait for the first pull."""
+    """After a reboot, or from a damaged state, system allocs do not wait for the first pull."""
     if alloc.job is None or alloc.job.kind != "system":
         return False
     machine = history.machine(alloc.node)
     start = machine.start_before(run.start)
     if start is None or start is machine.starts[0]:
         return False
+    if not _lost_its_memory(history, run.node, alloc.first.earliest, run.start):
+        return False
     return run.started.earliest <= history.view(Graces).due(run.node, start.at)
+
+
+def _lost_its_memory(history: History, node: str, since: float, by: float) -> bool:
+    return any(not power.on for power in history.machine(node).power.during(since, by)) or bool(
+        history.view(Acts).on(node, *DAMAGE, start=since, end=by)
+    )
 
 
 def _had_time_to_write(history: History, run: Run, moment: float) -> bool:
@@ -134,7 +142,11 @@ def _record_was_destroyed(history: History, success: Run, by: float) -> bool:
     acts, since = history.view(Acts), success.started.earliest
     if acts.on(success.node, *DAMAGE, start=since, end=by):
         return True
-    if not _had_time_to_write(history, success, success.start):
+    # An agent that is paused, or stopped in good order, still writes down what it has started.
+    if not _had_time_to_write(history, success, success.start) and (
+        acts.on(success.node, "kill_agent", end=by)
+        or _lost_its_memory(history, success.node, since, by)
+    ):
         return True
     # Until the agent has written it down, only the executor knows how the task ended.
     if _had_time_to_write(history, success, success.gone_by):
@@ -152,24 +164,29 @@ def _again_in_a_new_alloc(history: History, slot: list[Alloc]) -> Iterator[Findi
             original, success, report = known
             if _placed_after(alloc, original, report):
                 claim = f"{alloc.name} ran again in a new alloc after it had succeeded"
-                yield _rerun(history, success, run, claim, (report.at, "the server knew of that"))
+                told = report.at, f"its agent reported the alloc {report.status}"
+                yield _rerun(history, success, run, claim, told)
         if done := _success(history, alloc):
             finished[done[1].version] = (alloc, *done)
 
 
 def _success(history: History, alloc: Alloc) -> tuple[Run, AllocChanged] | None:
-    """The run that finished the alloc's work, and the report that told the server so."""
-    report, group = alloc.when(lambda state: state.status == "complete"), alloc.policy()
+    """The run that finished the alloc's work, and the report that should tell the server so."""
+    report, group = alloc.when(lambda state: state.status in ("complete", "failed")), alloc.policy()
     if report is None or group is None:
         return None
     done = {run.task: run for run in alloc.runs if run.finished and run.end <= report.at}
     mains = [task for task in group.tasks if task.hook is None]
-    deciding = [done.get(task.name) for task in [t for t in mains if t.leader] or mains]
+    needed = [task for task in mains if task.leader] or mains
+    if report.status == "failed":  # That is untrue only if every task succeeded.
+        needed += group.tasks
+    deciding = [done.get(task.name) for task in needed]
     runs = [run for run in deciding if run]
     if not runs or len(runs) < len(deciding):
         return None
     # An alloc that was told to stop is `complete` whether or not its agent knew of the success.
-    if report.desired != "run" and any(_record_was_destroyed(history, r, report.at) for r in runs):
+    knew = report.desired == "run" and report.status == "complete"
+    if not knew and any(_record_was_destroyed(history, run, report.at) for run in runs):
         return None
     return runs[0], report
 

@@ -38,11 +38,12 @@ def delay_at(policy: Reschedule, step: int) -> float:
 
 def failed_at_earliest(alloc: Alloc, failure: AllocChanged) -> float:
     last_runs = {run.task: run for run in alloc.runs if run.start <= failure.at}.values()
+    finishes = alloc.job is not None and alloc.job.is_batch
     ends = [
         run.end
         for run in last_runs
         if run.end <= failure.at
-        and not (run.succeeded and (task := alloc.task(run.task)) and task.hook)
+        and not (run.succeeded and (task := alloc.task(run.task)) and (task.hook or finishes))
     ]
     return min(ends, default=alloc.first.earliest)
 

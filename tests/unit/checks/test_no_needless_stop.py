@@ -1,8 +1,8 @@
 import pytest
 
 from simoom.checks.no_needless_stop import no_needless_stop
-from simoom.history.policy import Disconnect, TaskPolicy
-from simoom.history.records import SERVER
+from simoom.history.policy import Disconnect, Restart, TaskPolicy
+from simoom.history.records import SERVER, JobSubmitted, TaskReport
 from support.histories import MAIN, Tale, verdict
 
 
@@ -53,6 +53,38 @@ def test_an_update_long_done_in_place_excuses_nothing():
     assert tale.outcome(no_needless_stop) == "violated"
 
 
+@pytest.mark.parametrize(
+    ("update", "is_cause"),
+    [({"count": 3}, False), ({"count": 1}, True), ({"count": 3, "fingerprint": "new"}, True)],
+)
+def test_an_update_that_only_adds_allocs_stops_none(update, is_cause):
+    tale, alloc = running(count=2)
+    tale.job(**update)
+    tale.wind_up(alloc)
+    assert tale.outcome(no_needless_stop) == verdict(not is_cause)
+
+
+@pytest.mark.parametrize(("networks", "is_cause"), [([], False), ([{"Mode": "host"}], True)])
+def test_an_update_may_change_what_no_policy_shows(networks, is_cause):
+    tale, alloc = running()
+    for group in ({"Count": 1, "Networks": []}, {"Count": 2, "Networks": networks}):
+        tale.add(JobSubmitted, label="web", job={"ID": "web", "TaskGroups": [group]})
+    tale.job(count=2)
+    tale.wind_up(alloc)
+    assert tale.outcome(no_needless_stop) == verdict(not is_cause)
+
+
+@pytest.mark.parametrize("purged", [True, False])
+def test_collecting_a_wanted_alloc_is_no_cause_to_stop_it(purged):
+    tale, alloc = running()
+    tale.step("gc", node=SERVER)
+    if purged:
+        tale.remove("job", "web")
+    tale.remove("alloc", alloc)
+    tale.at(51).end(alloc, "stopped")
+    assert tale.outcome(no_needless_stop) == verdict(not purged)
+
+
 @pytest.mark.parametrize("canary", [True, False])
 def test_a_failed_deployment_stops_only_its_canaries(canary):
     tale, alloc = running()
@@ -95,7 +127,9 @@ def test_a_stop_that_comes_after_the_process_was_ended_is_not_its_cause():
     ("other", "ending", "own", "is_cause"),
     [
         (TaskPolicy(name="other", leader=True), ("exited", 0), MAIN, True),
-        (TaskPolicy(name="other"), ("exited", 1), MAIN, True),
+        (TaskPolicy(name="other", restart=Restart(attempts=0)), ("exited", 1), MAIN, True),
+        (TaskPolicy(name="other"), ("exited", 1), MAIN, False),
+        (TaskPolicy(name="other", leader=True), ("exited", 1), MAIN, False),
         (TaskPolicy(name="other"), ("exited", 0), MAIN, False),
         (TaskPolicy(name="other"), ("stopped", 0), MAIN, False),
         (TaskPolicy(name="other"), ("exited", 0), TaskPolicy(name="main", sidecar=True), True),
@@ -106,6 +140,15 @@ def test_which_ends_of_a_sibling_end_a_task(other, ending, own, is_cause):
     tale.end(alloc, *ending, task="other")
     tale.at(50.1).end(alloc, "stopped")
     assert tale.outcome(no_needless_stop) == verdict(not is_cause)
+
+
+@pytest.mark.parametrize("failed", [True, False])
+def test_a_sibling_may_fail_by_launches_that_leave_no_run(failed):
+    tale, alloc = running(tasks=(MAIN, TaskPolicy(name="other")))
+    tale.end(alloc, "exited", 1, task="other")
+    tale.at(90).end(alloc, "stopped")
+    tale.says(alloc, tasks={"other": TaskReport(state="dead", failed=failed)})
+    assert tale.outcome(no_needless_stop) == verdict(not failed)
 
 
 FENCE = Disconnect(stop_on_client_after=20)

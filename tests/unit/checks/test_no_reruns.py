@@ -157,3 +157,51 @@ def test_a_replacement_placed_in_good_faith_may_be_rescheduled():
     tale.at(20).exits(second, 1)
     tale.at(25).launch("client-2", previous=second)
     assert tale.outcome(no_reruns) == "held"
+
+
+@pytest.mark.parametrize("killed", [True, False])
+def test_only_a_kill_keeps_an_agent_from_writing_down_a_start(killed):
+    tale, alloc = running()
+    tale.at(0.1).fault("kill_agent" if killed else "stop_agent", node="client-1")
+    tale.agent("client-1", "down")
+    tale.at(5).end(alloc, "exited", 0)
+    tale.at(10).agent("client-1", "up")
+    tale.start(alloc)
+    assert tale.outcome(no_reruns) == verdict(not killed)
+
+
+@pytest.mark.parametrize(
+    ("exit_code", "executor_killed", "may_run"),
+    [(0, False, False), (1, False, True), (0, True, True)],
+)
+def test_a_success_that_is_reported_as_a_failure_is_still_done(exit_code, executor_killed, may_run):
+    tale, alloc = running()
+    if executor_killed:
+        tale.at(3).fault("kill_executor", alloc=alloc)
+    tale.at(5).end(alloc, "exited", exit_code)
+    tale.says(alloc, "failed")
+    tale.at(10).launch("client-2", previous=alloc)
+    assert tale.outcome(no_reruns) == verdict(not may_run)
+
+
+def test_a_failed_poststop_task_fails_work_that_had_succeeded():
+    tale, alloc = running(tasks=(MAIN, TaskPolicy(name="tidy", hook="poststop")))
+    tale.at(5).end(alloc, "exited", 0)
+    tale.start(alloc, "tidy")
+    tale.at(6).end(alloc, "exited", 1, task="tidy")
+    tale.says(alloc, "failed")
+    tale.at(11).launch("client-2", previous=alloc)
+    assert tale.outcome(no_reruns) == "held"
+
+
+@pytest.mark.parametrize("rebooted", [True, False])
+def test_a_restart_of_the_agent_alone_revives_no_failed_system_alloc(rebooted):
+    tale, alloc = running("system")
+    tale.at(5).exits(alloc, 1)
+    if rebooted:
+        reboot(tale.at(50))
+    else:
+        tale.at(50).agent("client-1", "down")
+        tale.agent("client-1", "up")
+    tale.at(50.2).start(alloc)
+    assert tale.outcome(no_reruns) == verdict(not rebooted)

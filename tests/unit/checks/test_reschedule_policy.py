@@ -1,8 +1,8 @@
 import pytest
 
 from simoom.checks.reschedule_policy import reschedule_policy
-from simoom.history.policy import Reschedule
-from support.histories import Tale, verdict
+from simoom.history.policy import Reschedule, TaskPolicy
+from support.histories import MAIN, Tale, verdict
 
 ONCE_AN_HOUR = Reschedule(attempts=1, interval=3600, delay=5)
 
@@ -77,3 +77,15 @@ def test_only_a_plain_failure_falls_under_the_policy(before, after, exempt):
         after(tale, alloc)
     tale.launch("client-2", previous=alloc)
     assert tale.outcome(reschedule_policy) == verdict(not exempt)
+
+
+@pytest.mark.parametrize(("wait", "too_soon"), [(1, True), (30, False)])
+def test_the_delay_does_not_run_from_a_batch_task_that_succeeded(wait, too_soon):
+    tale = Tale()
+    policy = Reschedule(unlimited=True, delay=30)
+    tale.job(kind="batch", reschedule=policy, tasks=(MAIN, TaskPolicy(name="quick")))
+    alloc = tale.launch("client-1", ["main", "quick"])
+    tale.at(1).end(alloc, "exited", 0, task="quick")
+    tale.at(60).exits(alloc, 1)
+    tale.at(60 + wait).launch("client-2", previous=alloc)
+    assert tale.outcome(reschedule_policy) == verdict(too_soon)

@@ -68,6 +68,7 @@ def run_on_dask(
                 return
             for future in _finished(list(flying)):
                 item, outcome = flying.pop(future), _outcome(future)
+                future.release()  # Or Dask would run it again should its worker die.
                 if isinstance(outcome, Lost) and future is not alone:
                     suspects.append(item)
                 else:

@@ -1,4 +1,5 @@
 import signal
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -36,14 +37,21 @@ def own_checks(text=NO_BATCH):
     return save(Path(), text, "checks.py")
 
 
+@contextmanager
 def dask_cluster(workers, threads):
-    return pytest.importorskip("distributed").LocalCluster(
-        n_workers=workers,
-        threads_per_worker=threads,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "allowed_failures": 0},
-    )
+    dask, distributed = pytest.importorskip("dask"), pytest.importorskip("distributed")
+    # A local cluster gives up on a worker that happens to be away 15s after any of its deaths.
+    with (
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
+        distributed.LocalCluster(
+            n_workers=workers,
+            threads_per_worker=threads,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "allowed_failures": 0},
+        ) as cluster,
+    ):
+        yield cluster
 
 
 def essence(stdout):

@@ -85,6 +85,17 @@ def test_batch_work_that_a_drain_marks_while_it_is_away_is_drained(kind, marked,
     assert tale.violations(converges) == (SHORT if owed else [])
 
 
+@pytest.mark.parametrize(("heard_from", "since"), [(True, 30), (False, 14)])
+def test_the_wait_for_a_fence_begins_again_if_the_alloc_is_lost_again(heard_from, since):
+    tale, alloc = running(disconnect=Disconnect(stop_on_client_after=30))
+    tale.cut("client-1")
+    tale.at(14).miss(alloc, "lost")
+    if heard_from:
+        tale.at(20).report_back(alloc)
+    tale.at(30).miss(alloc, "lost")
+    assert due_at(tale) == [since + 30 + 5 + 15]
+
+
 def test_a_server_that_is_down_owes_nothing():
     tale, _ = gone()
     tale.agent(SERVER, "down")

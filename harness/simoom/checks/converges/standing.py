@@ -125,8 +125,10 @@ def _away(history: History) -> dict[str, Spans]:
 
 
 def fence_wait(job: Job, alloc: Alloc) -> Iterator[Span]:
-    """While a lost alloc is given the time to stop itself."""
-    if "lost" in alloc.statuses and (mark := alloc.when(lambda state: state.status == "lost")):
+    """While a lost alloc is given the time to stop itself: anew if it ran on and is lost again."""
+    if "lost" not in alloc.statuses:
+        return
+    for mark, _ in alloc.stretches(lambda state: state.status == "lost"):
         for group in _policies(job, alloc, mark):
             if limit := group.disconnect.stop_on_client_after:
                 # Nomad waits for the longest kill_timeout of all, a poststop task's too.

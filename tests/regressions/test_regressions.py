@@ -1,4 +1,4 @@
-"""Scenarios that `simoom explore` found and shrank, each of which once failed with no defect on.
+"""Failures that `simoom explore` found with no defect on, each cut down to a short scenario.
 
 A file is named `WHAT-HOLDS.seed-N.chaos.yaml`, since many show their bug only on that seed.
 """

@@ -1,4 +1,4 @@
-"""Failures that `simoom explore` found with no defect on, each cut down to a short scenario.
+"""Failures that `simoom explore` found with no defect on, most of them cut down since.
 
 A file is named `WHAT-HOLDS.seed-N.chaos.yaml`, since many show their bug only on that seed.
 """

@@ -154,4 +154,6 @@ def _does_the_same_work(alloc: Alloc, each: Reconnect) -> bool:
     state = alloc.as_of(each.back.index) or alloc.first
     if state.canary != each.back.canary:
         return False
+    if state.canary and state.index > each.back.index and state.version > each.back.version:
+        return False  # A later update's canary replaces nothing, and may share its name.
     return alloc.turn > each.original.turn or state.version == each.back.version

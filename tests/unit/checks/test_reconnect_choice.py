@@ -250,3 +250,18 @@ def test_a_failed_replacement_wins_only_under_keep_replacement(reconcile, winner
     come_back(tale, original)
     tale.stop(replacement if kept == "original" else original)
     assert tale.violations(reconnect_choice) == ([] if kept == winner else WRONG)
+
+
+@pytest.mark.parametrize("updated", [True, False])
+def test_a_later_updates_canary_is_no_rival_of_a_returned_canary(updated):
+    tale = Tale()
+    tale.job(disconnect=Disconnect(lost_after=600))
+    original = tale.launch("client-1", canary=True)
+    tale.at(10).cut("client-1")
+    tale.at(14).miss(original)
+    come_back(tale, original)
+    if updated:
+        tale.at(42).says(original, canary=False)
+        tale.job(fingerprint="new")
+    tale.at(43).launch("client-2", canary=True)
+    assert tale.outcome(reconnect_choice) == verdict(not updated)

@@ -11,7 +11,11 @@ jobs:
           count = 500
           task "build" {
             driver = "raw_exec"
-            resources { memory = 32 }
+            # Ten at a time: in containers, forty would queue for a small host's processors.
+            resources {
+              cpu    = 400
+              memory = 32
+            }
           }
         }
       }

@@ -87,7 +87,8 @@ class ServerRecorder:
                 translated = self._index
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(1.0):
-                        return await self._lines.join()
+                        await self._lines.join()
+                    return
 
     async def sweep(self) -> int:
         """Record what the server has collected, and return how many objects that was."""

@@ -40,7 +40,11 @@ def _load(path: Path) -> ModuleType:
         source = path.read_bytes()
     except OSError as error:
         raise BadInput(f"{path}: cannot read the checks: {error.strerror}") from error
-    name = f"simoom_user_checks_{hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]}"
+    # Once for each content: a worker asks for every run, and may outlive an edit of the file.
+    identity = hashlib.sha256(bytes(path.resolve()) + source).hexdigest()
+    name = f"simoom_user_checks_{identity[:12]}"
+    if name in sys.modules:
+        return sys.modules[name]
     module = ModuleType(name)
     module.__file__ = str(path)
     sys.modules[name] = module  # Dataclasses look their module up.

@@ -1,7 +1,6 @@
 """One run of a batch, and the little of it that comes back from a worker."""
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 from simoom.checks.custom import load_checks
@@ -17,8 +16,6 @@ from simoom.report.allure.results import RESULTS_FOLDER
 from simoom.report.publish import publish
 from simoom.report.text import tell
 from simoom.targets.names import is_simulated
-
-_own_checks = cache(load_checks)
 
 
 @dataclass(frozen=True)
@@ -56,7 +53,7 @@ def make_run(run: Run, say: Say) -> RunResult:
         seed=run.seed,
         defects=request.defects,
         out=request.out,
-        checks=_own_checks(request.checks) if request.checks else {},
+        checks=load_checks(request.checks) if request.checks else {},
         keep=request.keep and not is_simulated(series.target),
     )
     return run_scenario(series.scenario, options, narrate if run.narrate else None)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
 from pathlib import Path
 
 from msgspec import json
@@ -20,8 +19,6 @@ from simoom.history.records import AnyRecord, Header, StepStarted
 from simoom.pool import Say
 from simoom.scenario.model import ScenarioJob
 from simoom.targets.names import is_simulated
-
-_own_checks = cache(load_checks)
 
 
 @dataclass(frozen=True)
@@ -99,7 +96,7 @@ class Exploration:
         return Shrunk(portable(shrinker.best), finished)
 
     def _options(self, seed: int) -> RunOptions:
-        checks = _own_checks(self.checks) if self.checks else {}
+        checks = load_checks(self.checks) if self.checks else {}
         return RunOptions(target=self.target, seed=seed, defects=self.defects, checks=checks)
 
 

@@ -45,3 +45,12 @@ def test_a_bad_file_is_refused_with_its_line(tmp_path, source, message):
         (tmp_path / "mine.py").write_text(source)
     with pytest.raises(BadInput, match=message):
         load_checks(tmp_path / "mine.py")
+
+
+def test_a_file_is_loaded_again_only_once_it_has_changed(tmp_path):
+    path = tmp_path / "mine.py"
+    path.write_text(OWN_CHECK)
+    assert load_checks(path) == load_checks(path)
+
+    path.write_text(OWN_CHECK.replace("one_client", "few_clients"))
+    assert list(load_checks(path)) == ["few-clients"]

@@ -2,8 +2,12 @@
 
 import functools
 import os
+import signal
 
 import pytest
+
+# A shell starts a background job with Ctrl-C ignored, and tests of interrupts need it heard.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @functools.cache

@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
@@ -11,6 +11,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 WIND_DOWN_SECONDS = 5.0
+SIGNAL_NOTICED_WITHIN_SECONDS = 0.2
 
 
 class LoopThread:
@@ -27,6 +28,9 @@ class LoopThread:
             self._thread.start()
         future = asyncio.run_coroutine_threadsafe(work, self._loop)
         try:
+            # A signal may land on any thread, but only this one runs its handler, when it wakes.
+            while not future.done():
+                wait([future], timeout=SIGNAL_NOTICED_WITHIN_SECONDS)
             return future.result()
         finally:
             future.cancel()  # If the caller was interrupted, the work must not go on alone.

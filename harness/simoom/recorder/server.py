@@ -20,7 +20,6 @@ from simoom.history.records import (
     JobChanged,
     NodeChanged,
     ObjectKind,
-    Removed,
     ServerChange,
 )
 from simoom.recorder import payloads
@@ -90,19 +89,14 @@ class ServerRecorder:
                         await self._lines.join()
                     return
 
-    async def sweep(self) -> int:
-        """Record what the server has collected, and return how many objects that was."""
-        known = {kind: dict(indexes) for kind, indexes in self._mirror.indexes.items()}
-        listing = await self._list()
-        await self.catch_up()
-        return len(self._record_removals(known, listing))
+    async def sweep(self) -> None:
+        """Record what the server has collected."""
+        self._record_removals(*await self._known_and_listed())
 
     async def verify(self, reason: str) -> None:
         """Compare the record with the server's lists, and make up for what it lacks."""
         listed_at = self._target.now()
-        known = {kind: dict(indexes) for kind, indexes in self._mirror.indexes.items()}
-        listing = await self._list()
-        await self.catch_up()
+        known, listing = await self._known_and_listed()
         unseen = [
             content
             for kind in KINDS
@@ -182,6 +176,13 @@ class ServerRecorder:
         if records:
             self._record(records)
 
+    async def _known_and_listed(self) -> tuple[Listing, Listing]:
+        """The known come first, so that an object newer than the lists is not taken as gone."""
+        known = {kind: dict(indexes) for kind, indexes in self._mirror.indexes.items()}
+        listing = await self._list()
+        await self.catch_up()
+        return known, listing
+
     async def _list(self) -> Listing:
         listing: Listing = {}
         for kind in KINDS:
@@ -197,7 +198,7 @@ class ServerRecorder:
                 raise
             return None
 
-    def _record_removals(self, known: Listing, listing: Listing) -> list[Removed]:
+    def _record_removals(self, known: Listing, listing: Listing) -> None:
         now = self._now()
         slack = round(now - self._swept_at, 6)
         removals = [
@@ -209,7 +210,6 @@ class ServerRecorder:
         ]
         self._swept_at = now
         self._record(removals)
-        return removals
 
 
 def _gap(changes: Sequence[ServerChange], reason: str, at: float, slack: float) -> Gap:

@@ -24,6 +24,7 @@ from typing import Any, NoReturn
 from simoom_node import layout, pids, procfs, proxy
 from simoom_node.agent import Agent
 from simoom_node.disk import Disk, replace_file
+from simoom_node.hunger import Hunger
 from simoom_node.journal import Journal
 from simoom_node.runs import Runs
 
@@ -46,6 +47,7 @@ class Init:
         self._journal = Journal(sys.stdout.buffer)
         self._runs = Runs(home, settings["name"], self._journal, self._selector)
         self._agent = Agent(home, self._journal)
+        self._hunger = Hunger(self._journal)
         self._toxiproxy = None
         if "toxiproxy" in settings:
             self._toxiproxy = proxy.start_toxiproxy(home, settings["toxiproxy"])
@@ -135,6 +137,7 @@ class Init:
         if now - self._ticked_at >= TICK_EVERY_SECONDS:
             self._journal.write("tick", late=now - self._ticked_at - TICK_EVERY_SECONDS)
             self._ticked_at = now
+            self._hunger.measure()
 
     def _read_commands(self) -> None:
         received = os.read(sys.stdin.fileno(), 1 << 20)

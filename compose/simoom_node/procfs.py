@@ -46,6 +46,16 @@ def running_script(path: str) -> set[int]:
     return found
 
 
+def processor_waits() -> dict[str, float]:
+    """By thread, the seconds for which it has been ready to run and has had no processor."""
+    waits = {}
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):  # It has ended meanwhile.
+            for thread in (process / "task").iterdir():
+                waits[thread.name] = int((thread / "schedstat").read_bytes().split()[1]) / 1e9
+    return waits
+
+
 def tcp_sockets() -> list[TcpSocket]:
     sockets = []
     for table in Path("/proc/self/net").glob("tcp*"):

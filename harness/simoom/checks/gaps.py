@@ -2,7 +2,8 @@
 
 What changed in a short break of the server's stream follows with the break as its slack, and the
 checks reckon with that. Such a gap matters only to a violation that would rest on it. A long one,
-or a lost run record, could hide a whole violation, and so rules out a pass.
+or a lost run record, could hide a whole violation, and so rules out a pass. So does a stalled host,
+which is a fault that nobody asked for. A starved machine hides nothing, and only excuses lateness.
 """
 
 from collections.abc import Collection, Iterator
@@ -42,7 +43,14 @@ class Gaps:
                 continue
             if gap.of == "clock" or job in gap.jobs or any(node in gap.nodes for node in nodes):
                 return gap
+            if gap.of == "processor" and nodes and SERVER in gap.nodes:
+                return gap  # Every client waits for the server.
         return None
+
+    def starved(self, node: str, before: float) -> Gap | None:
+        """One that may have kept the machine from doing in time what it had to do by then."""
+        starved = (gap for gap in self._gaps if gap.of == "processor" and node in gap.nodes)
+        return next((g for g in starved if g.earliest <= before <= g.at + _LONG_SECONDS), None)
 
     def lost_runs(self, node: str, by: float) -> Gap | None:
         lost = (gap for gap in self._gaps if gap.of == "runs" and node in gap.nodes)
@@ -59,6 +67,11 @@ class Gaps:
                 asleep = self._history.machines[SERVER].agent.surely(lambda s: s.state != "up")
                 if gap.slack - asleep.seconds(gap.earliest, gap.at) >= _LONG_SECONDS:
                     yield doubt(gap, f"more happened to {', '.join((*gap.jobs, *gap.nodes))}")
+
+    def in_clock(self, since: float) -> Iterator[Undecided]:
+        for gap in self._gaps:
+            if gap.of == "clock" and gap.at > since:
+                yield doubt(gap, "the scenario ran as written")
 
     def in_either(self) -> Iterator[Undecided]:
         yield from self.in_runs()

@@ -16,6 +16,7 @@ from simoom.checks.findings import (
     Violated,
     Violation,
 )
+from simoom.checks.gaps import Gaps
 from simoom.checks.known import applicable, on_nomad
 from simoom.checks.registry import CHECKS
 from simoom.history.history import History
@@ -100,6 +101,9 @@ def _obstacles(history: History) -> Iterator[Obstacle]:
             yield ended.outcome, ended.message or f"step {ended.step} was {ended.outcome}"
     for aborted in history.of(Aborted):
         yield aborted.outcome, aborted.message
+    if history.steps:
+        for stall in history.view(Gaps).in_clock(history.steps[0].started.at):
+            yield "inconclusive", stall.reason
     if history.end is None:
         yield "inconclusive", "the history has no end: the run was cut short"
     elif not history.end.settled:

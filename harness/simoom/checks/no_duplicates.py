@@ -128,6 +128,8 @@ def _past_a_fence(history: History, original: Alloc, replacement: Alloc) -> Find
                 return None
             mark, setting = broken
             claim = f"a replacement of {original.name} started beside it in spite of {setting}"
+            if gap := history.view(Gaps).starved(living.node, start.start):
+                return doubt(gap, claim)
             promise = f"Under {setting}, no replacement starts while the original may live."
             line = mark.at, f"the server marked the original {mark.status}"
             return _started_beside(history, living, start, claim, promise, line)

@@ -53,7 +53,8 @@ def _start_after_the_end(history: History, alloc: Alloc) -> Finding | None:
         if is_poststop(alloc, run) or _is_system_start_up(history, alloc, run):
             continue
         claim = f"{alloc.name} started a process after its alloc was {word}"
-        if gap := history.view(Gaps).over(start, run.start):
+        gaps = history.view(Gaps)
+        if gap := gaps.over(start, run.start) or gaps.starved(run.node, run.start):
             return doubt(gap, claim)
         story = stories.story(
             stories.ended(last) if last else None,

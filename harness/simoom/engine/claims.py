@@ -4,6 +4,7 @@ from collections import Counter
 from contextlib import ExitStack
 from typing import NamedTuple
 
+from simoom.checks.graces import GRACE
 from simoom.durations import format_duration
 from simoom.engine import rows
 from simoom.engine.stage import ROUNDING_SECONDS, Stage
@@ -42,6 +43,8 @@ class Claims:
             # A gap cannot hide a state that was seen, but it can hide a break or a fleeting match.
             if (step.hold or not outcome.held) and (doubt := await self._doubt(tally, started)):
                 raise Inconclusive(f"cannot tell whether there were {wording}: {doubt}")
+        if not outcome.held and (gap := self._upset(outcome.at)):
+            raise Inconclusive(f"{outcome.message}; but {gap.reason}")
         return outcome
 
     async def _doubt(self, tally: Tally, started: float) -> str | None:
@@ -97,6 +100,10 @@ class Claims:
         for span in claim.tally.spans():
             if (max(end, span.start) if span.end is None else span.end) >= span.start + claim.hold:
                 message = f"there were {claim.wording}, which was never to be"
+                if gap := self._upset(span.start):
+                    return Aborted(
+                        at=end, outcome="inconclusive", message=f"{message}; but {gap.reason}"
+                    )
                 return Claim(at=span.start, step=claim.step, held=False, message=message)
         if gap := self._gap(claim.tally.query, claim.since):
             message = f"cannot tell whether there were ever {claim.wording}: {gap.reason}"
@@ -106,6 +113,14 @@ class Claims:
     def _gap(self, query: Query, since: float) -> Gap | None:
         gaps = self._stage.view.gaps
         return next((gap for gap in gaps if gap.at >= since and _may_hide(gap, query)), None)
+
+    def _upset(self, failed_at: float) -> Gap | None:
+        """What the host did to the cluster, so that the scheduler may not be to blame."""
+        for gap in self._stage.view.gaps:
+            starved = gap.of == "processor" and failed_at <= gap.at + GRACE
+            if gap.earliest <= failed_at and (gap.of == "clock" or starved):
+                return gap
+        return None
 
     def _last_seen(self, tally: Tally) -> str:
         found = list(tally.matching.values())
@@ -141,6 +156,8 @@ def _may_hide(gap: Gap, query: Query) -> bool:
 
     if gap.of == "clock":
         return True
+    if gap.of == "processor":
+        return False
     if gap.of == "runs":
         return query.subject in ("runs", "nodes") and touches("node", gap.nodes)
     if query.subject == "nodes":

@@ -294,9 +294,10 @@ class Gap(Record, frozen=True, kw_only=True, tag="gap"):
     After a break in the `server`'s stream everything is listed again: `jobs` and `nodes` name
     those that had changed unseen, whose new state follows with the gap's slack. For `runs`,
     `nodes` names the machine whose records were lost. `clock` is a jump, or a stalled host.
+    For `processor` nothing is missing, but the machine was too starved to be blamed for a delay.
     """
 
-    of: Literal["server", "runs", "clock"]
+    of: Literal["server", "runs", "clock", "processor"]
     reason: str
     jobs: tuple[str, ...] = ()
     nodes: tuple[str, ...] = ()

@@ -199,6 +199,26 @@ def test_a_placed_alloc_has_to_start():
     assert tale.outcome(converges) == "held"
 
 
+@pytest.mark.parametrize(
+    ("starved", "starts_at", "outcome"),
+    [
+        ("client-1", 17, "undecided"),
+        (SERVER, 17, "undecided"),
+        ("client-2", 17, "violated"),
+        ("client-1", 26, "violated"),
+        ("client-1", 14, "held"),
+    ],
+)
+def test_a_late_start_is_not_blamed_on_a_starved_machine(starved, starts_at, outcome):
+    tale = Tale()
+    tale.job()
+    alloc = tale.place("client-1")
+    tale.at(10).gap("processor", since=1, nodes=(starved,))
+    tale.at(starts_at).start(alloc)
+    tale.says(alloc, "running")
+    assert tale.outcome(converges) == outcome
+
+
 def test_a_main_task_waits_for_its_prestart_task():
     tale = Tale()
     tale.job(tasks=(MAIN, TaskPolicy(name="prepare", hook="prestart")))

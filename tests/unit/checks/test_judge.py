@@ -111,6 +111,14 @@ def test_a_gap_rules_out_a_pass_only_if_much_could_happen_unseen(down_until, job
     assert judge(tale.history()).verdict == outcome
 
 
+@pytest.mark.parametrize(("of", "outcome"), [("clock", "inconclusive"), ("processor", "pass")])
+def test_a_host_that_stalls_rules_out_a_pass_and_one_that_is_only_busy_does_not(of, outcome):
+    tale, _ = healthy()
+    tale.at(9).step("sleep")
+    tale.at(20).gap(of, since=12, nodes=("client-1",))
+    assert judge(tale.history()).verdict == outcome
+
+
 def test_outage_and_overlap_count_from_when_the_job_first_came_up():
     tale = Tale()
     tale.job()

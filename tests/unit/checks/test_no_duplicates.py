@@ -102,6 +102,14 @@ def test_stop_on_client_after_keeps_the_replacement_from_a_live_original():
     ]
 
 
+@pytest.mark.parametrize(("fed_at", "outcome"), [(55, "undecided"), (40, "violated")])
+def test_a_starved_agent_may_be_late_for_that_fence(fed_at, outcome):
+    tale, original = away("lost", stop_on_client_after=30)
+    tale.at(fed_at).gap("processor", since=30, nodes=("client-1",))
+    tale.at(60).launch("client-2", previous=original)
+    assert tale.outcome(no_duplicates) == outcome
+
+
 @pytest.mark.parametrize(("starts_at", "too_soon"), [(14.5, True), (45, False)])
 def test_that_fence_holds_against_an_update_made_before_the_node_was_missed(starts_at, too_soon):
     tale, original = running(disconnect=Disconnect(stop_on_client_after=30))

@@ -31,6 +31,18 @@ def test_an_agent_has_a_grace_to_learn_of_a_stop(starts_at, could_know):
     assert tale.outcome(no_reruns) == verdict(could_know)
 
 
+@pytest.mark.parametrize(
+    ("starved", "outcome"), [("client-1", "undecided"), ("client-2", "violated")]
+)
+def test_a_starved_agent_may_learn_of_a_stop_too_late(starved, outcome):
+    tale, alloc = running("service")
+    tale.at(9).end(alloc, "exited", 1)
+    tale.at(10).stop(alloc)
+    tale.at(24).gap("processor", since=10, nodes=(starved,))
+    tale.at(26).start(alloc)
+    assert tale.outcome(no_reruns) == outcome
+
+
 def test_an_agent_that_is_cut_off_goes_on_restarting_a_lost_alloc():
     tale, alloc = running("service")
     tale.at(5).cut("client-1")

@@ -2,7 +2,9 @@ import pytest
 
 from simoom.engine.rows import Run
 from simoom.engine.tables import Tables
+from simoom.history.records import Gap
 from simoom.scenario.steps import Query
+from simoom.targets.sim.target import SimTarget
 from support.scenarios import play, seconds_taken, slow_to_lead, violated
 
 ALIVE = "runs: {job: web, alive: true}"
@@ -19,6 +21,32 @@ def test_a_wait_that_times_out_is_inconclusive_and_says_what_it_saw(tmp_path):
     assert "waited 10s for exactly 2 runs (job web, alive true)" in result.judgement.reason
     assert "last saw 1, on client-1" in result.judgement.reason
     assert "blocked" in result.judgement.reason
+
+
+@pytest.mark.parametrize(
+    "claim", [f"expect: {{{ALIVE}, count: 2, within: 20s}}", f"never: {{{ALIVE}}}"]
+)
+@pytest.mark.parametrize(
+    ("of", "until", "verdict"),
+    [
+        ("clock", 5, "inconclusive"),
+        ("processor", 60, "inconclusive"),
+        ("processor", 5, "violation"),
+    ],
+)
+def test_a_claim_that_the_host_may_have_broken_is_no_violation(
+    tmp_path, monkeypatch, claim, of, until, verdict
+):
+    async def start_and_falter(target, start=SimTarget.start):
+        await start(target)
+        reason, nodes = "the host faltered", ("client-1",)
+        target.world.record(Gap(at=until, slack=until - 1, of=of, reason=reason, nodes=nodes))
+
+    monkeypatch.setattr(SimTarget, "start", start_and_falter)
+    judgement = play(tmp_path, f"- submit: web\n- sleep: 40s\n- {claim}").judgement
+
+    assert judgement.verdict == verdict
+    assert verdict == "violation" or "the host faltered" in judgement.reason
 
 
 def test_a_failed_expect_is_a_violation_and_ends_the_steps(tmp_path):

@@ -16,6 +16,19 @@ def test_records_are_numbered_without_a_gap_and_tick_on(node):
     assert [record["number"] for record in node.records] == list(range(1, len(node.records) + 1))
 
 
+def test_processes_that_share_one_processor_are_seen_to_wait_for_it(node):
+    node.start_agent(
+        "import os, time\n"
+        "os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])\n"
+        "os.fork()\n"
+        "until = time.monotonic() + 2.5\n"
+        "while time.monotonic() < until: pass"
+    )
+    while (waited := node.next("waited"))["seconds"] < waited["slack"] / 2:
+        pass
+    assert waited["seconds"] <= waited["slack"]
+
+
 def test_an_agent_is_seen_to_pause_and_resume(node):
     node.start_agent(SLEEP)
     node.send("signal_agent", number=signal.SIGSTOP)

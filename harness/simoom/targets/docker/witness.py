@@ -1,12 +1,23 @@
 """Turns what one machine's init saw into the records of the history."""
 
+from collections import deque
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from simoom.history import records
 from simoom.targets.docker.channel import InitRecord
 from simoom.targets.docker.clock import Clock
 from simoom_faults.machine import AgentState
+
+# A grace of 15s has 5s to spare over Nomad's slowest ordinary retry.
+STARVED_SECONDS = 5.0
+STARVED_WITHIN_SECONDS = 15.0
+
+
+class Wait(NamedTuple):
+    since: float
+    until: float
+    seconds: float
 
 
 class Witness:
@@ -25,6 +36,8 @@ class Witness:
         self._stall_seconds = stall_seconds
         self._run_count = 0
         self._live_runs: dict[int, str] = {}
+        self._waits: deque[Wait] = deque()
+        self._starved_until = 0.0
         self.is_on = False
         self.agent_state: AgentState = "down"
 
@@ -50,6 +63,8 @@ class Witness:
         match record["kind"]:
             case "tick":
                 self._ticked(when["at"], record["late"])
+            case "waited":
+                self._waited(Wait(when["at"] - when["slack"], when["at"], record["seconds"]))
             case "agent":
                 self._agent_changed(when, record["state"], record.get("crash"))
             case "halted":
@@ -69,6 +84,25 @@ class Witness:
         if self.is_on and late_seconds > self._stall_seconds:
             reason = f"{self._node} stood still for {late_seconds:.1f}s"
             self._record(records.Gap(at=at, slack=late_seconds, of="clock", reason=reason))
+
+    def _waited(self, wait: Wait) -> None:
+        self._waits.append(wait)
+        while self._waits[0].until < wait.until - STARVED_WITHIN_SECONDS:
+            self._waits.popleft()
+        lost = sum(each.seconds for each in self._waits)
+        if lost >= STARVED_SECONDS:
+            began = self._waits[0].since
+            self._record(
+                records.Gap(
+                    at=wait.until,
+                    slack=wait.until - max(began, self._starved_until),
+                    of="processor",
+                    reason=f"the host is overloaded: {self._node} waited for a processor "
+                    f"for {lost:.0f}s of {wait.until - began:.0f}s",
+                    nodes=(self._node,),
+                )
+            )
+            self._starved_until = wait.until
 
     def _run_started(self, when: dict[str, Any], record: InitRecord) -> None:
         self._run_count += 1

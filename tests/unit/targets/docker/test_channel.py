@@ -49,6 +49,21 @@ def test_a_missing_number_is_a_gap_and_invents_no_run():
     assert (gap.of, gap.nodes, gap.earliest, gap.at) == ("runs", ("client-1",), 1.0, 4.0)
 
 
+def waits(*seconds):
+    lines = (line(n, "waited", seconds=each, slack=1.0) for n, each in enumerate(seconds, 1))
+    return follow((1, b"".join(lines)))[0]
+
+
+def test_a_machine_is_starved_from_its_first_wait_for_as_long_as_it_loses_a_third_of_its_time():
+    gaps = waits(*[0.9] * 7)
+    assert [(gap.earliest, gap.at) for gap in gaps] == [(0, 6), (6, 7)]
+    assert {(gap.of, gap.nodes) for gap in gaps} == {("processor", ("client-1",))}
+
+
+def test_a_machine_that_always_waits_a_little_is_not_starved():
+    assert waits(*[0.3] * 60) == []
+
+
 def test_an_end_without_a_halt_aborts_and_ends_no_run():
     records, [cause] = follow((1, line(1, "run-started", pid=9, **IDENTITY)))
     assert "stopped or removed from outside" in cause

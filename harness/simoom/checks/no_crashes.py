@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from simoom.checks import stories
+from simoom.checks.acts import DAMAGE
 from simoom.checks.findings import Finding, Held, Violated
 from simoom.checks.gaps import Gaps
 from simoom.history.history import History
@@ -18,7 +20,7 @@ def no_crashes(history: History) -> Iterator[Finding]:
     starts: dict[str, AgentChanged] = {}
     states: dict[str, str] = {}
     for record in history.records:
-        if type(record) is FaultLanded and record.keyword in ("corrupt_state", "wipe"):
+        if type(record) is FaultLanded and record.keyword in DAMAGE:
             last_damage[str(record.options.get("node"))] = record
         if type(record) is not AgentChanged:
             continue
@@ -36,13 +38,10 @@ def no_crashes(history: History) -> Iterator[Finding]:
 
 def _crash(crash: AgentChanged, start: AgentChanged | None, damage: FaultLanded | None) -> Violated:
     who = "the server" if crash.node == SERVER else f"the agent on {crash.node}"
-    story = []
-    if damage:
-        how = damage.options.get("how") or damage.options.get("what")
-        story.append((damage.at, f"the state on {crash.node} was damaged ({how})"))
-    if start:
-        story.append((start.at, f"{who} started"))
-    story.append((crash.at, f"it exited: {crash.detail or 'no reason given'}"))
-    return Violated(
-        crash.at, f"{who} exited unasked", tuple(sorted(story, key=lambda line: line[0])), _PROMISE
+    how = damage and (damage.options.get("how") or damage.options.get("what"))
+    story = stories.story(
+        (damage.at, f"the state on {crash.node} was damaged ({how})") if damage else None,
+        (start.at, f"{who} started") if start else None,
+        (crash.at, f"it exited: {crash.detail or 'no reason given'}"),
     )
+    return Violated(crash.at, f"{who} exited unasked", story, _PROMISE)

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from simoom.history import records
 from simoom.history.policy import JobType
-from simoom.history.records import AllocStatus, DesiredStatus, EvalStatus, JobStatus, NodeStatus
 
 
 class Listed(Struct, kw_only=True):
@@ -16,7 +16,7 @@ class Listed(Struct, kw_only=True):
 
 class Node(Listed, kw_only=True):
     Name: str
-    Status: NodeStatus
+    Status: records.NodeStatus
     SchedulingEligibility: str = "eligible"
     DrainStrategy: dict[str, Any] | None = None
 
@@ -25,7 +25,7 @@ class Job(Listed, kw_only=True):
     CreateIndex: int
     Version: int
     Type: JobType
-    Status: JobStatus
+    Status: records.JobStatus
     Stop: bool = False
     Stable: bool = False
     Meta: dict[str, str] | None = None
@@ -72,10 +72,10 @@ class Allocation(Listed, kw_only=True):
     Job: JobVersion | None = None
     TaskGroup: str
     EvalID: str = ""
-    DesiredStatus: DesiredStatus
+    DesiredStatus: records.DesiredStatus
     DesiredDescription: str = ""
     DesiredTransition: Transition | None = None
-    ClientStatus: AllocStatus
+    ClientStatus: records.AllocStatus
     TaskStates: dict[str, TaskState] | None = None
     DeploymentID: str = ""
     DeploymentStatus: Health | None = None
@@ -88,7 +88,7 @@ class Allocation(Listed, kw_only=True):
 
 class Evaluation(Listed, kw_only=True):
     JobID: str = ""
-    Status: EvalStatus
+    Status: records.EvalStatus
     TriggeredBy: str
     PreviousEval: str = ""
     WaitUntil: datetime | None = None

@@ -73,6 +73,9 @@ class ServerRecorder:
                 heard_until = self._target.now() - self._target.stream_lag
                 self._complete_until = max(0.0, min(heard_until, self._unrecorded_since))
             self.following, self._unrecorded_since = False, math.inf
+        # Before Python 3.13, a task group loses a cancel that comes while it winds down.
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise asyncio.CancelledError
         await asyncio.sleep(_REDIAL_PAUSE_SECONDS)
 
     async def catch_up(self) -> None:

@@ -6,6 +6,7 @@ import pytest
 
 from simoom.engine import session
 from simoom.history.records import AllocChanged, Gap
+from simoom.targets.sim.api import SimApi
 from support.scenarios import play
 
 STEPS = """
@@ -124,3 +125,19 @@ def test_a_write_whose_translation_the_servers_end_cut_short_is_recorded_later(t
     [gap] = result.history.of(Gap)
     updated = {a.name for a in result.history.of(AllocChanged) if a.version and a.at <= gap.at}
     assert len(updated) == 4
+
+
+@pytest.mark.parametrize("fault", ["power_off", "stop_agent"])
+def test_the_recorder_lets_go_of_a_server_that_is_down(tmp_path, monkeypatch, fault):
+    asked = []
+
+    def note(api, method, path, *rest):
+        asked.append(path)
+        return real_request(api, method, path, *rest)
+
+    real_request = SimApi.request
+    monkeypatch.setattr(SimApi, "request", note)
+    result = play(tmp_path, f"- submit: web\n- {fault}: server-1\n- sleep: 1m")
+
+    assert result.judgement.verdict == "pass"
+    assert asked.count("/v1/status/leader") < 10

@@ -7,12 +7,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from simoom.checks.custom import check
     from simoom.checks.findings import Held, Undecided, Violated
     from simoom.cluster import Cluster
     from simoom.errors import BadInput
     from simoom.history.history import History
 
-__all__ = ["BadInput", "Cluster", "Held", "History", "Undecided", "Violated"]
+__all__ = ["BadInput", "Cluster", "Held", "History", "Undecided", "Violated", "check"]
 
 # Loaded on first use, so that `simoom --help` and a pytest run without scenarios stay quick.
 _HOMES = {
@@ -22,6 +23,7 @@ _HOMES = {
     "History": "simoom.history.history",
     "Undecided": "simoom.checks.findings",
     "Violated": "simoom.checks.findings",
+    "check": "simoom.checks.custom",
 }
 
 

@@ -1,38 +1,103 @@
-"""The user's own checks: the functions of a Python file whose names start with `check_`."""
+"""The user's own checks: the functions that a file marks with `@simoom.check`."""
 
 import hashlib
 import inspect
 import sys
 import traceback
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
+from typing import Any, TypeVar
 
 from simoom.checks.expect import EXPECT
-from simoom.checks.findings import Check
+from simoom.checks.findings import Check, Finding, Held, Violated
 from simoom.checks.registry import CHECKS
 from simoom.errors import BadInput
+from simoom.history.history import History
 
-_PREFIX = "check_"
+Function = Callable[[History], Iterable[Finding] | None]
+F = TypeVar("F", bound=Function)
+
+_MARK = "_is_simoom_check"
+_SIMOOM = Path(__file__).parents[1]
 
 
-def load_checks(path: Path | str) -> dict[str, Check]:
-    """`check_one_leader` becomes the check `one-leader`."""
-    checks: dict[str, Check] = {}
-    for function_name, function in vars(_load(Path(path))).items():
-        name = function_name.removeprefix(_PREFIX).replace("_", "-")
-        if not (function_name.startswith(_PREFIX) and name and inspect.isfunction(function)):
+def check(function: F) -> F:
+    """Have a function of a history judged like a built-in check, in `conftest.py` or `--checks`.
+
+    It yields findings, or simply asserts. `one_leader` becomes the check `one-leader`.
+    """
+    if not inspect.isfunction(function):
+        raise TypeError("@simoom.check goes directly above a function, with no arguments")
+    setattr(function, _MARK, True)
+    return function
+
+
+@dataclass(frozen=True)
+class OwnCheck:
+    name: str
+    file: Path  # The one that a replay gives to `--checks`.
+    function: Function
+
+    def __call__(self, history: History) -> Iterator[Finding]:
+        try:
+            findings = self.function(history)
+            yield from [Held("the run")] if findings is None else findings
+        except AssertionError as error:
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            if Path(frame.filename).is_relative_to(_SIMOOM):
+                raise  # One of ours, which says nothing of the scheduler.
+            promise = (inspect.getdoc(self.function) or "").partition("\n")[0]
+            message = str(error) or frame.line or "an assertion failed"
+            yield Violated(history.ends_at, message, promise=promise)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker process cannot import the function, so it reads the file itself."""
+        return _load_one, (self.file, self.name)
+
+
+def load_checks(paths: Iterable[Path] | None) -> dict[str, OwnCheck]:
+    checks: dict[str, OwnCheck] = {}
+    for path in paths or ():
+        if not (found := checks_in(_load(path), path)):
+            raise BadInput(f"{path}: no checks here; mark a function with @simoom.check")
+        checks = joined(checks, found)
+    return checks
+
+
+def checks_in(module: ModuleType, path: Path) -> dict[str, OwnCheck]:
+    checks = {}
+    for called, function in vars(module).items():
+        if not (inspect.isfunction(function) and hasattr(function, _MARK)):
             continue
-        where = f"{path}:{inspect.unwrap(function).__code__.co_firstlineno}"
+        name, code = called.replace("_", "-"), inspect.unwrap(function).__code__
+        where = f"{code.co_filename}:{code.co_firstlineno}"
         if name in CHECKS or name == EXPECT:
-            raise BadInput(f"{where}: Simoom has a check called {name!r}; rename {function_name}")
+            raise BadInput(f"{where}: Simoom has a check called {name!r}; rename {called}")
         try:
             inspect.signature(function).bind("history")
         except TypeError:
-            raise BadInput(f"{where}: {function_name} must take one argument, a history") from None
-        checks[name] = function
-    if not checks:
-        raise BadInput(f"{path}: no checks here; a check is a function named check_SOMETHING")
+            raise BadInput(f"{where}: {called} must take one argument, a history") from None
+        checks[name] = OwnCheck(name, path.absolute(), function)
     return checks
+
+
+def joined(checks: Mapping[str, OwnCheck], more: Mapping[str, OwnCheck]) -> dict[str, OwnCheck]:
+    """One check must not hide another, though two files may import the same."""
+    for name in sorted(checks.keys() & more.keys()):
+        first, second = checks[name], more[name]
+        if first.function is not second.function and not first.file.samefile(second.file):
+            raise BadInput(f"{second.file}: {first.file} has a check called {name!r} too")
+    return {**more, **checks}
+
+
+def files_of(checks: Mapping[str, Check]) -> tuple[Path, ...]:
+    return tuple(dict.fromkeys(own.file for own in checks.values() if isinstance(own, OwnCheck)))
+
+
+def _load_one(path: Path, name: str) -> OwnCheck:
+    return load_checks([path])[name]
 
 
 def _load(path: Path) -> ModuleType:

@@ -20,7 +20,7 @@ def check(
     as_json: options.Json = False,
 ) -> int:
     """Judge a stored history again."""
-    from simoom.checks.custom import load_checks
+    from simoom.checks.custom import files_of, load_checks
     from simoom.checks.judge import judge
     from simoom.engine.result import RunResult
     from simoom.history.file import digest, read_history
@@ -29,7 +29,7 @@ def check(
     began = time.perf_counter()
     if path.is_dir():
         path /= "history.jsonl"
-    own_checks = load_checks(checks) if checks else {}
+    own_checks = load_checks(checks)
     history = read_history(path)
     result = RunResult(
         history=history,
@@ -37,9 +37,10 @@ def check(
         digest=digest(history),
         wall_seconds=time.perf_counter() - began,
         history_path=path,
+        check_files=files_of(own_checks),
     )
     if as_json:
         show_json(result.as_json())
     else:
-        show_run(tell(result, checks), result.judgement.verdict)
+        show_run(tell(result), result.judgement.verdict)
     return exit_code([result.judgement.verdict])

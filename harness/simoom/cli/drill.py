@@ -33,9 +33,12 @@ def drill(
 ) -> int:
     """Put jobs through a standard set of faults, and say what happens to them."""
     from simoom.checks.custom import load_checks
+    from simoom.cli.batch.drill_tally import DrillTally, runs_of
+    from simoom.cli.batch.in_order import run_in_order
     from simoom.drill.files import find_job_files, read_job_files
     from simoom.drill.pace import USUAL_MAX_WAIT_SECONDS, read_max_wait
     from simoom.drill.plan import plan_drill
+    from simoom.engine.result import RunOptions
 
     seconds = USUAL_MAX_WAIT_SECONDS if max_wait is None else read_max_wait(max_wait, "--max-wait")
     found = find_job_files(paths, leave_out=[out, options.DEFAULT_OUT])
@@ -45,13 +48,9 @@ def drill(
         for file in files
         for target in options.distinct(targets) or ("sim",)
     ]
-    if checks:
-        load_checks(checks)
+    runs = list(runs_of(drills, RunOptions(out=out, checks=load_checks(checks)), named=paths))
     options.prepare_out(out)
-
-    from simoom.cli.drilling import Reporter, run_drills
-
-    reporter = Reporter(drills, named=paths, strict=strict, as_json=as_json)
-    reporter.announce(workers)
-    run_drills(drills, reporter, workers=workers, out=out, checks=checks)
-    return reporter.exit_code
+    tally = DrillTally(drills, strict=strict, as_json=as_json)
+    tally.announce(workers)
+    run_in_order(runs, len(runs), tally, workers=workers)
+    return tally.exit_code

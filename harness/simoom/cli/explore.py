@@ -11,12 +11,12 @@ import typer
 
 from simoom.cli import options
 from simoom.cli.exits import NO_VERDICT, OK, VIOLATION
+from simoom.cli.options import SEED_LIMIT
 from simoom.cli.output import complain
 from simoom.durations import parse_duration
 from simoom.errors import BadInput, HarnessError
 
 USUAL_BUDGET_SECONDS = 60.0
-SEED_LIMIT = 2**53  # JSON readers lose digits from here on.
 
 Target = Annotated[
     str,
@@ -58,7 +58,7 @@ def explore(
     if (variables or variable_files) and not job_files:
         raise BadInput("--var and --var-file set the variables of a job given with --job")
 
-    from simoom.checks.custom import load_checks
+    from simoom.checks.custom import files_of, load_checks
     from simoom.cli.exploring import Reporter
     from simoom.explore import remote
     from simoom.explore.campaign import Campaign
@@ -69,18 +69,16 @@ def explore(
     from simoom.targets.names import check_target
 
     check_target(target, options.distinct(defects))
-    if checks:
-        load_checks(checks)
     own_jobs = read_own_jobs(job_files or (), options.assignments(variables), variable_files or ())
     exploration = Exploration(
         target=target,
         reach=reach_of(target),
         defects=options.distinct(defects),
-        checks=checks.absolute() if checks else None,
+        checks=files_of(load_checks(checks)),
         own_jobs=own_jobs,
     )
     options.prepare_out(out)
-    reporter = Reporter(out, checks, as_json=as_json)
+    reporter = Reporter(out, as_json=as_json)
     with ExitStack() as stack:
         if dask is not None:
             client = stack.enter_context(remote.connect(dask))

@@ -48,14 +48,14 @@ class Status:
             sys.stderr.flush()
 
 
-def show_failure(kept: RunResult, checks: Path | None, *, shrunk: bool, as_json: bool) -> None:
+def show_failure(kept: RunResult, *, shrunk: bool, as_json: bool) -> None:
     scenario = scenario_of(kept)
     if as_json:
         extras = {"file": str(scenario.path), "steps": len(scenario.steps), "shrunk": shrunk}
         show_json(kept.as_json() | extras)
         return
     how = "Shrunk to" if shrunk else "Not fully shrunk (`simoom shrink` goes on from here):"
-    show_run(f"{tell(kept, checks)}\n{how} {counted(len(scenario.steps), 'step')}", "violation")
+    show_run(f"{tell(kept)}\n{how} {counted(len(scenario.steps), 'step')}", "violation")
     assert scenario.path is not None
     show()
     for line in scenario.path.read_text(encoding="utf-8").splitlines():
@@ -65,10 +65,9 @@ def show_failure(kept: RunResult, checks: Path | None, *, shrunk: bool, as_json:
 
 
 class Reporter:
-    def __init__(self, out: Path, checks: Path | None, *, as_json: bool) -> None:
+    def __init__(self, out: Path, *, as_json: bool) -> None:
         self.status = Status()
         self._out = out
-        self._checks = checks
         self._as_json = as_json
         self._kept: dict[Kind, RunResult] = {}
 
@@ -97,7 +96,7 @@ class Reporter:
         self.status.erase()
         for failure in campaign.failures.values():
             kept = self._keep(failure)
-            show_failure(kept, self._checks, shrunk=failure.shrunk, as_json=self._as_json)
+            show_failure(kept, shrunk=failure.shrunk, as_json=self._as_json)
         say = self.status.say if self._as_json else show
         for line in self._account(campaign):
             say(line)
@@ -119,8 +118,8 @@ class Reporter:
             yield f"No verdict for {counted(alike.count, 'seed')} ({seeds})"
             yield f"  {alike.reason}"
             if alike.example is not None and scenario_of(alike.example).steps:
-                kept = keep(alike.example, "explore-no-verdict", self._out, self._checks)
-                yield f"  Replay: {replay_command(kept, self._checks)}"
+                kept = keep(alike.example, "explore-no-verdict", self._out)
+                yield f"  Replay: {replay_command(kept)}"
         for failure in campaign.failures.values():
             path = scenario_of(self._keep(failure)).path
             yield f"{failure.kind.check} failed in {counted(failure.seeds, 'seed')}: {path}"
@@ -132,5 +131,5 @@ class Reporter:
     def _keep(self, failure: Failure) -> RunResult:
         if failure.kind not in self._kept:
             name = f"explore-{failure.kind.check}"
-            self._kept[failure.kind] = keep(failure.best, name, self._out, self._checks)
+            self._kept[failure.kind] = keep(failure.best, name, self._out)
         return self._kept[failure.kind]

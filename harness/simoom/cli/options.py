@@ -9,6 +9,7 @@ import typer
 from simoom.errors import BadInput
 
 DEFAULT_OUT = Path("simoom-results")
+SEED_LIMIT = 2**53  # JSON readers lose digits from here on.
 
 Targets = Annotated[
     list[str] | None,
@@ -29,7 +30,8 @@ Workers = Annotated[
 ]
 Out = Annotated[Path, typer.Option("--out", metavar="FOLDER", help="Where results are written.")]
 Checks = Annotated[
-    Path | None, typer.Option("--checks", metavar="FILE.py", help="Your own checks, run as well.")
+    list[Path] | None,
+    typer.Option("--checks", metavar="FILE.py", help="Your own checks, run as well. Repeatable."),
 ]
 Variables = Annotated[
     list[str] | None,

@@ -1,12 +1,11 @@
 """`simoom run`."""
 
+from itertools import chain
 from typing import Annotated
 
 import typer
 
 from simoom.cli import options
-
-_LARGEST_SEED = 2**53 - 1  # JSON readers lose digits beyond it.
 
 
 def run(
@@ -20,7 +19,7 @@ def run(
     targets: options.Targets = None,
     defects: options.Defects = None,
     seed: Annotated[
-        int, typer.Option(metavar="N", min=0, max=_LARGEST_SEED, help="The first seed.")
+        int, typer.Option(metavar="N", min=0, max=options.SEED_LIMIT - 1, help="The first seed.")
     ] = 0,
     repeat: Annotated[
         int | None,
@@ -39,21 +38,21 @@ def run(
     as_json: options.Json = False,
 ) -> int:
     """Run scenarios, and judge what happened."""
-    from simoom.cli.plan import Request, plan
-    from simoom.cli.selection import select
+    from simoom.checks.custom import load_checks
+    from simoom.cli.batch.in_order import run_in_order
+    from simoom.cli.batch.plan import plan
+    from simoom.cli.batch.selection import select
+    from simoom.cli.batch.tally import Tally
+    from simoom.engine.result import RunOptions
 
-    request = Request(
-        targets=options.distinct(targets) or ("sim",),
-        defects=options.distinct(defects),
-        seed=seed,
-        repeat=repeat,
-        keep=keep,
-        out=out,
-        checks=checks,
+    asked = RunOptions(
+        seed=seed, defects=options.distinct(defects), out=out, checks=load_checks(checks), keep=keep
     )
-    series = plan(select(scenarios or [], out), request)
+    planned = plan(
+        select(scenarios or [], out), options.distinct(targets) or ["sim"], asked, repeat
+    )
     options.prepare_out(out)
-
-    from simoom.cli.batch import run_batch
-
-    return run_batch(series, workers=workers, as_json=as_json)
+    tally = Tally((series.first for series in planned), as_json=as_json)
+    total = sum(series.length for series in planned)
+    run_in_order(chain.from_iterable(planned), total, tally, workers=workers)
+    return tally.exit_code

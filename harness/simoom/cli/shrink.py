@@ -10,7 +10,7 @@ import typer
 
 from simoom.cli import options
 from simoom.cli.exits import VIOLATION, exit_code
-from simoom.cli.explore import SEED_LIMIT, Target, read_budget
+from simoom.cli.explore import Target, read_budget
 from simoom.cli.output import complain, show_run
 from simoom.errors import BadInput
 
@@ -26,7 +26,8 @@ def shrink(
     target: Target = "sim",
     defects: options.Defects = None,
     seed: Annotated[
-        int, typer.Option(metavar="N", min=0, max=SEED_LIMIT - 1, help="The seed that fails.")
+        int,
+        typer.Option(metavar="N", min=0, max=options.SEED_LIMIT - 1, help="The seed that fails."),
     ] = 0,
     repeat: Annotated[
         int | None,
@@ -44,9 +45,9 @@ def shrink(
 ) -> int:
     """Make a failing scenario as small as it can be while the same check fails."""
     from simoom.checks.custom import load_checks
+    from simoom.cli.batch.plan import plan
+    from simoom.cli.batch.selection import select
     from simoom.cli.exploring import Status, show_failure
-    from simoom.cli.plan import Request, plan
-    from simoom.cli.selection import select
     from simoom.engine.result import RunOptions
     from simoom.engine.runner import run_scenario
     from simoom.explore.account import counted
@@ -57,22 +58,14 @@ def shrink(
     deadline = time.monotonic() + read_budget(budget, math.inf)
     if Path(file).is_dir():
         raise BadInput(f"{file} is a folder, and shrink takes one scenario")
-    request = Request(
-        targets=(target,),
-        defects=options.distinct(defects),
-        seed=seed,
-        repeat=1,
-        keep=False,
-        out=out,
-        checks=checks,
+    run_options = RunOptions(
+        target=target, seed=seed, defects=options.distinct(defects), checks=load_checks(checks)
     )
-    [series] = plan(select([file], out), request)
+    [series] = plan(select([file], out), [target], run_options, repeat=1)
     options.prepare_out(out)
-    own_checks = load_checks(checks) if checks else {}
-    run_options = RunOptions(target=target, seed=seed, defects=request.defects, checks=own_checks)
     attempts = repeat or usual_attempts(target)
     # What is known of the whole scenario need not hold for a part of it.
-    scenario = replace(series.scenario, known=())
+    scenario = replace(series.first.scenario, known=())
 
     verdicts = []
     for _ in range(attempts):
@@ -82,7 +75,7 @@ def shrink(
             break
     else:
         if not as_json:
-            show_run(tell(failing, checks), verdicts[-1])
+            show_run(tell(failing), verdicts[-1])
         reason = f" ({failing.judgement.reason})" if failing.judgement.reason else ""
         complain(f"nothing to shrink: with seed {seed} the verdict is {verdicts[-1]}{reason}")
         return exit_code(verdicts)
@@ -106,8 +99,8 @@ def shrink(
             status.erase()
             if scenario_of(shrinker.best) not in reported:
                 reported.append(scenario_of(shrinker.best))
-                kept = keep(shrinker.best, f"shrunk-{scenario.name}", out, checks)
-                show_failure(kept, checks, shrunk=finished, as_json=as_json)
+                kept = keep(shrinker.best, f"shrunk-{scenario.name}", out)
+                show_failure(kept, shrunk=finished, as_json=as_json)
     return VIOLATION
 
 

@@ -13,12 +13,8 @@ from simoom.engine.result import RunResult
 from simoom.errors import BadInput
 from simoom.history.records import Known
 from simoom.scenario.model import Scenario
-from simoom.scenario.steps import Drain, Sleep, Wait
 from simoom.targets.defects import OPEN_DEFECTS
 from simoom.targets.names import check_target, is_nomad, is_simulated
-
-# Setting up, settling twice, letting the checks' graces run out, and tearing down.
-_OVERHEAD_SECONDS = 35.0
 
 
 @dataclass(frozen=True)
@@ -53,13 +49,6 @@ class Drill:
     setting: Setting
     columns: tuple[Column, ...]
     trials: tuple[Trial, ...]
-
-    @property
-    def real_seconds(self) -> float:
-        """Roughly, one run after another."""
-        if is_simulated(self.target):
-            return 0.0
-        return sum(_duration(trial.scenario, self.setting) for trial in self.trials)
 
 
 def plan_drill(file: JobFile, target: str, max_wait: float) -> Drill:
@@ -123,13 +112,3 @@ def _scenario(file: JobFile, fault: Fault, setting: Setting) -> Scenario:
             )
         ),
     )
-
-
-def _duration(scenario: Scenario, setting: Setting) -> float:
-    steps, timing = scenario.steps, setting.timing
-    seconds = sum(step.duration for step in steps if isinstance(step, Sleep))
-    if any(isinstance(step, Wait) and "status" in step.query.filters for step in steps):
-        seconds += setting.pace.noticed_within
-    if any(isinstance(step, Drain) for step in steps):
-        seconds += timing.drain_deadline if setting.subject.is_batch else timing.healthy
-    return _OVERHEAD_SECONDS + timing.healthy + timing.stopping + seconds

@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from simoom.checks.findings import Judgement
-from simoom.checks.judge import Check
+from simoom.checks.findings import Check, Judgement
 from simoom.history.history import History
+from simoom.history.records import FORMAT, Header
 from simoom.scenario.model import Scenario
+
+RELEASE = version("simoom")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +34,7 @@ class RunResult:
     history_path: Path | None = None  # Its folder is the run's own.
     scenario: Scenario | None = None  # For a Python test, the steps that it took.
     logs: Mapping[str, str] = field(default_factory=dict)
+    check_files: tuple[Path, ...] = ()  # Of the user's own checks, which a replay needs too.
     kept: str | None = None  # How to reach and remove a cluster left up.
 
     def as_json(self) -> dict[str, Any]:
@@ -55,3 +59,20 @@ class RunResult:
             "cluster_seconds": round(judgement.cluster_seconds, 3),
             "wall_seconds": round(self.wall_seconds, 4),
         }
+
+
+def header_of(scenario: Scenario, options: RunOptions, nomad_version: str | None = None) -> Header:
+    return Header(
+        format=FORMAT,
+        release=RELEASE,
+        scenario=scenario.name,
+        target=options.target,
+        seed=options.seed,
+        cluster=scenario.cluster,
+        defects=tuple(sorted(set(options.defects))),
+        nomad_version=nomad_version,
+        title=scenario.title,
+        source=scenario.source,
+        skip_checks=dict(scenario.skip_checks),
+        known=scenario.known,
+    )

@@ -4,9 +4,9 @@ import contextlib
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
 
+from simoom.checks.custom import files_of
 from simoom.checks.findings import Judgement
 from simoom.checks.judge import judge
 from simoom.engine import rows
@@ -15,21 +15,19 @@ from simoom.engine.folder import make_run_folder, save_run_files
 from simoom.engine.journal import Journal
 from simoom.engine.operating import job_for
 from simoom.engine.performer import Performer, StepsEnded, outcome_of, require_support
-from simoom.engine.result import RunOptions, RunResult
+from simoom.engine.result import RunOptions, RunResult, header_of
 from simoom.engine.stage import Stage
 from simoom.engine.watchers import follow_server, sweep_collected
 from simoom.errors import BadInput, HarnessError, Inconclusive
 from simoom.history.file import digest
 from simoom.history.history import History
-from simoom.history.records import FORMAT, Aborted, AgentChanged, AnyRecord, Header
+from simoom.history.records import Aborted, AgentChanged, AnyRecord
 from simoom.scenario.model import Scenario, ScenarioJob
 from simoom.scenario.steps import Query, Submit, Wait
 from simoom.scenario.walk import walk
 from simoom.targets.interface import Target, TargetSetup
 from simoom.targets.names import open_target
 from simoom_faults.step import Step
-
-RELEASE = version("simoom")
 
 Observer = Callable[[AnyRecord], None]
 
@@ -44,7 +42,7 @@ class Session:
         self._options = options
         self._began = time.perf_counter()
         self._journal = Journal()
-        self._header = _header(scenario, options)
+        self._header = header_of(scenario, options)
         self._history_path: Path | None = None
         self._target: Target | None = None
         self._stage: Stage | None = None
@@ -81,7 +79,7 @@ class Session:
         with self._recording_failure():
             try:
                 self._target = target = open_target(self._options.target, self._setup())
-                self._header = _header(self._scenario, self._options, target.nomad_version)
+                self._header = header_of(self._scenario, self._options, target.nomad_version)
             finally:
                 self._store_history()
             for step in walk(self._scenario.steps):
@@ -155,6 +153,7 @@ class Session:
             history_path=self._history_path,
             scenario=scenario,
             logs=logs,
+            check_files=files_of(self._options.checks),
             kept=self._kept,
         )
 
@@ -258,20 +257,3 @@ class Session:
 def _tell(observer: Observer, records: Sequence[AnyRecord]) -> None:
     for record in records:
         observer(record)
-
-
-def _header(scenario: Scenario, options: RunOptions, nomad_version: str | None = None) -> Header:
-    return Header(
-        format=FORMAT,
-        release=RELEASE,
-        scenario=scenario.name,
-        target=options.target,
-        seed=options.seed,
-        cluster=scenario.cluster,
-        defects=tuple(sorted(set(options.defects))),
-        nomad_version=nomad_version,
-        title=scenario.title,
-        source=scenario.source,
-        skip_checks=dict(scenario.skip_checks),
-        known=scenario.known,
-    )

@@ -18,7 +18,7 @@ from simoom.report.text import replay_command
 from simoom.scenario.writer import write_scenario
 
 
-def keep(result: RunResult, name: str, out: Path, checks_file: Path | None) -> RunResult:
+def keep(result: RunResult, name: str, out: Path) -> RunResult:
     """The same run under the name, as `simoom run` of the file would give it."""
     name = file_name(name)
     header = structs.replace(result.history.header, scenario=name)
@@ -35,16 +35,16 @@ def keep(result: RunResult, name: str, out: Path, checks_file: Path | None) -> R
     )
     save_run_files(folder, replace(scenario, steps=()), result.logs)
     try:
-        path.write_text(_preamble(kept, checks_file) + write_scenario(scenario), encoding="utf-8")
+        path.write_text(_preamble(kept) + write_scenario(scenario), encoding="utf-8")
         lines = map(encode_line, (header, *history.records))
         (folder / "history.jsonl").write_bytes(b"".join(lines))
     except OSError as error:
         raise HarnessError(f"cannot write results to {folder}: {error.strerror}") from error
-    publish(kept, checks_file, allure_results=out / RESULTS_FOLDER, identity=name)
+    publish(kept, allure_results=out / RESULTS_FOLDER, identity=name)
     return kept
 
 
-def _preamble(result: RunResult, checks_file: Path | None) -> str:
+def _preamble(result: RunResult) -> str:
     """The file travels alone into a bug report, so it says what it shows, and how."""
     scenario, judgement = scenario_of(result), result.judgement
     assert scenario.path is not None
@@ -52,5 +52,5 @@ def _preamble(result: RunResult, checks_file: Path | None) -> str:
     firsts = {v.check: v.finding.message for v in reversed(judgement.violations)}
     lines = [f"{check}: {message}" for check, message in reversed(firsts.items())]
     lines = lines or [f"{judgement.verdict}: {judgement.reason}"]
-    lines.append(f"Replay: {replay_command(alone, checks_file)}")
+    lines.append(f"Replay: {replay_command(alone)}")
     return "".join(f"# {printable(line)}\n" for line in lines)

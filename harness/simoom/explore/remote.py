@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any
 
-from simoom.engine import session
+from simoom.engine.result import RELEASE
 from simoom.errors import BadInput, HarnessError
 from simoom.interrupts import raise_if_interrupted
 from simoom.pool import Item, Lost, Result, Say
@@ -51,7 +51,7 @@ def run_on_dask(
     alone = None
 
     def submit(item: Item) -> Any:
-        future = client.submit(_attempt, work, item, session.RELEASE, pure=False)
+        future = client.submit(_attempt, work, item, RELEASE, pure=False)
         flying[future] = item
         return future
 
@@ -112,6 +112,6 @@ def _outcome(future: Any) -> Any:
 
 
 def _attempt(work: Callable[[Item, Say], Result], item: Item, release: str) -> Result | Lost:
-    if release != session.RELEASE:  # The same seed would be another scenario there.
-        return Lost(f"a Dask worker has Simoom {session.RELEASE}, and this is {release}")
+    if release != RELEASE:  # The same seed would be another scenario there.
+        return Lost(f"a Dask worker has Simoom {RELEASE}, and this is {release}")
     return work(item, lambda news: None)

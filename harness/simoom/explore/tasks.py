@@ -56,7 +56,7 @@ class Exploration:
     target: str
     reach: Reach
     defects: tuple[str, ...] = ()
-    checks: Path | None = None
+    checks: tuple[Path, ...] = ()
     own_jobs: Mapping[str, ScenarioJob] = field(default_factory=dict)
 
     def work(self, task: Task, say: Say) -> Tried | Shrunk:
@@ -96,7 +96,7 @@ class Exploration:
         return Shrunk(portable(shrinker.best), finished)
 
     def _options(self, seed: int) -> RunOptions:
-        checks = load_checks(self.checks) if self.checks else {}
+        checks = load_checks(self.checks)
         return RunOptions(target=self.target, seed=seed, defects=self.defects, checks=checks)
 
 

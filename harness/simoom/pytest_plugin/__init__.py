@@ -43,7 +43,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="where histories and logs go (default: simoom-results)",
     )
     group.addoption(
-        "--simoom-checks", type=Path, metavar="FILE.py", help="a file of your own checks"
+        "--simoom-checks",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FILE.py",
+        help="your own checks, beside those in conftest.py; repeatable",
     )
     parser.addini("simoom_jobs", "Nomad job files, folders or patterns to drill", type="args")
     parser.addini("simoom_var_files", "variable files for simoom_jobs", type="paths")

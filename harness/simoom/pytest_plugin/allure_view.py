@@ -48,7 +48,7 @@ class AllureView:
         """Holds the step's place among the test's own Allure steps."""
         return cast(AbstractContextManager[None], allure.step(step_text(step)))
 
-    def publish(self, result: RunResult, checks_file: Path | None, failure: str | None) -> None:
+    def publish(self, result: RunResult, failure: str | None) -> None:
         """`failure` is why the test fails, where the verdict does not say."""
         self._scenario = result.scenario or self._scenario
         self._shows_traceback = failure is not None
@@ -62,7 +62,6 @@ class AllureView:
         beside_runs = (self._out / RESULTS_FOLDER).resolve()
         self._run = run = publish(
             result,
-            checks_file,
             name=name,
             identity=identity,
             test_failure=failure,

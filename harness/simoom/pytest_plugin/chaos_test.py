@@ -18,7 +18,7 @@ from simoom.errors import BadInput
 from simoom.history.records import ClusterShape
 from simoom.pytest_plugin.allure_view import AllureView
 from simoom.pytest_plugin.cases import scenario_name
-from simoom.pytest_plugin.settings import settings_of
+from simoom.pytest_plugin.settings import own_checks, settings_of
 from simoom.pytest_plugin.summary import note_verdict
 from simoom.report.text import tell
 from simoom.scenario.model import Scenario
@@ -48,7 +48,8 @@ class ChaosTest:
         self._item = item
         self._review = review
         options = settings_of(item.config).options
-        options = replace(options, target=target, defects=(*options.defects, *defects))
+        defects = (*options.defects, *defects)
+        options = replace(options, target=target, defects=defects, checks=own_checks(item))
         self._view = AllureView(item, scenario, options)
         self._session = Session(scenario, options)
 
@@ -59,11 +60,11 @@ class ChaosTest:
         for marker in reversed(markers):
             given |= marker.kwargs
         cluster = {key: given.pop(key) for key in _CLUSTER_KEYS if key in given}
-        own_checks = settings_of(item.config).options.checks
+        checks = own_checks(item)
         try:
             if any(marker.args for marker in markers):
                 raise BadInput("it takes only keywords, such as clients=3")
-            scenario = read_settings({"cluster": cluster, **given}, own_checks)
+            scenario = read_settings({"cluster": cluster, **given}, checks)
             check_target(target, clients=scenario.cluster.clients)
         except BadInput as error:
             path, line, _ = item.location
@@ -102,13 +103,12 @@ class ChaosTest:
         result = self._session.finish()
         if self._review is not None:
             result = self._review(result)
-        checks_file = self._item.config.getoption("simoom_checks")
         unexpected_pass = _unexpected_pass(result)
         failure = "".join(traceback.format_exception_only(own_error)) if own_error else None
-        self._view.publish(result, checks_file, failure or unexpected_pass)
+        self._view.publish(result, failure or unexpected_pass)
         note_verdict(self._item, result, own_failure=own_error is not None)
         judgement = result.judgement
-        story = tell(result, checks_file)
+        story = tell(result)
         if judgement.known:
             first = judgement.violations[0]
             pytest.xfail(f"known: {first.check}: {first.finding.message}")

@@ -8,7 +8,7 @@ import pytest
 from simoom.engine.performer import StepsEnded
 from simoom.errors import BadInput
 from simoom.pytest_plugin.chaos_test import ChaosTest, Review
-from simoom.pytest_plugin.settings import settings_of
+from simoom.pytest_plugin.settings import own_checks, settings_of
 from simoom.scenario.model import Scenario
 from simoom.scenario.reader import read_scenario
 from simoom.scenario.walk import all_clients
@@ -19,7 +19,7 @@ class ScenarioFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         settings = settings_of(self.config)
         try:
-            scenario = read_scenario(self.path, settings.options.checks)
+            scenario = read_scenario(self.path, own_checks(self))
             for target in settings.targets:
                 check_target(target, clients=len(all_clients(scenario)))
         except BadInput as error:

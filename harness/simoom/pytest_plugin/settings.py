@@ -1,10 +1,12 @@
-"""The `--simoom-*` options, checked once."""
+"""The `--simoom-*` options, checked once, and the user's own checks."""
 
 from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
 
 import pytest
 
-from simoom.checks.custom import load_checks
+from simoom.checks.custom import OwnCheck, checks_in, joined, load_checks
 from simoom.engine.result import RunOptions
 from simoom.errors import BadInput
 from simoom.targets.names import check_target
@@ -14,6 +16,7 @@ from simoom.targets.names import check_target
 class Settings:
     targets: tuple[str, ...]
     options: RunOptions
+    checks: dict[str, OwnCheck]
 
 
 _SETTINGS = pytest.StashKey[Settings]()
@@ -25,6 +28,20 @@ def settings_of(config: pytest.Config) -> Settings:
     return config.stash[_SETTINGS]
 
 
+def own_checks(node: pytest.Item | pytest.Collector) -> dict[str, OwnCheck]:
+    """Those of `--simoom-checks` and, as with fixtures, of each conftest.py above the node."""
+    checks = settings_of(node.config).checks
+    for _, plugin in node.config.pluginmanager.list_name_plugin():
+        if isinstance(plugin, ModuleType) and plugin.__file__:
+            file = Path(plugin.__file__)
+            if file.name == "conftest.py" and node.path.is_relative_to(file.parent):
+                try:
+                    checks = joined(checks, checks_in(plugin, file))
+                except BadInput as error:
+                    pytest.exit(str(error), returncode=2)
+    return checks
+
+
 def _read(config: pytest.Config) -> Settings:
     targets = tuple(dict.fromkeys(config.getoption("simoom_target") or ["sim"]))
     defects = tuple(config.getoption("simoom_defect"))
@@ -32,11 +49,9 @@ def _read(config: pytest.Config) -> Settings:
         check_target(target, defects)
     if (seed := config.getoption("simoom_seed")) < 0:
         raise BadInput(f"--simoom-seed is {seed}, but seeds start at 0")
-    checks_file = config.getoption("simoom_checks")
     options = RunOptions(
         seed=seed,
         defects=defects,
         out=config.invocation_params.dir / config.getoption("simoom_out"),
-        checks=load_checks(checks_file) if checks_file else {},
     )
-    return Settings(targets, options)
+    return Settings(targets, options, load_checks(config.getoption("simoom_checks")))

@@ -50,6 +50,6 @@ def _complete(folder: Path) -> Summary:
             history_path=path,
         )
         finished_at = path.stat().st_mtime
-        summary = summarise(result, own_checks=False, judged_again=True, finished_at=finished_at)
+        summary = summarise(result, judged_again=True, finished_at=finished_at)
     write_timeline(StoredRun(summary, history, folder), folder)
     return summary

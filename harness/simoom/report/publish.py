@@ -7,6 +7,7 @@ import shutil
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from simoom.checks.findings import Judgement, Violated, Violation
 from simoom.engine.result import RunResult
 from simoom.printable import printable
 from simoom.report.allure.results import add_result
-from simoom.report.stored import CHECKS_FILE, StoredRun, Summary, saved_scenario, write_summary
+from simoom.report.stored import StoredRun, Summary, check_file_names, saved_scenario, write_summary
 from simoom.report.text import command_for
 from simoom.report.timeline import write_timeline
 
@@ -23,22 +24,18 @@ _log = logging.getLogger("simoom")
 
 
 def publish(
-    result: RunResult,
-    checks_file: Path | None = None,
-    *,
-    allure_results: Path | None = None,
-    **overrides: Any,
+    result: RunResult, *, allure_results: Path | None = None, **overrides: Any
 ) -> StoredRun:
     """`overrides` are fields of the `Summary` that the caller knows better."""
     fields = {"in_allure_results": allure_results is not None, **overrides}
-    summary = summarise(result, own_checks=checks_file is not None, **fields)
+    summary = summarise(result, **fields)
     folder = result.history_path.parent if result.history_path else None
     run = StoredRun(summary, result.history, folder)
     if folder is not None:
         with sparing_the_verdict(f"the report in {folder}"):
             write_summary(folder, summary)
-            if checks_file is not None:
-                shutil.copyfile(checks_file, folder / CHECKS_FILE)
+            for file, name in zip(result.check_files, check_file_names(), strict=False):
+                shutil.copyfile(file, folder / name)
             write_timeline(run, folder)
     if allure_results is not None:
         with sparing_the_verdict(f"the Allure result in {allure_results}"):
@@ -46,10 +43,10 @@ def publish(
     return run
 
 
-def summarise(result: RunResult, *, own_checks: bool, **overrides: Any) -> Summary:
+def summarise(result: RunResult, **overrides: Any) -> Summary:
     header = result.history.header
     saved = saved_scenario(result.history_path.parent, header) if result.history_path else None
-    checks_file = Path(CHECKS_FILE) if own_checks else None
+    check_files = islice(check_file_names(), len(result.check_files))
     path = result.scenario.path if result.scenario else None
     fields: dict[str, Any] = {
         "name": printable(header.scenario),
@@ -58,7 +55,7 @@ def summarise(result: RunResult, *, own_checks: bool, **overrides: Any) -> Summa
         "judgement": _storable(result.judgement, result.history.ends_at),
         "finished_at": time.time(),
         "wall_seconds": result.wall_seconds,
-        "replay": command_for(saved.name, header, checks_file) if saved else None,
+        "replay": command_for(saved.name, header, check_files) if saved else None,
     }
     return Summary(**fields | overrides)
 

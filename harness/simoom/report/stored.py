@@ -3,7 +3,9 @@
 Judging again would lose the user's own checks, and a Python test's own failure.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Literal
 
@@ -19,7 +21,6 @@ FORMAT = 1
 HISTORY_FILE = "history.jsonl"
 VERDICT_FILE = "verdict.json"
 TIMELINE_FILE = "timeline.html"
-CHECKS_FILE = "checks.py"
 
 Ending = Literal[
     "violation", "test-failed", "error", "inconclusive", "known", "unsupported", "pass"
@@ -98,6 +99,16 @@ def read_summary(folder: Path) -> Summary | None:
 def saved_scenario(folder: Path, header: Header) -> Path | None:
     path = saved_scenario_path(folder, header.scenario)
     return path if path.is_file() else None
+
+
+def check_file_names() -> Iterator[str]:
+    """What the copies of the user's files of checks are called, in their order."""
+    yield "checks.py"
+    yield from (f"checks-{number}.py" for number in count(2))
+
+
+def saved_checks(folder: Path) -> Iterator[Path]:
+    return takewhile(Path.is_file, (folder / name for name in check_file_names()))
 
 
 def logs_of(folder: Path, history: History) -> list[Path]:

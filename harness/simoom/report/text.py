@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from simoom import catalog
@@ -18,8 +18,7 @@ from simoom.scenario.files import is_scenario_file
 MOST_TOLD_PER_CHECK = 5
 
 
-def tell(result: RunResult, checks_file: Path | None = None) -> str:
-    """`checks_file` holds the user's own checks, which the replay needs too."""
+def tell(result: RunResult) -> str:
     header, judgement = result.history.header, result.judgement
     lines = [headline(result)]
     lines += [f"  {text}" for text in (header.title, header.source) if text]
@@ -28,7 +27,7 @@ def tell(result: RunResult, checks_file: Path | None = None) -> str:
     lines += violations_told(judgement, header)
     lines += notes(result.history, judgement)
     lines += _whereabouts(result)
-    if command := replay_command(result, checks_file):
+    if command := replay_command(result):
         lines.append(f"Replay: {command}")
     return "\n".join(map(printable, lines))
 
@@ -43,20 +42,22 @@ def headline(result: RunResult) -> str:
     )
 
 
-def replay_command(result: RunResult, checks_file: Path | None = None) -> str | None:
+def replay_command(result: RunResult) -> str | None:
     """None if no file holds the scenario."""
     scenario = _scenario_argument(result)
-    return None if scenario is None else command_for(scenario, result.history.header, checks_file)
+    if scenario is None:
+        return None
+    return command_for(scenario, result.history.header, map(_argument, result.check_files))
 
 
-def command_for(scenario: str, header: Header, checks_file: Path | None) -> str:
+def command_for(scenario: str, header: Header, check_files: Iterable[str]) -> str:
     words = ["simoom", "run", scenario]
     if header.target != "sim":
         words += ["--target", header.target]
     for defect in header.defects:
         words += ["--defect", defect]
-    if checks_file:
-        words += ["--checks", str(checks_file)]
+    for file in check_files:
+        words += ["--checks", file]
     return " ".join(map(_shell_word, [*words, "--seed", str(header.seed)]))
 
 
@@ -77,6 +78,10 @@ def _scenario_argument(result: RunResult) -> str | None:
     name = result.history.header.scenario
     if catalog.catalog().get(name) == path.absolute() and not Path(name).exists():
         return name
+    return _argument(path)
+
+
+def _argument(path: Path) -> str:
     if path.is_relative_to(Path.cwd()):
         path = path.relative_to(Path.cwd())
     return f"./{path}" if str(path).startswith("-") else str(path)

@@ -1,3 +1,5 @@
+import pickle
+
 import pytest
 
 from simoom.checks.custom import load_checks
@@ -6,51 +8,86 @@ from simoom.errors import BadInput
 from support.histories import Tale
 
 OWN_CHECK = """\
-from simoom.checks.findings import Violated
+from simoom import Violated, check
 
-check_limit = 1
+LIMIT = 1
 
 def helper(history): ...
 
-def check_one_client(history):
-    if history.header.cluster.clients > check_limit:
+@check
+def one_client(history):
+    if history.header.cluster.clients > LIMIT:
         yield Violated(0.0, "too many clients")
 """
+MARKED = "import simoom\n@simoom.check\n"
+
+
+@pytest.fixture
+def mine(tmp_path):
+    return tmp_path / "mine.py"
 
 
 @pytest.mark.parametrize(
     "saved_as", [str.encode, lambda t: t.replace("\n", "\r\n").encode("utf-8-sig")]
 )
-def test_each_check_function_of_a_file_is_a_check(tmp_path, saved_as):
-    (tmp_path / "mine.py").write_bytes(saved_as(OWN_CHECK))
-    checks = load_checks(tmp_path / "mine.py")
+def test_each_marked_function_of_a_file_is_a_check(mine, saved_as):
+    mine.write_bytes(saved_as(OWN_CHECK))
+    checks = load_checks([mine])
     assert list(checks) == ["one-client"]
     assert [found.check for found in judge(Tale().history(), checks).violations] == ["one-client"]
+
+
+@pytest.mark.parametrize(
+    ("body", "verdict", "messages"),
+    [
+        ("assert not history.runs", "pass", []),
+        ("assert history.runs", "violation", ["assert history.runs"]),
+        ("assert history.runs, 'nothing ran'", "violation", ["nothing ran"]),
+        ("return False", "error", []),
+    ],
+)
+def test_a_check_may_simply_assert(mine, body, verdict, messages):
+    mine.write_text(f"{MARKED}def plain(history):\n    {body}\n")
+    judgement = judge(Tale().history(), load_checks([mine]))
+    assert judgement.verdict == verdict
+    assert [found.finding.message for found in judgement.violations] == messages
 
 
 @pytest.mark.parametrize(
     ("source", "message"),
     [
         (None, r"mine\.py: cannot read the checks"),
-        ("def helper(history): ...", r"mine\.py: no checks here"),
-        ("\ndef check_it(:", r"mine\.py:2: invalid syntax"),
+        ("def unmarked(history): ...", r"mine\.py: no checks here; .* @simoom.check"),
+        ("\ndef broken(:", r"mine\.py:2: invalid syntax"),
         ("\n\nimport no_such_module", r"mine\.py:3: .*ModuleNotFoundError"),
         ("raise SystemExit(0)", r"mine\.py:1: .*SystemExit"),
-        ("def check_it(): ...", r"mine\.py:1: check_it must take one argument"),
-        ("def check_no_leaks(history): ...", r"mine\.py:1: Simoom has a check called 'no-leaks'"),
+        ("import simoom\n@simoom.check('x')\ndef f(h): ...", r"mine\.py:2: .*with no arguments"),
+        (f"{MARKED}def blind(): ...", r"mine\.py:2: blind must take one argument"),
+        (
+            f"{MARKED}def no_leaks(history): ...",
+            r"mine\.py:2: Simoom has a check called 'no-leaks'",
+        ),
     ],
 )
-def test_a_bad_file_is_refused_with_its_line(tmp_path, source, message):
+def test_a_bad_file_is_refused_with_its_line(mine, source, message):
     if source is not None:
-        (tmp_path / "mine.py").write_text(source)
+        mine.write_text(source)
     with pytest.raises(BadInput, match=message):
-        load_checks(tmp_path / "mine.py")
+        load_checks([mine])
 
 
-def test_a_file_is_loaded_again_only_once_it_has_changed(tmp_path):
-    path = tmp_path / "mine.py"
-    path.write_text(OWN_CHECK)
-    assert load_checks(path) == load_checks(path)
+def test_one_files_check_cannot_hide_anothers(mine, tmp_path):
+    mine.write_text(OWN_CHECK)
+    (tmp_path / "yours.py").write_text(OWN_CHECK)
 
-    path.write_text(OWN_CHECK.replace("one_client", "few_clients"))
-    assert list(load_checks(path)) == ["few-clients"]
+    assert list(load_checks([mine, mine])) == ["one-client"]
+    with pytest.raises(BadInput, match=r"yours\.py: .*mine\.py has a check called 'one-client'"):
+        load_checks([mine, tmp_path / "yours.py"])
+
+
+def test_a_file_is_loaded_again_only_once_it_has_changed(mine):
+    mine.write_text(OWN_CHECK)
+    assert pickle.loads(pickle.dumps(load_checks([mine]))) == load_checks([mine])
+
+    mine.write_text(OWN_CHECK.replace("one_client", "few_clients"))
+    assert list(load_checks([mine])) == ["few-clients"]

@@ -69,8 +69,8 @@ class TestCheck:
         folder = Path(self.stored_run()["history"]).parent
         assert simoom("check", folder).exit_code == 0
         Path("mine.py").write_text(
-            "from simoom.checks.findings import Violated\n"
-            "def check_idle(history):\n"
+            "from simoom import Violated, check\n"
+            "@check\ndef idle(history):\n"
             "    for run in history.runs:\n"
             "        yield Violated(1.0, 'something ran')\n"
         )

@@ -10,7 +10,8 @@ LOST_AFTER = block("disconnect", 'lost_after = "3m"')
 ALWAYS_VIOLATED = """
 import simoom
 
-def check_mine(history):
+@simoom.check
+def mine(history):
     yield simoom.Violated(1.0, "not to my liking")
 """
 

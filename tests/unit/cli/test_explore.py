@@ -10,9 +10,10 @@ from support.scenario_files import save, scenario_text
 
 # Many seeds break this check, and its failure shrinks in a moment.
 NO_BATCH = """
-from simoom import Held, Violated
+from simoom import Held, Violated, check
 
-def check_no_batch(history):
+@check
+def no_batch(history):
     for job in history.jobs:
         yield Violated(0.0, "a batch job ran") if job.is_batch else Held(job.id)
 """
@@ -115,9 +116,10 @@ def test_workers_and_dask_find_what_one_process_does():
 
 DEADLY = """
 import os
-from simoom import Held
+from simoom import Held, check
 
-def check_deadly(history):
+@check
+def deadly(history):
     if history.header.seed == 1:
         os._exit(3)
     yield Held("it lived")

@@ -11,7 +11,13 @@ from support.scenarios import scenario_text
 
 OUT = Path("simoom-results")
 INDEX = OUT / "index.html"
-NEVER = "import simoom\ndef check_never(history):\n    yield simoom.Violated(1, 'not even once')\n"
+NEVER = """
+import simoom
+
+@simoom.check
+def never(history):
+    yield simoom.Violated(1, 'not even once')
+"""
 
 
 @pytest.fixture(autouse=True)

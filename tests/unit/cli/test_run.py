@@ -31,7 +31,7 @@ def test_a_pass_shows_its_steps_on_stderr_and_its_result_on_stdout():
 
 def test_json_has_the_promised_fields_and_nothing_else_is_on_stdout():
     Path("mine.py").write_text(
-        "print('loading')\ndef check_chatty(history):\n    print('judging')\n    return []\n"
+        "import simoom\nprint('loading')\n@simoom.check\ndef chatty(history):\n    print('judging')"
     )
     result = simoom("run", scenario("violation"), "--json", "--checks", "mine.py", "--out", "here")
     [run] = json_lines(result.stdout)
@@ -41,7 +41,7 @@ def test_json_has_the_promised_fields_and_nothing_else_is_on_stdout():
         *("cluster_seconds", "wall_seconds"),
     ]
     assert [violation["check"] for violation in run["violations"]] == ["expect"]
-    assert run["judged"]["chatty"] == 0
+    assert run["judged"]["chatty"] == 1
     assert Path(run["history"]).is_relative_to("here")
     assert "judging" in result.stderr
 

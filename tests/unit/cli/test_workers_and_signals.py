@@ -13,9 +13,10 @@ from support.scenario_files import save, scenario_text
 ENDLESS = scenario_text("submit: web", "sleep: 100000h")
 
 KILLS_SEED_1 = """\
-import os, signal
+import os, signal, simoom
 
-def check_fatal(history):
+@simoom.check
+def fatal(history):
     print("noise")
     if history.header.seed == 1:
         os.kill(os.getpid(), signal.SIGKILL)

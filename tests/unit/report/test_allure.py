@@ -100,7 +100,7 @@ def test_categories_tell_the_kinds_of_failure_apart():
     write("upgrade", "- start_agent: {node: client-1, release: 1.9.7}")
     write("fine", "- submit: web")
     shutil.copy(catalog()[REBOOT], "known.chaos.yaml")
-    Path("broken.py").write_text("def check_nothing(history):\n    raise KeyError\n")
+    Path("broken.py").write_text("import simoom\n@simoom.check\ndef odd(history): raise KeyError")
     simoom("run", ".", "--defect", DEFECT)
     simoom("run", "fine.chaos.yaml", "--checks", Path("broken.py").absolute())
 
@@ -152,13 +152,14 @@ def test_a_failure_replays_from_one_attachment_in_an_empty_folder(tmp_path):
 
 
 def test_the_users_own_checks_are_attached_for_the_replay(tmp_path):
-    Path("mine.py").write_text(
-        "import simoom\ndef check_never(history):\n    yield simoom.Violated(1, 'no')\n"
-    )
-    simoom("run", write("story", "- submit: web"), "--checks", Path("mine.py").absolute())
+    for name in ("never", "nowhere"):
+        text = f"import simoom\n@simoom.check\ndef {name}(history): assert False"
+        Path(f"{name}.py").write_text(text)
+    simoom("run", write("story", "- submit: web"), "--checks", "never.py", "--checks", "nowhere.py")
     attached = attachments_of(allure_results(RESULTS)[0], RESULTS)
 
-    assert replay(attached, tmp_path / "empty")["violations"][0]["check"] == "never"
+    violations = replay(attached, tmp_path / "empty")["violations"]
+    assert {found["check"] for found in violations} == {"never", "nowhere"}
 
 
 def test_hostile_names_stay_text_in_commands_files_and_links(tmp_path):

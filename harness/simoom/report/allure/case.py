@@ -14,12 +14,12 @@ from simoom.printable import printable
 from simoom.report.allure.categories import message_for, violation_message
 from simoom.report.pages import is_web_address
 from simoom.report.stored import (
-    CHECKS_FILE,
     HISTORY_FILE,
     TIMELINE_FILE,
     StoredRun,
     Summary,
     logs_of,
+    saved_checks,
     saved_scenario,
 )
 from simoom.report.text import notes, violations_told
@@ -81,8 +81,8 @@ def attachments(run: StoredRun) -> Iterator[Attached]:
         # With the command at its top, this one file is enough.
         text = f"# Replay: {replay}\n".encode() + scenario.read_bytes()
         yield Attached(scenario.name, text, "text/plain", "yaml")
-    if (folder / CHECKS_FILE).is_file():
-        yield Attached(CHECKS_FILE, (folder / CHECKS_FILE).read_bytes(), "text/plain", "py")
+    for checks in saved_checks(folder):
+        yield Attached(checks.name, checks.read_bytes(), "text/plain", "py")
     yield Attached(HISTORY_FILE, folder / HISTORY_FILE, "text/plain", "jsonl")
     logs = logs_of(folder, run.history)
     if len(logs) <= MOST_SEPARATE_LOGS:

@@ -1,12 +1,11 @@
 """Reporting a batch: each outcome as it comes, and then the whole."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
 
+from simoom.cli.batch.runs import Outcome, Run
 from simoom.cli.exits import exit_code
-from simoom.cli.one_run import Outcome, Run
 from simoom.cli.output import complain, show, show_json, show_run
-from simoom.cli.plan import Series
 from simoom.report.matrix import Cell, matrix
 
 _MOST_SEEDS_LISTED = 20
@@ -15,26 +14,21 @@ _MOST_SEEDS_LISTED = 20
 class Tally:
     """Of the seeds that end alike, only the first is told in full."""
 
-    def __init__(self, series: Sequence[Series], *, as_json: bool) -> None:
+    def __init__(self, firsts: Iterable[Run], *, as_json: bool) -> None:
         self._as_json = as_json
-        self._cells = {(one.label, one.target): Cell() for one in series}
+        self._cells = {(run.label, run.options.target): Cell() for run in firsts}
         self._seeds_by_ending: dict[tuple[str, str, str], list[int]] = {}
         self._counted: set[str] = set()
-        self._complaints: set[str] = set()
 
     def add(self, run: Run, outcome: Outcome) -> None:
-        series = run.series
-        self._cells[series.label, series.target].add(outcome.verdict, known=outcome.known)
-        if series.by_name or outcome.verdict != "unsupported":
+        self._cells[run.label, run.options.target].add(outcome.verdict, known=outcome.known)
+        if run.by_name or outcome.verdict != "unsupported":
             self._counted.add(outcome.verdict)
         if self._as_json:
             show_json(outcome.fields)
-        if outcome.failed_to_start:
-            self._complain_once(outcome.fields["reason"])
-        elif not self._as_json:
+        if not self._as_json and not outcome.failed_to_start:
             self._tell_if_new(run, outcome)
-            return
-        if outcome.kept:
+        elif outcome.kept:
             complain(outcome.kept)
 
     def sum_up(self) -> None:
@@ -62,17 +56,12 @@ class Tally:
         if outcome.violated:
             ending += f" of {', '.join(outcome.violated)}"
         first_of_all = not self._seeds_by_ending
-        seeds = self._seeds_by_ending.setdefault((run.series.label, run.series.target, ending), [])
-        seeds.append(run.seed)
+        seeds = self._seeds_by_ending.setdefault((run.label, run.options.target, ending), [])
+        seeds.append(run.options.seed)
         if len(seeds) == 1 or outcome.kept:
             if not first_of_all:
                 show()
             show_run(outcome.told, outcome.verdict)
-
-    def _complain_once(self, reason: str) -> None:
-        if reason not in self._complaints:
-            self._complaints.add(reason)
-            complain(reason)
 
 
 def _some(seeds: list[int]) -> str:

@@ -3,7 +3,7 @@
 import sys
 from contextlib import suppress
 
-from simoom.cli.one_run import Run
+from simoom.cli.batch.runs import Run
 from simoom.printable import printable
 
 _LONGEST_STEP = 160
@@ -16,18 +16,18 @@ class Progress:
         self._total = total
         self._side_by_side = side_by_side
         self._on_terminal = sys.stderr.isatty()
-        self._narrating: int | None = None
+        self._narrating: Run | None = None
         self._drawn = False
 
     def step(self, run: Run, line: str) -> None:
         self.erase()
-        which = f"{run.series.label} on {run.series.target}, seed {run.seed}"
+        which = f"{run.label} on {run.options.target}, seed {run.options.seed}"
         if len(line) > _LONGEST_STEP:
             line = f"{line[:_LONGEST_STEP]}..."
         if self._side_by_side:
             line = f"[{which}] {line}"
-        elif self._narrating != run.number:
-            self._narrating = run.number
+        elif self._narrating is not run:
+            self._narrating = run
             _write(f"{printable(which)}\n")
         _write(f"{printable(line)}\n")
 

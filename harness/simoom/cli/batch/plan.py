@@ -1,0 +1,72 @@
+"""From what was asked to the runs that will be made. All bad input is found here."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from simoom.checks.known import applicable, on_nomad
+from simoom.cli.batch.runs import Run
+from simoom.cli.batch.selection import Picked
+from simoom.engine.result import RunOptions, header_of
+from simoom.errors import BadInput, HarnessError, Unsupported
+from simoom.scenario.model import Scenario
+from simoom.scenario.reader import read_scenario
+from simoom.scenario.walk import all_clients
+from simoom.targets.names import check_target, is_nomad, is_simulated, profile_for
+
+RACY_REPEATS = 5
+
+
+@dataclass(frozen=True)
+class Series:
+    """One scenario on one target, once for each seed."""
+
+    first: Run
+    length: int
+
+    def __iter__(self) -> Iterator[Run]:
+        options = self.first.options
+        for seed in range(options.seed, options.seed + self.length):
+            yield replace(self.first, options=replace(options, seed=seed))
+
+
+def plan(
+    selection: Sequence[Picked], targets: Sequence[str], options: RunOptions, repeat: int | None
+) -> list[Series]:
+    for target in targets:
+        check_target(target, options.defects, 1)
+        if is_nomad(target):
+            # This looks into a local binary. What is missing for that, each run will report.
+            with suppress(HarnessError, Unsupported):
+                profile_for(target)
+    if options.keep and all(map(is_simulated, targets)):
+        raise BadInput("--keep needs containers: add --target docker or --target nomad:VERSION")
+    scenarios = [read_scenario(picked.path, options.checks) for picked in selection]
+    names = Counter(scenario.name for scenario in scenarios)
+    series = []
+    for picked, scenario in zip(selection, scenarios, strict=True):
+        for target in targets:
+            try:
+                check_target(target, options.defects, len(all_clients(scenario)))
+            except BadInput as error:
+                raise BadInput(f"{picked.path}: {error}") from None
+            there = replace(options, target=target)
+            first = Run(
+                label=scenario.name if names[scenario.name] == 1 else str(picked.path),
+                scenario=scenario,
+                options=replace(there, keep=options.keep and not is_simulated(target)),
+                by_name=picked.by_name,
+            )
+            series.append(Series(first, repeat or _usual_runs(scenario, there)))
+    return series
+
+
+def _usual_runs(scenario: Scenario, options: RunOptions) -> int:
+    """One pass does not clear any release of a racy bug, known to have it or not."""
+    header = header_of(scenario, options)
+    entries = list(applicable(header))
+    if on_nomad(header):
+        entries += [entry for entry in scenario.known if entry.targets]
+    racy = any(entry.racy for entry in entries)
+    return RACY_REPEATS if racy and not options.keep else 1

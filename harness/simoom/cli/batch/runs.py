@@ -1,0 +1,70 @@
+"""One run of a batch, and the little of it that comes back from a worker."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from simoom.checks.findings import Judgement, Verdict
+from simoom.engine.result import RunOptions, RunResult, header_of
+from simoom.engine.runner import run_scenario
+from simoom.history.file import digest
+from simoom.history.history import History
+from simoom.history.records import Aborted, AnyRecord, StepStarted
+from simoom.report.allure.results import RESULTS_FOLDER
+from simoom.report.publish import publish
+from simoom.report.text import tell
+from simoom.scenario.model import Scenario
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    verdict: Verdict
+    known: bool
+    violated: tuple[str, ...]
+    told: str
+    fields: dict[str, Any]  # Its line of `--json`.
+    kept: str | None
+    failed_to_start: bool  # As with no engine or binary: the reason is all there is to tell.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    label: str  # The scenario's name, or its path if another has the same.
+    scenario: Scenario
+    options: RunOptions
+    by_name: bool  # And not by its folder or by default, in which case it may be unsupported.
+
+    def perform(self, say: Callable[[str], None] | None) -> Outcome:
+        """`say` hears of each step as it starts."""
+
+        def narrate(record: AnyRecord) -> None:
+            if say and isinstance(record, StepStarted):
+                say(f"{record.at:7.1f}s  {'(closing) ' if record.closing else ''}{record.text}")
+
+        return self.conclude(run_scenario(self.scenario, self.options, narrate if say else None))
+
+    def give_up(self, reason: str) -> Outcome:
+        history = History(header_of(self.scenario, self.options), ())
+        result = RunResult(
+            history=history,
+            judgement=Judgement("error", f"the run was lost: {reason}"),
+            digest=digest(history),
+            wall_seconds=0.0,
+            scenario=self.scenario,
+        )
+        return self.conclude(result)
+
+    def conclude(self, result: RunResult) -> Outcome:
+        """Also writes the run's timeline and Allure result."""
+        judgement, out = result.judgement, self.options.out
+        publish(result, allure_results=out / RESULTS_FOLDER if out else None)
+        only_aborted = {type(record) for record in result.history.records} == {Aborted}
+        return Outcome(
+            verdict=judgement.verdict,
+            known=judgement.known,
+            violated=tuple(sorted({violation.check for violation in judgement.violations})),
+            told=tell(result),
+            fields=result.as_json(),
+            kept=result.kept,
+            failed_to_start=judgement.verdict == "error" and only_aborted,
+        )

@@ -15,6 +15,7 @@ from simoom.history.history import History
 from simoom.history.objects import Alloc
 from simoom.history.records import AllocChanged
 from simoom.history.runs import Run
+from simoom.history.spans import INSTANT
 
 Side = Literal["original", "replacement"]
 
@@ -187,7 +188,7 @@ def lived_through(history: History, case: Reconnect, decision: AllocChanged) -> 
             if run.start <= case.mark.earliest and run.end >= decision.earliest
         }
         return frozenset((True,)) if mains <= there and not hit else _EITHER
-    surely_dead = {run.task for run in deaths if _died_while_away(case, run, lag)}
+    surely_dead = {run.task for run in deaths if _died_while_away(history, case, run, lag)}
     return frozenset((False,)) if mains <= surely_dead else _EITHER
 
 
@@ -196,11 +197,14 @@ def _did_its_job(case: Reconnect, run: Run) -> bool:
     return run.succeeded and task is not None and task.hook is not None and not task.sidecar
 
 
-def _died_while_away(case: Reconnect, run: Run, lag: float) -> bool:
+def _died_while_away(history: History, case: Reconnect, run: Run, lag: float) -> bool:
     """It died out of the server's sight, and no later process had taken over when it was missed."""
     if run.ended is None or run.gone_by < case.left_at or (case.job.is_batch and run.succeeded):
         return False
-    if run.gone_by > case.back.earliest - (0.0 if run.ended.cause == "power" else lag):
+    # A report from after a boot tells of the power cut, however soon it comes.
+    reporter = history.machine(run.node).start_before(case.back.earliest - INSTANT)
+    rebooted = run.ended.cause == "power" and reporter is not None and reporter.at >= run.end
+    if run.gone_by > case.back.earliest - lag and not rebooted:
         return False
     return not any(
         other.task == run.task and run.start < other.started.earliest <= case.mark.at

@@ -65,6 +65,18 @@ def test_under_keep_original_a_dead_original_stays_only_if_it_starts_again(kept)
     assert tale.outcome(reconnect_choice) == verdict(kept == "original")
 
 
+@pytest.mark.parametrize(("on_at", "could_know"), [(40.1, True), (40.3, False)])
+def test_a_power_cut_is_known_only_from_a_report_of_the_next_boot(on_at, could_know):
+    tale, original = away()
+    replacement = tale.at(20).launch("client-2", previous=original)
+    tale.at(40).heal("client-1")
+    tale.at(on_at - 0.001).power_off("client-1")
+    tale.at(on_at).power_on("client-1")
+    tale.at(40.3).report_back(original)
+    tale.at(40.4).stop(replacement)
+    assert tale.violations(reconnect_choice) == WRONG * could_know
+
+
 def test_the_reboot_story_needs_no_link_between_the_allocs():
     tale, original = away(dies=True)
     replacement = tale.at(20).launch("client-2")

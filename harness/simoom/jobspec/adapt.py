@@ -10,7 +10,6 @@ tokens, a token masks to itself, and every other rewrite ends in a form that it 
 import json
 import re
 from collections.abc import Collection, Mapping
-from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +19,7 @@ from simoom.jobspec.defaults import CPU_MHZ, MEMORY_MB, count_of
 from simoom.jobspec.masks import Masks, is_token
 from simoom.jobspec.schema import GROUP, JOB, RESCHEDULE, RESOURCES, TASK, Shape
 from simoom.jobspec.script import STAND_IN, TaskScript, script_argument
-from simoom.jobspec.source import ApiJob, did_you_mean
+from simoom.jobspec.source import ApiJob, copy_of, did_you_mean
 
 # The origin of a raw_exec task that had nothing to replace.
 PLAIN = "plain"
@@ -82,7 +81,7 @@ def adapt(
 
 def with_overrides(job: ApiJob, count: int | None, env: Mapping[str, str]) -> ApiJob:
     """A copy with every group's count set, and masked `env` merged into every task."""
-    job = deepcopy(job)
+    job = copy_of(job)
     for group in job["TaskGroups"]:
         if count is not None:
             group["Count"] = count

@@ -6,6 +6,8 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Self
 
+from msgspec import to_builtins
+
 from simoom.errors import BadInput
 
 ApiJob = dict[str, Any]
@@ -59,6 +61,12 @@ def read_text(path: Path) -> str:
 
 def _clean(text: str) -> str:
     return text.removeprefix("\N{BYTE ORDER MARK}").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def copy_of(job: ApiJob) -> ApiJob:
+    """As `deepcopy`, which takes twenty times as long."""
+    copy: ApiJob = to_builtins(job)
+    return copy
 
 
 def nearest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:

@@ -1,11 +1,10 @@
 """The two spellings of a disconnect policy: the `disconnect` block, and the legacy group keys."""
 
-from copy import deepcopy
 from typing import Any, NamedTuple
 
 from simoom.errors import Unsupported
 from simoom.jobspec.defaults import with_defaults
-from simoom.jobspec.source import ApiJob
+from simoom.jobspec.source import ApiJob, copy_of
 
 
 class _Setting(NamedTuple):
@@ -44,7 +43,7 @@ _SETTINGS = (*DURATIONS, _REPLACE)
 
 def spell_for(job: ApiJob, spellings: frozenset[str]) -> ApiJob:
     """A copy whose disconnect policies such a target obeys. Raises Unsupported."""
-    job = deepcopy(job)
+    job = copy_of(job)
     for index, group in enumerate(job["TaskGroups"]):
         if "block" not in spellings and "Disconnect" in group:
             _to_legacy(group)
@@ -68,7 +67,7 @@ def spell_for(job: ApiJob, spellings: frozenset[str]) -> ApiJob:
 
 def without_legacy_keys(job: ApiJob) -> ApiJob:
     """A copy that means to any target what the job means to a release that ignores them."""
-    job = deepcopy(job)
+    job = copy_of(job)
     for group in job["TaskGroups"]:
         for setting in _SETTINGS:
             group.pop(setting.legacy_api, None)

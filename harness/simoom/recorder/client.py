@@ -1,6 +1,7 @@
 """Requests to a server or an agent, each with a deadline."""
 
 import asyncio
+from functools import lru_cache
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -22,6 +23,7 @@ class Refused(Exception):
         self.status = reply.status
 
 
+@lru_cache(maxsize=256)
 def route(*parts: str) -> str:
     return "/v1/" + "/".join(quote(part, safe="") for part in parts)
 

@@ -1,7 +1,8 @@
 """From an API object to the history's record of it."""
 
 from datetime import datetime
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from simoom.history.policy import GroupPolicy
 from simoom.history.records import (
@@ -19,7 +20,7 @@ from simoom.recorder.policies import group_policies
 from simoom.targets.interface import Target
 
 
-class Sighting(NamedTuple):
+class Sighting(Struct, frozen=True):
     at: float
     slack: float
     write_index: int

@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Callable, Mapping
 
 from simoom_system.agent import lifecycle
-from simoom_system.agent.alarm import Alarm
 from simoom_system.agent.context import Context
 from simoom_system.agent.directories import alloc_directory
-from simoom_system.agent.environment import group_of, job_of, silence_limit_seconds
+from simoom_system.agent.environment import silence_limit_seconds
 from simoom_system.agent.health import HealthWatch
 from simoom_system.agent.records import TaskRecord
 from simoom_system.agent.task_runner import TaskRunner
+from simoom_system.alarm import Alarm
 from simoom_system.model.alloc import Allocation
 from simoom_system.model.base import SECOND
 from simoom_system.wire import AllocUpdate
@@ -38,8 +38,9 @@ class AllocRunner:
         self._health = HealthWatch(self.wake)
         self._tasks = [
             TaskRunner(context, alloc, task, records.get(task.name, TaskRecord()), self.wake)
-            for task in group_of(alloc).tasks
+            for task in alloc.group.tasks
         ]
+        self._mains = [task for task in self._tasks if task.hook is None]
         self._poststop = [task for task in self._tasks if task.hook == "poststop"]
         self._workers = [task for task in self._tasks if task.hook != "poststop"]
         context.host.disk.make_directory(alloc_directory(alloc.id))
@@ -56,24 +57,24 @@ class AllocRunner:
 
     @property
     def was_interrupted(self) -> bool:
-        return any(task.record.interrupted for task in self._tasks if task.hook is None)
+        return any(task.record.interrupted for task in self._mains)
 
     def status(self) -> AllocUpdate:
-        mains = (task for task in self._tasks if task.hook is None)
+        cut_short = self._silenced and not all(task.state.succeeded for task in self._mains)
         return AllocUpdate(
             id=self.alloc.id,
             client_status=lifecycle.client_status(self._tasks),
             task_states={task.task.name: task.state for task in self._tasks},
             healthy=self._health.healthy,
             lived_through=not self.was_interrupted,
-            stopped_for_silence=self._silenced and not all(task.state.succeeded for task in mains),
+            stopped_for_silence=cut_short,
             deployment_id=self.alloc.deployment_id,
         )
 
     def confirm(self, alloc: Allocation, *, waiting: bool) -> None:
         """Take the server's current word. `waiting` holds back the first start."""
         self.alloc, self._waiting, self._confirmed = alloc, waiting, True
-        specs = {task.name: task for task in group_of(alloc).tasks}
+        specs = {task.name: task for task in alloc.group.tasks}
         for task in self._tasks:
             task.alloc, task.task = alloc, specs.get(task.task.name, task.task)
         self._health.follow(alloc)
@@ -131,7 +132,7 @@ class AllocRunner:
         if self._context.survivors.dying:
             return False
         # A system alloc is wanted on every node, so it need not wait to hear so.
-        wanted = self._confirmed or job_of(self.alloc).type == "system"
+        wanted = self._confirmed or self.alloc.spec.type == "system"
         if task.found_dead:
             return wanted and self.alloc.reconnect in ("none", "restarting")
         return self._carries_on or (wanted and not self._waiting)
@@ -141,7 +142,7 @@ class AllocRunner:
             self._stopping = True
             for task in self._workers:
                 task.retire()
-            if delay := group_of(self.alloc).shutdown_delay:
+            if delay := self.alloc.group.shutdown_delay:
                 self._shutdown_delay.set(delay / SECOND)
         alive = lifecycle.stop_order(self._workers)
         if not alive:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 
 from simoom_system import wire
-from simoom_system.agent.alarm import Alarm
 from simoom_system.agent.alloc_runner import AllocRunner
 from simoom_system.agent.collector import Collector
 from simoom_system.agent.context import Context
@@ -12,6 +11,7 @@ from simoom_system.agent.directories import alloc_directory
 from simoom_system.agent.records import TaskRecord
 from simoom_system.agent.reports import Reporter
 from simoom_system.agent.restore import task_records
+from simoom_system.alarm import Alarm
 from simoom_system.config import ALLOC_DIRECTORY
 from simoom_system.defects import Defect
 from simoom_system.model.alloc import Allocation

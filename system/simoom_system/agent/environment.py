@@ -2,7 +2,7 @@
 
 from simoom_system.model.alloc import Allocation
 from simoom_system.model.base import SECOND
-from simoom_system.model.job import Job, Task, TaskGroup
+from simoom_system.model.job import Task
 
 ALLOC_ID = "NOMAD_ALLOC_ID"
 TASK_NAME = "NOMAD_TASK_NAME"
@@ -10,20 +10,9 @@ NODE_ID = "SIMOOM_NODE_ID"
 SILENCE_LIMIT = "SIMOOM_STOP_ON_CLIENT_AFTER"
 
 
-def job_of(alloc: Allocation) -> Job:
-    assert alloc.job is not None, "a fetched alloc carries its job"
-    return alloc.job
-
-
-def group_of(alloc: Allocation) -> TaskGroup:
-    group = job_of(alloc).group(alloc.task_group)
-    assert group is not None, "an alloc carries the version of the job that it runs"
-    return group
-
-
 def silence_limit_seconds(alloc: Allocation) -> float:
     """Its `stop_on_client_after`, or 0 if it has none."""
-    return (group_of(alloc).disconnect.stop_on_client_after or 0) / SECOND
+    return (alloc.group.disconnect.stop_on_client_after or 0) / SECOND
 
 
 def task_command(task: Task) -> list[str]:
@@ -35,8 +24,8 @@ def task_command(task: Task) -> list[str]:
 
 
 def task_environment(alloc: Allocation, task: Task, datacenter: str) -> dict[str, str]:
-    job = job_of(alloc)
-    meta = job.meta | group_of(alloc).meta | task.meta
+    job = alloc.spec
+    meta = job.meta | alloc.group.meta | task.meta
     return {
         **{f"NOMAD_META_{key}": value for key, value in meta.items()},
         **task.env,

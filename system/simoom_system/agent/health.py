@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from simoom_system.agent.alarm import Alarm, is_due
-from simoom_system.agent.environment import group_of, job_of
 from simoom_system.agent.task_runner import TaskRunner
+from simoom_system.alarm import Alarm, is_due
 from simoom_system.model.alloc import Allocation
 from simoom_system.model.base import SECOND
 from simoom_system.model.job import MigrateStrategy, UpdateStrategy
@@ -48,7 +47,7 @@ class HealthWatch:
 
 
 def _strategy(alloc: Allocation) -> UpdateStrategy | MigrateStrategy | None:
-    group = group_of(alloc)
+    group = alloc.group
     if alloc.deployment_id:
         return group.update
-    return group.migrate if job_of(alloc).type == "service" else None
+    return group.migrate if alloc.spec.type == "service" else None

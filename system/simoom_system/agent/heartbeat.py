@@ -5,8 +5,8 @@ import math
 from collections.abc import Callable
 
 from simoom_system import wire
-from simoom_system.agent.alarm import Alarm
 from simoom_system.agent.link import Link
+from simoom_system.alarm import Alarm
 from simoom_system.host.interface import Host
 
 # An unanswered heartbeat is followed by another this soon, so that a heal is noticed.

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from simoom_system.agent.alarm import Alarm, is_due
+from simoom_system.alarm import Alarm, is_due
 from simoom_system.config import AgentConfig
 from simoom_system.defects import Defect
 from simoom_system.host.interface import Host

@@ -7,11 +7,14 @@ from simoom_system.model.alloc import ClientStatus
 
 
 def client_status(tasks: Sequence[TaskRunner]) -> ClientStatus:
-    if any(task.state.failed for task in tasks):
-        return "failed"
-    if any(task.is_running for task in tasks):
+    phases = set()
+    for task in tasks:
+        if task.state.failed:
+            return "failed"
+        phases.add(task.state.state)
+    if "running" in phases:
         return "running"
-    return "complete" if all(task.is_dead for task in tasks) else "pending"
+    return "pending" if "pending" in phases else "complete"
 
 
 def has_its_turn(task: TaskRunner, tasks: Sequence[TaskRunner]) -> bool:

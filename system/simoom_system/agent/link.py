@@ -12,7 +12,7 @@ from collections.abc import Callable
 from msgspec import DecodeError
 
 from simoom_system import wire
-from simoom_system.agent.alarm import Alarm
+from simoom_system.alarm import Alarm
 from simoom_system.host.interface import Connection, Host
 
 SILENCE_SECONDS = 4.0

@@ -24,7 +24,6 @@ from simoom_system.agent.database import (
     set_aside,
 )
 from simoom_system.agent.directories import TaskDirectory
-from simoom_system.agent.environment import group_of
 from simoom_system.agent.records import TaskRecord
 from simoom_system.config import AgentConfig
 from simoom_system.defects import Defect
@@ -58,7 +57,7 @@ def task_records(
             stored.get(task.name),
             alloc.task_states.get(task.name, TaskState()),
         )
-        for task in group_of(alloc).tasks
+        for task in alloc.group.tasks
     }
 
 

@@ -8,11 +8,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from simoom_system.agent import environment
-from simoom_system.agent.alarm import Alarm, is_due
 from simoom_system.agent.context import Context
 from simoom_system.agent.directories import TaskDirectory
 from simoom_system.agent.records import Handle, TaskRecord
 from simoom_system.agent.restarts import RestartTracker
+from simoom_system.alarm import Alarm, is_due
 from simoom_system.host.interface import TaskProcess
 from simoom_system.model.alloc import Allocation, TaskState
 from simoom_system.model.base import SECOND, timestamp
@@ -54,11 +54,11 @@ class TaskRunner:
 
     @property
     def is_dead(self) -> bool:
-        return self.state.state == "dead"
+        return self.record.state.state == "dead"
 
     @property
     def is_running(self) -> bool:
-        return self.state.state == "running"
+        return self.record.state.state == "running"
 
     @property
     def hook(self) -> str | None:
@@ -72,7 +72,7 @@ class TaskRunner:
     def runs_to_completion(self) -> bool:
         if self.hook is not None:
             return not self.is_sidecar
-        return environment.job_of(self.alloc).type in ("batch", "sysbatch")
+        return self.alloc.spec.runs_to_completion
 
     def recover(self, survivor: TaskProcess | None) -> None:
         """Square the record with what is on the machine."""

@@ -15,6 +15,8 @@ DesiredStatus = Literal["run", "stop", "evict"]
 # task that it found dead at restore. `restarting` lets it, with the replacement still running.
 Reconnect = Literal["none", "away", "reported", "restarting"]
 
+_ENDED = ("complete", "failed", "lost")
+
 
 class TaskState(ApiObject, frozen=True, kw_only=True):
     state: Literal["pending", "running", "dead"] = "pending"
@@ -100,11 +102,11 @@ class Allocation(ApiObject, frozen=True, kw_only=True):
 
     @property
     def client_terminal(self) -> bool:
-        return self.client_status in ("complete", "failed", "lost")
+        return self.client_status in _ENDED
 
     @property
     def terminal(self) -> bool:
-        return self.server_terminal or self.client_terminal
+        return self.desired_status != "run" or self.client_status in _ENDED
 
     @property
     def spec(self) -> Job:
@@ -114,7 +116,7 @@ class Allocation(ApiObject, frozen=True, kw_only=True):
     @property
     def group(self) -> TaskGroup:
         group = self.spec.group(self.task_group)
-        assert group is not None
+        assert group is not None, "an alloc carries the version of the job that it runs"
         return group
 
     @property

@@ -129,4 +129,7 @@ class Job(ApiObject, frozen=True, kw_only=True):
         return self.type in ("system", "sysbatch")
 
     def group(self, name: str) -> TaskGroup | None:
-        return next((group for group in self.task_groups if group.name == name), None)
+        for group in self.task_groups:
+            if group.name == name:
+                return group
+        return None

@@ -1,8 +1,8 @@
 """A plan in the making. Each stage of the scheduler sees the allocs as the last one left them."""
 
-from dataclasses import dataclass
 from typing import Any, Literal
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from simoom_system.defects import Defect
@@ -34,8 +34,7 @@ _TRIGGERS: dict[Moment, Trigger] = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
-class Request:
+class Request(Struct, frozen=True, kw_only=True):
     """An alloc that is wanted, and has no node yet."""
 
     name: str

@@ -1,12 +1,12 @@
 """The nodes and their room. The store keeps this up to date, and the scheduler only reads it."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from simoom_system.model.job import TaskGroup
 from simoom_system.model.node import Node
 
 
-class Size(NamedTuple):
+class Size(Struct, frozen=True):
     cpu: int = 0
     memory: int = 0
 
@@ -14,7 +14,7 @@ class Size(NamedTuple):
         return Size(self.cpu + times * other.cpu, self.memory + times * other.memory)
 
 
-class Room(NamedTuple):
+class Room(Struct, frozen=True):
     total: Size
     used: Size
 
@@ -30,14 +30,18 @@ class Room(NamedTuple):
 
 def size_of(group: TaskGroup) -> Size:
     """One-shot lifecycle tasks do not run beside the main ones, so the larger phase counts."""
-    phases = {phase: Size() for phase in ("sidecar", "prestart", "main", "poststop")}
+    sidecars, phases = Size(), dict[str, Size]()
     for task in group.tasks:
-        phase = "main"
-        if task.lifecycle and task.lifecycle.hook != "poststart":
-            phase = "sidecar" if task.lifecycle.sidecar else task.lifecycle.hook
-        phases[phase] = phases[phase].plus(Size(task.resources.cpu, task.resources.memory_mb))
-    sidecars = phases.pop("sidecar")
-    return sidecars.plus(Size(*map(max, *phases.values())))
+        size = Size(task.resources.cpu, task.resources.memory_mb)
+        phase = task.lifecycle.hook if task.lifecycle else "poststart"  # Beside the main ones.
+        if task.lifecycle and task.lifecycle.sidecar and phase != "poststart":
+            sidecars = sidecars.plus(size)
+        else:
+            phases[phase] = size.plus(phases[phase]) if phase in phases else size
+    cpu = memory = 0
+    for size in phases.values():
+        cpu, memory = max(cpu, size.cpu), max(memory, size.memory)
+    return sidecars.plus(Size(cpu, memory))
 
 
 class Fleet:

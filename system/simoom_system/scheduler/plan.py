@@ -1,7 +1,8 @@
 """What the scheduler is given, and what it gives back."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from simoom_system.defects import Defect
 from simoom_system.model.alloc import Allocation
@@ -11,8 +12,7 @@ from simoom_system.model.job import Job
 from simoom_system.scheduler.fleet import Fleet
 
 
-@dataclass(frozen=True, kw_only=True)
-class Snapshot:
+class Snapshot(Struct, frozen=True, kw_only=True):
     evaluation: Evaluation
     job: Job | None  # None once purged.
     allocs: Sequence[Allocation]  # All under the job's ID, oldest first.
@@ -23,14 +23,12 @@ class Snapshot:
     defects: frozenset[Defect] = frozenset()
 
 
-@dataclass
-class NodePlan:
+class NodePlan(Struct):
     stops: list[Allocation] = field(default_factory=list)  # Every change to a terminal alloc.
     placements: list[Allocation] = field(default_factory=list)  # New, updated or marked.
 
 
-@dataclass
-class Plan:
+class Plan(Struct):
     nodes: dict[str, NodePlan] = field(default_factory=dict)
     followups: list[Evaluation] = field(default_factory=list)
     deployments: list[Deployment] = field(default_factory=list)

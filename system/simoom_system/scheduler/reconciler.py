@@ -137,10 +137,12 @@ class GroupReconciler:
             unflagged = self._rollout.running and not failed.desired_transition.reschedule
             if unflagged or self._rollout.failed:
                 return False
-        due = failed.replace_at or reschedule_due(failed, failed.failed_at)
+        if failed.replace_at:  # To share an eval, it may be as early as is allowed already.
+            return failed.replace_at <= self._draft.now
+        due = reschedule_due(failed, failed.failed_at)
         if due is None:
             return False
-        if not self._is_due(due) and not failed.replace_at and self._draft.may_delay:
+        if not self._is_due(due) and self._draft.may_delay:
             self._draft.wait(failed, "replace_at", due)
         return self._is_due(due)
 

@@ -9,9 +9,9 @@ from itertools import count
 
 from msgspec.structs import replace
 
+from simoom_system.alarm import Reminder
 from simoom_system.model.base import MINUTE, from_datetime
 from simoom_system.model.evaluation import Evaluation
-from simoom_system.server.alarm import Alarm
 from simoom_system.server.store import Store
 from simoom_system.server.write import Write
 
@@ -26,7 +26,7 @@ class Broker:
         # Each job that has an eval ready or running, and the evals queued behind that one.
         self._behind: dict[str, dict[str, None]] = {}
         self._delayed: list[tuple[int, int, str]] = []
-        self._alarm = Alarm(store.now, self._release_due)
+        self._reminder = Reminder(store.now, self._release_due)
         store.observe(self._written)
         for evaluation in self._state.evals.values():
             self._admit(evaluation)
@@ -80,7 +80,7 @@ class Broker:
 
     def _delay(self, evaluation: Evaluation, until: int) -> None:
         heapq.heappush(self._delayed, (until, next(self._order), evaluation.id))
-        self._alarm.ring_by(until)
+        self._reminder.ring_by(until)
 
     def _release_due(self) -> None:
         now = self._store.now()
@@ -89,7 +89,7 @@ class Broker:
             if evaluation and not evaluation.finished:
                 self._enqueue(evaluation)
         if self._delayed:
-            self._alarm.ring_by(self._delayed[0][0])
+            self._reminder.ring_by(self._delayed[0][0])
 
     def _release_blocked(self) -> None:
         """A released eval stays `blocked` in the state until it has found room."""

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from simoom_system.alarm import Reminder
 from simoom_system.model.alloc import Allocation, DeploymentStatus
 from simoom_system.model.base import from_datetime
 from simoom_system.model.deployment import Deployment
 from simoom_system.model.job import Job
 from simoom_system.server import jobs
-from simoom_system.server.alarm import Alarm
 from simoom_system.server.derived import restart_deadline
 from simoom_system.server.state import State
 from simoom_system.server.store import Store
@@ -21,7 +21,7 @@ class DeploymentWatcher:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._state = store.state
-        self._alarms: dict[str, Alarm] = {}
+        self._reminders: dict[str, Reminder] = {}
         store.observe(self._written)
         for deployment in self._state.deployments.values():
             self._watch(deployment)
@@ -37,10 +37,11 @@ class DeploymentWatcher:
     def _watch(self, deployment: Deployment) -> None:
         key = deployment.id
         if deployment.status == "running":
-            alarm = self._alarms.setdefault(key, Alarm(self._store.now, lambda: self._review(key)))
-            alarm.ring_by(self._store.now())
-        elif key in self._alarms:
-            self._alarms.pop(key).cancel()
+            if key not in self._reminders:
+                self._reminders[key] = Reminder(self._store.now, lambda: self._review(key))
+            self._reminders[key].ring_by(self._store.now())
+        elif key in self._reminders:
+            self._reminders.pop(key).cancel()
 
     def _review(self, deployment_id: str) -> None:
         deployment = self._state.deployments[deployment_id]
@@ -69,7 +70,7 @@ class DeploymentWatcher:
             with self._store.write("DeploymentPromotion") as write:
                 promote(write, deployment, unpromoted)
         elif deadlines:
-            self._alarms[deployment_id].ring_by(min(deadlines.values()))
+            self._reminders[deployment_id].ring_by(min(deadlines.values()))
 
 
 def why_not_promotable(state: State, deployment: Deployment, groups: Sequence[str]) -> str | None:

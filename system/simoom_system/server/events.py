@@ -4,15 +4,14 @@ import asyncio
 from collections import deque
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
-from msgspec import Raw, json
+from msgspec import Raw, Struct, json
 
 BUFFERED_WRITES = 20_000
 _KEEPALIVE_SECONDS = 30.0
 
 
-class Event(NamedTuple):
+class Event(Struct, frozen=True):
     topic: str
     type: str
     key: str
@@ -77,11 +76,22 @@ class EventLog:
             self._readers.remove(reader)
 
 
+def _is_wanted(event: Event, topics: Topics) -> bool:
+    keys = (*topics.get(event.topic, ()), *topics.get("*", ()))
+    return "*" in keys or event.key in keys
+
+
 def _line(batch: Batch, topics: Topics) -> bytes | None:
     index, events = batch
     wanted = [
-        {"Topic": topic, "Type": kind, "Key": key, "Index": index, "Payload": {topic: Raw(body)}}
-        for topic, kind, key, body in events
-        if any(each in ("*", key) for each in (*topics.get(topic, ()), *topics.get("*", ())))
+        {
+            "Topic": event.topic,
+            "Type": event.type,
+            "Key": event.key,
+            "Index": index,
+            "Payload": {event.topic: Raw(event.body)},
+        }
+        for event in events
+        if _is_wanted(event, topics)
     ]
     return json.encode({"Index": index, "Events": wanted}) + b"\n" if wanted else None

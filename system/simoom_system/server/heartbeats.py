@@ -1,6 +1,6 @@
 """Leases, and the node states that follow from keeping or missing them.
 
-A heartbeat of a ready node only moves a deadline in memory. The node's alarm is left to ring at
+A heartbeat of a ready node only moves a deadline in memory. The node's reminder is left to ring at
 the old one, and is set again from there.
 """
 
@@ -9,13 +9,13 @@ from random import Random
 
 from msgspec.structs import replace
 
+from simoom_system.alarm import Reminder
 from simoom_system.config import ServerConfig
 from simoom_system.defects import Defect
 from simoom_system.model.alloc import Allocation
 from simoom_system.model.base import SECOND, nanoseconds
 from simoom_system.model.job import Resources
 from simoom_system.model.node import Node, NodeStatus
-from simoom_system.server.alarm import Alarm
 from simoom_system.server.nodes import evaluate_jobs_of, set_status
 from simoom_system.server.store import Store
 from simoom_system.wire import Lease, Register
@@ -28,7 +28,7 @@ class Heartbeats:
         self._config = config
         self._random = random
         self._deadlines: dict[str, int] = {}
-        self._alarms: dict[str, Alarm] = {}
+        self._reminders: dict[str, Reminder] = {}
         for node in self._nodes.values():
             if node.status != "down":
                 self._expect(node.id, config.failover_heartbeat_ttl_seconds)
@@ -70,15 +70,15 @@ class Heartbeats:
 
     def _expect(self, node_id: str, within_seconds: float) -> None:
         deadline = self._deadlines[node_id] = self._store.now() + nanoseconds(within_seconds)
-        if node_id not in self._alarms:
-            self._alarms[node_id] = Alarm(self._store.now, partial(self._check, node_id))
-        self._alarms[node_id].ring_by(deadline)
+        if node_id not in self._reminders:
+            self._reminders[node_id] = Reminder(self._store.now, partial(self._check, node_id))
+        self._reminders[node_id].ring_by(deadline)
 
     def _check(self, node_id: str) -> None:
-        now, alarm = self._store.now(), self._alarms[node_id]
+        now, reminder = self._store.now(), self._reminders[node_id]
         if now < self._deadlines[node_id]:
-            alarm.ring_by(self._deadlines[node_id])
-        elif now - alarm.moment > SECOND:
+            reminder.ring_by(self._deadlines[node_id])
+        elif now - reminder.moment > SECOND:
             # The server itself was frozen, and the heartbeat may be lying unread.
             self._grant(node_id)
         else:
@@ -90,7 +90,7 @@ class Heartbeats:
             self._grant(node.id)
             self._set(node, "disconnected")
         else:
-            del self._deadlines[node.id], self._alarms[node.id]
+            del self._deadlines[node.id], self._reminders[node.id]
             self._set(node, "down")
 
     def _set(self, node: Node, status: NodeStatus) -> None:

@@ -41,7 +41,7 @@ class Store:
         return new_id(self._ids)
 
     def observe(self, observer: Callable[[Write], None]) -> None:
-        """Call it after each write. It may set an alarm, but not write."""
+        """Call it after each write. It may set a reminder, but not write."""
         self._observers.append(observer)
 
     @contextmanager

@@ -2,8 +2,9 @@
 
 import errno
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, Literal, TypeAlias
 
 Directory: TypeAlias = "dict[str, Directory | File]"
@@ -119,7 +120,7 @@ class SimDisk:
         file.database = database
         return database
 
-    def _find(self, parts: list[str]) -> "Directory | File | None":
+    def _find(self, parts: Sequence[str]) -> "Directory | File | None":
         found: Directory | File | None = self.root
         for part in parts:
             if not isinstance(found, dict):
@@ -127,7 +128,7 @@ class SimDisk:
             found = found.get(part)
         return found
 
-    def _make(self, parts: list[str]) -> Directory:
+    def _make(self, parts: Sequence[str]) -> Directory:
         directory = self.root
         for part in parts:
             below = directory.setdefault(part, {})
@@ -137,5 +138,6 @@ class SimDisk:
         return directory
 
 
-def _parts(path: str) -> list[str]:
-    return [part for part in path.split("/") if part and part != "."]
+@lru_cache(maxsize=1024)
+def _parts(path: str) -> tuple[str, ...]:
+    return tuple(part for part in path.split("/") if part and part != ".")

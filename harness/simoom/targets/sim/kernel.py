@@ -13,6 +13,8 @@ from contextvars import Context
 from heapq import heapify, heappop, heappush
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from msgspec import Struct
+
 from simoom.errors import HarnessError
 
 if TYPE_CHECKING:
@@ -25,22 +27,13 @@ CALLBACKS_AT_ONE_INSTANT = 3_000_000
 _CANCELLED_TIMERS_TOLERATED = 256
 
 
-class Handle:
+class Handle(Struct, eq=False):
     """Stands in for `asyncio.Handle`, at a fraction of its cost."""
 
-    __slots__ = ("args", "callback", "context", "loop")
-
-    def __init__(
-        self,
-        loop: "Loop",
-        callback: Callable[..., object],
-        args: tuple[Any, ...],
-        context: Context | None,
-    ) -> None:
-        self.loop = loop
-        self.callback: Callable[..., object] | None = callback
-        self.args = args
-        self.context = context
+    loop: "Loop"
+    callback: Callable[..., object] | None
+    args: tuple[Any, ...]
+    context: Context | None
 
     def cancel(self) -> None:
         self.callback = None
@@ -50,11 +43,9 @@ class Handle:
         return self.callback is None
 
 
-class Timer(Handle):
-    __slots__ = ("due", "waiting")
-
+class Timer(Handle, eq=False):
     due: float
-    waiting: bool  # It is in the kernel's heap.
+    waiting: bool = True  # It is in the kernel's heap.
 
     def when(self) -> float:
         return self.due
@@ -90,9 +81,7 @@ class Kernel:
         args: tuple[Any, ...] = (),
         context: Context | None = None,
     ) -> Timer:
-        timer = Timer(loop, callback, args, context)
-        timer.due = when
-        timer.waiting = True
+        timer = Timer(loop, callback, args, context, when)
         self._sequence = sequence = self._sequence + 1
         heappush(self.timers, (when if when > self.now else self.now, sequence, timer))
         return timer

@@ -78,8 +78,7 @@ class Loop(asyncio.AbstractEventLoop):
         task.add_done_callback(self._task_ended)
         return task
 
-    def get_debug(self) -> bool:
-        return False
+    get_debug = False.__bool__  # Every new future asks, and a method of ours would cost 1%.
 
     def is_running(self) -> bool:
         return not self._halted

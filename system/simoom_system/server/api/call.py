@@ -1,7 +1,6 @@
 """What a route is given, and how it refuses."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import TypeVar
 
 import msgspec
@@ -20,8 +19,7 @@ class ApiError(Exception):
         self.status = status
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(msgspec.Struct, frozen=True):
     store: Store
     config: ServerConfig
     request: HttpRequest

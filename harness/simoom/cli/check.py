@@ -23,7 +23,7 @@ def check(
     from simoom.checks.custom import files_of, load_checks
     from simoom.checks.judge import judge
     from simoom.engine.result import RunResult
-    from simoom.history.file import digest, read_history
+    from simoom.history.file import read_history
     from simoom.report.text import tell
 
     began = time.perf_counter()
@@ -34,7 +34,6 @@ def check(
     result = RunResult(
         history=history,
         judgement=judge(history, own_checks),
-        digest=digest(history),
         wall_seconds=time.perf_counter() - began,
         history_path=path,
         check_files=files_of(own_checks),

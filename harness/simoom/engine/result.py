@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from simoom.checks.findings import Check, Judgement
+from simoom.history.file import digest
 from simoom.history.history import History
 from simoom.history.records import FORMAT, Header
 from simoom.scenario.model import Scenario
@@ -29,13 +30,16 @@ class RunOptions:
 class RunResult:
     history: History
     judgement: Judgement
-    digest: str
     wall_seconds: float
     history_path: Path | None = None  # Its folder is the run's own.
     scenario: Scenario | None = None  # For a Python test, the steps that it took.
     logs: Mapping[str, str] = field(default_factory=dict)
     check_files: tuple[Path, ...] = ()  # Of the user's own checks, which a replay needs too.
     kept: str | None = None  # How to reach and remove a cluster left up.
+
+    @property
+    def digest(self) -> str:
+        return digest(self.history)
 
     def as_json(self) -> dict[str, Any]:
         header, judgement = self.history.header, self.judgement

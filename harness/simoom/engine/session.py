@@ -19,7 +19,6 @@ from simoom.engine.result import RunOptions, RunResult, header_of
 from simoom.engine.stage import Stage
 from simoom.engine.watchers import follow_server, sweep_collected
 from simoom.errors import BadInput, HarnessError, Inconclusive
-from simoom.history.file import digest
 from simoom.history.history import History
 from simoom.history.records import Aborted, AgentChanged, AnyRecord
 from simoom.scenario.model import Scenario, ScenarioJob
@@ -148,7 +147,6 @@ class Session:
         return RunResult(
             history=history,
             judgement=judgement,
-            digest=digest(history),
             wall_seconds=time.perf_counter() - self._began,
             history_path=self._history_path,
             scenario=scenario,

@@ -9,7 +9,7 @@ from simoom.engine.folder import file_name, make_run_folder, save_run_files, sav
 from simoom.engine.result import RunResult
 from simoom.errors import HarnessError
 from simoom.explore.shrinker import scenario_of
-from simoom.history.file import digest, encode_line
+from simoom.history.file import encode_line
 from simoom.history.history import History
 from simoom.printable import printable
 from simoom.report.allure.results import RESULTS_FOLDER
@@ -29,7 +29,6 @@ def keep(result: RunResult, name: str, out: Path) -> RunResult:
     kept = replace(
         result,
         history=history,
-        digest=digest(history),
         history_path=folder / "history.jsonl",
         scenario=scenario,
     )

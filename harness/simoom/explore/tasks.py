@@ -1,5 +1,6 @@
 """What a worker is given, and what it sends back. All of it pickles."""
 
+import gc
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -19,6 +20,12 @@ from simoom.history.records import AnyRecord, Header, StepStarted
 from simoom.pool import Say
 from simoom.scenario.model import ScenarioJob
 from simoom.targets.names import is_simulated
+
+# Python's own threshold has the collector go through each cluster dozens of times while it lives.
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+
+# On `sim`, a failure gets so much shrinking even if the budget is spent. Most need a third of it.
+ASSURED_RECORDS = 50_000
 
 
 @dataclass(frozen=True)
@@ -60,6 +67,7 @@ class Exploration:
     own_jobs: Mapping[str, ScenarioJob] = field(default_factory=dict)
 
     def work(self, task: Task, say: Say) -> Tried | Shrunk:
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         return self._try(task.seed, say) if isinstance(task, TrySeed) else self._shrink(task, say)
 
     def _try(self, seed: int, say: Say) -> Tried:
@@ -90,6 +98,7 @@ class Exploration:
             self._options(seed),
             attempts=usual_attempts(self.target),
             within_seconds=task.within_seconds,
+            assured_records=ASSURED_RECORDS if is_simulated(self.target) else 0,
             on_progress=narrate,
         )
         finished = shrinker.shrink()

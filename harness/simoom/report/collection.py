@@ -45,7 +45,6 @@ def _complete(folder: Path) -> Summary:
         result = RunResult(
             history=history,
             judgement=judge(history),
-            digest="",
             wall_seconds=0.0,
             history_path=path,
         )

@@ -24,7 +24,6 @@ def run_of(seed, judgement, steps=30):
     return RunResult(
         history=History(header, ()),
         judgement=judgement,
-        digest="",
         wall_seconds=0,
         scenario=Scenario(name="", steps=(Settle(),) * steps),
     )
@@ -45,7 +44,7 @@ def seed_of(result):
     return result.history.header.seed
 
 
-def explore(work, seeds, budget=math.inf, at_once=1):
+def explore(work, seeds, budget=math.inf, at_once=1, **how):
     def execute(tasks):
         """Of the tasks in hand, the newest finishes first."""
         in_hand = []
@@ -56,7 +55,7 @@ def explore(work, seeds, budget=math.inf, at_once=1):
                 in_hand = []
         yield from ((task, work(task)) for task in in_hand[::-1])
 
-    campaign = Campaign(seeds, budget, Mock())
+    campaign = Campaign(seeds, budget, Mock(), **how)
     campaign.run(execute)
     return campaign
 
@@ -86,6 +85,52 @@ def test_a_failure_that_stays_long_is_shrunk_again_from_other_seeds():
 
     [failure] = explore(work, range(10)).failures.values()
     assert (seed_of(failure.best), failure.steps) == (2, 5)
+
+
+def test_with_exit_first_the_seeds_end_at_a_failure_and_it_is_still_shrunk():
+    def work(task):
+        if isinstance(task, Shrink):
+            return shrunk_to(3, task)
+        return tried(task.seed, breaks="It ends." if task.seed >= 4 else None)
+
+    campaign = explore(work, range(100), exit_first=True)
+    [failure] = campaign.failures.values()
+    assert (campaign.histories, failure.steps) == (5, 3)
+
+
+def test_half_the_workers_go_on_seeking_however_many_failures_wait():
+    most_shrinks = []
+
+    def four_workers_that_shrink_slowly(tasks):
+        in_hand = []
+        for task in tasks:
+            in_hand.append(task)
+            if len(in_hand) == 4:
+                most_shrinks.append(sum(isinstance(task, Shrink) for task in in_hand))
+                if seed := next((task for task in in_hand if isinstance(task, TrySeed)), None):
+                    in_hand.remove(seed)
+                    yield seed, tried(seed.seed, breaks=f"It {'is ' * seed.seed}new.")
+                    continue
+                break
+        for task in in_hand:
+            yield task, shrunk_to(3, task) if isinstance(task, Shrink) else tried(task.seed)
+
+    campaign = Campaign(range(20), math.inf, Mock())
+    campaign.run(four_workers_that_shrink_slowly)
+    assert max(most_shrinks[:15]) == 2
+    assert [failure.steps for failure in campaign.failures.values()] == [3] * 20
+
+
+def test_a_failure_found_long_after_the_budget_is_still_handed_to_the_shrinker(monkeypatch):
+    clock = Mock(monotonic=Mock(return_value=0.0))
+    monkeypatch.setattr(campaigns, "time", clock)
+
+    def work(task):
+        clock.monotonic.return_value += 1000
+        return shrunk_to(3, task) if isinstance(task, Shrink) else tried(0, breaks="It ends.")
+
+    [failure] = explore(work, range(10), budget=1).failures.values()
+    assert failure.steps == 3
 
 
 def test_a_lost_seed_is_tried_again_and_if_lost_again_has_no_verdict():

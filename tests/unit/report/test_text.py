@@ -25,7 +25,6 @@ def result(judgement, records=(), path=Path("reboot.chaos.yaml"), kept=None, **h
     return RunResult(
         history=History(Header(format=1, release="0", **usual | header), records),
         judgement=judgement,
-        digest="",
         wall_seconds=0.03,
         scenario=Scenario(name="reboot", path=path),
         kept=kept,

@@ -7,7 +7,6 @@ from typing import Any
 from simoom.checks.findings import Judgement, Verdict
 from simoom.engine.result import RunOptions, RunResult, header_of
 from simoom.engine.runner import run_scenario
-from simoom.history.file import digest
 from simoom.history.history import History
 from simoom.history.records import Aborted, AnyRecord, StepStarted
 from simoom.report.allure.results import RESULTS_FOLDER
@@ -48,7 +47,6 @@ class Run:
         result = RunResult(
             history=history,
             judgement=Judgement("error", f"the run was lost: {reason}"),
-            digest=digest(history),
             wall_seconds=0.0,
             scenario=self.scenario,
         )

@@ -1,16 +1,18 @@
 """`wait`, `expect` and `never`: queries over time."""
 
-from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
 from simoom.checks.graces import GRACE
 from simoom.durations import format_duration
 from simoom.engine import rows
+from simoom.engine.margins import TOO_CLOSE, possibly_lasted, surely_lasted, surely_missed
 from simoom.engine.stage import ROUNDING_SECONDS, Stage
 from simoom.engine.tables import Tally
+from simoom.engine.wording import last_seen
 from simoom.errors import Inconclusive
 from simoom.history.records import Aborted, AnyRecord, Claim, Gap
+from simoom.recorder.client import Refused
 from simoom.scenario.steps import Never, Query, Watch
 
 
@@ -41,8 +43,11 @@ class Claims:
         with self._stage.view.tables.tally(step.query, started) as tally:
             outcome = await self._follow(step, wording, tally, started)
             # A gap cannot hide a state that was seen, but it can hide a break or a fleeting match.
-            if (step.hold or not outcome.held) and (doubt := await self._doubt(tally, started)):
-                raise Inconclusive(f"cannot tell whether there were {wording}: {doubt}")
+            if step.hold or not outcome.held:
+                doubt = await self._doubt(tally, started)
+                if doubt or not await self._is_sure(step, tally, started, held=outcome.held):
+                    doubt = doubt or TOO_CLOSE
+                    raise Inconclusive(f"cannot tell whether there were {wording}: {doubt}")
         if not outcome.held and (gap := self._upset(outcome.at)):
             raise Inconclusive(f"{outcome.message}; but {gap.reason}")
         return outcome
@@ -55,24 +60,37 @@ class Claims:
             return gap.reason
         return "that changed while the event stream was broken" if tally.flips != flips else None
 
+    async def _is_sure(self, step: Watch, tally: Tally, started: float, *, held: bool) -> bool:
+        """What happened before the outcome may only be on its way to the record."""
+        stage = self._stage
+        lag = stage.target.stream_lag + 2 * stage.target.clock_error
+        await stage.observe(lambda: False, stage.now() + lag)
+        if not held and tally.query.subject != "runs" and stage.view.server_is_up:
+            with suppress(ConnectionError, Refused):
+                await stage.recorder.sweep()  # The server does not announce what it collects.
+        now, spans = await stage.catch_up() + ROUNDING_SECONDS, tally.spans()
+        if held:
+            return bool(spans) and surely_lasted(spans[0], step.hold, now)
+        return surely_missed(spans, started + step.within, step.hold, now)
+
     async def _follow(self, step: Watch, wording: str, tally: Tally, started: float) -> Outcome:
-        deadline, heard_until = started + step.within, started
+        deadline, heard_until, view = started + step.within, started, self._stage.view
         while True:
             heard_until += ROUNDING_SECONDS
-            span = next((s for s in tally.spans() if s.start <= deadline + ROUNDING_SECONDS), None)
-            if span is None:
+            span = next(iter(tally.spans()), None)
+            if span is None or span.start.at > deadline + ROUNDING_SECONDS:
                 due = deadline
                 if heard_until >= due:
                     waited = f"waited {format_duration(step.within)} for {wording}"
-                    return Outcome(False, deadline, f"{waited}; {self._last_seen(tally)}", [])
+                    return Outcome(False, deadline, f"{waited}; {last_seen(tally, view)}", [])
             else:
-                due = span.start + step.hold
-                if span.end is not None and span.end < due:
-                    lasted = f"{span.end - span.start:.1f}s of {format_duration(step.hold)}"
-                    message = f"there were {wording} for only {lasted}; {self._last_seen(tally)}"
-                    return Outcome(False, span.end, message, [])
+                due = span.start.at + step.hold
+                if span.end is not None and span.end.at < due:
+                    lasted = f"{span.end.at - span.start.at:.1f}s of {format_duration(step.hold)}"
+                    message = f"there were {wording} for only {lasted}; {last_seen(tally, view)}"
+                    return Outcome(False, span.end.at, message, [])
                 if heard_until >= due:
-                    found = self._stage.view.tables.select(step.query) if tally.holds else None
+                    found = view.tables.select(step.query) if tally.holds else None
                     return Outcome(True, due, wording, found or tally.first_matches or [])
             flips = tally.flips
             await self._stage.until(lambda: tally.flips != flips, due)  # noqa: B023
@@ -97,16 +115,17 @@ class Claims:
             )
 
     def _conclude(self, claim: _Standing, end: float) -> AnyRecord:
-        for span in claim.tally.spans():
-            if (max(end, span.start) if span.end is None else span.end) >= span.start + claim.hold:
-                message = f"there were {claim.wording}, which was never to be"
-                if gap := self._upset(span.start):
-                    return Aborted(
-                        at=end, outcome="inconclusive", message=f"{message}; but {gap.reason}"
-                    )
-                return Claim(at=span.start, step=claim.step, held=False, message=message)
-        if gap := self._gap(claim.tally.query, claim.since):
-            message = f"cannot tell whether there were ever {claim.wording}: {gap.reason}"
+        spans = claim.tally.spans()
+        if span := next((span for span in spans if surely_lasted(span, claim.hold, end)), None):
+            message = f"there were {claim.wording}, which was never to be"
+            if gap := self._upset(span.start.at):
+                message = f"{message}; but {gap.reason}"
+                return Aborted(at=end, outcome="inconclusive", message=message)
+            return Claim(at=span.start.at, step=claim.step, held=False, message=message)
+        gap = self._gap(claim.tally.query, claim.since)
+        if gap or any(possibly_lasted(span, claim.hold, end) for span in spans):
+            doubt = gap.reason if gap else TOO_CLOSE
+            message = f"cannot tell whether there were ever {claim.wording}: {doubt}"
             return Aborted(at=end, outcome="inconclusive", message=message)
         return Claim(at=end, step=claim.step, held=True, message=f"never {claim.wording}")
 
@@ -122,33 +141,6 @@ class Claims:
                 return gap
         return None
 
-    def _last_seen(self, tally: Tally) -> str:
-        found = list(tally.matching.values())
-        text = f"last saw {len(found) or 'none'}"
-        nodes = sorted({row.node for row in found if isinstance(row, rows.Run | rows.Alloc)})
-        if nodes:
-            text += f", on {', '.join(nodes[:5])}{' and others' if len(nodes) > 5 else ''}"
-        return "; ".join([text, *self._circumstances(tally.query)])
-
-    def _circumstances(self, query: Query) -> list[str]:
-        view = self._stage.view
-        notes = []
-        if not view.server_is_up:
-            notes.append("the server is not running")
-        if query.subject == "nodes":
-            for name in query.filters.get("node", ()):
-                machine = view.machines[str(name)]
-                status = machine.node.status if machine.node else "not registered"
-                notes.append(f"{name} is {status}, with its agent {machine.agent}")
-        for job in map(str, query.filters.get("job", ())):
-            states = Counter(a.status for a in view.allocs.values() if a.job == job)
-            if states:
-                counted = ", ".join(f"{count} {status}" for status, count in states.items())
-                notes.append(f"the allocs of {job} are {counted}")
-            if any(e.status == "blocked" for e in view.open_evals[job].values()):
-                notes.append(f"an evaluation of {job} is blocked: no node can take the work")
-        return notes
-
 
 def _may_hide(gap: Gap, query: Query) -> bool:
     def touches(field: str, names: tuple[str, ...]) -> bool:
@@ -163,18 +155,3 @@ def _may_hide(gap: Gap, query: Query) -> bool:
     if query.subject == "nodes":
         return touches("node", gap.nodes)
     return query.subject != "runs" and touches("job", gap.jobs)
-
-
-def word(query: Query) -> str:
-    """Such as `exactly 2 runs (job web, alive true)`."""
-    if query.at_most is None:
-        amount = "some" if query.at_least == 1 else f"at least {query.at_least}"
-    elif query.at_most == query.at_least:
-        amount = f"exactly {query.at_most}" if query.at_most else "no"
-    else:
-        amount = f"{query.at_least} to {query.at_most}"
-    filters = ", ".join(
-        f"{field} {' or '.join(str(v).lower() if isinstance(v, bool) else str(v) for v in values)}"
-        for field, values in query.filters.items()
-    )
-    return f"{amount} {query.subject}" + (f" ({filters})" if filters else "")

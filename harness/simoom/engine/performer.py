@@ -8,12 +8,13 @@ from typing import Any
 from msgspec import to_builtins
 
 from simoom.engine import rows
-from simoom.engine.claims import Claims, word
+from simoom.engine.claims import Claims
 from simoom.engine.labels import Labels
 from simoom.engine.operating import Operator
 from simoom.engine.settling import Settler
 from simoom.engine.stage import Interrupted, Stage, describe_bug
 from simoom.engine.watchers import RestartWatcher
+from simoom.engine.wording import word
 from simoom.errors import HarnessError, Inconclusive, SimoomError, Unsupported
 from simoom.history.records import Claim, FaultLanded, StepEnded, StepOutcome, StepStarted
 from simoom.scenario import steps

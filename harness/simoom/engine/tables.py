@@ -7,13 +7,29 @@ from itertools import groupby
 from typing import NamedTuple
 
 from simoom.engine.rows import Node, Row, Run
-from simoom.history.records import SERVER
+from simoom.history.records import SERVER, Record
 from simoom.scenario.steps import FILTERS, Query, Subject
 
 
+class Moment(NamedTuple):
+    at: float
+    earliest: float
+    # Who saw it, in an exact order: a run's machine, or else the server. None for a claim's start.
+    witness: str | None = None
+
+    def surely_precedes(self, other: "Moment") -> bool:
+        return self.at <= other.earliest or (bool(self.witness) and self.witness == other.witness)
+
+
 class Span(NamedTuple):
-    start: float
-    end: float | None
+    start: Moment
+    end: Moment | None
+
+
+class _Change(NamedTuple):
+    moment: Moment
+    turn: int
+    difference: int
 
 
 def matches(query: Query, row: Row) -> bool:
@@ -32,7 +48,7 @@ class Tally:
         self.flips = 0
         self.first_matches = list(self.matching.values()) if self.holds else None
         self._since = since
-        self._changes = [(since, 0, len(self.matching))]  # When, in which turn, by how many.
+        self._changes = [_Change(Moment(since, since), 0, len(self.matching))]
         self._turns: Counter[tuple[str, float]] = Counter()
 
     @property
@@ -43,32 +59,43 @@ class Tally:
         at_most = self.query.at_most
         return count >= self.query.at_least and (at_most is None or count <= at_most)
 
-    def update(self, key: str, row: Row | None, at: float) -> None:
+    def update(self, key: str, row: Row | None, cause: Record) -> None:
         count, held = len(self.matching), self.holds
         if row is not None and matches(self.query, row):
             self.matching[key] = row
         else:
             self.matching.pop(key, None)
         if len(self.matching) != count:
-            # On virtual time a row can come and go in one instant, which must not cancel out.
-            self._turns[key, at] += 1
-            moment = (at, self._turns[key, at]) if at >= self._since else (self._since, 0)
-            self._changes.append((*moment, len(self.matching) - count))
+            self._note(key, row, cause, len(self.matching) - count)
         if self.holds != held:
             self.flips += 1
             if self.first_matches is None:
                 self.first_matches = list(self.matching.values())
 
+    def _note(self, key: str, row: Row | None, cause: Record, difference: int) -> None:
+        if cause.at < self._since:
+            self._changes.append(_Change(Moment(self._since, self._since), 0, difference))
+            return
+        # On virtual time a row can come and go in one instant, which must not cancel out.
+        self._turns[key, cause.at] += 1
+        moment = Moment(cause.at, cause.earliest, row.node if isinstance(row, Run) else SERVER)
+        self._changes.append(_Change(moment, self._turns[key, cause.at], difference))
+
     def spans(self) -> list[Span]:
         """When it held. By time, not arrival: machines report apart, and one write is one step."""
         spans: list[Span] = []
         count, held = 0, False
-        for (at, _), changes in groupby(sorted(self._changes), key=lambda change: change[:2]):
-            count += sum(difference for *_, difference in changes)
+        for _, group in groupby(sorted(self._changes, key=_place), key=_place):
+            changes = list(group)
+            count += sum(change.difference for change in changes)
             if self._allows(count) != held:
-                held = not held
-                spans.append(Span(at, None) if held else Span(spans.pop().start, at))
+                held, moment = not held, changes[0].moment
+                spans.append(Span(moment, None) if held else Span(spans.pop().start, moment))
         return spans
+
+
+def _place(change: _Change) -> tuple[float, int]:
+    return change.moment.at, change.turn
 
 
 class Tables:
@@ -76,13 +103,13 @@ class Tables:
         self.rows: dict[Subject, dict[str, Row]] = {subject: {} for subject in FILTERS}
         self._tallies: dict[Subject, list[Tally]] = {subject: [] for subject in FILTERS}
 
-    def put(self, subject: Subject, key: str, row: Row | None, at: float) -> None:
+    def put(self, subject: Subject, key: str, row: Row | None, cause: Record) -> None:
         if row is None:
             self.rows[subject].pop(key, None)
         else:
             self.rows[subject][key] = row
         for tally in self._tallies[subject]:
-            tally.update(key, row, at)
+            tally.update(key, row, cause)
 
     def select(self, query: Query) -> list[Row]:
         """Oldest first, which for the runs of several machines is not the order of arrival."""

@@ -87,13 +87,13 @@ class View:
 
     def _power(self, record: records.PowerChanged) -> None:
         self.machines[record.node].on = record.on
-        self._put_node(record.node, record.at)
+        self._put_node(record.node, record)
 
     def _agent(self, record: records.AgentChanged) -> None:
         machine = self.machines[record.node]
         machine.starts += machine.agent == "down" and record.state == "up"
         machine.agent, machine.crashed, machine.changed_at = record.state, record.crashed, record.at
-        self._put_node(record.node, record.at)
+        self._put_node(record.node, record)
 
     def _link(self, record: records.LinkChanged) -> None:
         machine = self.machines[record.node]
@@ -112,15 +112,15 @@ class View:
             or record.id not in self._node_names
         ):
             machine.node = record
-            self._put_node(record.node, record.at)
+            self._put_node(record.node, record)
         self._node_names[record.id] = record.node
 
-    def _put_node(self, name: str, at: float) -> None:
+    def _put_node(self, name: str, cause: records.Record) -> None:
         machine = self.machines[name]
         row = rows.Node(node=name, agent="down" if machine.agent == "down" else "up")
         if node := machine.node:
             row = replace(row, status=node.status, eligible=node.eligible, draining=node.draining)
-        self.tables.put("nodes", name, row, at)
+        self.tables.put("nodes", name, row, cause)
 
     def _run_started(self, record: records.RunStarted) -> None:
         run = rows.Run(
@@ -134,7 +134,7 @@ class View:
             started_at=record.at,
         )
         self.runs[run.id] = self.latest_runs[run.alloc][run.task] = run
-        self.tables.put("runs", run.id, run, record.at)
+        self.tables.put("runs", run.id, run, record)
 
     def _run_ended(self, record: records.RunEnded) -> None:
         run = replace(
@@ -145,12 +145,12 @@ class View:
             self.latest_runs[run.alloc][run.task] = run
         # A task that dies at once may never be reported as running.
         self.unstarted[run.job].discard(run.alloc)
-        self.tables.put("runs", run.id, run, record.at)
+        self.tables.put("runs", run.id, run, record)
 
     def _job(self, record: records.JobChanged) -> None:
         self.jobs[record.id] = self._versions[record.id, record.created, record.version] = record
         row = rows.Job(job=record.id, status=record.status, version=record.version)
-        self.tables.put("jobs", record.id, row, record.at)
+        self.tables.put("jobs", record.id, row, record)
 
     def _alloc(self, record: AllocChanged) -> None:
         if record.id not in self.allocs:
@@ -173,7 +173,7 @@ class View:
             canary=record.canary,
             healthy=record.healthy,
         )
-        self.tables.put("allocs", record.id, row, record.at)
+        self.tables.put("allocs", record.id, row, record)
 
     def _original_of(self, alloc: AllocChanged) -> str | None:
         """Old releases leave out the chain link: go by name and version, as the checks do."""
@@ -194,7 +194,7 @@ class View:
         row = rows.Evaluation(
             id=record.id, job=record.job, status=record.status, triggered_by=record.triggered_by
         )
-        self.tables.put("evals", record.id, row, record.at)
+        self.tables.put("evals", record.id, row, record)
 
     def _deployment(self, record: records.DeploymentChanged) -> None:
         newest = self.deployments.get(record.job)
@@ -204,7 +204,7 @@ class View:
         row = rows.Deployment(
             id=record.id, job=record.job, status=record.status, version=record.version
         )
-        self.tables.put("deployments", record.id, row, record.at)
+        self.tables.put("deployments", record.id, row, record)
 
     def _removed(self, record: records.Removed) -> None:
         match record.kind:
@@ -213,16 +213,16 @@ class View:
                 machine = self.machines[name]
                 if machine.node is not None and machine.node.id == record.id:
                     machine.node = None
-                    self._put_node(name, record.at)
+                    self._put_node(name, record)
             case "job":
                 del self.jobs[record.id]
-                self.tables.put("jobs", record.id, None, record.at)
+                self.tables.put("jobs", record.id, None, record)
             case "alloc":
                 self.unstarted[self.allocs[record.id].job].discard(record.id)
-                self.tables.put("allocs", record.id, None, record.at)
+                self.tables.put("allocs", record.id, None, record)
             case "eval":
                 for evals in self.open_evals.values():
                     evals.pop(record.id, None)
-                self.tables.put("evals", record.id, None, record.at)
+                self.tables.put("evals", record.id, None, record)
             case "deployment":
-                self.tables.put("deployments", record.id, None, record.at)
+                self.tables.put("deployments", record.id, None, record)

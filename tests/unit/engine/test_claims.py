@@ -2,7 +2,7 @@ import pytest
 
 from simoom.engine.rows import Run
 from simoom.engine.tables import Tables
-from simoom.history.records import Gap
+from simoom.history.records import Gap, Record
 from simoom.scenario.steps import Query
 from simoom.targets.sim.target import SimTarget
 from support.scenarios import play, seconds_taken, slow_to_lead, violated
@@ -155,7 +155,7 @@ def test_the_oldest_run_is_the_one_that_started_first_not_the_one_heard_of_first
     tables = Tables()
     for node, at in (("client-1", 2.0), ("client-2", 1.0)):
         names = dict.fromkeys(("id", "job", "group", "alloc", "name", "node", "task"), node)
-        tables.put("runs", node, Run(**names, started_at=at), at)
+        tables.put("runs", node, Run(**names, started_at=at), Record(at=at))
 
     assert [run.node for run in tables.select(Query("runs"))] == ["client-2", "client-1"]
 

@@ -1,0 +1,32 @@
+"""Whether a claim comes out the same at every time that the records' slack allows."""
+
+from collections.abc import Sequence
+
+from simoom.engine.stage import ROUNDING_SECONDS
+from simoom.engine.tables import Span
+
+TOO_CLOSE = "it is too close to call, since the times of the records are not exact"
+
+
+def surely_lasted(span: Span, seconds: float, now: float) -> bool:
+    if span.end is None:
+        return max(now, span.start.at) >= span.start.at + seconds
+    if not seconds:
+        return span.start.surely_precedes(span.end)
+    return span.end.earliest >= span.start.at + seconds
+
+
+def possibly_lasted(span: Span, seconds: float, now: float) -> bool:
+    return (now if span.end is None else span.end.at) >= span.start.earliest + seconds
+
+
+def surely_missed(spans: Sequence[Span], deadline: float, hold: float, now: float) -> bool:
+    """The query was not true by the deadline, or broke before it had held."""
+    if not spans:
+        return True
+    first, *later = spans
+    if first.start.witness and first.start.earliest >= deadline - ROUNDING_SECONDS:
+        return True
+    if first.end is None or possibly_lasted(first, hold, now):
+        return False
+    return not later or first.end.surely_precedes(later[0].start)

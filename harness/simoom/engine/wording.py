@@ -1,0 +1,51 @@
+"""A query in words, and what the cluster showed in its place."""
+
+from collections import Counter
+
+from simoom.engine import rows
+from simoom.engine.tables import Tally
+from simoom.engine.view import View
+from simoom.scenario.steps import Query
+
+
+def word(query: Query) -> str:
+    """Such as `exactly 2 runs (job web, alive true)`."""
+    if query.at_most is None:
+        amount = "some" if query.at_least == 1 else f"at least {query.at_least}"
+    elif query.at_most == query.at_least:
+        amount = f"exactly {query.at_most}" if query.at_most else "no"
+    else:
+        amount = f"{query.at_least} to {query.at_most}"
+    filters = ", ".join(
+        f"{field} {' or '.join(str(v).lower() if isinstance(v, bool) else str(v) for v in values)}"
+        for field, values in query.filters.items()
+    )
+    return f"{amount} {query.subject}" + (f" ({filters})" if filters else "")
+
+
+def last_seen(tally: Tally, view: View) -> str:
+    found = list(tally.matching.values())
+    text = f"last saw {len(found) or 'none'}"
+    nodes = sorted({row.node for row in found if isinstance(row, rows.Run | rows.Alloc)})
+    if nodes:
+        text += f", on {', '.join(nodes[:5])}{' and others' if len(nodes) > 5 else ''}"
+    return "; ".join([text, *_circumstances(tally.query, view)])
+
+
+def _circumstances(query: Query, view: View) -> list[str]:
+    notes = []
+    if not view.server_is_up:
+        notes.append("the server is not running")
+    if query.subject == "nodes":
+        for name in query.filters.get("node", ()):
+            machine = view.machines[str(name)]
+            status = machine.node.status if machine.node else "not registered"
+            notes.append(f"{name} is {status}, with its agent {machine.agent}")
+    for job in map(str, query.filters.get("job", ())):
+        states = Counter(a.status for a in view.allocs.values() if a.job == job)
+        if states:
+            counted = ", ".join(f"{count} {status}" for status, count in states.items())
+            notes.append(f"the allocs of {job} are {counted}")
+        if any(e.status == "blocked" for e in view.open_evals[job].values()):
+            notes.append(f"an evaluation of {job} is blocked: no node can take the work")
+    return notes

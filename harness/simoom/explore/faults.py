@@ -10,7 +10,6 @@ from simoom.history.records import SERVER
 from simoom.scenario.steps import Gc, RemoveClient, Repeat, Sleep, Together, Uncordon
 from simoom_faults.agent import KillAgent, Pause, RestartAgent, Resume, StartAgent, StopAgent
 from simoom_faults.disk import Corruption, CorruptState, SaveState, Wipe
-from simoom_faults.fault import Fault
 from simoom_faults.machine import CrashPoint, CutMode, Direction
 from simoom_faults.network import Heal, Latency, Partition, ResetConnections, Throttle
 from simoom_faults.power import PowerOff, PowerOn, Reboot
@@ -30,20 +29,33 @@ def partition(now: Situation) -> Steps:
 
 
 def outage(now: Situation) -> Steps:
-    """A client is away until the server has acted on that, and then returns."""
-    nodes = [node for node in now.clients if now.is_sound(node)]
-    if not nodes:
-        return
-    reference = yield from now.refer_to(now.victim(nodes))
     cut = partial(Partition, mode=now.random.choice(_MODES))
-    ways: list[Callable[[str], Fault]] = [*[cut] * 3, *[PowerOff] * 3, KillAgent, Pause]
-    fault = now.random.choice(ways)(reference)
-    yield fault
-    yield from moments.until_acted_on(now)
-    if now.chance(0.15):
-        yield from kill_task(now)
-    if now.chance(0.9) and (remedy := fault.undo()):
-        yield remedy
+    return _away(now, *[cut] * 4, *[PowerOff] * 3, KillAgent, Pause)
+
+
+def cut_off(now: Situation) -> Steps:
+    return _away(now, partial(Partition, mode=now.random.choice(_MODES)))
+
+
+def agent_outage(now: Situation) -> Steps:
+    return _away(now, StopAgent, KillAgent)
+
+
+def _away(now: Situation, *ways: Callable[[str], Step]) -> Steps:
+    """A client is away until the server has acted on that, and then returns."""
+    if nodes := [node for node in now.clients if now.is_sound(node)]:
+        node = now.victim(nodes)
+        reference = yield from now.refer_to(node)
+        yield now.random.choice(ways)(reference)
+        yield from moments.eventful_while(now)
+        if now.chance(0.9):
+            yield from bring_back(now, node, reference)
+
+
+def bring_back(now: Situation, node: str, reference: str) -> Steps:
+    for remedy, ailing in list(_standing(now)):
+        if ailing == node and remedy is not Uncordon:
+            yield remedy(reference)
 
 
 def slow_down(now: Situation) -> Steps:
@@ -70,6 +82,16 @@ def _hit_client(fault: Callable[[str], Step], now: Situation) -> Steps:
 def reboot(now: Situation) -> Steps:
     if reference := (yield from _running_client(now)):
         yield Reboot(reference, now.random.choice((0.0, 0.0, 2.0, 6.0, 15.0)))
+
+
+def collect_on_client(now: Situation) -> Steps:
+    """What an agent has forgotten shows when it next starts."""
+    if nodes := [node for node in now.clients if now.is_running(node)]:
+        reference = yield from now.refer_to(now.victim(nodes))
+        yield Gc(reference)
+        if now.chance(0.4):
+            yield from now.random.choice((moments.a_while, moments.long_while))(now)
+            yield RestartAgent(reference)
 
 
 def hit_server(now: Situation) -> Steps:
@@ -197,7 +219,6 @@ def _clients_with_state(now: Situation) -> list[str]:
 
 
 restart_agent = partial(_hit_client, RestartAgent)
-collect_on_client = partial(_hit_client, Gc)
 kill_task = partial(_hit_process, KillTask)
 
 FAULTS: dict[Move, int] = {

@@ -15,45 +15,87 @@ from simoom.explore.situation import Move
 class Focus:
     # The seed leans on one move from each of these, besides those that it draws from all.
     moves: tuple[tuple[Move, ...], ...] = ()
+    meanwhile: tuple[Move, ...] = ()  # Those that mostly fall in the middle of an outage.
     pauses: tuple[Move, ...] = ()
     policies: tuple[str, ...] = ()  # Every group that can have these does.
     type_weights: Mapping[str, int] = field(
         default_factory=lambda: {"service": 6, "batch": 3, "system": 1, "sysbatch": 1}
     )
-    failing_share: float = 0.15
     wants_company: bool = False  # A cluster of one client is drawn less often.
+    # Shares of the jobs:
+    failing: float = 0.15
+    slow_to_stop: float = 0.12
+    with_two_groups: float = 0.2
+    with_two_releases: float = 0.15
+    fenced: float = 0.35  # Of the disconnect policies, those with `stop_on_client_after`.
 
 
-ANYTHING = Focus(failing_share=0.3)
-DISCONNECTS = Focus(
-    moves=(
-        (faults.outage,),
-        (faults.outage, faults.outage, faults.flap, faults.reboot),
-        (operations.update, operations.update, operations.scale, faults.restart_agent),
+ANYTHING = Focus(failing=0.3)
+RECONNECTS = Focus(
+    moves=((faults.outage,), (faults.outage, faults.outage, faults.outage, faults.flap)),
+    meanwhile=(
+        *(faults.kill_task, faults.kill_task, faults.restart_agent, faults.outage),
+        *(faults.hit_server, operations.update, operations.scale, operations.drain),
     ),
     policies=("Disconnect", "ReschedulePolicy"),
-    type_weights={"service": 10, "batch": 2, "system": 1, "sysbatch": 1},
-    failing_share=0.1,
+    type_weights={"service": 12, "batch": 3, "system": 1},
     wants_company=True,
+    failing=0.1,
+    with_two_groups=0.6,  # Then one outage tries two policies.
+    fenced=0.03,
+)
+FENCING = Focus(
+    moves=((faults.cut_off,), (faults.cut_off, faults.outage, faults.slow_down, operations.update)),
+    meanwhile=(faults.restart_agent, faults.damage_state, faults.damage_state, faults.hit_server),
+    policies=("Disconnect",),
+    type_weights={"service": 4, "batch": 1},
+    wants_company=True,
+    failing=0.05,
+    slow_to_stop=0.5,
+    fenced=0.97,
 )
 RESTORING = Focus(
     moves=(
-        (faults.restart_agent, faults.restart_agent, faults.reboot, faults.damage_state),
-        (faults.collect_on_client, faults.collect_on_client, faults.damage_state, faults.arm_crash),
+        (faults.restart_agent, faults.reboot, faults.damage_state, faults.agent_outage),
+        (*[faults.collect_on_client] * 3, faults.damage_state, faults.arm_crash, faults.wipe),
     ),
+    meanwhile=(faults.kill_task, operations.stop_job, operations.update),
     pauses=(moments.long_while,),  # Agents save and collect by the minute.
     type_weights={"service": 4, "batch": 6, "system": 1, "sysbatch": 2},
+    failing=0.25,
+)
+COLLECTING = Focus(
+    moves=(
+        (operations.collect_on_server,),
+        (faults.outage, faults.cut_off),
+        (operations.stop_job, operations.resubmit, faults.kill_task),
+    ),
+    meanwhile=(operations.collect_on_server, operations.collect_on_server, operations.stop_job),
+    type_weights={"service": 3, "batch": 4, "system": 1, "sysbatch": 1},
+    failing=0.3,
+    with_two_groups=0.6,  # So that a job is often finished in part.
 )
 RESCHEDULING = Focus(
-    moves=((faults.kill_task,), (operations.no_room, operations.no_room, operations.drain)),
+    moves=((faults.kill_task,), (*[operations.no_room] * 3, operations.drain, faults.hit_server)),
+    meanwhile=(faults.hit_server, operations.collect_on_server, operations.evaluate),
     policies=("RestartPolicy", "ReschedulePolicy"),
     type_weights={"service": 2, "batch": 1},
-    failing_share=0.6,
+    failing=0.6,
 )
 ROLLOUTS = Focus(
-    moves=((operations.update,), (operations.scale, operations.drain, faults.outage)),
+    moves=(
+        (operations.update, operations.update, operations.resubmit),
+        (operations.scale, operations.scale, operations.drain, operations.add_client),
+        (operations.drain, faults.outage, faults.hit_server, faults.kill_task),
+    ),
+    meanwhile=(operations.update, operations.scale),
     policies=("Update", "Migrate"),
-    type_weights={"service": 5, "system": 1},
+    type_weights={"service": 5, "system": 2},
+    with_two_releases=0.6,
 )
 
-FOCUSES = (*[ANYTHING] * 2, *[DISCONNECTS] * 3, *[RESTORING] * 3, *[RESCHEDULING] * 2, ROLLOUTS)
+FOCUSES = (
+    *[ANYTHING, FENCING, COLLECTING, ROLLOUTS] * 2,
+    *[RESCHEDULING] * 3,
+    *[RECONNECTS, RESTORING] * 4,
+)

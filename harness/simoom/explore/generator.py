@@ -9,7 +9,7 @@ out, and no one kind would come often enough to build up a deep state ("Swarm Te
 others, 2012).
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -75,7 +75,7 @@ def _story(now: Situation, focus: Focus) -> Steps:
     }
     for move in map(random.choice, focus.moves):
         moves[move] = moves.get(move, 0) + 3
-    serverless = {move: n for move, n in moves.items() if move not in operations.OPERATIONS}
+    now.meanwhile = _interludes(now, focus)
     pauses = {
         **_some(random, moments.PAUSES, random.randint(3, len(moments.PAUSES))),
         **dict.fromkeys(focus.pauses, 4),
@@ -91,13 +91,29 @@ def _story(now: Situation, focus: Focus) -> Steps:
             yield from _one_of(now, pauses)
         if now.now > ends_at or now.records > _MOST_RECORDS:
             break
-        answers = now.is_running(SERVER)
-        urgent = [operations.promote] * (answers and now.chance(0.4))
+        urgent = [operations.promote] * (now.is_running(SERVER) and now.chance(0.4))
         urgent += [faults.mend] * now.chance(mending)
-        yield from _one_of(now, moves if answers else serverless, urgent)
+        yield from _one_of(now, moves, urgent)
     # The harness would heal at once, and work must also run without that.
     if faults.any_stands(now) and now.chance(0.6):
         yield from moments.long_while(now)
+
+
+def _interludes(now: Situation, focus: Focus) -> Callable[[], Steps]:
+    moves = dict(_some(now.random, faults.FAULTS | operations.OPERATIONS, 1))
+    if focus.meanwhile:
+        moves |= dict.fromkeys(now.random.choices(focus.meanwhile, k=2), 4)
+    share = now.random.choice((0.1, 0.5, 0.9))
+    under_way = False
+
+    def interlude() -> Steps:
+        nonlocal under_way
+        if not under_way and now.chance(share):
+            under_way = True
+            yield from _one_of(now, moves)
+            under_way = False
+
+    return interlude
 
 
 def _some(random: Random, weights: Weights, count: int) -> Weights:
@@ -112,6 +128,8 @@ def _shuffled(random: Random, weights: Weights) -> list[Move]:
 def _one_of(now: Situation, weights: Weights, first: Sequence[Move] = ()) -> Steps:
     """The first that has anything to act on."""
     for move in [*first, *_shuffled(now.random, weights)]:
+        if move in operations.OPERATIONS and not now.is_running(SERVER):
+            continue
         steps = move(now)
         if opening := list(islice(steps, 1)):
             yield from opening

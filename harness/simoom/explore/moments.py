@@ -45,20 +45,35 @@ def around_a_deadline(now: Situation) -> Steps:
 def just_after_a_change(now: Situation) -> Steps:
     """Up to three changes in a row: a node is missed, then a replacement starts, and so on."""
     for _ in range(now.random.randint(1, 3)):
-        changes = [*_node_changes(now), *_starts(now)] if now.is_running(SERVER) else []
-        if not changes:
+        changes = [*_nodes_missed(now), *_nodes_back(now), *_starts(now)]
+        if not changes or not now.is_running(SERVER):
             return
         yield from now.random.choice(changes)
         if now.chance(0.5):
             yield from instant(now)
 
 
-def until_acted_on(now: Situation) -> Steps:
+def eventful_while(now: Situation) -> Steps:
+    """Another move may come before or after the server acts. Many bugs take two at once."""
+    early = now.chance(0.5)
+    if early:
+        yield from now.random.choice((instant, a_while))(now)
+        yield from now.meanwhile()
+    yield from _until_acted_on(now)
+    if not early and (step := next(steps := now.meanwhile(), None)):
+        yield step
+        yield from steps
+        yield from now.random.choice((instant, a_while, _until_acted_on))(now)
+
+
+def _until_acted_on(now: Situation) -> Steps:
     """The server misses a silent node, and gets some or all of the way with what follows."""
-    if now.chance(0.5):
+    # A cluster looks settled while a long heartbeat runs out.
+    if now.is_running(SERVER) and now.chance(0.9):
+        yield from next(_nodes_missed(now), ())
+    if now.chance(0.65):
         yield from until_settled(now)
     else:
-        yield from just_after_a_change(now)
         yield from around_a_deadline(now)
         yield from now.random.choice((instant, a_while, a_while))(now)
 
@@ -73,7 +88,7 @@ PAUSES: dict[Move, int] = {
 }
 
 
-def _node_changes(now: Situation) -> Iterator[Steps]:
+def _nodes_missed(now: Situation) -> Iterator[Steps]:
     server, shape = now.view.machines[SERVER], now.shape
     missed_by = now.now + 2 * shape.heartbeat + shape.heartbeat_grace
     if server.starts > 1:
@@ -82,7 +97,11 @@ def _node_changes(now: Situation) -> Iterator[Steps]:
     for node in now.clients:
         if now.is_silent(node) and now.status(node) == "ready" and missed_soon:
             yield _status(now, node, "disconnected", "down")
-        elif now.is_sound(node) and now.status(node) != "ready":
+
+
+def _nodes_back(now: Situation) -> Iterator[Steps]:
+    for node in now.clients:
+        if now.is_sound(node) and now.status(node) != "ready":
             yield _status(now, node, *now.random.choice((("ready",), ("initializing", "ready"))))
 
 

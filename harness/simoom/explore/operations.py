@@ -22,6 +22,9 @@ def first_submit(now: Situation, label: str) -> Steps:
 
 
 def update(now: Situation) -> Steps:
+    if len({entry.id for entry in now.jobs.values()}) < len(now.jobs) and now.chance(0.6):
+        yield from resubmit(now)  # A job has two releases to go between.
+        return
     now.releases += 1
     # Scenario files hold an env value as such a token.
     yield steps.Submit(_any_label(now), env={"RELEASE": f"hidden-{now.releases}"}, wait=False)
@@ -98,12 +101,17 @@ def no_room(now: Situation) -> Steps:
     yield from map(steps.Cordon, nodes)
     if nodes:
         yield from now.random.choice((faults.kill_task, faults.kill_task, update, stop_alloc))(now)
-        yield from moments.until_acted_on(now)
-        yield from map(steps.Uncordon, nodes)
+        yield from moments.eventful_while(now)
+        yield from faults.bring_back(now, SERVER, SERVER)
+        if now.is_running(SERVER):
+            yield from (steps.Uncordon(node) for node in _known_clients(now) if node in nodes)
 
 
 def collect_on_server(now: Situation) -> Steps:
+    """What the server has forgotten shows at the next eval."""
     yield steps.Gc(SERVER)
+    if now.chance(0.6):
+        yield from evaluate(now)
 
 
 def add_client(now: Situation) -> Steps:

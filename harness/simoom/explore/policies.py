@@ -1,9 +1,9 @@
 """Random scheduling policies for a group, in Nomad's API form."""
 
-from collections.abc import Collection
 from random import Random
 from typing import Any
 
+from simoom.explore.focus import Focus
 from simoom.jobspec.defaults import SECOND, SYSTEM_TYPES
 
 Block = dict[str, Any]
@@ -12,12 +12,13 @@ Block = dict[str, Any]
 class Policies:
     """A duration is either short enough to run out within a scenario, or far too long for that."""
 
-    def __init__(self, random: Random, longest_pause_seconds: float) -> None:
+    def __init__(self, random: Random, focus: Focus, longest_pause_seconds: float) -> None:
         self._random = random
+        self._focus = focus
         self._longest = longest_pause_seconds
 
-    def of_group(self, kind: str, favoured: Collection[str]) -> Block:
-        moves = kind not in SYSTEM_TYPES
+    def of_group(self, kind: str) -> Block:
+        moves, favoured = kind not in SYSTEM_TYPES, self._focus.policies
         drawn = (
             ("RestartPolicy", 0.7, lambda: self._restart(to_fail="RestartPolicy" in favoured)),
             ("ReschedulePolicy", 0.8 * moves, self._reschedule),
@@ -49,7 +50,7 @@ class Policies:
         attempts = self._random.choice((None, None, None, 0, 1, 1, 1, 2, 3))
         if attempts == 0:
             return {"Attempts": 0, "Unlimited": False}
-        function = self._random.choice(("constant", "constant", "exponential", "fibonacci"))
+        function = self._random.choice(("constant", "exponential", "fibonacci"))
         policy: Block = {"Delay": self.brief(5, 5, 8, 15, 30), "DelayFunction": function}
         if function != "constant":
             policy["MaxDelay"] = self._random.choice((40, 120)) * SECOND
@@ -68,9 +69,9 @@ class Policies:
         if random.random() < 0.4:
             deadline = self.brief(15, 30)
             policy |= {"HealthyDeadline": deadline, "ProgressDeadline": deadline + 10 * SECOND}
-        if policy.get("MaxParallel") != 0 and random.random() < 0.3:
+        if policy.get("MaxParallel") != 0 and random.random() < 0.35:
             policy |= {"Canary": random.choice((1, 1, 2)), "AutoPromote": random.random() < 0.4}
-        if random.random() < 0.25:
+        if random.random() < 0.4:
             policy["AutoRevert"] = True
         return policy
 
@@ -79,13 +80,13 @@ class Policies:
 
     def _disconnect(self, *, moves: bool) -> Block:
         random = self._random
-        if moves and random.random() < 0.35:
+        if moves and random.random() < self._focus.fenced:
             return {"StopOnClientAfter": self.brief(4, 8, 15, 30, 60)}
-        lost_after = self.brief(10, 20, 60) if random.random() < 0.3 else 3600 * SECOND
+        lost_after = self.brief(10, 20, 60) if random.random() < 0.25 else 3600 * SECOND
         policy: Block = {"LostAfter": lost_after}
         if moves and random.random() < 0.15:
             policy["Replace"] = False
-        if moves and random.random() < 0.5:
+        if moves and random.random() < 0.8:
             rules = ("best_score", "keep_original", "keep_replacement", "longest_running")
             policy["Reconcile"] = random.choice(rules)
         return policy

@@ -39,6 +39,7 @@ class Situation:
         self.saved: set[str] = set()
         self.drain_deadlines: dict[str, float] = {}
         self.releases = 0
+        self.meanwhile: Callable[[], Steps] = lambda: iter(())  # A move to make inside another.
         self.unheard: deque[AnyRecord] = deque()  # On containers, another thread adds to it.
         self._references: dict[str, str] = {}
         self._labels: dict[str, str] = {}

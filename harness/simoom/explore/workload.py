@@ -1,8 +1,9 @@
 """A seed's cluster and jobs."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from random import Random
 
 from simoom.errors import Unsupported
@@ -16,6 +17,8 @@ from simoom.jobspec.validate import first_problem
 from simoom.scenario.model import Scenario, ScenarioJob
 
 _JOB_NAMES = {"service": "web", "batch": "report", "system": "monitor", "sysbatch": "cleanup"}
+_MAIN_TASKS = {"app": "main", "side": "other"}  # By group. Scripts go by a task's name.
+_LIFETIMES_SECONDS = (0.5, 1.0, 3.0, 8.0, 15.0, 40.0, 100.0)
 _HELPERS: dict[str, Block] = {
     "setup": {"Lifecycle": {"Hook": "prestart"}},
     "proxy": {"Lifecycle": {"Hook": "prestart", "Sidecar": True}},
@@ -56,13 +59,17 @@ def _room(jobs: Mapping[str, ScenarioJob], resource: str, clients: int, *, spare
     return max(1, spare * need)
 
 
+def _scripted(job: ApiJob, script: TaskScript) -> ScenarioJob:
+    return ScenarioJob(adapt(job, script, Masks()).job)
+
+
 class _Designer:
     def __init__(self, random: Random, reach: Reach, focus: Focus, clients: int) -> None:
         self._random = random
         self._reach = reach
         self._focus = focus
         self._clients = ClusterShape(clients=clients).client_names
-        self._policies = Policies(random, reach.longest_pause_seconds)
+        self._policies = Policies(random, focus, reach.longest_pause_seconds)
 
     def jobs(self) -> dict[str, ScenarioJob]:
         random = self._random
@@ -73,35 +80,50 @@ class _Designer:
         for index, kind in enumerate(kinds):
             earlier = kinds[:index].count(kind)
             name = _JOB_NAMES[kind] + (str(earlier + 1) if earlier else "")
-            job = self._valid_job(name, kind)
-            jobs[name] = self._scripted(job, fails=random.random() < self._focus.failing_share)
-            if random.random() < 0.15:
-                release = job if random.random() < 0.6 else self._valid_job(name, kind)
-                jobs[f"{name}-next"] = self._scripted(release, fails=random.random() < 0.6)
+            job = self._valid(partial(self._job, name, kind))
+            script = self._script(job, fails=random.random() < self._focus.failing)
+            jobs[name] = _scripted(job, script)
+            if random.random() < self._focus.with_two_releases:
+                jobs[f"{name}-next"] = self._next_release(job, script)
         return jobs
 
-    def _valid_job(self, name: str, kind: str) -> ApiJob:
+    def _next_release(self, job: ApiJob, script: TaskScript) -> ScenarioJob:
+        change = self._random.choice(("script", "script", "policies", "everything"))
+        if change == "policies":  # Its allocs can be updated in place.
+            return _scripted(self._valid(partial(self._with_other_policies, job)), script)
+        if change == "everything":
+            job = self._valid(partial(self._job, job["ID"], job["Type"]))
+        return _scripted(job, self._script(job, fails=self._random.random() < 0.6))
+
+    def _valid(self, draw: Callable[[], ApiJob]) -> ApiJob:
         """Most draws are valid, and drawing again spares a second copy of Nomad's rules."""
         while True:
-            groups = ("app", "side")[: self._random.choice((1, 1, 1, 1, 2))]
-            job = {"ID": name, "Type": kind, "TaskGroups": [self._group(g, kind) for g in groups]}
+            job = draw()
             with suppress(Unsupported):
                 if first_problem(job) is None and spell_for(job, self._reach.spellings):
                     return job
 
+    def _job(self, name: str, kind: str) -> ApiJob:
+        groups = list(_MAIN_TASKS)[: 1 + (self._random.random() < self._focus.with_two_groups)]
+        return {"ID": name, "Type": kind, "TaskGroups": [self._group(g, kind) for g in groups]}
+
+    def _with_other_policies(self, job: ApiJob) -> ApiJob:
+        groups = [
+            {key: group[key] for key in ("Name", "Tasks", "Count") if key in group}
+            | self._policies.of_group(job["Type"])
+            for group in job["TaskGroups"]
+        ]
+        return {**job, "TaskGroups": groups}
+
     def _group(self, name: str, kind: str) -> Block:
         random = self._random
         helpers = random.sample(list(_HELPERS), random.choice((0, 0, 0, 0, 0, 1, 1, 2)))
-        tasks = [self._task("main", {}), *(self._task(h, _HELPERS[h]) for h in helpers)]
+        tasks = [self._task(_MAIN_TASKS[name], {}), *(self._task(h, _HELPERS[h]) for h in helpers)]
         if helpers and random.random() < 0.3:
             tasks[0]["Leader"] = True
-        group = {
-            "Name": name,
-            "Tasks": tasks,
-            **self._policies.of_group(kind, self._focus.policies),
-        }
+        group = {"Name": name, "Tasks": tasks, **self._policies.of_group(kind)}
         if kind not in SYSTEM_TYPES:
-            group["Count"] = random.choice((1, 1, 1, 2, 2, 3, 4))
+            group["Count"] = random.choice((1, 1, 1, 2, 2, 3, 4) if name == "app" else (1, 1, 2))
             if random.random() < 0.12:
                 group["Constraints"] = [{"Operand": "distinct_hosts", "RTarget": "true"}]
         if "Constraints" not in group and random.random() < 0.08:
@@ -113,29 +135,29 @@ class _Designer:
 
     def _task(self, name: str, settings: Block) -> Block:
         task = {"Name": name, "Resources": {"MemoryMB": MEMORY_MB}, **settings}
-        if self._random.random() < 0.12:
+        if self._random.random() < self._focus.slow_to_stop:
             task["KillTimeout"] = self._policies.brief(1, 10, 20)
         if self._random.random() < 0.08:
             task["ShutdownDelay"] = self._policies.brief(1, 5)
         return task
 
-    def _scripted(self, job: ApiJob, *, fails: bool) -> ScenarioJob:
+    def _script(self, job: ApiJob, *, fails: bool) -> TaskScript:
         random = self._random
         tasks = [task["Name"] for group in job["TaskGroups"] for task in group["Tasks"]]
         by_task: dict[str, Override] = {}
         by_node: dict[str, Override] = {}
         if job["Type"] in BATCH_TYPES:
-            by_task["main"] = Override(runs_for=self._lifetime())
+            for group in job["TaskGroups"]:
+                by_task[_MAIN_TASKS[group["Name"]]] = Override(runs_for=self._lifetime())
         if fails:
             failure = Override(runs_for=self._lifetime(), exit_code=random.choice((1, 1, 1, 0)))
             if len(self._clients) > 1 and random.random() < 0.3:
                 by_node[random.choice(self._clients)] = failure
             else:
                 by_task[random.choice(tasks)] = failure
-        stubborn = True if random.random() < 0.12 else None
-        script = TaskScript(ignores_stop=stubborn, by_task=by_task, by_node=by_node)
-        return ScenarioJob(adapt(job, script, Masks()).job)
+        stubborn = True if random.random() < self._focus.slow_to_stop else None
+        return TaskScript(ignores_stop=stubborn, by_task=by_task, by_node=by_node)
 
     def _lifetime(self) -> float:
         longest = self._reach.longest_pause_seconds
-        return self._random.choice([s for s in (0.5, 1.0, 3.0, 8.0, 15.0, 40.0) if s <= longest])
+        return self._random.choice([s for s in _LIFETIMES_SECONDS if s <= longest])

@@ -1,6 +1,8 @@
 """Whether `simoom explore` finds each defect unaided, and how short the files are.
 
 python benchmarks/defect_hunt.py [--budget 60s] [--workers 2] [--starts 0 ...] [--only DEFECT ...]
+
+With --exitfirst each hunt ends at its first shrunk file, so its time is the time to that file.
 """
 
 import argparse
@@ -43,12 +45,14 @@ def main() -> int:
     parser.add_argument("--workers", default="2")
     parser.add_argument("--starts", type=int, nargs="+", default=[0, 100_000, 200_000])
     parser.add_argument("--only", nargs="+", choices=list(DEFECTS), default=list(DEFECTS))
+    parser.add_argument("--exitfirst", action="store_true")
     asked = parser.parse_args()
     misses = 0
     for defect in asked.only:
         defects = [defect, PARTNERS[defect]] if defect in PARTNERS else [defect]
         for start in asked.starts:
-            limits = ("--seeds", f"{start}:", "--budget", asked.budget, "--workers", asked.workers)
+            limits = ["--seeds", f"{start}:", "--budget", asked.budget, "--workers", asked.workers]
+            limits += ["--exitfirst"] * asked.exitfirst
             with tempfile.TemporaryDirectory() as out:
                 *failures, totals = simoom("explore", *limits, defects=defects, out=out)
                 good = [holds_up(failure, out) for failure in failures]
@@ -57,7 +61,7 @@ def main() -> int:
                 f"seed {failure['seed']} in {failure['steps']} steps{'' if fine else ' (BAD)'}"
                 for failure, fine in zip(failures, good, strict=True)
             )
-            effort = f"{totals['histories']} histories in {totals['wall_seconds']:.0f}s"
+            effort = f"{totals['histories']} histories in {totals['wall_seconds']:.1f}s"
             print(f"{defect} from {start}, {effort}: {files or 'NOT FOUND'}", flush=True)
     return 1 if misses else 0
 

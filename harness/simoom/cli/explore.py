@@ -41,6 +41,9 @@ def explore(
         str | None,
         typer.Option(metavar="DURATION", help="Stop after this long. 60s, unless the seeds end."),
     ] = None,
+    exit_first: Annotated[
+        bool, typer.Option("--exitfirst", help="Start no seed after the first failure.")
+    ] = False,
     workers: options.Workers = 1,
     dask: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Send the seeds to this Dask scheduler.")
@@ -90,7 +93,7 @@ def explore(
                 workers=workers,
                 on_news=lambda _, news: reporter.status.say(news),
             )
-        campaign = Campaign(seed_range, budget_seconds, reporter)
+        campaign = Campaign(seed_range, budget_seconds, reporter, exit_first=exit_first)
         stack.callback(reporter.sum_up, campaign)  # After an interrupt too.
         try:
             campaign.run(execute)

@@ -77,7 +77,8 @@ class Reporter:
         self.status.say(f"seed {best.history.header.seed}: {failure.kind.check}: {message}")
 
     def shrunk(self, failure: Failure) -> None:
-        line = f"{failure.kind.check} shrank to {counted(failure.steps, 'step')}"
+        outcome = "shrank to" if failure.shrunk else "ran out of time at"
+        line = f"{failure.kind.check} {outcome} {counted(failure.steps, 'step')}"
         if failure.is_final:  # A long exploration should not sit on it.
             line += f": {scenario_of(self._keep(failure)).path}"
         self.status.say(f"seed {failure.best.history.header.seed}: {line}")

@@ -4,7 +4,6 @@ Results are counted in the order of their seeds, however they arrive. So the sam
 same failures, shrunk from the same runs, on any number of workers.
 """
 
-import math
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -23,7 +22,7 @@ Executor = Callable[[Iterable[Task]], Generator[tuple[Task, Tried | Shrunk | Los
 
 # A shrink can end in a long scenario that no single edit improves, where another seed's would not.
 MOST_SHRINKS_PER_FAILURE = 4
-# How long shrinking may go on once the budget is spent: this share of it, or at least so long.
+# The time that shrinking has once the budget is spent: this share of it, or at least so long.
 OVERTIME_SHARE = 0.1
 LEAST_OVERTIME_SECONDS = 3.0
 # When the first seeds all end in `error` or `unsupported`, so will the rest.
@@ -71,7 +70,9 @@ class Listener(Protocol):
 
 
 class Campaign:
-    def __init__(self, seeds: range, budget_seconds: float, listener: Listener) -> None:
+    def __init__(
+        self, seeds: range, budget_seconds: float, listener: Listener, *, exit_first: bool = False
+    ) -> None:
         self.histories = 0
         self.inconclusive = 0
         self.cluster_seconds = 0.0
@@ -82,6 +83,7 @@ class Campaign:
         self._listener = listener
         self._began = time.monotonic()
         self._budget_seconds = budget_seconds
+        self._exit_first = exit_first
         self._next_seed = seeds.start
         self._retries: deque[TrySeed] = deque()
         self._early: dict[int, Tried | Lost] = {}
@@ -114,19 +116,34 @@ class Campaign:
     def _next_task(self) -> Task | None:
         if self._retries:
             return self._retries.popleft()
-        left = self._budget_seconds - self.wall_seconds
-        overtime = max(LEAST_OVERTIME_SECONDS, OVERTIME_SHARE * self._budget_seconds)
-        for failure in self.failures.values():
-            if failure.unshrunk and not (failure.busy or failure.is_final) and left > -overtime:
-                failure.busy = True
-                # Only half, or on containers the first failure would be the last one sought.
-                within = overtime + min(left, left / 2) if math.isfinite(left) else math.inf
-                return Shrink(failure.kind, failure.unshrunk.popleft(), within)
-        hopeless = self._broken == self.histories >= HOPELESS_AFTER_SEEDS
-        in_time = left > 0 or self._next_seed == self.seeds.start
-        if self._next_seed < self.seeds.stop and in_time and not hopeless:
+        seeking = self._is_seeking()
+        seeds_in_hand = len(self.seeds_begun) - self.histories - len(self._early)
+        shrinks_in_hand = sum(failure.busy for failure in self.failures.values())
+        # Half the workers go on seeking, however many failures there are to shrink.
+        if (shrinks_in_hand <= seeds_in_hand or not seeking) and (shrink := self._next_shrink()):
+            return shrink
+        if seeking:
             self._next_seed += 1
             return TrySeed(self._next_seed - 1)
+        return None
+
+    def _is_seeking(self) -> bool:
+        hopeless = self._broken == self.histories >= HOPELESS_AFTER_SEEDS
+        content = self._exit_first and bool(self.failures)
+        in_time = self.wall_seconds < self._budget_seconds or not self.seeds_begun
+        return self._next_seed < self.seeds.stop and in_time and not (hopeless or content)
+
+    def _next_shrink(self) -> Shrink | None:
+        """Even with no time left, since on `sim` some shrinking is assured."""
+        for failure in self.failures.values():
+            if failure.unshrunk and not (failure.busy or failure.is_final):
+                failure.busy = True
+                left = self._budget_seconds - self.wall_seconds
+                overtime = max(LEAST_OVERTIME_SECONDS, OVERTIME_SHARE * self._budget_seconds)
+                # Only half, or on containers the first failure would be the last one sought.
+                return Shrink(
+                    failure.kind, failure.unshrunk.popleft(), overtime + min(left, left / 2)
+                )
         return None
 
     def _take(self, task: Task, result: Tried | Shrunk | Lost) -> None:

@@ -17,6 +17,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from enum import IntEnum
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -49,6 +50,14 @@ class _OutOfTime(Exception):
     pass
 
 
+class _Control(IntEnum):
+    """How a scenario does without the defects, from worst to best."""
+
+    FAILS_ALIKE = 0
+    DOES_NOT_PASS = 1
+    PASSES = 2
+
+
 def usual_attempts(target: str) -> int:
     return 1 if is_simulated(target) else ATTEMPTS_ON_CONTAINERS
 
@@ -59,7 +68,11 @@ def scenario_of(result: RunResult) -> Scenario:
 
 
 class Shrinker:
-    """`best` is always a run that shows the failure, so it may be stopped at any time."""
+    """`best` is always a run that shows the failure, so it may be stopped at any time.
+
+    Time does not run out before its runs have written `assured_records`. That much work is done
+    alike on any machine, however slow.
+    """
 
     def __init__(
         self,
@@ -69,6 +82,7 @@ class Shrinker:
         *,
         attempts: int,
         within_seconds: float = math.inf,
+        assured_records: int = 0,
         on_progress: Callable[[RunResult], None] = lambda best: None,
     ) -> None:
         self.best = failing
@@ -78,19 +92,14 @@ class Shrinker:
         self._options = options
         self._attempts = attempts
         self._deadline = time.monotonic() + within_seconds
+        self._assured_records = assured_records
         self._on_progress = on_progress
-        self._tried: set[str] = set()
-        self._needs_defects = False
-        self._passes_without_defects = False
+        self._tried = {repr(scenario_of(failing))}
+        self._controls: dict[str, _Control] = {}
 
     def shrink(self) -> bool:
         """False if time ran out first."""
         try:
-            self._tried.add(repr(scenario_of(self.best)))
-            if self._options.defects:
-                control = self._run(scenario_of(self.best), defects=()).judgement
-                self._needs_defects = not shows(control, self._kind)
-                self._passes_without_defects = control.verdict == "pass"
             while self._round() or self._last_resort():
                 pass
         except _OutOfTime:
@@ -104,10 +113,11 @@ class Shrinker:
         return self.best is not before
 
     def _passes(self) -> Iterator[Pass]:
-        yield simpler_steps.cut_short
+        yield partial(simpler_steps.cut_short, self._kind)
         yield simpler_setting.fewer_jobs
-        yield simpler_setting.bare_jobs
+        yield simpler_steps.brief_sleeps
         yield simpler_setting.smaller_jobs
+        yield simpler_setting.bare_jobs
         yield simpler_steps.fewer_kinds
         size = len(scenario_of(self.best).steps)
         while size > 1:
@@ -122,11 +132,14 @@ class Shrinker:
         yield simpler_steps.plainer_options
 
     def _last_resort(self) -> bool:
-        """Labels let a scenario replay wherever the work lands, so they go only if they must."""
+        """Costly edits, and labels, which let a scenario replay wherever the work lands."""
         before, scenario = self.best, scenario_of(self.best)
         long = is_simulated(self._options.target) and len(scenario.steps) > SHORT_ENOUGH_STEPS
         if long or scenario.cluster.clients == 1:
             self._apply(simpler_steps.machines_by_name)
+        for simplify in (simpler_setting.failing_sooner, simpler_steps.fewer_by_a_pair):
+            if long and self.best is before:
+                self._apply(simplify)
         return self.best is not before
 
     def _apply(self, simplify: Pass) -> None:
@@ -197,13 +210,20 @@ class Shrinker:
     def _holds_up(self, candidate: Scenario) -> bool:
         if not self._reads_back(candidate):
             return False
-        if self._needs_defects:
-            control = self._run(candidate, defects=()).judgement
-            passes = control.verdict == "pass"
-            if shows(control, self._kind) or (self._passes_without_defects and not passes):
-                return False
-            self._passes_without_defects = passes
-        return True
+        if not self._options.defects:
+            return True
+        control = self._control(candidate)
+        return control is _Control.PASSES or control >= self._control(scenario_of(self.best))
+
+    def _control(self, scenario: Scenario) -> _Control:
+        if (text := repr(scenario)) not in self._controls:
+            judgement = self._run(scenario, defects=()).judgement
+            if shows(judgement, self._kind):
+                self._controls[text] = _Control.FAILS_ALIKE
+            else:
+                passes = judgement.verdict == "pass"
+                self._controls[text] = _Control.PASSES if passes else _Control.DOES_NOT_PASS
+        return self._controls[text]
 
     def _reads_back(self, candidate: Scenario) -> bool:
         with tempfile.TemporaryDirectory() as folder:
@@ -217,13 +237,16 @@ class Shrinker:
 
     def _run(self, candidate: Scenario, defects: tuple[str, ...]) -> RunResult:
         raise_if_interrupted()
-        if time.monotonic() + self._draft.wall_seconds > self._deadline:
+        too_late = time.monotonic() + self._draft.wall_seconds > self._deadline
+        if too_late and self._assured_records <= 0:
             raise _OutOfTime
         self.runs += 1
         # An edit can set off a storm of evals, and no such candidate is worth waiting for.
         most_records = _LEAST_RECORDS_ALLOWED + 2 * len(self.best.history.records)
         options = replace(self._options, defects=defects, most_records=most_records)
-        return run_scenario(candidate, options)
+        result = run_scenario(candidate, options)
+        self._assured_records -= len(result.history.records)
+        return result
 
 
 def _stuck_step(result: RunResult) -> int | None:

@@ -9,7 +9,7 @@ from msgspec import structs
 
 from simoom.engine.result import RunResult
 from simoom.explore.references import with_machines_renamed
-from simoom.explore.simpler_steps import MOST_CLIENTS_TRIED, lower
+from simoom.explore.simpler_steps import MOST_CLIENTS_TRIED, fewer_by, lower
 from simoom.history.records import ClusterShape
 from simoom.jobspec import ApiJob, Masks, TaskScript, adapt, script_of
 from simoom.jobspec.defaults import SECOND
@@ -77,6 +77,15 @@ def plainer_jobs(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
             yield from _with_job(scenario, label, entry.job, script)
         for path, value in _setting_edits(entry.job, ()):
             yield from _with_job(scenario, label, _edited(entry.job, path, value))
+
+
+def failing_sooner(scenario: Scenario, result: RunResult) -> Iterator[Scenario]:
+    """Steps that only use up a task's restarts can go once it has none."""
+    for label, entry in scenario.jobs.items():
+        groups = [group | {"RestartPolicy": {"Attempts": 0}} for group in entry.job["TaskGroups"]]
+        for frail in _with_job(scenario, label, {**entry.job, "TaskGroups": groups}):
+            for size in (4, 2):
+                yield from fewer_by(size, frail, result)
 
 
 def without_absent_clients(scenario: Scenario) -> Scenario:

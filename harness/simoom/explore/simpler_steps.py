@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import groupby, product
+from itertools import combinations, groupby, product
 from typing import Any
 
 from simoom.engine.result import RunResult
+from simoom.explore.failure import Kind, kind_of
 from simoom.explore.references import names_in, with_machines_renamed
 from simoom.history.history import Step as StepTaken
 from simoom.scenario.model import Scenario
@@ -19,6 +20,8 @@ from simoom_faults.power import PowerOff, PowerOn, Reboot
 from simoom_faults.step import Role, Step
 
 _ROUND_SECONDS = (1.0, 5.0, 10.0, 30.0, 60.0, 600.0)
+_BRIEF_SECONDS = 30.0  # Longer than a grace.
+_WIDEST_PAIR = 6
 MOST_CLIENTS_TRIED = 5
 
 
@@ -32,10 +35,23 @@ def spliced(scenario: Scenario, start: int, stop: int, *steps: Step) -> Scenario
     return replace(scenario, steps=(*scenario.steps[:start], *steps, *scenario.steps[stop:]))
 
 
-def cut_short(scenario: Scenario, result: RunResult) -> Iterator[Scenario]:
-    for at in dict.fromkeys(violation.finding.at for violation in result.judgement.violations[:3]):
+def cut_short(kind: Kind, scenario: Scenario, result: RunResult) -> Iterator[Scenario]:
+    """After the violation's cause, or else after the violation, which may be a grace later."""
+    finding = next(v.finding for v in result.judgement.violations if kind_of(v) == kind)
+    causes = sorted(at for at, _ in finding.story if at < finding.at)
+    for at in (*causes[-1:], finding.at):
         before = sum(step.started.at <= at for step in steps_taken(result))
         yield spliced(scenario, before, len(scenario.steps))
+
+
+def brief_sleeps(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
+    """All at once, since every later run pays for them."""
+    brief = Sleep(_BRIEF_SECONDS)
+    steps = (
+        brief if isinstance(step, Sleep) and step.duration > brief.duration else step
+        for step in scenario.steps
+    )
+    yield replace(scenario, steps=tuple(steps))
 
 
 def fewer_kinds(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
@@ -49,6 +65,13 @@ def fewer_by(size: int, scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
     """From the end, where a removal disturbs least."""
     for stop in range(len(scenario.steps), size - 1, -max(1, size // 2)):
         yield spliced(scenario, stop - size, stop)
+
+
+def fewer_by_a_pair(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
+    """Such as a fault and its remedy, neither of which can go alone."""
+    for later, earlier in combinations(reversed(range(len(scenario.steps))), 2):
+        if later - earlier <= _WIDEST_PAIR:
+            yield spliced(spliced(scenario, later, later + 1), earlier, earlier + 1)
 
 
 def unnested(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:

@@ -90,6 +90,21 @@ def test_a_budget_ends_seeds_that_have_no_end():
     assert (result.exit_code, json_lines(result.stdout)[0]["histories"]) == (0, 1)
 
 
+def test_a_failure_is_shrunk_although_the_budget_is_spent(monkeypatch):
+    monkeypatch.setattr("simoom.explore.campaign.LEAST_OVERTIME_SECONDS", 0)
+    checks = own_checks(NO_BATCH.replace("job.is_batch", "job.id"))
+    result = simoom("explore", "--budget", "1ms", "--checks", checks, "--json")
+    failure, _ = json_lines(result.stdout)
+    assert (failure["steps"], failure["shrunk"]) == (1, True)
+
+
+def test_exitfirst_ends_with_the_first_seed_that_fails():
+    result = simoom("explore", "--exitfirst", "--checks", own_checks(), "--json")
+    failure, totals = json_lines(result.stdout)
+    assert (result.exit_code, failure["shrunk"]) == (1, True)
+    assert totals["histories"] == failure["seed"] + 1
+
+
 def test_the_users_job_is_explored_without_its_secrets_and_replays():
     job, checks = save(Path(), JOB, "shop.nomad.hcl"), own_checks()
     result = simoom(

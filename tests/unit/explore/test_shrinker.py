@@ -142,6 +142,13 @@ def test_with_no_time_it_hands_back_the_failure_as_it_came(tmp_path):
     assert shrunk(cluttered, RESETS, within_seconds=0) == (cluttered, False)
 
 
+def test_with_no_time_it_still_does_the_work_that_is_assured_and_no_more(tmp_path):
+    cluttered = read_scenario(save(tmp_path, CLUTTERED))
+    scenario, finished = shrunk(cluttered, RESETS, within_seconds=0, assured_records=500)
+    assert not finished
+    assert len(scenario.steps) < len(cluttered.steps)
+
+
 def test_a_failure_that_shows_in_one_run_of_three_shrinks_all_the_way(tmp_path, monkeypatch):
     lucky = cycle((False, False, True))
 

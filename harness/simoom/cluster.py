@@ -219,5 +219,22 @@ class Cluster:
         if row.alloc not in self._labels:
             label = self._labels[row.alloc] = f"alloc-{len(self._labels) + 1}"
             self._scope.bind(label)
-            self._session.bind(label, replace(row, node=str(row.node)))
+            row = replace(row, node=str(row.node))
+            self._session.bind(label, row, self._query_for(row))
         return self._labels[row.alloc]
+
+    def _query_for(self, row: rows.Run | rows.Alloc) -> steps.Query:
+        """The loosest whose oldest match is this alloc, so that it may fit on another seed."""
+        named = {"name": (row.name,)}
+        placed = named | {"node": (row.node,)}
+        select = self._session.select
+        found = cast(list[rows.Alloc], select(steps.Query("allocs", placed)))
+        same = next((alloc for alloc in found if alloc.alloc == row.alloc), None)
+        if same is None:  # The server has collected it.
+            return steps.Query("runs", placed)
+        if len(select(steps.Query("allocs", named))) == 1:
+            return steps.Query("allocs", named)
+        if same is found[0]:
+            return steps.Query("allocs", placed)
+        state = {"status": (same.status,), "desired": (same.desired,)}
+        return steps.Query("allocs", {**placed, **state, "version": (same.version,)})

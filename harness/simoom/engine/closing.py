@@ -1,11 +1,12 @@
 """What follows the last step: undo the faults, settle, and record until every grace has run out."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from simoom.checks.findings import Judgement
 from simoom.engine.performer import Performer, StepsEnded
 from simoom.engine.stage import Interrupted, Stage
+from simoom.errors import HarnessError
 from simoom.history.records import AnyRecord, End, Gap, Remark
 from simoom.recorder.client import Refused
 from simoom.scenario.steps import Settle
@@ -47,6 +48,17 @@ async def close_run(
                 return judgement
             await stage.sleep_until(max(now, judgement.record_until) + PAST_THE_GRACE_SECONDS)
     return None
+
+
+def collect_logs(stage: Stage) -> Mapping[str, str]:
+    async def collect() -> Mapping[str, str]:
+        await stage.end_background()
+        return await stage.target.logs()
+
+    # Whatever broke the run is already its reason, and may keep the logs from us too.
+    with contextlib.suppress(HarnessError, OSError):
+        return stage.target.run(collect())
+    return {}
 
 
 async def _disarm_crashes(stage: Stage) -> None:

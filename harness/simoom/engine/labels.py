@@ -1,13 +1,13 @@
 """Putting machine names, alloc IDs and job IDs in the place of a step's labels."""
 
 from collections.abc import Mapping
-from dataclasses import fields, replace
-from typing import Any, TypeVar, get_args, get_type_hints
+from dataclasses import replace
+from typing import Any, TypeVar
 
 from simoom.engine.rows import Alloc, Run
 from simoom.errors import Inconclusive
 from simoom.scenario.model import ScenarioJob
-from simoom.scenario.registry import STEPS
+from simoom.scenario.step_options import kind_of, options_of
 from simoom.scenario.steps import FILTERS, Query
 from simoom_faults.step import Role, Step
 
@@ -17,24 +17,6 @@ _NODE_OF = ".node"
 _RESOLVED = (Role.NODE, Role.CLIENT, Role.ALLOC, Role.JOB)
 
 
-def _role(annotation: Any) -> Role | None:
-    if isinstance(annotation, Role):
-        return annotation if annotation in _RESOLVED else None
-    return next(filter(None, map(_role, get_args(annotation))), None)
-
-
-def _field_roles(kind: type[Step]) -> dict[str, Role]:
-    hints = get_type_hints(kind, include_extras=True)
-    return {f.name: role for f in fields(kind) if (role := _role(hints[f.name]))}
-
-
-_FIELD_ROLES = {keyword: _field_roles(kind) for keyword, kind in STEPS.items()}
-_FILTER_ROLES = {
-    subject: {name: _role(annotation) for name, annotation in filters.items()}
-    for subject, filters in FILTERS.items()
-}
-
-
 class Labels:
     def __init__(self, jobs: Mapping[str, ScenarioJob]) -> None:
         self.jobs = jobs
@@ -42,25 +24,22 @@ class Labels:
 
     def resolve(self, step: S) -> S:
         changes: dict[str, Any] = {
-            name: self._value(role, getattr(step, name))
-            for name, role in _FIELD_ROLES[step.keyword].items()
-            if getattr(step, name) is not None
+            name: self._value(option.kind.role, label)
+            for name, option in options_of(type(step)).items()
+            if option.kind.role in _RESOLVED and (label := getattr(step, name)) is not None
         }
         if isinstance(query := getattr(step, "query", None), Query):
             changes["query"] = self.resolve_query(query)
         return replace(step, **changes) if changes else step
 
     def resolve_query(self, query: Query) -> Query:
-        roles = _FILTER_ROLES[query.subject]
-        filters = {
-            name: tuple(self._value(role, str(v)) for v in values)
-            if (role := roles[name])
-            else values
-            for name, values in query.filters.items()
-        }
+        filters = dict(query.filters)
+        for name, labels in query.filters.items():
+            if (role := kind_of(FILTERS[query.subject][name]).role) in _RESOLVED:
+                filters[name] = tuple(self._value(role, str(label)) for label in labels)
         return replace(query, filters=filters)
 
-    def _value(self, role: Role, label: str) -> str:
+    def _value(self, role: Role | None, label: str) -> str:
         if role is Role.JOB:
             return self.jobs[label].id
         if role is Role.ALLOC:

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,17 +10,17 @@ from simoom.checks.custom import files_of
 from simoom.checks.findings import Judgement
 from simoom.checks.judge import judge
 from simoom.engine import rows
-from simoom.engine.closing import close_run
+from simoom.engine.closing import close_run, collect_logs
 from simoom.engine.folder import make_run_folder, save_run_files
 from simoom.engine.journal import Journal
+from simoom.engine.opening import open_run
 from simoom.engine.operating import job_for
 from simoom.engine.performer import Performer, StepsEnded, outcome_of, require_support
 from simoom.engine.result import RunOptions, RunResult, header_of
 from simoom.engine.stage import Stage
-from simoom.engine.watchers import follow_server, sweep_collected
 from simoom.errors import BadInput, HarnessError, Inconclusive
 from simoom.history.history import History
-from simoom.history.records import Aborted, AgentChanged, AnyRecord
+from simoom.history.records import Aborted, AnyRecord
 from simoom.scenario.model import Scenario, ScenarioJob
 from simoom.scenario.steps import Query, Submit, Wait
 from simoom.scenario.walk import walk
@@ -95,20 +95,10 @@ class Session:
         with self._recording_failure():
             return self._target.run(performer.perform(step))
 
-    def bind(self, label: str, row: rows.Run | rows.Alloc) -> None:
+    def bind(self, label: str, row: rows.Run | rows.Alloc, found_by: Query) -> None:
         """Give a label to an alloc that Python code holds, and a replay a step that finds it."""
         self.performer.labels.allocs[label] = row
-        query = Query("allocs", {"name": (row.name,), "node": (row.node,)})
-        found = [alloc for alloc in self.select(query) if isinstance(alloc, rows.Alloc)]
-        same = next((alloc for alloc in found if alloc.alloc == row.alloc), None)
-        if same is None:
-            query = replace(query, subject="runs")
-        elif len(self.select(replace(query, filters={"name": (row.name,)}))) == 1:
-            query = replace(query, filters={"name": (row.name,)})
-        elif same is not found[0]:
-            state = {"status": (same.status,), "desired": (same.desired,)}
-            query = replace(query, filters={**query.filters, **state, "version": (same.version,)})
-        self._taken.append(Wait(query, label=label))
+        self._taken.append(Wait(found_by, label=label))
 
     def select(self, query: Query) -> list[rows.Row]:
         labels, stage = self.performer.labels, self._stage
@@ -130,7 +120,7 @@ class Session:
         judgement = None
         with contextlib.suppress(StepsEnded), self._recording_failure():
             judgement = self._close()
-        logs = self._logs()
+        logs = collect_logs(self._stage) if self._stage else {}
         self._journal.seal()
         failure = self._journal.write_failure
         try:
@@ -181,19 +171,7 @@ class Session:
     async def _bring_up(self, target: Target) -> None:
         self._stage = stage = Stage(target, self._journal, self._scenario.cluster)
         performer = Performer(stage, self.jobs)
-        await target.start()
-        stage.in_background(follow_server(stage))
-        stage.in_background(sweep_collected(stage))
-        await target.catch_up()
-        try:
-            await stage.server_ready()
-            await performer.operator.await_joining(self._scenario.cluster.client_names)
-        except Inconclusive as failure:
-            crashes = (
-                r for r in self._journal.records if isinstance(r, AgentChanged) and r.crashed
-            )
-            cause = next((f"{crash.node} ended with {crash.detail}" for crash in crashes), failure)
-            raise HarnessError(f"the cluster did not come up: {cause}") from failure
+        await open_run(stage)
         self._performer = performer
 
     def _close(self) -> Judgement | None:
@@ -209,20 +187,6 @@ class Session:
             return judge(history, self._options.checks)
 
         return stage.target.run(close_run(stage, performer, judge_with))
-
-    def _logs(self) -> Mapping[str, str]:
-        if self._stage is None:
-            return {}
-        stage = self._stage
-
-        async def collect() -> Mapping[str, str]:
-            await stage.end_background()
-            return await stage.target.logs()
-
-        # Whatever broke the run is already its reason, and may keep the logs from us too.
-        with contextlib.suppress(HarnessError, OSError):
-            return stage.target.run(collect())
-        return {}
 
     def _remove_cluster(self, *, keep: bool) -> None:
         target, self._target = self._target, None

@@ -10,13 +10,14 @@ from pathlib import Path
 from simoom.engine.folder import file_name
 from simoom.errors import BadInput
 from simoom.jobspec import ApiJob, JobSource, declared_variables, read_job
-from simoom.jobspec.source import did_you_mean, read_text
 from simoom.scenario.files import find_files
+from simoom.suggestions import did_you_mean
+from simoom.text_files import read_text
 
 _NAMED_AS_A_JOB = re.compile(r"\.nomad(\.hcl|\.json)?\Z", re.IGNORECASE)
 _ENDING = re.compile(r"(?<=.)(\.nomad(\.hcl|\.json)?|\.hcl|\.json)\Z", re.IGNORECASE)
 _JOB_BLOCK = re.compile(r'^[ \t]*job[ \t]+["\w]', re.MULTILINE | re.IGNORECASE)
-_JSON_GROUPS = re.compile(r'"TaskGroups"\s*:', re.IGNORECASE)
+_JSON_GROUPS = re.compile(r'"TaskGroups"\s*:|\A\s*\{\s*"job"\s*:.*"task"\s*:', re.I | re.DOTALL)
 _ANY_JOB_PART = re.compile(r'\b(job|group|task)[ \t]*"|"(Job|TaskGroups)"\s*:', re.IGNORECASE)
 _LONGEST_NAME = 40  # Even in four-byte characters, a fault's name still fits after it.
 
@@ -50,7 +51,7 @@ def _holds_a_job(path: Path) -> bool:
     try:
         text = read_text(path)
     except BadInput:
-        return named  # Reading it will say what is wrong.
+        return named or path.suffix.lower() == ".hcl"  # Reading it will say what is wrong.
     if named:
         return bool(_ANY_JOB_PART.search(text))
     return bool((_JSON_GROUPS if path.suffix.lower() == ".json" else _JOB_BLOCK).search(text))

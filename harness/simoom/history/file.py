@@ -11,6 +11,7 @@ import msgspec
 from simoom.errors import BadInput
 from simoom.history.history import History
 from simoom.history.records import FORMAT, Aborted, AnyRecord, Header
+from simoom.text_files import not_utf_8
 
 LONGEST_LINE_BYTES = 64 * 2**20
 
@@ -61,11 +62,13 @@ def _numbered_lines(path: Path | str, file: BinaryIO) -> Iterator[tuple[int, byt
 def _read_header(path: Path | str, lines: Iterator[tuple[int, bytes]]) -> Header:
     number, line = next(lines, (1, b""))
     try:
-        preamble = msgspec.json.decode(line, type=_Preamble)
+        preamble = msgspec.json.decode(line.decode(), type=_Preamble)
+    except UnicodeDecodeError:
+        raise BadInput(f"{path}:{number}: {not_utf_8(line)}") from None
     except _UNREADABLE:
         preamble = None
     if preamble is None or preamble.type != "header" or preamble.format < 1:
-        cause = "it does not start with a header in UTF-8" if line else "it is empty"
+        cause = "it does not start with a header" if line else "it is empty"
         raise BadInput(f"{path}:{number}: this is not a Simoom history: {cause}")
     if preamble.format > FORMAT:
         raise BadInput(

@@ -17,9 +17,11 @@ from simoom.errors import BadInput
 from simoom.jobspec import placement
 from simoom.jobspec.defaults import CPU_MHZ, MEMORY_MB, count_of
 from simoom.jobspec.masks import Masks, is_token
-from simoom.jobspec.schema import GROUP, JOB, RESCHEDULE, RESOURCES, TASK, Shape
+from simoom.jobspec.schema import GROUP, JOB, RESCHEDULE, RESOURCES, TASK
 from simoom.jobspec.script import STAND_IN, TaskScript, script_argument
-from simoom.jobspec.source import ApiJob, copy_of, did_you_mean
+from simoom.jobspec.shapes import Shape
+from simoom.jobspec.source import ApiJob, copy_of
+from simoom.suggestions import did_you_mean
 
 # The origin of a raw_exec task that had nothing to replace.
 PLAIN = "plain"

@@ -1,9 +1,8 @@
 """What Nomad fills in when a job is registered."""
 
-from copy import deepcopy
 from typing import Any
 
-from simoom.jobspec.source import ApiJob
+from simoom.jobspec.source import ApiJob, copy_of
 
 SECOND = 10**9
 MINUTE = 60 * SECOND
@@ -55,7 +54,7 @@ _DISCONNECT = {"LostAfter": 0, "Replace": True, "Reconcile": "best_score"}
 
 def with_defaults(job: ApiJob) -> ApiJob:
     """A copy with the defaults filled in, and the job's blocks merged into its groups."""
-    job = {"ID": job["ID"], "Name": job["ID"], **_JOB, **deepcopy(job)}
+    job = {"ID": job["ID"], "Name": job["ID"], **_JOB, **copy_of(job)}
     job["Datacenters"] = job.get("Datacenters") or ["*"]
     job["Priority"] = job["Priority"] or _JOB["Priority"]
     if job["Type"] in ("service", "system") or "Update" in job:  # System jobs since 1.11.

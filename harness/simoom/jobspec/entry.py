@@ -8,8 +8,9 @@ from typing import Any
 from simoom.durations import format_duration, parse_duration
 from simoom.jobspec.adapt import PLAIN
 from simoom.jobspec.defaults import CPU_MHZ, MEMORY_MB, SECOND
-from simoom.jobspec.schema import JOB, Field, Shape
+from simoom.jobspec.schema import JOB
 from simoom.jobspec.script import Override, script_of
+from simoom.jobspec.shapes import Field, Shape
 from simoom.jobspec.source import ApiJob
 
 # What adapting would fill in again.

@@ -5,7 +5,8 @@ from typing import Any
 from simoom.durations import parse_duration
 from simoom.jobspec.defaults import SECOND
 from simoom.jobspec.hcl.values import Unfit, describe, to_flag, to_integer, to_list, to_text
-from simoom.jobspec.schema import OPERATOR_KEYS, Kind
+from simoom.jobspec.schema import OPERATOR_KEYS
+from simoom.jobspec.shapes import Kind
 
 _INT64 = range(-(2**63), 2**63)
 

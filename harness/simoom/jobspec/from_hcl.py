@@ -4,33 +4,26 @@ from typing import Any
 
 from simoom.errors import BadInput
 from simoom.jobspec.fields import api_value, expand_rule
+from simoom.jobspec.hcl.advice import advice_on
 from simoom.jobspec.hcl.body import Block, attributes_of, blocks_of
 from simoom.jobspec.hcl.budget import Runaway
 from simoom.jobspec.hcl.module import Module
 from simoom.jobspec.hcl.syntax import Node
 from simoom.jobspec.hcl.values import Unfit, Unknown, known
+from simoom.jobspec.home_schema import NETWORK
 from simoom.jobspec.placement import NODE_ATTRIBUTES
-from simoom.jobspec.schema import (
-    AFFINITY,
-    CONSTRAINT,
-    GROUP,
-    JOB,
-    NETWORK,
-    UNLISTED,
-    Field,
-    Shape,
-    api_name,
-    loose,
-)
-from simoom.jobspec.source import ApiJob, JobSource, KeyPath, did_you_mean
+from simoom.jobspec.schema import AFFINITY, CONSTRAINT, GROUP, JOB
+from simoom.jobspec.shapes import UNLISTED, Field, Shape, api_name, loose
+from simoom.jobspec.source import ApiJob, JobSource, KeyPath, with_surroundings
+from simoom.suggestions import did_you_mean
 
 
 class HclJob:
-    def __init__(self, source: JobSource, text: str) -> None:
+    def __init__(self, source: JobSource, body: Node) -> None:
         self._places: dict[KeyPath, str] = {}
         self._unknowns: dict[KeyPath, Unknown] = {}
         try:
-            module = Module(source, text)
+            module = Module(source, body)
             self._evaluator = module.evaluator
             self.job: ApiJob = self._block(module.job(), JOB, ())
         except RecursionError:
@@ -41,9 +34,7 @@ class HclJob:
         self._group_lone_tasks()
 
     def where(self, paths: tuple[KeyPath, ...]) -> str:
-        """The line of the first path that exists, or else of the nearest block around it."""
-        around = [paths[0][:length] for length in reversed(range(len(paths[0])))]
-        return next(self._places[path] for path in (*paths, *around) if path in self._places)
+        return next(filter(None, map(self._places.get, with_surroundings(paths))))
 
     def _group_lone_tasks(self) -> None:
         lone = [{"Name": task["Name"], "Tasks": [task]} for task in self.job.pop("Tasks", ())]
@@ -96,7 +87,7 @@ class HclJob:
             return api_value(field.kind, value)
         except Unfit as error:
             if field.strict:
-                raise BadInput(f"{node.where}: {field.hcl}: {error}") from None
+                raise BadInput(f"{node.where}: {field.hcl}: {error}{advice_on(value)}") from None
             return None if field.kind in ("map", "config") else value
 
     def _add_block(self, result: dict[str, Any], block: Block, field: Field, path: KeyPath) -> None:
@@ -114,7 +105,7 @@ class HclJob:
                 items.append(self._block(block, field.kind, (*path, field.api, len(items))))
             return
         if field.strict and field.api in result:
-            raise BadInput(f"{block.node.where}: there is a {field.hcl} block here already")
+            raise BadInput(f"{block.node.where}: the {field.hcl} block is set twice")
         value = {} if block.error else self._block(block, field.kind, (*path, field.api))
         if field.form == "by-label":
             result.setdefault(field.api, {})["".join(block.labels)] = value

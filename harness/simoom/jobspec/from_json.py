@@ -1,32 +1,29 @@
 """Reads a job in Nomad's API form."""
 
-import json
-import re
-from collections.abc import Iterator
 from typing import Any
 
 from simoom.errors import BadInput
 from simoom.jobspec.defaults import SYSTEM_TYPES
 from simoom.jobspec.fields import api_value, expand_rule
 from simoom.jobspec.hcl.values import Unfit, describe
-from simoom.jobspec.json_text import Pairs, load_json, plain
-from simoom.jobspec.schema import AFFINITY, CONSTRAINT, GROUP, JOB, TASK, Field, Shape
-from simoom.jobspec.source import ApiJob, JobSource, KeyPath, did_you_mean, nearest
+from simoom.jobspec.json_text import Pairs, members_at, plain
+from simoom.jobspec.schema import AFFINITY, CONSTRAINT, GROUP, JOB, TASK
+from simoom.jobspec.shapes import Field, Shape
+from simoom.jobspec.source import ApiJob, JobSource, KeyPath, with_surroundings
+from simoom.suggestions import did_you_mean, nearest
 
 # What a server adds to a job. These are dropped, though some are close to a setting's name.
 _SERVER_KEYS = frozenset(
     {"stop", "stable", "status", "version", "identity", "parentid", "payload", "dispatched"}
 )
-_GAP = re.compile(r"[\s,:]*")
 
 
 class JsonJob:
-    def __init__(self, source: JobSource, text: str) -> None:
+    def __init__(self, source: JobSource, top: Pairs) -> None:
         self._source = source
-        self._text = text
+        self._text = source.clean_text()
         for name in source.variables:
-            raise BadInput(f"{source.name}: a JSON job has no variables, so none is {name!r}")
-        top = load_json(text, source.name, source.first_line)
+            raise BadInput(f"{source.name}: a job in the API's form has no variable {name!r}")
         wrapped = [value for key, value in top if key.lower() == "job"]
         self._root: KeyPath = ("Job",) if wrapped else ()
         if len(wrapped) > 1:
@@ -37,9 +34,7 @@ class JsonJob:
         _drop_blanks(self.job)
 
     def where(self, paths: tuple[KeyPath, ...]) -> str:
-        """The line of the first path that exists, or else of the nearest thing around it."""
-        around = [paths[0][:length] for length in reversed(range(len(paths[0])))]
-        offsets = (self._offset((*self._root, *path)) for path in (*paths, *around))
+        offsets = (self._offset((*self._root, *path)) for path in with_surroundings(paths))
         offset = next((offset for offset in offsets if offset is not None), 0)
         line = self._source.first_line + self._text.count("\n", 0, offset)
         return f"{self._source.name}:{line}"
@@ -77,7 +72,7 @@ class JsonJob:
             return Field(key, key, "any", strict=False)
         names = {field.api: field.api for field in shape.fields if field.strict}
         names |= {field.hcl: field.api for field in shape.fields if field.strict}
-        close = nearest(key, names, cutoff=0.8)
+        close = nearest(key, names, likeness=0.8)
         if shape in (JOB, GROUP, TASK) and (not close or key.lower() in _SERVER_KEYS):
             return None
         hint = did_you_mean(names[close] if close else key, names.values())
@@ -102,29 +97,12 @@ class JsonJob:
     def _offset(self, path: KeyPath) -> int | None:
         offset = self._text.index("{")
         for step in path:
-            wanted = step.lower() if isinstance(step, str) else step
-            found = [start for key, start in self._members(offset) if key == wanted]
+            members = members_at(self._text, offset)
+            found = [start for key, start in members if str(key).lower() == str(step).lower()]
             if not found:
                 return None
             offset = found[-1]
         return offset
-
-    def _members(self, offset: int) -> Iterator[tuple[str | int, int]]:
-        """The keys of the object or list that starts there, and where their values start."""
-        text, skip = self._text, json.JSONDecoder().raw_decode
-        opening, offset, index = text[offset], offset + 1, 0
-        while opening in "{[" and text[offset := self._past_gap(offset)] not in "}]":
-            key: str | int = index
-            if opening == "{":
-                name, offset = skip(text, offset)
-                key, offset = name.lower(), self._past_gap(offset)
-            yield key, offset
-            offset, index = skip(text, offset)[1], index + 1
-
-    def _past_gap(self, offset: int) -> int:
-        gap = _GAP.match(self._text, offset)
-        assert gap
-        return gap.end()
 
 
 def _drop_blanks(job: ApiJob) -> None:

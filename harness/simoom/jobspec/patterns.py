@@ -1,20 +1,19 @@
 """Users' regular expressions. Go's engine takes linear time and ours does not, hence the bounds."""
 
 import math
+import re
 import time
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-import regex
-
 from simoom.jobspec.hcl.budget import Runaway
 from simoom.jobspec.hcl.values import Unfit
 
-_SECONDS_IN_ALL = 0.5
+_SECONDS_IN_ALL = 0.2
 _LONGEST_PATTERN = 10_000
 _MOST_REPEATS = 10_000
-_COUNT = regex.compile(r"([)}]?)\{(\d+)")
+_COUNT = re.compile(r"([)}]?)\{(\d+)")
 
 
 class Patterns:
@@ -36,6 +35,8 @@ class Patterns:
 
 @lru_cache(maxsize=64)
 def _compiled(pattern: str) -> Any:
+    import regex  # Slow to load, and seldom needed.
+
     if len(pattern) > _LONGEST_PATTERN:
         raise Unfit("the regular expression is too long")
     # Compiling unrolls counted repeats, and those of groups may multiply.
@@ -44,6 +45,6 @@ def _compiled(pattern: str) -> Any:
     if widest * math.prod(count for of_group, count in counts if of_group) > _MOST_REPEATS:
         raise Unfit("the regular expression repeats too often")
     try:
-        return regex.compile(pattern)
+        return regex.compile(pattern, regex.ASCII)  # As in Go, `\w` and `\d` match only ASCII.
     except (regex.error, RecursionError, OverflowError, KeyError, ValueError) as error:
         raise Unfit(f"not a regular expression: {error}") from None

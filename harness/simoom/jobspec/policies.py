@@ -6,8 +6,9 @@ from typing import Any, get_args
 from simoom.durations import format_duration
 from simoom.history.policy import Reconcile
 from simoom.jobspec.defaults import SECOND
-from simoom.jobspec.schema import DISCONNECT, MIGRATE, RESOURCES, UPDATE, Shape
-from simoom.jobspec.source import did_you_mean
+from simoom.jobspec.schema import DISCONNECT, MIGRATE, RESOURCES, UPDATE
+from simoom.jobspec.shapes import Shape
+from simoom.suggestions import did_you_mean
 
 Block = dict[str, Any]
 # Each is the key at fault, by its name in the API, and the cause.

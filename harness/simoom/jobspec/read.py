@@ -1,31 +1,21 @@
 """From a job file to a valid job in Nomad's API form."""
 
-from typing import Protocol
-
 from simoom.errors import BadInput
+from simoom.jobspec.from_hcl import HclJob
 from simoom.jobspec.from_json import JsonJob
-from simoom.jobspec.json_text import is_json
-from simoom.jobspec.source import ApiJob, JobSource, KeyPath
+from simoom.jobspec.hcl.module import Module
+from simoom.jobspec.hcl.syntax import Node, parse
+from simoom.jobspec.hcl.tokens import Document
+from simoom.jobspec.hcl_in_json import is_hcl, parse_json
+from simoom.jobspec.json_text import Pairs, is_json, load_json
+from simoom.jobspec.source import ApiJob, JobSource
 from simoom.jobspec.validate import first_problem
-
-
-class _Reading(Protocol):
-    job: ApiJob
-
-    def where(self, paths: tuple[KeyPath, ...]) -> str: ...
 
 
 def read_job(source: JobSource) -> ApiJob:
     """Holds only what the file sets. Durations are nanoseconds. Raises BadInput."""
-    text = source.clean_text()
-    reading: _Reading
-    if is_json(text):
-        reading = JsonJob(source, text)
-    else:
-        # The grammar takes a third of a second to load.
-        from simoom.jobspec.from_hcl import HclJob
-
-        reading = HclJob(source, text)
+    parsed = _parsed(source)
+    reading = HclJob(source, parsed) if isinstance(parsed, Node) else JsonJob(source, parsed)
     if problem := first_problem(reading.job):
         raise BadInput(f"{reading.where(problem.paths)}: {problem.cause}")
     return reading.job
@@ -33,9 +23,14 @@ def read_job(source: JobSource) -> ApiJob:
 
 def declared_variables(source: JobSource) -> tuple[str, ...]:
     """The names that `source.variables` may hold."""
-    text = source.clean_text()
-    if is_json(text):
-        return ()
-    from simoom.jobspec.hcl.module import declared_names
+    parsed = _parsed(source)
+    return tuple(Module(source, parsed).variables) if isinstance(parsed, Node) else ()
 
-    return declared_names(source, text)
+
+def _parsed(source: JobSource) -> Node | Pairs:
+    """A body of HCL, or else an object in the API's form."""
+    document = Document(source.clean_text(), source.name, source.first_line)
+    if not is_json(document.text):
+        return parse(document)
+    top: Pairs = load_json(document.text, source.name, source.first_line)
+    return parse_json(document) if is_hcl(top) else top

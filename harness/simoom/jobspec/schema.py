@@ -1,68 +1,10 @@
 """The settings of a job, by their names in HCL and in Nomad's API.
 
-Both readers and the writer work from this table. A field is `strict` when scheduling depends on
-it, so that it must have a valid value. The others are read as far as they can be.
+Both readers and the writer work from this table.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal
-
-Kind = Literal["text", "texts", "integer", "flag", "duration", "map", "config", "any"]
-
-
-@dataclass(frozen=True)
-class Field:
-    hcl: str
-    api: str
-    kind: "Kind | Shape"
-    strict: bool
-    form: Literal["one", "list", "by-label"] = "one"
-
-
-@dataclass(frozen=True, eq=False)
-class Shape:
-    """A block's fields. An `open` one takes others too, and guesses their names in the API."""
-
-    fields: tuple[Field, ...] = ()
-    label: str | None = None
-    open: bool = False
-
-    @cached_property
-    def by_hcl(self) -> dict[str, Field]:
-        return {field.hcl: field for field in self.fields}
-
-    @cached_property
-    def by_api(self) -> dict[str, Field]:
-        """Keyed in lower case, since Go reads JSON keys in any case."""
-        return {field.api.lower(): field for field in self.fields}
-
-
-def api_name(hcl: str) -> str:
-    return "".join(
-        word.upper() if word in ("id", "ip", "cpu", "dns", "csi", "ui", "ttl") else word.title()
-        for word in hcl.split("_")
-    )
-
-
-def strict(hcl: str, kind: "Kind | Shape", api: str = "") -> Field:
-    return Field(hcl, api or api_name(hcl), kind, strict=True)
-
-
-def loose(hcl: str, kind: "Kind | Shape" = "any", api: str = "") -> Field:
-    return Field(hcl, api or api_name(hcl), kind, strict=False)
-
-
-def _many(hcl: str, shape: Shape, *, strict: bool = False, api: str = "") -> Field:
-    return Field(hcl, api or f"{api_name(hcl)}s", shape, strict, "list")
-
-
-def _open(*fields: Field, label: str | None = None) -> Shape:
-    return Shape(fields, label, open=True)
-
-
-OTHER = _open(label="Name")
-UNLISTED = _open(label="Name")  # A block within an open one.
+from simoom.jobspec import home_schema as home
+from simoom.jobspec.shapes import NAMED, OTHER, Field, Shape, loose, many, open_shape, strict
 
 # `regexp = "x"` is short for that operator with that value.
 OPERATOR_KEYS = (
@@ -87,7 +29,7 @@ SPREAD = Shape(
     (
         strict("attribute", "text"),
         strict("weight", "integer"),
-        _many("target", _open(loose("percent", "integer"), label="Value"), api="SpreadTarget"),
+        many("target", open_shape(loose("percent", "integer"), label="Value"), api="SpreadTarget"),
     )
 )
 RESTART = Shape(
@@ -137,37 +79,10 @@ DISCONNECT = Shape(
 )
 LIFECYCLE = Shape((strict("hook", "text"), strict("sidecar", "flag")))
 
-_PORT = _open(loose("static", "integer", "Value"), loose("to", "integer"), label="Label")
-NETWORK = _open(
-    loose("mbits", "integer", "MBits"),
-    _many("port", _PORT, api="DynamicPorts"),
-    _many("reserved_port", _PORT),  # Where the ports with a static number go.
+_DEVICE_RULE = open_shape(*(loose(field.hcl, field.kind, field.api) for field in _RULE))
+_DEVICE = open_shape(
+    many("constraint", _DEVICE_RULE), many("affinity", _DEVICE_RULE, api="Affinities"), label="Name"
 )
-_CHECK = _open(
-    loose("port", "text", "PortLabel"), loose("interval", "duration"), loose("timeout", "duration")
-)
-_SERVICE = _open(loose("port", "text", "PortLabel"), loose("meta", "map"), _many("check", _CHECK))
-_TEMPLATE = _open(
-    loose("data", "text", "EmbeddedTmpl"),
-    loose("source", "text", "SourcePath"),
-    loose("destination", "text", "DestPath"),
-    loose("env", "flag", "Envvars"),
-    loose("left_delimiter", "text", "LeftDelim"),
-    loose("right_delimiter", "text", "RightDelim"),
-    loose("splay", "duration"),
-)
-_ARTIFACT = _open(
-    loose("source", "text", "GetterSource"),
-    loose("destination", "text", "RelativeDest"),
-    loose("mode", "text", "GetterMode"),
-    loose("options", "map", "GetterOptions"),
-    loose("headers", "map", "GetterHeaders"),
-)
-_SCALING = _open(loose("min", "integer"), loose("max", "integer"), loose("policy", "config"))
-_PERIODIC = _open(loose("cron", "text", "Spec"), loose("crons", "texts", "Specs"))
-_DISK = _open(loose("size", "integer", "SizeMB"), loose("sticky", "flag"), loose("migrate", "flag"))
-_LOGS = _open(loose("max_files", "integer"), loose("max_file_size", "integer", "MaxFileSizeMB"))
-
 RESOURCES = Shape(
     (
         strict("cpu", "integer"),
@@ -178,16 +93,16 @@ RESOURCES = Shape(
         loose("secrets", "integer", "SecretsMB"),
         loose("iops", "integer", "IOPS"),
         loose("numa", OTHER, "NUMA"),
-        _many("network", NETWORK),
-        _many("device", OTHER),
+        many("network", home.NETWORK),
+        many("device", _DEVICE),
     )
 )
 _AT_EVERY_LEVEL = (
-    _many("constraint", CONSTRAINT, strict=True),
-    _many("affinity", AFFINITY, strict=True, api="Affinities"),
+    many("constraint", CONSTRAINT, strict=True),
+    many("affinity", AFFINITY, strict=True, api="Affinities"),
     loose("meta", "map"),
     loose("vault", OTHER),
-    _many("secret", OTHER),
+    many("secret", home.SECRET),
 )
 TASK = Shape(
     (
@@ -204,25 +119,25 @@ TASK = Shape(
         loose("user", "text"),
         loose("kill_signal", "text"),
         loose("kind", "text"),
-        loose("logs", _LOGS, "LogConfig"),
+        loose("logs", home.LOGS, "LogConfig"),
         loose("consul", OTHER),
         loose("dispatch_payload", OTHER),
-        loose("csi_plugin", OTHER, "CSIPluginConfig"),
+        loose("csi_plugin", home.CSI_PLUGIN, "CSIPluginConfig"),
         loose("schedule", OTHER),
-        _many("service", _SERVICE),
-        _many("template", _TEMPLATE),
-        _many("artifact", _ARTIFACT),
-        _many("volume_mount", OTHER),
-        _many("action", OTHER),
-        _many("identity", OTHER, api="Identities"),
-        _many("scaling", OTHER, api="ScalingPolicies"),
+        many("service", home.SERVICE),
+        many("template", home.TEMPLATE),
+        many("artifact", home.ARTIFACT),
+        many("volume_mount", home.VOLUME_MOUNT),
+        many("action", NAMED),
+        many("identity", home.IDENTITY, api="Identities"),
+        many("scaling", NAMED, api="ScalingPolicies"),
     ),
     label="Name",
 )
 _JOB_OR_GROUP = (
     strict("update", UPDATE),
     strict("migrate", MIGRATE),
-    _many("spread", SPREAD, strict=True),
+    many("spread", SPREAD, strict=True),
     *_AT_EVERY_LEVEL,
 )
 GROUP = Shape(
@@ -236,13 +151,13 @@ GROUP = Shape(
         strict("restart", RESTART, "RestartPolicy"),
         strict("reschedule", RESCHEDULE, "ReschedulePolicy"),
         *_JOB_OR_GROUP,
-        _many("task", TASK, strict=True),
-        loose("ephemeral_disk", _DISK),
-        loose("scaling", _SCALING),
+        many("task", TASK, strict=True),
+        loose("ephemeral_disk", home.DISK),
+        loose("scaling", home.SCALING),
         loose("consul", OTHER),
-        _many("network", NETWORK),
-        _many("service", _SERVICE),
-        Field("volume", "Volumes", OTHER, strict=False, form="by-label"),
+        many("network", home.NETWORK),
+        many("service", home.SERVICE),
+        Field("volume", "Volumes", NAMED, strict=False, form="by-label"),
     ),
     label="Name",
 )
@@ -256,17 +171,17 @@ JOB = Shape(
         loose("datacenters", "texts"),
         strict("reschedule", RESCHEDULE),
         *_JOB_OR_GROUP,
-        _many("group", GROUP, strict=True, api="TaskGroups"),
-        _many("task", TASK, strict=True),  # Each becomes a group of its own.
+        many("group", GROUP, strict=True, api="TaskGroups"),
+        many("task", TASK, strict=True),  # Each becomes a group of its own.
         loose("region", "text"),
         loose("namespace", "text"),
         loose("node_pool", "text"),
         loose("consul_token", "text"),
         loose("vault_token", "text"),
-        loose("periodic", _PERIODIC),
+        loose("periodic", home.PERIODIC),
         loose("parameterized", OTHER, "ParameterizedJob"),
-        loose("multiregion", OTHER),
-        loose("ui", OTHER),
+        loose("multiregion", home.MULTIREGION),
+        loose("ui", home.UI),
     ),
     label="ID",
 )

@@ -14,10 +14,11 @@ import yaml
 
 from simoom.errors import BadInput
 from simoom.scenario.flow import resolve
-from simoom.scenario.limits import MAX_CHARACTERS, MAX_DEPTH, MAX_FILE_BYTES, MAX_VALUES
+from simoom.scenario.limits import MAX_CHARACTERS
 from simoom.scenario.value import Value, quote
+from simoom.text_files import MAX_NESTING, MAX_VALUES, read_text
 
-_TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep"
+_TOO_DEEP = f"values are nested more than {MAX_NESTING} deep"
 _LIBYAML_TOO_DEEP = "exceeded maximum nesting depth"
 # By the character at which the parser gave up.
 _ADVICE = {
@@ -35,18 +36,7 @@ _resolve = lru_cache(maxsize=1024)(resolve)  # A long file says the same words o
 
 
 def read_document(path: Path) -> Value:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise BadInput(f"{path}: {error.strerror}") from None
-    if len(content) > MAX_FILE_BYTES:
-        raise BadInput(f"{path}: a scenario file may be at most 1 MB")
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise BadInput(f"{path}:{line}: this is not UTF-8 text; save the file as UTF-8") from None
+    text = read_text(path)
     try:
         return _Builder(text, str(path)).document()
     except yaml.MarkedYAMLError as error:
@@ -137,7 +127,7 @@ class _Builder:
         self._characters += characters
         if depth > self._deepest:
             self._deepest = depth
-        if depth > MAX_DEPTH:
+        if depth > MAX_NESTING:
             raise here.refuse(_TOO_DEEP)
         if self._values > MAX_VALUES:
             raise here.refuse(f"there are more than {MAX_VALUES:,} values, aliases expanded")

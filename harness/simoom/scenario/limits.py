@@ -1,9 +1,8 @@
-"""How much a scenario may hold. Anything past these is refused before it costs time or memory."""
+"""How much a scenario may hold, beside the limits of any file. More is refused at once."""
+
+from simoom.text_files import MAX_FILE_BYTES
 
 FORMAT = 1
-MAX_FILE_BYTES = 1 << 20
-MAX_DEPTH = 32
-MAX_VALUES = 100_000
 MAX_STEPS = 100_000
 MAX_CLIENTS = 1_000
 MAX_WHOLE_NUMBER = 2**31 - 1

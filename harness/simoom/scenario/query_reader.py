@@ -12,7 +12,8 @@ from simoom.scenario.option_reader import read_option
 from simoom.scenario.scope import Scope
 from simoom.scenario.step_options import kind_of
 from simoom.scenario.steps import FILTERS, Query, Subject
-from simoom.scenario.value import Value, nearest
+from simoom.scenario.value import Value
+from simoom.suggestions import nearest
 
 _ALLOC_NAME = re.compile(r"(.*)(\[\d+\])", re.DOTALL)
 _USUAL_TRIGGERS = (

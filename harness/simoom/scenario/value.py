@@ -5,13 +5,14 @@ import os
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
-from difflib import get_close_matches
 
 from simoom.durations import parse_duration
 from simoom.errors import BadInput
 from simoom.scenario.flow import flow_text
-from simoom.scenario.limits import MAX_DEPTH, MAX_WHOLE_NUMBER
+from simoom.scenario.limits import MAX_WHOLE_NUMBER
 from simoom.scenario.step_values import step_value
+from simoom.suggestions import nearest
+from simoom.text_files import MAX_NESTING
 from simoom_faults.step import Step
 
 Scalar = str | int | float | bool | None
@@ -33,8 +34,8 @@ class Value:
     @classmethod
     def of(cls, plain: object, depth: int = 0) -> "Value":
         """From Python's own values, which have no position."""
-        if depth > MAX_DEPTH:
-            raise BadInput(f"values are nested more than {MAX_DEPTH} deep")
+        if depth > MAX_NESTING:
+            raise BadInput(f"values are nested more than {MAX_NESTING} deep")
         match plain:
             case Value():
                 return plain
@@ -153,12 +154,6 @@ class Value:
 
 def quote(text: str) -> str:
     return repr(text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}...")
-
-
-def nearest(name: str, known: Collection[str], likeness: float = 0.6) -> str | None:
-    by_folded = {other.lower()[:_LONGEST_QUOTE]: other for other in sorted(known)}
-    close = get_close_matches(name.lower()[:_LONGEST_QUOTE], by_folded, n=1, cutoff=likeness)
-    return by_folded[close[0]] if close else None
 
 
 def hint(name: str, known: Collection[str], advice: str | None = None) -> str:

@@ -67,7 +67,7 @@ def test_a_file_cut_off_anywhere_is_read_up_to_there_and_cannot_pass(content, re
         (lambda text: b"", "1: this is not a Simoom history: it is empty"),
         (lambda text: b"jobs: {}\n", "1: this is not a Simoom history"),
         (lambda text: b"[" * 100_000, "1: this is not a Simoom history"),
-        (lambda text: text.decode().encode("utf-16"), "1: this is not a Simoom history"),
+        (lambda text: text.decode().encode("utf-16"), "1: this is UTF-16 text"),
         (lambda text: text.split(b"\n", 1)[1], "1: this is not a Simoom history"),
         (lambda text: b'{"type":"header","format":2}\n', "1: the history has format 2"),
         (lambda text: b'{"type":"header","format":1}\n', "1: bad header: .*release"),

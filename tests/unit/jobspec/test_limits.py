@@ -10,7 +10,8 @@ from simoom.jobspec import Masks, TaskScript, adapt, script_of, to_entry, with_d
 from simoom.jobspec.hcl.budget import Budget, Runaway
 from simoom.jobspec.hcl.evaluate import Evaluator
 from simoom.jobspec.hcl.functions.registry import _FUNCTIONS, Context, call_function
-from simoom.jobspec.hcl.syntax import Document, parse_expression
+from simoom.jobspec.hcl.syntax import parse_expression
+from simoom.jobspec.hcl.tokens import Document
 from simoom.jobspec.hcl.values import Unfit
 from support.job_text import job_text, read, refusal
 
@@ -40,6 +41,9 @@ RUNAWAYS = {
     "shared doubling": doubling("[1]", "[@, @]"),
     "escape doubling": doubling('"a"', "jsonencode(@)"),
     "deepening": doubling("1", "[@]"),
+    "YAML aliases": 'v = yamldecode("[&a0 [1], {}]")'.format(
+        ", ".join(f"&a{n + 1} [*a{n}, *a{n}]" for n in range(60))
+    ),
     "within try": "v = try(range(1e12), 1)",
 }
 
@@ -72,6 +76,32 @@ def test_nesting_may_be_32_deep():
     assert read(nested(32))
     assert refusal(nested(33)) == "web.hcl:1: nested more than 32 deep"
     assert "more than 32 deep" in refusal('{"Meta": ' + "[" * 100_000)
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [
+        pytest.param("[" * 100_000, "1: nested more than 32 deep", id="lists"),
+        pytest.param("{a = " * 100_000, "1: nested more than 32 deep", id="maps"),
+        pytest.param("f(" * 100_000, "1: nested more than 32 deep", id="calls"),
+        pytest.param('"${' * 100_000, "1: nested more than 32 deep", id="interpolations"),
+        pytest.param('"' + "%{if true}" * 40, "1: nested more than 32 deep", id="directives"),
+        pytest.param(f"<<E\n${{{'(' * 40}\nE\n", "2: nested more than 32 deep", id="heredoc"),
+        pytest.param("true ? 1 : " * 10_000, "1: the expression is too long", id="conditionals"),
+        pytest.param("a" + "[0]" * 10_000, "1: the expression is too long", id="indexes"),
+        pytest.param("[" + "1," * 60_000, "1: there are more than 100,000 tokens", id="tokens"),
+    ],
+)
+def test_every_kind_of_depth_and_length_has_its_limit(value, cause):
+    assert refusal(job_text(f"locals {{ v = {value} }}")).startswith(f"web.hcl:{cause}")
+
+
+def test_directives_one_after_another_are_no_nesting():
+    assert read(job_text(job=f'name = "{"%{if true}a%{else}b%{endif}" * 100}"'))
+
+
+def test_json_holds_at_most_100_000_values():
+    assert "more than 100,000 values" in refusal('{"Meta": [' + "0," * 100_000)
 
 
 def test_long_chains_are_refused_without_a_traceback():

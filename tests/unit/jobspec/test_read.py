@@ -87,7 +87,7 @@ def test_a_task_outside_any_group_gets_its_own():
         ('disconnect { lost_afer = "1m" }', "5: a disconnect block has no setting called 'lost_a"),
         ("count = 1\ncount = 2", "6: 'count' is set twice, first on line 5"),
         ("meta {\na = 1\na = 2\n}", "7: 'a' is set twice"),
-        ("restart {}\nrestart {}", "6: there is a restart block here already"),
+        ("restart {}\nrestart {}", "6: the restart block is set twice"),
         ("restart = { attempts = 1 }", "5: restart is a block"),
         ("count {}", "5: count is not a block"),
         ("count = 1.5", "5: count: needs a whole number"),
@@ -95,11 +95,45 @@ def test_a_task_outside_any_group_gets_its_own():
         ("task {}", "5: a task block takes one name"),
         ("count = = 1", "5: not valid HCL: unexpected '='"),
         ("restart {", "2: this { is never closed"),
+        ('count = "1\n"', '5: this " is never closed'),
+        ("count = <<E\n1", "5: this heredoc is never closed"),
+        ("/* count = 1", "5: not valid HCL: unexpected '/*'"),
         ("count = <<E \n1\nE", "5: not valid HCL: unexpected '<<E'. A heredoc"),
     ],
 )
 def test_a_mistake_is_refused_with_its_line(group, message):
     assert refusal(job_text(group=group)).startswith(f"web.hcl:{message}")
+
+
+@pytest.mark.parametrize(
+    ("group", "advice"),
+    [
+        ("count = [[ .count ]]", "render it first"),
+        ('count = "[[ .count ]]"', "render it first"),
+        ('[[ template "update" . ]]', "render it first"),
+        ("count = ${count}", "render it first"),
+        ("%{ if canary }", "render it first"),
+        ("count = {{ count }}", "render it first"),
+        ('meta {\n"a.b" = "${1}"\n}', "Only HCL 1 allowed such a key"),
+        ("meta {\na.b = 1\n}", "Only HCL 1 allowed such a key"),
+        ("count = 1,", "Only HCL 1 allowed a comma"),
+        ("count = '1'", "straight double quotes"),
+        ("count\N{NO-BREAK SPACE}= 1", "no-break space"),
+    ],
+)
+def test_a_template_or_a_usual_slip_gets_advice(group, advice):
+    assert advice in refusal(job_text(group=group))
+
+
+def test_what_is_set_aside_is_shown_as_the_api_has_it():
+    proxy = 'proxy {\nupstreams { destination_name = "db" }\nconfig { max_idle = 1 }\n}'
+    service = f'service {{\ntask = "server"\nconnect {{ sidecar_service {{ {proxy} }} }}\n}}'
+    job = read(job_text(group=service, task='identity {\naud = ["a"]\nttl = "1s"\n}'))
+    shown = {"Upstreams": [{"DestinationName": "db"}], "Config": {"max_idle": 1}}
+    assert first_group(job)["Services"] == [
+        {"TaskName": "server", "Connect": {"SidecarService": {"Proxy": shown}}}
+    ]
+    assert first_task(job)["Identities"] == [{"Audience": ["a"], "TTL": SECOND}]
 
 
 def test_an_inline_spec_reports_its_line_in_the_scenario():
@@ -121,8 +155,8 @@ def test_a_file_that_cannot_be_read_says_why(tmp_path):
     path = tmp_path / "web.nomad"
     with pytest.raises(BadInput, match="No such file"):
         JobSource.from_file(path)
-    path.write_bytes("\n# é".encode("latin-1"))
-    with pytest.raises(BadInput, match=":2: the file is not UTF-8"):
+    path.write_bytes(b"\xef\xbb\xbf" + "\né".encode("latin-1"))
+    with pytest.raises(BadInput, match=":2: this is not UTF-8"):
         JobSource.from_file(path)
 
 

@@ -68,7 +68,7 @@ def test_scalars_mean_what_yaml_1_2_says(tmp_path):
         ("a: {<<: 1}\n", "1: what `<<` merges must be a mapping"),
         ("a: é\nb: \x1b\n", "2: this is not valid YAML: control characters"),
         ("a: 1\nb: é\n".encode("latin-1"), "2: this is not UTF-8 text"),
-        ("a: 1\n".encode("utf-16"), "1: this is not UTF-8 text"),
+        ("a: 1\n".encode("utf-16"), "1: this is UTF-16 text"),
     ],
 )
 def test_a_broken_file_is_refused_with_its_line_and_cause(tmp_path, content, said):
@@ -89,7 +89,7 @@ def test_a_usual_slip_gets_advice(tmp_path, content, advice):
 
 
 def test_a_missing_file_is_named(tmp_path):
-    with pytest.raises(BadInput, match=r"gone\.chaos\.yaml: No such file"):
+    with pytest.raises(BadInput, match=r"gone\.chaos\.yaml: cannot be read: No such file"):
         read_scenario(tmp_path / "gone.chaos.yaml")
 
 
@@ -113,7 +113,7 @@ def repeats(*times):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        pytest.param(CLEAN + "#" * 2**20, "at most 1 MB", id="size"),
+        pytest.param(CLEAN + "#" * 2**20, "larger than 1 MB", id="size"),
         pytest.param("[" * 2**20, "nested more than 32 deep", id="nesting"),
         pytest.param(deepening(40), "nested more than 32 deep", id="nesting by aliases"),
         pytest.param(f"[{'0,' * 500_000}]", "more than 100,000 values", id="values"),

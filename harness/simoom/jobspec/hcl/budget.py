@@ -8,11 +8,10 @@ Measures are remembered, because a value that shares its parts is far larger tha
 from typing import Any, NamedTuple
 
 from simoom.jobspec.hcl.values import Unknown, known
-from simoom.jobspec.source import MAX_NESTING
+from simoom.text_files import MAX_NESTING, MAX_VALUES
 
-MAX_ITEMS = 100_000
 MAX_CHARACTERS = 4_000_000
-_MAX_STEPS = 150_000
+_MAX_STEPS = 100_000
 _CHARACTERS_PER_STEP = 200
 _ITEMS_PER_STEP = 2
 
@@ -29,8 +28,8 @@ class _Measure(NamedTuple):
 
 
 def check_size(*, items: int = 0, characters: int = 0) -> None:
-    if items > MAX_ITEMS:
-        raise Runaway(f"the value would hold more than {MAX_ITEMS:,} items")
+    if items > MAX_VALUES:
+        raise Runaway(f"the value would hold more than {MAX_VALUES:,} items")
     if characters > MAX_CHARACTERS:
         raise Runaway(f"the value would hold more than {MAX_CHARACTERS:,} characters")
 

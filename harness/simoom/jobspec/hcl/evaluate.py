@@ -30,7 +30,7 @@ _ON_NUMBERS: dict[str, Callable[[Any, Any], Any]] = {
     "LEQ": operator.le,
     "GEQ": operator.ge,
 }
-_STEPS_PER_ERROR = 5
+_STEPS_PER_ERROR = 10
 _TRAVERSALS = ("get_attr_expr_term", "index_expr_term")
 
 
@@ -47,7 +47,9 @@ class Evaluator:
             "float_lit": lambda node, _: values.to_number(node.text),
             "literal_value": lambda node, _: _LITERALS[node.text],
             "parentheses": lambda node, scope: self.value(node.children[0], scope),
+            "text": lambda node, _: node.text,
             "string": self._template,
+            "json_string": self._template,
             "heredoc_template": self._template,
             "heredoc_template_trim": self._template,
             "tuple": lambda node, scope: [self.attempt(item, scope) for item in node.children],
@@ -83,8 +85,7 @@ class Evaluator:
         try:
             return self.value(node, scope)
         except Unevaluable as error:
-            text = node.text[1:-1] if node.kind == "string" else f"${{{node.text}}}"
-            return Unknown(str(error), self.budget.made(text), error.lacking)
+            return Unknown(str(error), self.budget.made(_as_template(node)), error.lacking)
 
     def _template(self, node: Node, scope: Scope) -> Any:
         if node not in self._templates:
@@ -240,3 +241,9 @@ class Evaluator:
         if name == "can":
             return False
         raise Unfit("none of the arguments has a value")
+
+
+def _as_template(node: Node) -> str:
+    if node.kind == "json_string":
+        return node.text
+    return node.text[1:-1] if node.kind == "string" else f"${{{node.text}}}"

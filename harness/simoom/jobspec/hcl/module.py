@@ -10,11 +10,14 @@ from simoom.errors import BadInput
 from simoom.jobspec.hcl.body import Block, attributes_of, blocks_of
 from simoom.jobspec.hcl.budget import Runaway
 from simoom.jobspec.hcl.evaluate import Evaluator
-from simoom.jobspec.hcl.syntax import Document, Node, parse, parse_expression
+from simoom.jobspec.hcl.syntax import Node, parse, parse_expression
+from simoom.jobspec.hcl.tokens import Document
 from simoom.jobspec.hcl.types import ANY, Type, convert, type_like, type_of
 from simoom.jobspec.hcl.values import Lacking, Unfit
 from simoom.jobspec.json_text import is_json, load_json, plain
-from simoom.jobspec.source import JobSource, did_you_mean, read_text
+from simoom.jobspec.source import JobSource
+from simoom.suggestions import did_you_mean
+from simoom.text_files import read_text
 
 _TOP_LEVEL = ("job", "variable", "variables", "locals")
 _VARIABLE_KEYS = ("type", "default", "description", "sensitive", "nullable")
@@ -28,12 +31,8 @@ class _Variable:
     validations: tuple[Block, ...] = ()
 
 
-def declared_names(source: JobSource, text: str) -> tuple[str, ...]:
-    return tuple(Module(source, text).variables)
-
-
 class Module:
-    def __init__(self, source: JobSource, text: str) -> None:
+    def __init__(self, source: JobSource, body: Node) -> None:
         self.evaluator = Evaluator(source.folder, {"var": self._variable, "local": self._local})
         self.variables: dict[str, _Variable] = {}
         self._source = source
@@ -42,7 +41,6 @@ class Module:
         self._local_values: dict[str, Any] = {}
         self._open_locals: list[str] = []
         self._jobs: list[Block] = []
-        body = parse(Document(text, source.name, source.first_line))
         for name, node in attributes_of(body).items():
             raise BadInput(f"{node.where}: {name!r} stands outside the job block")
         for block in blocks_of(body, {}, self.evaluator):

@@ -1,19 +1,17 @@
 """Quoted strings and heredocs, as trees of text, interpolations and directives."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from simoom.errors import BadInput
 from simoom.jobspec.hcl.budget import Budget
-from simoom.jobspec.hcl.syntax import Document, Node, parse_expression
-from simoom.jobspec.hcl.values import Unevaluable, Unfit
+from simoom.jobspec.hcl.syntax import Node, parse_template
+from simoom.jobspec.hcl.tokens import Document, tokens_of
+from simoom.jobspec.hcl.values import Unfit
 
 _ESCAPE = re.compile(r"\$\$\{|%%\{|\\(?:u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)", re.DOTALL)
 _ESCAPES = {"$${": "${", "%%{": "%{", r"\n": "\n", r"\r": "\r", r"\t": "\t", r"\"": '"'}
-_TAG_START = re.compile(r"\$\$\{|%%\{|[$%]\{")
-_INSIDE_TAG = re.compile(r'\\.|\$\$\{|%%\{|[$%]\{|[{}"]', re.DOTALL)
-_STEPS_PER_PARSE = 40
+_ESCAPED_TAG = re.compile(r"\$\$\{|%%\{")
+_STEPS_PER_TOKEN = 5
 
 
 @dataclass
@@ -30,16 +28,24 @@ Part = str | Node | Directive
 
 def template_of(node: Node, budget: Budget) -> list[Part]:
     if node.kind == "string":
-        flat = [
-            _ESCAPE.sub(_unescape, part.text) if part.kind == "string_part" else part
-            for part in node.children
-        ]
+        parts, escape = node.children, _ESCAPE
     else:
-        flat = list(_heredoc_parts(node, budget))
+        document = node.document if node.kind == "json_string" else _heredoc_body(node)
+        parts, escape = _unquoted_parts(document, budget), _ESCAPED_TAG
+    flat = [
+        _unescaped(part.text, escape, budget) if part.kind == "string_part" else part
+        for part in parts
+    ]
     _strip(flat)
     if node.kind == "heredoc_template_trim":
+        budget.spend(node.text.count("\n") / 2)
         _dedent(flat)
     return _nested(flat)
+
+
+def _unescaped(text: str, escape: re.Pattern[str], budget: Budget) -> str:
+    budget.spend(len(escape.findall(text)) / 4)
+    return escape.sub(_unescape, text)
 
 
 def _unescape(escape: re.Match[str]) -> str:
@@ -54,50 +60,17 @@ def _unescape(escape: re.Match[str]) -> str:
     return chr(code)
 
 
-def _heredoc_parts(node: Node, budget: Budget) -> Iterator[str | Node]:
-    """The grammar leaves a heredoc as one token, so each tag in it is parsed by itself."""
-    whole = node.text.removesuffix("\n")
-    body = whole[whole.index("\n") + 1 : whole.rindex("\n") + 1]
-    text: list[str] = []
-    offset, counted, line = 0, 0, node.line + 1
-    while start := _TAG_START.search(body, offset):
-        text.append(body[offset : start.start()])
-        if start[0] in _ESCAPES:
-            text.append(_ESCAPES[start[0]])
-            offset = start.end()
-            continue
-        line, counted = line + body.count("\n", counted, start.start()), start.start()
-        offset = _tag_end(body, start.end())
-        tag = body[start.start() : offset]
-        budget.spend(_STEPS_PER_PARSE + len(tag))
-        if before := "".join(text):
-            yield before
-        text = []
-        yield _parse_tag(tag, replace(node.document, first_line=line))
-    yield "".join(text) + body[offset:]
+def _heredoc_body(node: Node) -> Document:
+    text = node.text
+    body = text[text.index("\n") + 1 : text.rindex("\n") + 1]
+    return Document(body, node.document.name, node.line + 1)
 
 
-def _parse_tag(tag: str, document: Document) -> Node:
-    try:
-        string = parse_expression(replace(document, text=f'"{tag}"'))
-    except BadInput as error:
-        raise Unevaluable(str(error)) from None
-    if string.kind != "string" or len(string.children) != 1:
-        raise Unfit("an interpolation is malformed")
-    return string.children[0]
-
-
-def _tag_end(text: str, offset: int) -> int:
-    opened = ["{"]
-    for mark in _INSIDE_TAG.finditer(text, offset):
-        in_string = opened[-1] == '"'
-        if mark[0] == ('"' if in_string else "}"):
-            opened.pop()
-        elif mark[0] in ("${", "%{") or (not in_string and mark[0] in '{"'):
-            opened.append(mark[0])
-        if not opened:
-            return mark.end()
-    raise Unfit("an interpolation is never closed")
+def _unquoted_parts(document: Document, budget: Budget) -> tuple[Node, ...]:
+    """Parsed only now, so that a shell's `${NAME:-x}` in a script costs no more than its value."""
+    tokens = tokens_of(document, "template")
+    budget.spend(_STEPS_PER_TOKEN * len(tokens))
+    return parse_template(document, tokens)
 
 
 def _strip(flat: list[str | Node]) -> None:

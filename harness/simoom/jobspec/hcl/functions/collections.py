@@ -26,8 +26,8 @@ def lookup(members: dict[str, Any], key: str, default: Any = _ABSENT) -> Any:
 
 @function(reads="item")
 def element(items: list[Any], index: int) -> Any:
-    if not items or index < 0:
-        raise Unfit("needs a list with items, and an index of 0 or more")
+    if not items:
+        raise Unfit("the list is empty")
     return known(items[index % len(items)])
 
 

@@ -13,14 +13,15 @@ from urllib.parse import quote_plus
 import yaml
 
 from simoom.errors import BadInput
-from simoom.jobspec.hcl.budget import Runaway
+from simoom.jobspec.hcl.budget import Budget, Runaway
 from simoom.jobspec.hcl.functions.registry import Context, function
-from simoom.jobspec.hcl.values import Lacking, Unfit
+from simoom.jobspec.hcl.values import Unfit
 from simoom.jobspec.json_text import load_json, plain
-from simoom.jobspec.source import MAX_NESTING
+from simoom.text_files import MAX_NESTING
 
 # Go escapes these, so that its JSON is safe inside HTML.
 _JSON_ESCAPES = {ord(char): f"\\u{ord(char):04x}" for char in "<>&\u2028\u2029"}
+_STEPS_PER_YAML_EVENT = 6
 _UUID_NAMESPACES = {
     "dns": uuid.NAMESPACE_DNS,
     "url": uuid.NAMESPACE_URL,
@@ -47,25 +48,41 @@ def jsondecode(context: Context, text: str) -> Any:
 @function()
 def yamlencode(context: Context, value: Any) -> str:
     text = jsonencode(value)
-    context.budget.spend(len(text))
-    return yaml.safe_dump(json.loads(text), allow_unicode=True).removesuffix("...\n")
+    context.budget.spend(len(text) * 2)
+    written = yaml.dump(json.loads(text), Dumper=yaml.CSafeDumper, allow_unicode=True)
+    return written.removesuffix("...\n")
 
 
 @function()
 def yamldecode(context: Context, text: str) -> Any:
-    context.budget.spend(len(text))
     try:
-        depth = 0
-        for event in yaml.parse(text, yaml.SafeLoader):
-            depth += isinstance(event, yaml.CollectionStartEvent)
-            depth -= isinstance(event, yaml.CollectionEndEvent)
-            if depth > MAX_NESTING:
-                raise Runaway(f"the value is nested more than {MAX_NESTING} deep")
-            if isinstance(event, yaml.AliasEvent):
-                raise Lacking("Simoom does not decode YAML aliases")
-        return jsondecode(context, json.dumps(yaml.safe_load(text), default=str))
-    except (yaml.YAMLError, TypeError, KeyError, AttributeError):
+        _pay_for_yaml(text, context.budget)
+        return jsondecode(context, json.dumps(yaml.load(text, yaml.CSafeLoader), default=str))
+    except (yaml.YAMLError, TypeError, LookupError, AttributeError):
         raise Unfit("its argument is not valid YAML") from None
+
+
+def _pay_for_yaml(text: str, budget: Budget) -> None:
+    """Before any value is built, and for an alias as much as for its anchor."""
+    spent = 0.0
+    anchors: dict[str | None, float] = {}
+    opened: list[tuple[str | None, float]] = []
+    for event in yaml.parse(text, yaml.CSafeLoader):
+        steps: float = _STEPS_PER_YAML_EVENT
+        if isinstance(event, yaml.AliasEvent):
+            steps = anchors[event.anchor]
+        elif isinstance(event, yaml.ScalarEvent):
+            steps = anchors[event.anchor] = steps + len(event.value) / 20
+        elif isinstance(event, yaml.CollectionStartEvent):
+            anchors.pop(event.anchor, None)
+            opened.append((event.anchor, spent))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = opened.pop()
+            anchors[anchor] = spent - before
+        if len(opened) > MAX_NESTING:
+            raise Runaway(f"the value is nested more than {MAX_NESTING} deep")
+        budget.spend(steps)
+        spent += steps
 
 
 @function()

@@ -10,7 +10,7 @@ from simoom.jobspec.hcl import values
 from simoom.jobspec.hcl.budget import Budget
 from simoom.jobspec.hcl.values import Lacking, Number, Unfit, known
 from simoom.jobspec.patterns import Patterns
-from simoom.jobspec.source import did_you_mean
+from simoom.suggestions import did_you_mean
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from simoom.jobspec.hcl.functions.registry import Context, function
 from simoom.jobspec.hcl.values import Lacking, Set, Unfit
-from simoom.jobspec.source import MAX_FILE_BYTES
+from simoom.text_files import MAX_FILE_BYTES
 
 _STEPS_PER_LOOK = 20
 

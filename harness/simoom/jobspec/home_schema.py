@@ -1,0 +1,87 @@
+"""The blocks that tie a job to its home cluster. A run sets them aside, and `inspect` shows them.
+
+Only settings are listed whose name or value in the API differs from the usual.
+"""
+
+from simoom.jobspec.shapes import OTHER, loose, many, open_shape
+
+_PORT = open_shape(loose("static", "integer", "Value"), loose("to", "integer"), label="Label")
+NETWORK = open_shape(
+    loose("mbits", "integer", "MBits"),
+    many("port", _PORT, api="DynamicPorts"),
+    many("reserved_port", _PORT),  # Where the ports with a static number go.
+)
+IDENTITY = open_shape(loose("aud", "texts", "Audience"), loose("ttl", "duration"))
+
+_CHECK_RESTART = loose("check_restart", open_shape(loose("grace", "duration")))
+_CHECK = open_shape(
+    loose("port", "text", "PortLabel"),
+    loose("task", "text", "TaskName"),
+    loose("interval", "duration"),
+    loose("timeout", "duration"),
+    loose("header", "config"),
+    _CHECK_RESTART,
+)
+_PROXY = open_shape(
+    loose("config", "config"),
+    loose("expose", open_shape(many("path", OTHER))),
+    many("upstreams", open_shape(loose("config", "config")), api="Upstreams"),
+)
+_SIDECAR_TASK = open_shape(
+    loose("config", "config"),
+    loose("env", "map"),
+    loose("meta", "map"),
+    loose("resources", open_shape(loose("memory", "integer", "MemoryMB"))),
+)
+_CONNECT = open_shape(
+    loose("sidecar_service", open_shape(loose("proxy", _PROXY), loose("meta", "map"))),
+    loose("sidecar_task", _SIDECAR_TASK),
+)
+SERVICE = open_shape(
+    loose("port", "text", "PortLabel"),
+    loose("task", "text", "TaskName"),
+    loose("meta", "map"),
+    loose("canary_meta", "map"),
+    loose("tagged_addresses", "map"),
+    loose("identity", IDENTITY),
+    loose("connect", _CONNECT),
+    many("check", _CHECK),
+    _CHECK_RESTART,
+)
+
+TEMPLATE = open_shape(
+    loose("data", "text", "EmbeddedTmpl"),
+    loose("source", "text", "SourcePath"),
+    loose("destination", "text", "DestPath"),
+    loose("env", "flag", "Envvars"),
+    loose("left_delimiter", "text", "LeftDelim"),
+    loose("right_delimiter", "text", "RightDelim"),
+    loose("error_on_missing_key", "flag", "ErrMissingKey"),
+    loose("uid", "integer", "Uid"),
+    loose("splay", "duration"),
+    loose("wait", open_shape(loose("min", "duration"), loose("max", "duration"))),
+    loose("change_script", open_shape(loose("timeout", "duration"))),
+)
+ARTIFACT = open_shape(
+    loose("source", "text", "GetterSource"),
+    loose("destination", "text", "RelativeDest"),
+    loose("mode", "text", "GetterMode"),
+    loose("options", "map", "GetterOptions"),
+    loose("headers", "map", "GetterHeaders"),
+    loose("insecure", "flag", "GetterInsecure"),
+)
+SECRET = open_shape(loose("config", "config"), loose("env", "map"), label="Name")
+LOGS = open_shape(loose("max_files", "integer"), loose("max_file_size", "integer", "MaxFileSizeMB"))
+
+DISK = open_shape(
+    loose("size", "integer", "SizeMB"), loose("sticky", "flag"), loose("migrate", "flag")
+)
+VOLUME_MOUNT = open_shape(loose("selinux_label", "text", "SELinuxLabel"))
+CSI_PLUGIN = open_shape(loose("health_timeout", "duration"))
+
+SCALING = open_shape(loose("min", "integer"), loose("max", "integer"), loose("policy", "config"))
+PERIODIC = open_shape(loose("cron", "text", "Spec"), loose("crons", "texts", "Specs"))
+MULTIREGION = open_shape(
+    many("region", open_shape(loose("count", "integer"), loose("meta", "map"), label="Name"))
+)
+UI = open_shape(many("link", OTHER))

@@ -6,7 +6,8 @@ from simoom.checks.acts import Acts
 from simoom.checks.graces import GRACE, Graces
 from simoom.history.history import History
 from simoom.history.objects import CLIENT_TERMINAL, Alloc, Job
-from simoom.history.records import SERVER, AllocChanged
+from simoom.history.records import SERVER, AllocChanged, DeploymentChanged
+from simoom.history.series import Series
 
 
 def stop_has_cause(history: History, alloc: Alloc, *, job_changes: bool = True) -> bool:
@@ -19,7 +20,7 @@ def stop_has_cause(history: History, alloc: Alloc, *, job_changes: bool = True) 
         any(state.status in CLIENT_TERMINAL for state in until_then)
         or (job_changes and _job_changed(history, job, alloc, stop))
         or _operator_moved(history, alloc, stop)
-        or (any(state.canary for state in until_then) and _deployment_failed(job, stop))
+        or (any(state.canary for state in until_then) and _deployment_failed(history, job, stop))
     )
 
 
@@ -51,11 +52,20 @@ def _operator_moved(history: History, alloc: Alloc, stop: AllocChanged) -> bool:
     )
 
 
-def _deployment_failed(job: Job, stop: AllocChanged) -> bool:
-    states = (deployment.as_of(stop.index) for deployment in job.deployments)
-    return any(
-        state and state.version == stop.version and state.status == "failed" for state in states
-    )
+def _deployment_failed(history: History, job: Job, stop: AllocChanged) -> bool:
+    deployments = history.view(_deployments_by_version).get((job, stop.version), ())
+    states = (deployment.as_of(stop.index) for deployment in deployments)
+    return any(state and state.status == "failed" for state in states)
+
+
+def _deployments_by_version(
+    history: History,
+) -> dict[tuple[Job, int], list[Series[DeploymentChanged]]]:
+    found: dict[tuple[Job, int], list[Series[DeploymentChanged]]] = {}
+    for job in history.jobs:
+        for deployment in job.deployments:
+            found.setdefault((job, deployment.first.version), []).append(deployment)
+    return found
 
 
 class Census:

@@ -6,6 +6,7 @@ into one unbroken stretch, and begins again after each break. The harness heals 
 end and records on, so whatever is still wrong then gets its whole grace.
 """
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterable
 from functools import cached_property
@@ -41,6 +42,7 @@ class Graces:
         self._history = history
         self._gaps = history.view(Gaps)
         self._in_touch: dict[str, Spans] = {SERVER: history.machines[SERVER].working}
+        self._graces: dict[tuple[str, float], list[Span]] = {}
         shape = history.header.cluster
         self._heartbeat_grace = shape.heartbeat_grace
         self.longest_ttl = 2 * shape.heartbeat
@@ -73,10 +75,12 @@ class Graces:
 
     def due(self, node: str, start: float, seconds: float = GRACE) -> float:
         """When a grace that opens at `start` runs out; infinity if it never does."""
-        for opens, closes in self.in_touch(node).between(start, inf):
-            if (due := opens + seconds + self.slowness(node, opens, opens + seconds)) <= closes:
-                return due
-        return inf
+        opens, closes = next(self.in_touch(node).between(start, inf), (inf, inf))
+        if opens == inf or (due := self._runs_out(node, opens, seconds)) > closes:
+            graces = self._whole_graces(node, seconds)
+            later = bisect_right(graces, (opens, inf))
+            return graces[later][1] if later < len(graces) else inf
+        return due
 
     def lasting(self, spans: Iterable[Span]) -> list[Span]:
         """Those that may outlast a grace. Most things have none, and need no closer look."""
@@ -103,9 +107,7 @@ class Graces:
             for opens, closes in (self.in_touch(node) if clock is None else clock).between(
                 start, end
             ):
-                while (
-                    due := opens + seconds + self.slowness(node, opens, opens + seconds)
-                ) < closes:
+                while (due := self._runs_out(node, opens, seconds)) < closes:
                     if due > self._history.ends_at:
                         return Undecided(
                             f"the record ends too soon to tell whether {question}", due
@@ -115,6 +117,19 @@ class Graces:
                         return Overdue(start, due)
                     undecided, opens = doubt(gap, question), reach(gap) + INSTANT
         return undecided
+
+    def _runs_out(self, node: str, opens: float, seconds: float) -> float:
+        return opens + seconds + self.slowness(node, opens, opens + seconds)
+
+    def _whole_graces(self, node: str, seconds: float) -> list[Span]:
+        """The first in each stretch of contact that has room for one. A flapping node has few."""
+        if (node, seconds) not in self._graces:
+            self._graces[node, seconds] = [
+                (opens, due)
+                for opens, closes in self.in_touch(node)
+                if (due := self._runs_out(node, opens, seconds)) <= closes
+            ]
+        return self._graces[node, seconds]
 
     @cached_property
     def _allocs_on(self) -> Counter[str]:

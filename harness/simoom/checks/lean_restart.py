@@ -19,13 +19,28 @@ _MOST_ALLOCS_KEPT = 50  # Above this an agent collects unasked.
 
 def lean_restart(history: History) -> Iterator[Finding]:
     """A restarted agent does not take up finished allocs that it had collected."""
-    collected: dict[str, dict[Alloc, AgentHolds]] = {}
+    by_node: dict[str, list[AgentHolds]] = {}
     for holds in history.of(AgentHolds):
-        gone = collected.setdefault(holds.node, {})
+        by_node.setdefault(holds.node, []).append(holds)
+    for node, answers in by_node.items():
+        yield from _judge_node(history, history.view(_by_node).get(node, []), answers)
+
+
+def _judge_node(
+    history: History, allocs: list[Alloc], answers: list[AgentHolds]
+) -> Iterator[Finding]:
+    """One sweep, in which each alloc goes from unfinished to finished to gone."""
+    unfinished = sorted((a for a in allocs if a.runs), key=lambda a: -a.runs[-1].gone_by)
+    finished: list[Alloc] = []
+    gone: dict[Alloc, AgentHolds] = {}
+    for holds in answers:
+        while unfinished and unfinished[-1].runs[-1].gone_by <= holds.earliest:
+            finished.append(unfinished.pop())
         directories = set(holds.directories)
-        for alloc in history.view(_by_node).get(holds.node, ()):
-            if alloc.id not in directories and _was_collected(history, alloc, holds):
-                gone.setdefault(alloc, holds)
+        for alloc in finished:
+            if alloc.id not in directories and not _was_wiped(history, alloc, holds):
+                gone[alloc] = holds
+        finished = [alloc for alloc in finished if alloc.id in directories]
         if holds.after == "start" and (finding := _judge_start(history, holds, gone)):
             yield finding
 
@@ -48,12 +63,9 @@ def _by_node(history: History) -> dict[str, list[Alloc]]:
     return allocs
 
 
-def _was_collected(history: History, alloc: Alloc, holds: AgentHolds) -> bool:
-    """Its directory is gone, and that was the agent's doing."""
-    if not alloc.runs or alloc.runs[-1].gone_by > holds.earliest:
-        return False
-    wipes = history.view(Acts).on(holds.node, "wipe", start=alloc.first.earliest, end=holds.at)
-    return not wipes
+def _was_wiped(history: History, alloc: Alloc, holds: AgentHolds) -> bool:
+    """Then its missing directory is not the agent's doing."""
+    return bool(history.view(Acts).on(holds.node, "wipe", start=alloc.first.earliest, end=holds.at))
 
 
 def _judge_start(
@@ -68,19 +80,21 @@ def _judge_start(
         (act.end for act in damage if act.options.get("how") == "rollback"), default=-1.0
     )
     undisturbed = _collected_nothing_since(history, start, holds)
-    at_stake = [
-        alloc
-        for alloc, seen in gone.items()
-        if (undisturbed or seen.at <= start.earliest)
-        and (state := alloc.at(start.earliest))
-        and state.status in ("complete", "failed")
-        and alloc.first.earliest > rolled_back
-        and not (alloc.removed and alloc.removed.at < start.earliest)
-    ]
-    runners = set(holds.runners)
-    taken = [alloc for alloc in at_stake if alloc.id in runners]
+
+    def is_at_stake(alloc: Alloc) -> bool:
+        state = alloc.at(start.earliest)
+        return (
+            (undisturbed or gone[alloc].at <= start.earliest)
+            and state is not None
+            and state.status in ("complete", "failed")
+            and alloc.first.earliest > rolled_back
+            and not (alloc.removed and alloc.removed.at < start.earliest)
+        )
+
+    held = (history.allocs[id] for id in holds.runners if id in history.allocs)
+    taken = [alloc for alloc in held if alloc in gone and is_at_stake(alloc)]
     if not taken:
-        return Held(holds.node) if at_stake else None
+        return Held(holds.node) if any(map(is_at_stake, reversed(gone))) else None
     how_many = "1 finished alloc" if len(taken) == 1 else f"{len(taken)} finished allocs"
     seen = gone[taken[0]]
     story = stories.story(

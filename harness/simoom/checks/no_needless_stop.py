@@ -4,7 +4,8 @@ A process is ended by a fault, by its agent, or by its agent on the server's ord
 no cause in itself: it needs one too.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from math import inf
 
 from simoom.checks import stories
@@ -53,7 +54,7 @@ def _has_cause(history: History, job: Job, alloc: Alloc, run: Run, blow: Record)
     ):
         return True
     return (
-        _was_unhealthy(alloc, blow)
+        _was_unhealthy(history, alloc, blow)
         or is_poststop(alloc, run)
         or _was_forgotten(history, job, alloc, blow)
         or _hit_by_fault(history, run, blow)
@@ -79,13 +80,22 @@ def _was_forgotten(history: History, job: Job, alloc: Alloc, blow: Record) -> bo
     return gone and bool(history.view(Acts).on(SERVER, *DAMAGE, end=blow.at))
 
 
-def _was_unhealthy(alloc: Alloc, blow: Record) -> bool:
+def _was_unhealthy(history: History, alloc: Alloc, blow: Record) -> bool:
     # Only what was said before the blow: the blow itself is reported as a failure too.
-    return any(
-        (state.at < blow.earliest and (state.status in CLIENT_TERMINAL or state.healthy is False))
-        or (state.status == "lost" and state.earliest <= blow.at)
-        for state in alloc.changes
-    )
+    ailing_at, lost_at = history.view(_bad_news)(alloc)
+    return ailing_at < blow.earliest or lost_at <= blow.at
+
+
+def _bad_news(history: History) -> Callable[[Alloc], tuple[float, float]]:
+    """Kept for each alloc, since one may have any number of runs."""
+
+    @cache
+    def first_moments(alloc: Alloc) -> tuple[float, float]:
+        ailing = alloc.when(lambda state: state.status in CLIENT_TERMINAL or state.healthy is False)
+        lost = (state.earliest for state in alloc.changes if state.status == "lost")
+        return ailing.at if ailing else inf, min(lost, default=inf)
+
+    return first_moments
 
 
 def _was_one_too_many(history: History, job: Job, alloc: Alloc, stop: AllocChanged) -> bool:
@@ -139,7 +149,7 @@ def _hit_by_fault(history: History, run: Run, blow: Record) -> bool:
             return True
     if acts.on(run.alloc, "kill_executor", start=run.started.earliest, end=blow.at):
         return True
-    for damage in acts.on(run.node, *DAMAGE, end=blow.at):
+    for damage in reversed(acts.on(run.node, *DAMAGE, end=blow.at)):
         # An agent may start things from a damaged state before the server puts it right.
         if run.started.earliest <= history.view(Graces).due(run.node, damage.end):
             return True
@@ -199,15 +209,19 @@ def _out_of_contact(history: History, alloc: Alloc, run: Run, blow: Record) -> b
     graces, limit = history.view(Graces), min(limits)
     if limit <= graces.longest_ttl + graces.slowness(run.node, blow.earliest - limit, blow.at):
         return True  # Even a healthy link is silent for that long.
+    silences = history.view(_silences)(run.node)
     return any(
         min(end, blow.at) - start >= limit
         and blow.earliest <= graces.due(run.node, end, GRACE + stop_seconds(alloc))
-        for start, end in _silences(history, run.node)
-        if start < blow.at and end > alloc.first.earliest
+        for start, end in silences.overlapping(alloc.first.earliest, blow.at)
     )
 
 
-def _silences(history: History, node: str) -> Spans:
+def _silences(history: History) -> Callable[[str], Spans]:
+    return cache(lambda node: _silences_of(history, node))
+
+
+def _silences_of(history: History, node: str) -> Spans:
     """The longest that the agent may have gone without a good heartbeat."""
     graces, starts = history.view(Graces), history.machine(node).starts
     contact = []

@@ -1,5 +1,6 @@
 """Work that is over stays over: a report sent twice, or a payment made twice, cannot be undone."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from math import inf
 
@@ -13,6 +14,7 @@ from simoom.history.history import History
 from simoom.history.objects import Alloc
 from simoom.history.records import AllocChanged
 from simoom.history.runs import Run
+from simoom.history.series import time_of
 
 _TERMINAL_PROMISE = "A terminal alloc never starts another process."
 _FINISHED_PROMISE = "Batch work that has exited 0 by itself never runs again."
@@ -82,7 +84,8 @@ def _could_know_of(
     if last is None or last.ended is None or last.ended.cause != "power":
         return False
     machine = history.machine(alloc.node)
-    starts = [s for s in machine.starts if last.gone_by <= s.at and s.earliest <= run.start]
+    since = bisect_left(machine.starts, last.gone_by, key=time_of)
+    starts = [s for s in machine.starts[since : since + 2] if s.earliest <= run.start]
     return (
         alloc.job is not None
         and not alloc.job.per_node

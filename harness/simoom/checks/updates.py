@@ -1,5 +1,6 @@
 """Updates that ask nothing of an alloc, and so are no cause to stop it."""
 
+from bisect import bisect_left, bisect_right
 from itertools import pairwise
 from typing import Any
 
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 from simoom.history.history import History
 from simoom.history.objects import Alloc, Job
 from simoom.history.records import AllocChanged, JobSubmitted
+from simoom.history.series import index_of
 
 
 def updates_spare(history: History, job: Job, alloc: Alloc, stop: AllocChanged) -> bool:
@@ -20,7 +22,8 @@ def updates_spare(history: History, job: Job, alloc: Alloc, stop: AllocChanged) 
         return False
     if (job.removed and job.removed.earliest <= stop.at) or job.id in history.view(_rewritten):
         return False
-    since = [c for c in job.changes if c.version >= alloc.first.version and c.index <= stop.index]
+    first = bisect_left(job.changes, alloc.first.version, key=lambda change: change.version)
+    since = job.changes[first : bisect_right(job.changes, stop.index, key=index_of)]
     versions = list(dict.fromkeys(change.version for change in since))
     unbroken = versions == list(range(alloc.first.version, alloc.first.version + len(versions)))
     if not since or not unbroken or any(change.stopped for change in since):

@@ -1,5 +1,6 @@
 """Each machine's power, agent and link, and from those, when it was reachable."""
 
+from bisect import bisect_right
 from functools import cached_property
 from math import inf
 
@@ -33,7 +34,8 @@ class Machine:
         return [start for start, _ in self.agent.stretches(lambda agent: agent.state != "down")]
 
     def start_before(self, moment: float) -> AgentChanged | None:
-        return next((start for start in reversed(self.starts) if start.earliest <= moment), None)
+        later = bisect_right(self.starts, moment, key=lambda start: start.earliest)
+        return self.starts[later - 1] if later else None
 
     @cached_property
     def reachable(self) -> Spans:

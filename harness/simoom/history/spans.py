@@ -73,6 +73,11 @@ class Spans:
         for index in range(bisect_right(self._ends, start), bisect_left(self._starts, end)):
             yield max(start, self._starts[index]), min(end, self._ends[index])
 
+    def overlapping(self, start: float, end: float) -> Iterator[Span]:
+        """The whole of each span that has a part between the two moments, latest first."""
+        for i in reversed(range(bisect_right(self._ends, start), bisect_left(self._starts, end))):
+            yield self._starts[i], self._ends[i]
+
     def before(self, moment: float) -> Iterator[Span]:
         """The parts that lie before the moment, latest first."""
         for index in reversed(range(bisect_left(self._starts, moment))):

@@ -35,7 +35,22 @@ def reconnect_choice(history: History) -> Iterator[Finding]:
 
 def _lost_the_choice(history: History, case: Reconnect, alloc: Alloc) -> AllocChanged | None:
     stop = case.stop_of(alloc)
-    return stop if stop and not stop_has_cause(history, alloc) else None
+    if stop is None or stop_has_cause(history, alloc) or _lost_to_an_elder(case, stop):
+        return None
+    return stop
+
+
+def _lost_to_an_elder(case: Reconnect, stop: AllocChanged) -> bool:
+    """An older alloc came back at about the same time and stayed. That is judged as its return."""
+    return any(
+        isinstance(report, AllocChanged)
+        and case.back.earliest - GRACE <= report.at
+        and report.index <= stop.index
+        and _is_there(elder.as_of(stop.index) or report)
+        for elder in case.rivals
+        if elder.turn < case.original.turn
+        for _, report in elder.stretches(lambda state: state.status == "unknown")
+    )
 
 
 def _had_a_later_reconnect(case: Reconnect, rival: Alloc, stop: AllocChanged) -> bool:

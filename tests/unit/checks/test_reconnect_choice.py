@@ -77,6 +77,24 @@ def test_a_power_cut_is_known_only_from_a_report_of_the_next_boot(on_at, could_k
     assert tale.violations(reconnect_choice) == WRONG * could_know
 
 
+@pytest.mark.parametrize(
+    ("stopped", "expected"),
+    [((2, 1), []), ((2, 1, 0), ["web.app[0] kept neither alloc"])],
+)
+def test_two_that_come_back_together_may_both_give_way_to_the_older(stopped, expected):
+    tale, first = away()
+    second = tale.at(20).launch("client-2", previous=first)
+    tale.at(25).cut("client-2")
+    tale.at(29).miss(second)
+    allocs = first, second, tale.at(35).launch("client-3", previous=second)
+    tale.at(40).heal("client-2")
+    tale.at(40.1).report_back(second)
+    come_back(tale, first)
+    for number in stopped:
+        tale.stop(allocs[number])
+    assert set(tale.violations(reconnect_choice)) == set(expected)
+
+
 def test_the_reboot_story_needs_no_link_between_the_allocs():
     tale, original = away(dies=True)
     replacement = tale.at(20).launch("client-2")

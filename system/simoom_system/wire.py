@@ -64,9 +64,6 @@ class Fetch(Message, frozen=True):
 
 class Fetched(Message, frozen=True):
     allocs: list[Allocation]  # Each with its job. Those since collected are left out.
-    # The fetched allocs that must wait to start: the predecessor is neither client-terminal nor
-    # `unknown`. The server raises a waiting alloc's AllocModifyIndex when that changes.
-    waiting: list[str]
 
 
 class AllocUpdate(Struct, frozen=True, array_like=True):
@@ -76,7 +73,6 @@ class AllocUpdate(Struct, frozen=True, array_like=True):
     healthy: bool | None
     # False if a main task's process died, or was started anew, since the last good contact.
     lived_through: bool
-    stopped_for_silence: bool  # By `stop_on_client_after`.
     deployment_id: str = ""  # The one that `healthy` speaks for.
 
 

@@ -123,9 +123,7 @@ class Bench:
             started_at=(lived and known.started_at) or to_datetime(self.now),
             finished_at=to_datetime(self.now) if ended else None,
         )
-        update = AllocUpdate(
-            alloc.id, status, {"main": task}, healthy, lived, False, alloc.deployment_id
-        )
+        update = AllocUpdate(alloc.id, status, {"main": task}, healthy, lived, alloc.deployment_id)
         self.write(lambda write: take_update(write, self[alloc], update))
 
     def run_pending(self):

@@ -21,7 +21,6 @@ class ScriptedServer:
         self.sync_index = None
         self.refuses_reports = False
         self.allocs = {}
-        self.waiting = []
         self.updates = {}
         self.requests = []
         self._pulls = []
@@ -33,7 +32,7 @@ class ScriptedServer:
     def accept(self, connection):
         return SimpleNamespace(received=partial(self._received, connection), closed=lambda: None)
 
-    def place(self, *tasks, type="service", waiting=False, group=None, **fields):
+    def place(self, *tasks, type="service", group=None, **fields):
         alloc_id = f"alloc-{self.index + 1}"
         groups = (TaskGroup(name="app", tasks=tasks, **(group or {})),)
         self.allocs[alloc_id] = Allocation(
@@ -47,8 +46,6 @@ class ScriptedServer:
             create_index=self.index + 1,
             **fields,
         )
-        if waiting:
-            self.waiting.append(alloc_id)
         self.change(alloc_id)
         return alloc_id
 
@@ -98,7 +95,7 @@ class ScriptedServer:
                 answer(wire.Lease(self.ttl_seconds))
             case wire.Fetch(alloc_ids=ids):
                 found = [self.allocs[each] for each in ids if each in self.allocs]
-                answer(wire.Fetched(found, self.waiting))
+                answer(wire.Fetched(found))
             case wire.Pull(node_id=self.node_id, after_index=after) if after == self.index:
                 self._pulls.append(answer)
             case wire.Pull(node_id=self.node_id):

@@ -30,7 +30,7 @@ class AllocRunner:
         self._context = context
         self._on_change = on_change
         self._confirmed = False
-        self._waiting = False
+        self._waiting = False  # For its predecessor, which holds back the first start.
         self._woken = False
         self._stopping = False
         self._silenced = any(record.silenced for record in records.values())
@@ -60,20 +60,18 @@ class AllocRunner:
         return any(task.record.interrupted for task in self._mains)
 
     def status(self) -> AllocUpdate:
-        cut_short = self._silenced and not all(task.state.succeeded for task in self._mains)
         return AllocUpdate(
             id=self.alloc.id,
             client_status=lifecycle.client_status(self._tasks),
             task_states={task.task.name: task.state for task in self._tasks},
             healthy=self._health.healthy,
             lived_through=not self.was_interrupted,
-            stopped_for_silence=cut_short,
             deployment_id=self.alloc.deployment_id,
         )
 
-    def confirm(self, alloc: Allocation, *, waiting: bool) -> None:
-        """Take the server's current word. `waiting` holds back the first start."""
-        self.alloc, self._waiting, self._confirmed = alloc, waiting, True
+    def confirm(self, alloc: Allocation) -> None:
+        """Take the server's current word."""
+        self.alloc, self._waiting, self._confirmed = alloc, bool(alloc.waits_for), True
         specs = {task.name: task for task in alloc.group.tasks}
         for task in self._tasks:
             task.alloc, task.task = alloc, specs.get(task.task.name, task.task)

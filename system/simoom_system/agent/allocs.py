@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+from msgspec.structs import replace
+
 from simoom_system import wire
 from simoom_system.agent.alloc_runner import AllocRunner
 from simoom_system.agent.collector import Collector
@@ -39,7 +41,7 @@ class Allocs:
         for alloc in sorted(state.allocs.values(), key=lambda alloc: alloc.create_index):
             stored = state.tasks.get(alloc.id)
             if stored is None:  # Only under restore-without-local-state.
-                self._add(alloc, {}).confirm(alloc, waiting=False)
+                self._add(alloc, {}).confirm(replace(alloc, waits_for=""))
                 continue
             records = task_records(disk, alloc, stored)
             finished = all(record.state.state == "dead" for record in records.values())
@@ -66,7 +68,7 @@ class Allocs:
             return True
         return not entry.client_terminal or Defect.PULL_TERMINAL_ALLOCS in self._defects
 
-    def take(self, alloc: Allocation, *, waiting: bool) -> None:
+    def take(self, alloc: Allocation) -> None:
         runner = self.runners.get(alloc.id)
         if runner is None or not runner.is_destroyed:
             self._context.database.save_allocs([alloc])
@@ -74,7 +76,7 @@ class Allocs:
             stored = self._leftovers.get(alloc.id, {})
             runner = self._add(alloc, task_records(self._context.host.disk, alloc, stored))
         self._unheard.pop(alloc.id, None)
-        runner.confirm(alloc, waiting=waiting)
+        runner.confirm(alloc)
         status = runner.status()
         if (status.client_status, status.task_states) != (alloc.client_status, alloc.task_states):
             self._reporter.insist(status)

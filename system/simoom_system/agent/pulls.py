@@ -76,6 +76,6 @@ class Puller:
             fetched = await self._call(wire.Fetch(alloc_ids))
             assert isinstance(fetched, wire.Fetched)
             for alloc in fetched.allocs:
-                allocs.take(alloc, waiting=alloc.id in fetched.waiting)
+                allocs.take(alloc)
                 await asyncio.sleep(0)  # Each takes a commit, and heartbeats must not wait for all.
         allocs.sweep()

@@ -38,7 +38,7 @@ class AllocLists:
 
     def fetch(self, fetch: wire.Fetch) -> wire.Fetched:
         allocs = [alloc for alloc in map(self._state.allocs.get, fetch.alloc_ids) if alloc]
-        return wire.Fetched(allocs, [alloc.id for alloc in allocs if alloc.waits_for])
+        return wire.Fetched(allocs)
 
     def _written(self, write: Write) -> None:
         changed = (self._state.allocs[alloc_id] for alloc_id in write.allocs)

@@ -121,7 +121,7 @@ def test_silence_stops_every_task_at_once_without_shutdown_delay(rig):
     assert [9 <= run.signalled - cut <= 10.1 for run in rig.runs()] == [True] * 4
     rig.inject(Heal())
     rig.sleep(3)
-    assert all(rig.server.updates[alloc].stopped_for_silence for alloc in allocs)
+    assert [rig.server.status(alloc) for alloc in allocs] == ["complete"] * 2
 
 
 def test_a_limit_shorter_than_the_lease_stops_nothing_on_a_healthy_link():

@@ -102,10 +102,9 @@ def test_a_finished_leader_stops_the_rest(rig):
 
 
 def test_an_alloc_waits_for_its_predecessor(rig):
-    alloc = rig.place(waiting=True, then_sleep=30)
+    alloc = rig.place(waits_for="predecessor", then_sleep=30)
     assert rig.runs() == []
-    rig.server.waiting.clear()
-    rig.server.change(alloc)
+    rig.server.change(alloc, waits_for="")
     rig.sleep(1)
     assert len(rig.alive()) == 1
 

@@ -11,14 +11,11 @@ from simoom.report.timeline.shapes import Bar, Block, Lane, Row, pack, period, s
 
 # In a larger cluster, the lanes in which nothing went wrong are drawn slim, and last.
 MOST_FULL_LANES = 12
-# The faults that leave no span of their own.
-_INSTANT_FAULTS = (
-    "kill_task",
-    "kill_executor",
-    "reset_connections",
-    "save_state",
-    "corrupt_state",
-    "wipe",
+# These show as a span of the link, the agent or the power. Any other fault gets a mark.
+_FAULTS_WITH_SPANS = (
+    *("partition", "latency", "throttle", "heal"),
+    *("kill_agent", "stop_agent", "start_agent", "restart_agent", "pause", "resume"),
+    *("power_off", "power_on", "reboot"),
 )
 _LABEL_SHARE = 0.08  # Of the chart's width: about what a fault's label needs.
 _MOST_FAULT_ROWS = 4
@@ -90,7 +87,7 @@ def _link_trouble(link: LinkChanged) -> str:
 def _instant_faults(history: History) -> dict[str, list[Bar]]:
     marks: dict[str, list[Bar]] = defaultdict(list)
     for fault in history.of(FaultLanded):
-        if fault.keyword in _INSTANT_FAULTS:
+        if fault.keyword not in _FAULTS_WITH_SPANS:
             runs = history.runs_by_alloc.get(str(fault.options.get("alloc")))
             node = runs[0].node if runs else str(fault.options.get("node"))
             options = [f"{key}: {value}" for key, value in fault.options.items()]

@@ -12,7 +12,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 @functools.cache
 def _engine_problem():
-    from simoom.targets.docker.manage import engine_problem
+    from simoom.targets.docker.doctor import engine_problem
 
     return engine_problem()
 

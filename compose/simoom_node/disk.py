@@ -1,12 +1,16 @@
 """The faults' way to the data directory. Paths are relative to it, and contents are base64."""
 
 import base64
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 STEADY_READ_ATTEMPTS = 100
+# A write that fails for want of room may give back what it took, so not quite none.
+LEAST_FREE_BYTES = 16 * 1024 * 1024
+LEAST_FREE_FILES = 100
 SQLITE_SIDE_FILES = ("-journal", "-wal", "-shm")
 
 
@@ -41,6 +45,13 @@ class Disk:
 
     def empty(self, path: str) -> None:
         empty_folder(self._root / path)
+
+
+def is_full(folder: Path) -> bool:
+    """A file system that has no limit reports a size of 0."""
+    room = os.statvfs(folder)
+    lacks_bytes = room.f_blocks > 0 and room.f_bavail * room.f_frsize < LEAST_FREE_BYTES
+    return lacks_bytes or (room.f_files > 0 and room.f_favail < LEAST_FREE_FILES)
 
 
 def replace_file(file: Path, content: bytes) -> None:

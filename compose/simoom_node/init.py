@@ -23,7 +23,7 @@ from typing import Any, NoReturn
 
 from simoom_node import layout, pids, procfs, proxy
 from simoom_node.agent import Agent
-from simoom_node.disk import Disk, replace_file
+from simoom_node.disk import Disk, is_full, replace_file
 from simoom_node.hunger import Hunger
 from simoom_node.journal import Journal
 from simoom_node.runs import Runs
@@ -59,7 +59,7 @@ class Init:
         self._heard_at = self._ticked_at = time.monotonic()
         self._unread = bytearray()
         self._held: list[tuple[float, Command]] = []
-        self._told_to_halt = False
+        self._told_to_halt = self._disk_has_filled = False
         self._listen_to_signals()
         if self._lease_seconds is not None:
             self._selector.register(sys.stdin, selectors.EVENT_READ)
@@ -96,15 +96,19 @@ class Init:
             ready = [key.fileobj for key, _ in self._selector.select(LOOK_EVERY_SECONDS)]
             if self._wakeups in ready:
                 os.read(self._wakeups, 4096)
+            self._tick()  # First, so that a stall is known before anything that came of it.
             self._look()
             if sys.stdin in ready:
                 self._read_commands()
             self._answer_held()
-            self._keep_time()
+            self._watch_lease()
         self._halt("it was stopped from outside")
 
     def _look(self) -> None:
         started_at = time.monotonic()
+        if not self._disk_has_filled and is_full(self._home):
+            self._disk_has_filled = True
+            self._journal.write("disk-full")
         self._runs.look()
         self._reap()
         self._journal.looked_at = started_at
@@ -128,13 +132,13 @@ class Init:
             self._journal.write("toxiproxy-failed", detail=self._toxiproxy.obituary(status))
             self._toxiproxy = None
 
-    def _keep_time(self) -> None:
-        if self._lease_seconds is None:
-            return
-        now = time.monotonic()
-        if now - self._heard_at > self._lease_seconds:
+    def _watch_lease(self) -> None:
+        if self._lease_seconds and time.monotonic() - self._heard_at > self._lease_seconds:
             self._halt(f"no word from the harness for {self._lease_seconds:g}s")
-        if now - self._ticked_at >= TICK_EVERY_SECONDS:
+
+    def _tick(self) -> None:
+        now = time.monotonic()
+        if self._lease_seconds is not None and now - self._ticked_at >= TICK_EVERY_SECONDS:
             self._journal.write("tick", late=now - self._ticked_at - TICK_EVERY_SECONDS)
             self._ticked_at = now
             self._hunger.measure()

@@ -1,6 +1,7 @@
 """Ctrl-C and SIGTERM as one `KeyboardInterrupt`, so that clusters are removed on the way out."""
 
 import signal
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,19 +10,25 @@ from types import FrameType
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 _first: tuple[int, float] | None = None  # Which signal, and when.
+_is_holding = False
 
 
 @contextmanager
-def interruptible(*, again_after_seconds: float) -> Iterator[None]:
+def interruptible(*, again_after_seconds: float = 2.0) -> Iterator[None]:
     """One request often arrives twice, sent to the process and to its group. A signal that
     follows the first within `again_after_seconds` therefore leaves the cleaning up alone.
     """
     global _first
+    if not _hears_signals():
+        yield
+        return
 
     def interrupt(number: int, frame: FrameType | None) -> None:
         global _first
         if _first is None:
             _first = number, time.monotonic()
+            if _is_holding:
+                return
         elif time.monotonic() - _first[1] < again_after_seconds:
             return
         raise KeyboardInterrupt
@@ -36,6 +43,21 @@ def interruptible(*, again_after_seconds: float) -> Iterator[None]:
             signal.signal(number, handler)
 
 
+@contextmanager
+def interrupts_held() -> Iterator[None]:
+    """For cleaning up: a first signal that comes during the block takes effect at its end."""
+    global _is_holding
+    if _first is not None or _is_holding or not _hears_signals():
+        yield
+        return
+    _is_holding = True
+    try:
+        yield
+    finally:
+        _is_holding = False
+        raise_if_interrupted()
+
+
 def raise_if_interrupted() -> None:
     """Python drops an exception that strikes inside a finalizer, so loops ask between runs."""
     if _first is not None:
@@ -44,3 +66,7 @@ def raise_if_interrupted() -> None:
 
 def interrupted_exit_code() -> int:
     return 128 + (_first[0] if _first else signal.SIGINT)
+
+
+def _hears_signals() -> bool:
+    return threading.current_thread() is threading.main_thread()

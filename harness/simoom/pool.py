@@ -21,7 +21,7 @@ from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from typing import Any, Literal, TypeVar
 
-from simoom.interrupts import SIGNALS, interruptible, raise_if_interrupted
+from simoom.interrupts import SIGNALS, interruptible, interrupts_held, raise_if_interrupted
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -64,7 +64,8 @@ def run_all(
         while pool.busy:
             yield from pool.collect()
     finally:
-        pool.close()
+        with interrupts_held():
+            pool.close()
 
 
 class _Pool:

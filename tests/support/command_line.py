@@ -24,10 +24,10 @@ def json_lines(text):
 
 
 @contextmanager
-def simoom_process(*arguments, env=None):
+def simoom_process(*arguments, env=None, module="simoom"):
     """In a process group of its own, as a shell would start it."""
     with subprocess.Popen(
-        [sys.executable, "-m", "simoom", *map(str, arguments)],
+        [sys.executable, "-m", module, *map(str, arguments)],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,

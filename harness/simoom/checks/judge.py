@@ -1,5 +1,6 @@
 """From a history to a verdict."""
 
+import math
 import traceback
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -32,6 +33,7 @@ _NO_CHECKS: Mapping[str, Check] = MappingProxyType({})
 
 @dataclass
 class _Tally:
+    broken_since: float
     judged: dict[str, int] = field(default_factory=dict)
     violations: list[Violation] = field(default_factory=list)
     obstacles: list[Obstacle] = field(default_factory=list)
@@ -52,7 +54,9 @@ class _Tally:
             self.judged[name] += 1
         elif isinstance(finding, Violated):
             violation = Violation(name, finding)
-            float(finding.at)  # A user's check that gives no time fails here, under its own name.
+            # A user's check that gives no time fails here, under its own name.
+            if float(finding.at) > self.broken_since:
+                return
             self.judged[name] += 1
             self.violations.append(violation)
         elif isinstance(finding, Undecided):
@@ -66,7 +70,7 @@ class _Tally:
 def judge(history: History, extra: Mapping[str, Check] = _NO_CHECKS) -> Judgement:
     """Run every check that the scenario does not skip, and the user's own in `extra`."""
     header = history.header
-    tally = _Tally()
+    tally = _Tally(broken_since=_broken_since(history))
     for name, check in (*CHECKS.items(), (EXPECT, expect), *extra.items()):
         if name not in header.skip_checks:
             tally.run(name, check, history)
@@ -91,6 +95,12 @@ def judge(history: History, extra: Mapping[str, Check] = _NO_CHECKS) -> Judgemen
         cluster_seconds=max(0.0, history.ends_at - began),
         record_until=max(tally.open_until, default=None),
     )
+
+
+def _broken_since(history: History) -> float:
+    """Once the surroundings have broken, what happens or seems not to is no evidence."""
+    errors = (aborted for aborted in history.of(Aborted) if aborted.outcome == "error")
+    return min((error.earliest for error in errors), default=math.inf)
 
 
 def _obstacles(history: History) -> Iterator[Obstacle]:

@@ -16,7 +16,7 @@ def clean(
     as_json: options.Json = False,
 ) -> int:
     """Remove the remains of dead runs, and the caches."""
-    from simoom.targets.docker import manage
+    from simoom.targets.docker import cleaning
 
-    show_removed(manage.clean(caches=not keep_caches), as_json=as_json)
+    show_removed(cleaning.clean(caches=not keep_caches), as_json=as_json)
     return OK

@@ -7,9 +7,9 @@ from simoom.cli.output import show, show_json
 
 def doctor(as_json: options.Json = False) -> int:
     """Say whether this machine can run the container targets."""
-    from simoom.targets.docker import manage
+    from simoom.targets.docker.doctor import examine
 
-    diagnoses = manage.doctor()
+    diagnoses = examine()
     width = max(len(diagnosis.name) for diagnosis in diagnoses)
     for diagnosis in diagnoses:
         name, ok, detail = diagnosis.name, diagnosis.ok, diagnosis.detail

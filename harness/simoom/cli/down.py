@@ -7,7 +7,7 @@ from simoom.cli.output import show_removed
 
 def down(as_json: options.Json = False) -> int:
     """Remove the clusters left by `up` and `run --keep`."""
-    from simoom.targets.docker import manage
+    from simoom.targets.docker import by_hand
 
-    show_removed(manage.down(), as_json=as_json)
+    show_removed(by_hand.down(), as_json=as_json)
     return OK

@@ -19,16 +19,16 @@ def up(
     as_json: options.Json = False,
 ) -> int:
     """Start a cluster of containers to poke at by hand."""
-    from simoom.targets.names import check_target, is_simulated
+    from simoom.targets.names import check_target, is_simulated, profile_for
 
     chosen = options.distinct(defects)
     check_target(target, chosen, clients)
     if is_simulated(target):
         raise BadInput("`up` needs containers: give --target docker or --target nomad:VERSION")
 
-    from simoom.targets.docker import manage
+    from simoom.targets.docker import by_hand
 
-    message = manage.up(target, clients, chosen)
+    message = by_hand.up(profile_for(target), clients, chosen)
     if as_json:
         show_json({"target": target, "clients": clients, "defects": chosen, "message": message})
     else:

@@ -1,6 +1,7 @@
 """One run from start to verdict, as blocking calls. Scenario files and Python tests share it."""
 
 import contextlib
+import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -27,6 +28,8 @@ from simoom.scenario.walk import walk
 from simoom.targets.interface import Target, TargetSetup
 from simoom.targets.names import open_target
 from simoom_faults.step import Step
+
+_NOT_REMOVED = "The cluster could not be removed; try `simoom clean`"
 
 Observer = Callable[[AnyRecord], None]
 
@@ -62,7 +65,10 @@ class Session:
 
     def __exit__(self, *_: object) -> None:
         self._journal.seal([self._aborted(Inconclusive("the run was interrupted"))])
-        self._remove_cluster(keep=False)
+        try:
+            self._remove_cluster(keep=False)
+        except HarnessError as error:  # It must not take the place of an interrupt.
+            logging.getLogger("simoom").warning("simoom: %s. %s", _NOT_REMOVED, error)
 
     @property
     def performer(self) -> Performer:
@@ -127,12 +133,12 @@ class Session:
             self._remove_cluster(keep=self._options.keep)
         except HarnessError as error:
             failure = failure or str(error)
-            self._kept = f"The cluster could not be removed; try `simoom clean`. {error}"
+            self._kept = f"{_NOT_REMOVED}. {error}"
         if self._history_path is not None:
             save_run_files(self._history_path.parent, scenario, logs)
         history = History(self._header, self._journal.records)
         judgement = judgement or judge(history, self._options.checks)
-        if failure and judgement.verdict != "violation":
+        if failure and judgement.verdict not in ("violation", "error"):
             judgement = replace(judgement, verdict="error", reason=failure)
         return RunResult(
             history=history,
@@ -197,7 +203,7 @@ class Session:
         outcome, message = outcome_of(error)
         assert outcome != "done"
         assert outcome != "failed"
-        at = self._journal.records[-1].at if self._journal.records else 0.0
+        at = max((record.at for record in self._journal.records), default=0.0)
         return Aborted(at=at, outcome=outcome, message=message)
 
     @contextlib.contextmanager

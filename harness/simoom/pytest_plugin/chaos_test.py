@@ -16,6 +16,7 @@ from simoom.engine.result import RunResult
 from simoom.engine.session import Session
 from simoom.errors import BadInput
 from simoom.history.records import ClusterShape
+from simoom.interrupts import interruptible
 from simoom.pytest_plugin.allure_view import AllureView
 from simoom.pytest_plugin.cases import scenario_name
 from simoom.pytest_plugin.settings import own_checks, settings_of
@@ -74,15 +75,16 @@ class ChaosTest:
 
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as cleanup:
+            cleanup.enter_context(interruptible())  # pytest would die of SIGTERM on the spot.
             cleanup.enter_context(self._session)
             # A cluster that fails to start fails the first step, and so the test, not its set-up.
             with contextlib.suppress(StepsEnded):
                 self._session.start()
-            cleanup.pop_all()
+            self._cleanup = cleanup.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._session.__exit__()
+        self._cleanup.close()
 
     def cluster(self) -> Cluster:
         return Cluster(self._session, self._item.path.parent, self.perform, self._view.masks)

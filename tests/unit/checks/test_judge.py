@@ -53,6 +53,13 @@ def test_a_violation_outranks_an_error():
     assert judge(tale.history(settled=False)).verdict == "violation"
 
 
+@pytest.mark.parametrize(("since", "outcome"), [(4, "error"), (6, "violation")])
+def test_what_follows_a_breakdown_of_the_surroundings_is_no_violation(since, outcome):
+    tale = crashed()  # At 5s.
+    tale.at(30, slack=30 - since).add(Aborted, outcome="error", message="Docker fell silent")
+    assert judge(History(tale.header, tale.records)).verdict == outcome
+
+
 def test_no_pass_without_a_settled_end():
     tale, _ = healthy()
     assert judge(tale.history(settled=False)).verdict == "inconclusive"

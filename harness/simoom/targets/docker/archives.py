@@ -13,18 +13,24 @@ from typing import IO
 import docker
 from docker.errors import NotFound
 
+from simoom.errors import HarnessError
+
 
 @contextmanager
 def archive_of(files: Mapping[str, Path]) -> Iterator[IO[bytes]]:
     """By name, in the order given, and the same whoever owns the files and however old they are."""
     with tempfile.TemporaryFile() as archive:
-        with tarfile.open(fileobj=archive, mode="w") as tar:
-            for name, path in files.items():
-                entry = tarfile.TarInfo(name)
-                entry.size = path.stat().st_size
-                entry.mode = 0o755
-                with path.open("rb") as content:
-                    tar.addfile(entry, content)
+        try:
+            with tarfile.open(fileobj=archive, mode="w") as tar:
+                for name, path in files.items():
+                    entry = tarfile.TarInfo(name)
+                    entry.size = path.stat().st_size
+                    entry.mode = 0o755
+                    with path.open("rb") as content:
+                        tar.addfile(entry, content)
+        except OSError as error:
+            folder = tempfile.gettempdir()
+            raise HarnessError(f"Could not pack files for Docker in {folder}: {error}") from None
         archive.seek(0)
         yield archive
 

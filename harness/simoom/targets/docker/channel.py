@@ -42,7 +42,7 @@ class Channel:
         streams: tuple[asyncio.StreamReader, asyncio.StreamWriter],
         clock: Clock,
         listener: Listener,
-        abort: Callable[[str], None],
+        abort: Callable[[str, float], None],
     ) -> None:
         self._name = name
         self._reader, self._writer = streams
@@ -98,8 +98,13 @@ class Channel:
 
     def _fail(self, cause: str) -> None:
         if not self._ended:
-            self._abort(cause)
+            self._report(cause)
             self.close(HarnessError(cause))
+
+    def _report(self, cause: str) -> None:
+        """All was well up to the last record."""
+        stamp, clock = self._last_stamp, self._clock
+        self._abort(cause, clock.now() if stamp is None else clock.from_stamp(stamp))
 
     async def _follow(self) -> None:
         unread = bytearray()
@@ -135,7 +140,9 @@ class Channel:
                 if answer := self._waiting.get(record["id"]):
                     answer.set_result(record)
             case "toxiproxy-failed":
-                self._abort(f"the Toxiproxy of {self._name} failed: {record['detail']}")
+                self._report(f"the Toxiproxy of {self._name} failed: {record['detail']}")
+            case "disk-full":
+                self._report(f"the Docker engine's disk is full: {self._name} has no room left")
             case "halted" if record["reason"]:
                 self._fail(f"the container of {self._name} halted: {record['reason']}")
             case "halted":

@@ -4,6 +4,7 @@ On Docker Desktop that kernel is a virtual machine's. Each exchange with an init
 between its clock and ours from both sides, and the bounds loosen as fast as two clocks can drift.
 """
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable
@@ -28,8 +29,13 @@ class Reading:
 
 class Clock:
     def __init__(
-        self, record: Callable[[AnyRecord], None], local: Callable[[], float] = time.monotonic
+        self,
+        record: Callable[[AnyRecord], None],
+        local: Callable[[], float] = time.monotonic,
+        *,
+        stall_seconds: float = math.inf,
     ) -> None:
+        self._stall_seconds = stall_seconds
         self._record = record
         self._local = local
         self._origin: float | None = None
@@ -78,6 +84,12 @@ class Clock:
         while self._lateness and self._lateness[-1][1] <= seconds:
             self._lateness.pop()
         self._lateness.append((self._local(), seconds))
+
+    def note_stillness(self, who: str, seconds: float, until: float) -> None:
+        """A part of the cluster, or the harness, did not run for this long."""
+        if seconds > self._stall_seconds:
+            reason = f"{who} stood still for {seconds:.1f}s"
+            self._record(Gap(at=until, slack=seconds, of="clock", reason=reason))
 
     def recent_lateness(self) -> float:
         while self._lateness and self._lateness[0][0] < self._local() - LATENESS_MEMORY_SECONDS:

@@ -13,18 +13,17 @@ from docker.errors import APIError, NotFound
 import simoom_node
 import simoom_system
 from simoom.errors import HarnessError, MissingTool
-from simoom.targets.docker import labels
 from simoom.targets.docker.archives import archive_of, digest_of
-from simoom.targets.docker.engine import ANSWER_WITHIN_SECONDS, SMALL_LOG, asking_docker
-from simoom.targets.docker.locks import making
-from simoom.targets.docker.profile import Architecture
+from simoom.targets.docker.engine import ANSWER_WITHIN_SECONDS, asking_docker
+from simoom.targets.docker.scratch import scratch_container
 from simoom.targets.docker.wheels import Platform, unpacked_wheels
-from simoom.targets.tools.settings import base_image, offline
+from simoom.targets.tools.download import Architecture
+from simoom.targets.tools.locks import making
+from simoom.targets.tools.settings import base_image, cache_folder, offline
 from simoom.targets.tools.toxiproxy import toxiproxy_binary
 
 REPOSITORY = "simoom-node"
 NODE_FOLDER = Path(simoom_node.__file__).parent
-BUILD_SILENCE_LIMIT_SECONDS = 600
 OLDEST_PYTHON = (3, 11)
 NAME_THE_PLATFORM = (
     "import os, sys; print(*sys.version_info[:2], os.confstr('CS_GNU_LIBC_VERSION').split('.')[1])"
@@ -48,7 +47,7 @@ def node_image(api: docker.APIClient, *, fill_cache: bool = False) -> NodeImage:
     key = hashlib.sha256("\n".join(inputs).encode()).hexdigest()[:16]
     image = NodeImage(f"{REPOSITORY}:{key}", architecture)
     if fill_cache or inspect(api, image.name) is None:
-        with making("image"):
+        with making("the node image", cache_folder() / "node" / "image"):
             wheels = unpacked_wheels(_platform(api, base["Id"], architecture))
             if inspect(api, image.name) is None:
                 _build(api, image.name, {**files, **_files_in(wheels, "tools/wheels", "*")})
@@ -106,15 +105,11 @@ def _platform(api: docker.APIClient, base: str, architecture: Architecture) -> P
         f"The base image {base_image()} needs glibc, and Python 3.11 or newer as `python3`. "
         "Name another in SIMOOM_BASE_IMAGE."
     )
-    with asking_docker("run the base image"):
-        container = api.create_container(
-            base,
-            entrypoint=["python3", "-I", "-c", NAME_THE_PLATFORM],
-            labels=labels.of_new_cluster(),
-            host_config=api.create_host_config(
-                network_mode="none", cap_drop=["ALL"], log_config=SMALL_LOG
-            ),
-        )["Id"]
+    question = ["python3", "-I", "-c", NAME_THE_PLATFORM]
+    with (
+        asking_docker("run the base image"),
+        scratch_container(api, base, entrypoint=question) as container,
+    ):
         try:
             api.start(container)
             api.wait(container, timeout=ANSWER_WITHIN_SECONDS)
@@ -125,8 +120,6 @@ def _platform(api: docker.APIClient, base: str, architecture: Architecture) -> P
             if "python3" in str(error.explanation):
                 raise unfit from None
             raise
-        finally:
-            api.remove_container(container, force=True, v=True)
     if (major, minor) < OLDEST_PYTHON:
         raise unfit
     return Platform(architecture, f"{major}.{minor}", glibc_minor)
@@ -145,7 +138,6 @@ def _build(api: docker.APIClient, name: str, files: Mapping[str, Path]) -> None:
             forcerm=True,
             decode=True,
             use_config_proxy=False,
-            timeout=BUILD_SILENCE_LIMIT_SECONDS,
         )
         _follow(progress, "build the node image")
 
@@ -154,8 +146,7 @@ def _follow(progress: Iterable[Mapping[str, Any]], purpose: str) -> None:
     output = ""
     for message in progress:
         output += message.get("stream", "")
-        if "error" in message:
+        # Engines are to drop `error`, and Podman's long had nothing else.
+        if error := message.get("errorDetail", {}).get("message") or message.get("error"):
             last_lines = output.strip().splitlines()[-8:]
-            raise HarnessError(
-                "\n".join([f"Docker could not {purpose}: {message['error']}", *last_lines])
-            )
+            raise HarnessError("\n".join([f"Docker could not {purpose}: {error}", *last_lines]))

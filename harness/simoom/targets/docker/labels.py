@@ -24,6 +24,10 @@ def of_new_cluster() -> dict[str, str]:
     }
 
 
+def name_of(cluster: str, part: str) -> str:
+    return f"simoom-{cluster}-{part}"
+
+
 def owner_is_dead(labels: Mapping[str, str]) -> bool:
     """False also where it cannot be told, as for a harness in another container."""
     if labels.get(OWNER_HOST) != _host():

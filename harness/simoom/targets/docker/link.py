@@ -8,6 +8,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import TypeVar
 
 from simoom.errors import HarnessError
 from simoom.history.records import SERVER, LinkChanged
@@ -19,6 +20,8 @@ from simoom.targets.docker.site import Site
 from simoom.targets.docker.threads import in_background, never_halfway
 from simoom.targets.docker.toxiproxy import CONTROL_PORT, Toxiproxy
 from simoom_faults.machine import LinkFaults
+
+T = TypeVar("T")
 
 PROXY = SERVER
 TWIN = f"{SERVER}-twin"
@@ -79,7 +82,7 @@ class ContainerLink:
             if self._channel is None:
                 return faults == self._recorded
             for proxy in (PROXY, TWIN):
-                if not await in_background(partial(toxics.is_applied, self._server, proxy, faults)):
+                if not await self._control(partial(toxics.is_applied, proxy=proxy, faults=faults)):
                     return False
             if (await self._channel.ask("connections", port=RPC_PORT))["bypassed"]:
                 return False
@@ -98,17 +101,22 @@ class ContainerLink:
             if self._channel is None:
                 return True
             before = await self._open_connections()
-            await in_background(lambda: self._server.set_enabled(PROXY, False))
+            await self._control(lambda server: server.set_enabled(PROXY, False))
             after = await self._open_connections()
             if self._recorded.cut != "refuse":
-                await in_background(lambda: self._server.set_enabled(PROXY, True))
+                await self._control(lambda server: server.set_enabled(PROXY, True))
             return not before & after
 
-    @property
-    def _server(self) -> Toxiproxy:
+    async def _control(self, call: Callable[[Toxiproxy], T]) -> T:
+        """If the call fails, nobody knows what the link has been doing since it began."""
         if self._site.failure:
             raise HarnessError(self._site.failure)
-        return Toxiproxy(self._client, self._control_port())
+        server, began_at = Toxiproxy(self._client, self._control_port()), self._site.clock.now()
+        try:
+            return await in_background(lambda: call(server))
+        except HarnessError as error:
+            self._site.abort(str(error), began_at)
+            raise
 
     async def _open_connections(self) -> set[int]:
         assert self._channel
@@ -117,18 +125,18 @@ class ContainerLink:
         return set()
 
     async def _apply(self) -> None:
-        faults, clock = self._faults, self._site.clock
+        faults = self._faults
         if self._channel:
-            await in_background(lambda: toxics.ready_chain(self._server, PROXY))
-        began_at = clock.now()
+            await self._control(lambda server: toxics.ready_chain(server, PROXY))
+        began_at = self._site.clock.now()
         if self._channel:
-            await in_background(lambda: toxics.apply(self._server, PROXY, faults))
+            await self._control(lambda server: toxics.apply(server, PROXY, faults))
         if faults != self._recorded:
             self._recorded = faults
             self._record(faults, began_at)
         if self._channel:
-            await in_background(lambda: toxics.ready_chain(self._server, TWIN))
-            await in_background(lambda: toxics.apply(self._server, TWIN, faults))
+            await self._control(lambda server: toxics.ready_chain(server, TWIN))
+            await self._control(lambda server: toxics.apply(server, TWIN, faults))
 
     def _record(self, faults: LinkFaults, began_at: float) -> None:
         at = self._site.clock.now()

@@ -27,8 +27,6 @@ from simoom_node import layout
 
 # Signals go by Linux's numbers, and this computer may be a Mac.
 LINUX_SIGNALS = {"SIGKILL": 9, "SIGTERM": 15, "SIGCONT": 18, "SIGSTOP": 19}
-SHORTEST_STALL_SECONDS = 1.0
-LONGEST_STALL_SECONDS = 5.0
 
 
 class ContainerMachine:
@@ -40,10 +38,7 @@ class ContainerMachine:
         self._profile = profile
         self._spec = spec
         self._launch = launch
-        # A stall longer than the grace can miss a heartbeat all by itself.
-        grace = site.setup.shape.heartbeat_grace
-        stall_seconds = min(max(grace, SHORTEST_STALL_SECONDS), LONGEST_STALL_SECONDS)
-        self._witness = Witness(spec.name, site.clock, site.record, stall_seconds)
+        self._witness = Witness(spec.name, site.clock, site.record)
         self.container = Container(site, spec.name, network, self._witness)
         self.gateway: Gateway | None = None
         self.link: ContainerLink | None = None

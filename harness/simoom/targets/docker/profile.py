@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 from simoom.targets.interface import Api, Spelling, TargetSetup
+from simoom.targets.tools.download import Architecture
 from simoom_faults.machine import StateFormat
 from simoom_node import layout
 
-Architecture = Literal["amd64", "arm64"]
 Role = Literal["server", "client"]
 
 # What every node offers. The scheduler runs as a user without privileges, who owns these folders.

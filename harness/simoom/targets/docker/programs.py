@@ -13,9 +13,11 @@ from simoom.targets.docker import labels
 from simoom.targets.docker.archives import archive_of, digest_of, read_file
 from simoom.targets.docker.channel import Channel
 from simoom.targets.docker.engine import asking_docker
-from simoom.targets.docker.locks import making
+from simoom.targets.docker.scratch import scratch_container
 from simoom.targets.docker.site import Site
 from simoom.targets.docker.threads import in_background
+from simoom.targets.tools.locks import making
+from simoom.targets.tools.settings import cache_folder
 from simoom_node.layout import PROGRAMS
 
 VOLUME = "simoom-programs"
@@ -43,20 +45,14 @@ async def path_in_node(site: Site, channel: Channel, program: Path) -> str:
 
 
 def _install(site: Site, program: Path, folder: str) -> None:
-    api = site.api
-    with making("programs"), asking_docker(f"take a copy of {program}"):
-        # It is never started: it only gives the engine a place where the volume can be written.
-        holder = api.create_container(
-            site.image.name,
-            labels=site.labels,
-            host_config=api.create_host_config(
-                network_mode="none", mounts=[mount(read_only=False)]
-            ),
-        )["Id"]
-        try:
-            if read_file(api, holder, f"{PROGRAMS}/{folder}/{COMPLETE}") is None:
-                files = {f"{folder}/bin/{program.name}": program}
-                with archive_of({**files, f"{folder}/{COMPLETE}": Path(os.devnull)}) as archive:
-                    api.put_archive(holder, PROGRAMS, archive)
-        finally:
-            api.remove_container(holder)
+    api, mounts = site.api, [mount(read_only=False)]
+    with (
+        making("a copy of a program", cache_folder() / "node" / "programs"),
+        asking_docker(f"take a copy of {program}"),
+        # It only gives the engine a place where the volume can be written.
+        scratch_container(api, site.image.name, mounts=mounts, part_of=site.labels) as holder,
+    ):
+        if read_file(api, holder, f"{PROGRAMS}/{folder}/{COMPLETE}") is None:
+            files = {f"{folder}/bin/{program.name}": program}
+            with archive_of({**files, f"{folder}/{COMPLETE}": Path(os.devnull)}) as archive:
+                api.put_archive(holder, PROGRAMS, archive)

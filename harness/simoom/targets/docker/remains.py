@@ -14,7 +14,7 @@ from simoom.targets.docker import labels
 from simoom.targets.docker.engine import ANSWER_WITHIN_SECONDS, PARALLEL_CALLS, asking_docker
 
 # Labels cannot be changed, so a cluster is marked as kept in the name of its gateway.
-KEPT_SUFFIX = "-kept"
+KEPT_GATEWAY = "gateway-kept"
 # A live cluster has a running gateway from its first seconds on; a dead one's lease stops that.
 STARTING_SECONDS = 300
 
@@ -29,7 +29,7 @@ class Found:
     @property
     def is_kept(self) -> bool:
         names = (name for each in self.containers for name in each["Names"] or ())
-        return any(name == f"/simoom-{self.id}-gateway{KEPT_SUFFIX}" for name in names)
+        return any(name == f"/{labels.name_of(self.id, KEPT_GATEWAY)}" for name in names)
 
     @property
     def is_dead(self) -> bool:
@@ -55,8 +55,15 @@ def find_clusters(api: docker.APIClient, id: str | None = None) -> list[Found]:
         for network in api.networks(filters=filters):
             cluster_of(network).networks.append(network)
         for container in api.containers(all=True, filters=dict(filters)):
-            cluster_of(container).containers.append(container)
+            if _was_made_by_us(container):
+                cluster_of(container).containers.append(container)
     return list(found.values())
+
+
+def _was_made_by_us(container: dict[str, Any]) -> bool:
+    """One that somebody runs from a `docker commit` of a node has the node's labels too."""
+    prefix = f"/{labels.name_of(container['Labels'][labels.CLUSTER], '')}"
+    return any(name.startswith(prefix) for name in container["Names"] or ())
 
 
 def remove_clusters(api: docker.APIClient, clusters: list[Found]) -> None:

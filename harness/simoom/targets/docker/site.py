@@ -32,7 +32,7 @@ class Site:
         self._calls = ThreadPoolExecutor(PARALLEL_CALLS)
 
     def name_of(self, part: str) -> str:
-        return f"simoom-{self.id}-{part}"
+        return labels.name_of(self.id, part)
 
     async def docker(self, purpose: str, call: Callable[[docker.APIClient], T]) -> T:
         """`purpose` completes "Docker could not ..."."""
@@ -43,11 +43,12 @@ class Site:
         if self._is_recording:
             self.setup.record(record)
 
-    def abort(self, cause: str) -> None:
-        """The surroundings broke. The first cause is kept, since others follow from it."""
+    def abort(self, cause: str, since: float) -> None:
+        """The surroundings broke, at worst as early as `since`. Later causes follow from this."""
         if self.failure is None:
             self.failure = cause
-            self.record(Aborted(at=self.clock.now(), outcome="error", message=cause))
+            at = max(self.clock.now(), since)
+            self.record(Aborted(at=at, slack=at - since, outcome="error", message=cause))
 
     def stop_recording(self) -> None:
         self._is_recording = False

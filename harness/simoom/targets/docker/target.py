@@ -1,7 +1,6 @@
 """A cluster of containers. docs/containers.md draws it."""
 
 import asyncio
-import time
 from collections.abc import Coroutine
 from contextlib import closing, suppress
 from random import Random
@@ -12,26 +11,30 @@ import docker
 
 from simoom.errors import HarnessError
 from simoom.history.records import SERVER
+from simoom.interrupts import interrupts_held
 from simoom.targets.docker import networks, remains
 from simoom.targets.docker.api import NodeApi, new_session
 from simoom.targets.docker.clock import Clock
-from simoom.targets.docker.container import LOOPBACK, Container
+from simoom.targets.docker.container import LOOK_AGAIN_SECONDS, LOOPBACK, Container
 from simoom.targets.docker.engine import connect
 from simoom.targets.docker.gateway import Gateway
 from simoom.targets.docker.image import node_image
 from simoom.targets.docker.machine import ContainerMachine
-from simoom.targets.docker.profile import HTTP_PORT, NodeSpec, Profile, Role
+from simoom.targets.docker.profile import HTTP_PORT, Launch, NodeSpec, Profile, Role
+from simoom.targets.docker.pulse import Pulse
 from simoom.targets.docker.site import Site
 from simoom.targets.docker.threads import LoopThread, in_background, side_by_side
 from simoom.targets.docker.toxiproxy import CONTROL_PORT
 from simoom.targets.interface import Spelling, TargetSetup
+from simoom.targets.tools.download import Architecture
 from simoom_faults.machine import Machine
 from simoom_node import layout
 
 T = TypeVar("T")
 
 LEAST_STREAM_LAG_SECONDS = 0.1
-PULSE_SECONDS = 0.05
+SHORTEST_STALL_SECONDS = 1.0
+LONGEST_STALL_SECONDS = 5.0
 SERVER_READY_WITHIN_SECONDS = 30.0
 
 
@@ -39,7 +42,10 @@ class ContainerTarget:
     def __init__(self, setup: TargetSetup, profile: Profile) -> None:
         self._setup = setup
         self._profile = profile
-        self._clock = Clock(lambda record: self._started.record(record))
+        # A stall longer than the grace can miss a heartbeat all by itself.
+        stall = min(max(setup.shape.heartbeat_grace, SHORTEST_STALL_SECONDS), LONGEST_STALL_SECONDS)
+        self._clock = Clock(lambda record: self._started.record(record), stall_seconds=stall)
+        self._pulse = Pulse(self._clock)
         self._thread = LoopThread()
         self._api: docker.APIClient | None = None
         self._site: Site | None = None
@@ -48,7 +54,6 @@ class ContainerTarget:
         self._gateways: list[Gateway] = []
         self._outside: networks.Network | None = None
         self._random: dict[str, Random] = {}
-        self._pulse_due_at = float("inf")
         self._is_up = False
         self.saved_states: dict[str, bytes] = {}
 
@@ -71,13 +76,17 @@ class ContainerTarget:
         return self._started.id
 
     @property
+    def failure(self) -> str | None:
+        return self._site.failure if self._site else None
+
+    @property
     def clock_error(self) -> float:
         return self._clock.error
 
     @property
     def stream_lag(self) -> float:
         """A change waits for the server's processor and for ours; lateness shows how long."""
-        late_seconds = max(self._clock.recent_lateness(), time.monotonic() - self._pulse_due_at)
+        late_seconds = max(self._clock.recent_lateness(), self._pulse.late_seconds)
         return LEAST_STREAM_LAG_SECONDS + 2 * late_seconds
 
     def now(self) -> float:
@@ -95,14 +104,13 @@ class ContainerTarget:
     async def start(self) -> None:
         api = self._api = await in_background(connect)
         image = await in_background(lambda: node_image(api))
+        # This may download for minutes, and a cluster that stays empty so long counts as dead.
+        server_plan = await self._plan(SERVER, "server", image.architecture)
         site = self._site = Site(api, image, self._setup, self._clock)
         self._session = new_session()
-        self._pulse = asyncio.create_task(self._take_pulse())
         self._inside = await networks.create_inside(site)
-        server = await self._new_machine(SERVER, "server")
-        clients = [
-            await self._new_machine(name, "client") for name in self._setup.shape.client_names
-        ]
+        server = self._new_machine(*server_plan)
+        clients = [await self._new_client(name) for name in self._setup.shape.client_names]
         # The server goes first, so that all the rest is made while it elects itself.
         await server.create(server.container.address)
         await server.power_on()
@@ -113,10 +121,11 @@ class ContainerTarget:
         )
         await self._await_server()
         await side_by_side(*(client.power_on() for client in clients))
+        self._taking_pulse = asyncio.create_task(self._pulse.take())
         self._is_up = True
 
     async def add_client(self, name: str) -> None:
-        client = await self._new_machine(name, "client")
+        client = await self._new_client(name)
         await side_by_side(
             self._publish(f"gateway-{name}", [client]),
             client.create(self._machines[SERVER].container.address),
@@ -129,7 +138,8 @@ class ContainerTarget:
         return NodeApi(machine, self._session, node.published(HTTP_PORT), node.is_serving)
 
     async def catch_up(self) -> None:
-        await side_by_side(*(machine.catch_up() for machine in self._machines.values()))
+        parts: list[ContainerMachine | Gateway] = [*self._machines.values(), *self._gateways]
+        await side_by_side(*(part.catch_up() for part in parts))
 
     async def logs(self) -> dict[str, str]:
         made = {name: each for name, each in self._machines.items() if each.container.id}
@@ -137,24 +147,15 @@ class ContainerTarget:
         return dict(zip(made, logs, strict=True))
 
     def close(self, *, keep: bool = False) -> str | None:
-        api, self._api = self._api, None
-        if api is None or self._site is None:
-            self._thread.stop()
-            if api:
-                api.close()
-            return None
-        site, notice = self._site, None
-        site.stop_recording()
+        notice = None
         try:
-            if keep and self._is_up and not site.failure:
+            if self._site:
+                self._site.stop_recording()
+            if keep and self._is_up and not self.failure:
                 notice = self.run(self._release())
         finally:
-            self.run(self._hang_up())
-            self._thread.stop()
-            site.finish_calls()
-            with closing(api):
-                if notice is None:
-                    remains.remove_clusters(api, remains.find_clusters(api, site.id))
+            with interrupts_held():
+                self._let_go(remove=notice is None)
         return notice
 
     @property
@@ -162,13 +163,21 @@ class ContainerTarget:
         assert self._site, "the target has not been started"
         return self._site
 
-    async def _new_machine(self, name: str, role: Role) -> ContainerMachine:
-        site, setup = self._started, self._setup
-        architecture = site.image.architecture
+    async def _plan(
+        self, name: str, role: Role, architecture: Architecture
+    ) -> tuple[NodeSpec, Launch]:
+        setup = self._setup
         spec = NodeSpec(name=name, role=role, architecture=architecture, defects=setup.defects)
-        launch = await in_background(lambda: self._profile.launch(setup, spec))
-        self._machines[name] = ContainerMachine(site, self._profile, spec, launch, self._inside)
-        return self._machines[name]
+        return spec, await in_background(lambda: self._profile.launch(setup, spec))
+
+    def _new_machine(self, spec: NodeSpec, launch: Launch) -> ContainerMachine:
+        machine = ContainerMachine(self._started, self._profile, spec, launch, self._inside)
+        self._machines[spec.name] = machine
+        return machine
+
+    async def _new_client(self, name: str) -> ContainerMachine:
+        architecture = self._started.image.architecture
+        return self._new_machine(*await self._plan(name, "client", architecture))
 
     async def _publish(self, gateway_name: str, machines: list[ContainerMachine]) -> None:
         ports = [port for machine in machines for port in machine.ports]
@@ -190,17 +199,11 @@ class ContainerTarget:
                     with suppress(ConnectionError):
                         if await self._profile.server_is_ready(self.api(SERVER)):
                             return
-                    await asyncio.sleep(PULSE_SECONDS)
+                    await asyncio.sleep(LOOK_AGAIN_SECONDS)
 
     async def _sweep(self) -> None:
         with suppress(HarnessError):  # Another run's remains are no reason to fail this one.
             await self._started.docker("sweep", remains.sweep)
-
-    async def _take_pulse(self) -> None:
-        while True:
-            self._pulse_due_at = time.monotonic() + PULSE_SECONDS
-            await asyncio.sleep(PULSE_SECONDS)
-            self._clock.note_lateness(time.monotonic() - self._pulse_due_at)
 
     def _containers(self) -> list[Container]:
         nodes = [machine.container for machine in self._machines.values()]
@@ -211,7 +214,7 @@ class ContainerTarget:
         for container in self._containers():
             if container.channel:
                 await container.channel.ask("release")
-        kept_name = site.name_of(gateway.name) + remains.KEPT_SUFFIX
+        kept_name = site.name_of(remains.KEPT_GATEWAY)
         await site.docker("keep the cluster", lambda api: api.rename(gateway.id, kept_name))
         node = site.name_of(list(self._machines)[-1])
         lines = [
@@ -228,6 +231,18 @@ class ContainerTarget:
             "Remove it with:  simoom down",
         ]
         return "\n".join(lines)
+
+    def _let_go(self, *, remove: bool) -> None:
+        self._is_up = False
+        self._thread.stop(last_work=self._hang_up)
+        api, self._api = self._api, None
+        if api is None:
+            return
+        with closing(api):
+            if self._site:
+                self._site.finish_calls()
+                if remove:
+                    remains.remove_clusters(api, remains.find_clusters(api, self._site.id))
 
     async def _hang_up(self) -> None:
         for container in self._containers():

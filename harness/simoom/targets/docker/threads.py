@@ -23,9 +23,10 @@ class LoopThread:
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
         if self._loop is None:
-            self._loop = asyncio.new_event_loop()
-            self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+            loop = asyncio.new_event_loop()
+            self._thread = threading.Thread(target=loop.run_forever, daemon=True)
             self._thread.start()
+            self._loop = loop  # Last, or an interrupt could leave a loop that nothing runs.
         future = asyncio.run_coroutine_threadsafe(work, self._loop)
         try:
             # A signal may land on any thread, but only this one runs its handler, when it wakes.
@@ -35,8 +36,10 @@ class LoopThread:
         finally:
             future.cancel()  # If the caller was interrupted, the work must not go on alone.
 
-    def stop(self) -> None:
+    def stop(self, last_work: Callable[[], Coroutine[Any, Any, None]] | None = None) -> None:
         if self._loop and self._thread:
+            if last_work:
+                self.run(last_work())
             self.run(_cancel_other_tasks())
             self._loop.call_soon_threadsafe(self._loop.stop)
             self._thread.join()
@@ -76,7 +79,11 @@ def never_halfway(
 
     @wraps(work)
     async def shielded(*args: P.args, **kwargs: P.kwargs) -> T:
-        return await asyncio.shield(work(*args, **kwargs))
+        task = asyncio.create_task(work(*args, **kwargs))
+        # Once the caller has gone, asyncio would print the failure that the record already has.
+        task.add_done_callback(lambda task: task.cancelled() or task.exception())
+        await asyncio.wait([task])
+        return task.result()
 
     return shielded
 

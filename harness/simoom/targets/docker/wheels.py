@@ -4,12 +4,12 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import simoom_node
 from simoom.errors import MissingTool
 from simoom.targets.docker.archives import digest_of
-from simoom.targets.docker.profile import Architecture
+from simoom.targets.tools.download import Architecture
+from simoom.targets.tools.locks import workshop
 from simoom.targets.tools.settings import cache_folder, offline
 
 REQUIREMENTS = Path(simoom_node.__file__).with_name("requirements.txt")
@@ -42,10 +42,9 @@ def unpacked_wheels(platform: Platform) -> Path:
             "are not in the cache, and SIMOOM_OFFLINE is set. Run `python -m "
             f"simoom.targets.docker.prepare` with a network, or copy {folder} from where it ran."
         )
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder.parent, prefix="partial-") as scratch:
-        _fetch(platform, Path(scratch, name))
-        Path(scratch, name).rename(folder)
+    with workshop(folder) as scratch:
+        _fetch(platform, scratch / name)
+        (scratch / name).rename(folder)
     return folder
 
 

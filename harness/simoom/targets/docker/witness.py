@@ -24,16 +24,11 @@ class Witness:
     """It lasts over all of the machine's lives, and knows what state they have left it in."""
 
     def __init__(
-        self,
-        node: str,
-        clock: Clock,
-        record: Callable[[records.AnyRecord], None],
-        stall_seconds: float,
+        self, node: str, clock: Clock, record: Callable[[records.AnyRecord], None]
     ) -> None:
         self._node = node
         self._clock = clock
         self._record = record
-        self._stall_seconds = stall_seconds
         self._run_count = 0
         self._live_runs: dict[int, str] = {}
         self._waits: deque[Wait] = deque()
@@ -81,9 +76,8 @@ class Witness:
 
     def _ticked(self, at: float, late_seconds: float) -> None:
         self._clock.note_lateness(late_seconds)
-        if self.is_on and late_seconds > self._stall_seconds:
-            reason = f"{self._node} stood still for {late_seconds:.1f}s"
-            self._record(records.Gap(at=at, slack=late_seconds, of="clock", reason=reason))
+        if self.is_on:
+            self._clock.note_stillness(self._node, late_seconds, at)
 
     def _waited(self, wait: Wait) -> None:
         self._waits.append(wait)

@@ -14,10 +14,10 @@ import docker
 import requests
 
 from simoom.errors import BadInput
-from simoom.targets.docker import labels
 from simoom.targets.docker.archives import archive_of, digest_of
-from simoom.targets.docker.engine import SMALL_LOG, asking_docker, connect
+from simoom.targets.docker.engine import asking_docker, connect
 from simoom.targets.docker.image import node_image
+from simoom.targets.docker.scratch import scratch_container
 from simoom.targets.nomad.agent_config import SAFE_ENVIRONMENT
 from simoom.targets.tools.settings import base_image
 
@@ -66,25 +66,14 @@ def _linux_architecture(path: Path) -> str:
 
 
 def _ask_version(api: docker.APIClient, image: str, path: Path) -> str:
-    with asking_docker(f"run {path}"):
-        container = api.create_container(
-            image,
-            entrypoint=["/tmp/nomad", "version"],
-            environment=SAFE_ENVIRONMENT,
-            labels=labels.of_new_cluster(),
-            host_config=api.create_host_config(
-                network_mode="none",
-                cap_drop=["ALL"],
-                security_opt=["no-new-privileges"],
-                log_config=SMALL_LOG,
-            ),
-        )["Id"]
-        try:
-            with archive_of({"nomad": path}) as archive:
-                api.put_archive(container, "/tmp", archive)
-            return _output(api, container)
-        finally:
-            api.remove_container(container, force=True, v=True)
+    asked = ["/tmp/nomad", "version"]
+    with (
+        asking_docker(f"run {path}"),
+        scratch_container(api, image, entrypoint=asked, environment=SAFE_ENVIRONMENT) as container,
+    ):
+        with archive_of({"nomad": path}) as archive:
+            api.put_archive(container, "/tmp", archive)
+        return _output(api, container)
 
 
 def _output(api: docker.APIClient, container: str) -> str:

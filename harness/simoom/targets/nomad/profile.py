@@ -9,11 +9,12 @@ from pathlib import Path
 import msgspec
 
 from simoom.errors import BadInput
-from simoom.targets.docker.profile import CONFIG_DIR, Architecture, Launch, NodeSpec, Role
+from simoom.targets.docker.profile import CONFIG_DIR, Launch, NodeSpec, Role
 from simoom.targets.interface import Api, TargetSetup
 from simoom.targets.nomad.agent_config import SAFE_ENVIRONMENT, agent_files
 from simoom.targets.nomad.local_binary import local_version
 from simoom.targets.nomad.releases import has_keyring, spellings_of
+from simoom.targets.tools.download import Architecture
 from simoom.targets.tools.nomad import nomad_binary
 from simoom_faults.machine import StateFormat
 

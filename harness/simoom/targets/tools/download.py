@@ -1,26 +1,23 @@
 """Fetch a program into the cache, so that the file there is either absent or whole and verified."""
 
-import shutil
 import sys
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Literal
 
 import pooch
 import requests
-from filelock import FileLock, Timeout
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 
 from simoom.errors import MissingTool
+from simoom.targets.tools.locks import making, workshop
 from simoom.targets.tools.settings import offline
 
 Architecture = Literal["amd64", "arm64"]
 
 SILENCE_LIMIT_SECONDS = 30
-OTHER_RUN_LIMIT_SECONDS = 3600
 CHUNK_BYTES = 256 * 1024
 
 
@@ -55,36 +52,22 @@ def fetch(download: Download) -> Path:
             f"{download.title} is not in the cache, and SIMOOM_OFFLINE is set. "
             f"Put {source} at {destination}"
         )
-    try:
-        destination.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{destination}.lock", timeout=OTHER_RUN_LIMIT_SECONDS):
+    with making(download.title, destination):
+        try:
             if not destination.is_file():
                 _install(download)
-    except Timeout as error:
-        raise MissingTool(
-            f"Another run is still downloading {download.title}, and holds {error.lock_file}"
-        ) from None
-    except requests.RequestException as error:
-        raise MissingTool(
-            f"Could not download {download.title} from {download.folder_url}: {_cause(error)}. "
-            f"Try again, or put the program at {destination}"
-        ) from None
-    except OSError as error:
-        raise MissingTool(
-            f"Could not write {download.title} to {destination.parent}: {error.strerror}. "
-            "SIMOOM_CACHE chooses another folder."
-        ) from None
+        except requests.RequestException as error:
+            raise MissingTool(
+                f"Could not download {download.title} from {download.folder_url}: "
+                f"{_cause(error)}. Try again, or put the program at {destination}"
+            ) from None
     return destination
 
 
 def _install(download: Download) -> None:
-    folder = download.destination.parent
-    for left_by_a_killed_run in folder.glob("partial-*"):
-        shutil.rmtree(left_by_a_killed_run)
     checksum = _published_checksum(download)
-    # Beside the destination, so that the last step is one rename.
-    with TemporaryDirectory(dir=folder, prefix="partial-") as scratch:
-        program = Path(scratch, download.file_name)
+    with workshop(download.destination) as folder:
+        program = folder / download.file_name
         with _Meter(download.title) as meter:
             transfer = pooch.HTTPDownloader(meter, CHUNK_BYTES, timeout=SILENCE_LIMIT_SECONDS)
             transfer(download.url, str(program), None)

@@ -7,6 +7,7 @@ from simoom.targets.docker.engine import connect
 from simoom_faults.agent import StartAgent
 from simoom_faults.network import Heal
 from simoom_faults.power import PowerOn
+from support.engine_relay import engine_relay
 from support.toy_cluster import ToyCluster, leftovers
 
 
@@ -14,6 +15,12 @@ from support.toy_cluster import ToyCluster, leftovers
 def engine():
     with closing(connect()) as api:
         yield api
+
+
+@pytest.fixture
+def relay():
+    with engine_relay() as relay:
+        yield relay
 
 
 @pytest.fixture(scope="module")
@@ -33,3 +40,15 @@ def toy(shared_cluster):
     shared_cluster.records.clear()
     yield shared_cluster
     assert shared_cluster.of(Aborted) == []
+
+
+@pytest.fixture
+def no_engine(monkeypatch, tmp_path):
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/docker.sock")
+
+
+@pytest.fixture
+def empty_cache(monkeypatch, tmp_path):
+    monkeypatch.setenv("SIMOOM_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("SIMOOM_OFFLINE", "1")
+    return tmp_path / "cache"

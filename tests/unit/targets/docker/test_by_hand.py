@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import requests
 
-from simoom.targets.docker import manage
+from simoom.targets.docker import by_hand, cleaning, doctor
 from simoom.targets.docker.image import node_image
 from support.toy_cluster import eventually, leftovers
 
@@ -29,18 +29,18 @@ def statuses(address):
 
 
 def test_a_cluster_that_is_up_outlives_its_maker_and_a_clean_until_down(engine):
-    up = "from simoom.targets.docker.manage import up; print(up('docker', 1, ()))"
-    notice = subprocess.check_output([sys.executable, "-c", up], text=True)
+    up = [sys.executable, "-m", "simoom", "up", "--clients", "1"]
+    notice = subprocess.check_output(up, text=True)
     id, address = re.search(r"Cluster (\w+) is up.*NOMAD_ADDR=(\S+)", notice, re.DOTALL).groups()
     try:
-        manage.clean(caches=False)
+        cleaning.clean(caches=False)
         assert statuses(address) == {"client-1": "ready"}
 
         engine.restart(f"simoom-{id}-server-1")
 
         assert list(eventually(lambda: statuses(address))) == ["client-1"]
     finally:
-        assert manage.down(id) == [f"cluster {id}"]
+        assert by_hand.down(id) == [f"cluster {id}"]
     assert leftovers(id) == []
 
 
@@ -69,6 +69,6 @@ def test_compose_starts_the_same_topology(engine):
 
 
 def test_the_doctor_tries_a_cluster():
-    findings = manage.doctor()
+    findings = doctor.examine()
     assert [finding for finding in findings if not finding.ok] == []
     assert findings[-1].name == "Trial cluster"

@@ -27,8 +27,8 @@ def follow(*frames):
             for stream, payload in frames:
                 engines.sendall(FRAME_HEADER.pack(stream, len(payload)) + payload)
         streams = await asyncio.open_connection(sock=ours)
-        witness = Witness("client-1", clock, records.append, stall_seconds=2)
-        Channel("client-1", streams, clock, witness, causes.append)
+        witness = Witness("client-1", clock, records.append)
+        Channel("client-1", streams, clock, witness, lambda cause, since: causes.append(cause))
         await streams[1].wait_closed()
 
     asyncio.run(play())

@@ -4,39 +4,8 @@ from unittest.mock import Mock, call
 import pytest
 from docker.errors import APIError
 
-from simoom.errors import MissingTool
-from simoom.targets.docker import labels, manage
-from simoom.targets.docker.image import node_image
+from simoom.targets.docker import cleaning, labels
 from simoom.targets.docker.remains import Found
-from simoom.targets.docker.wheels import Platform, unpacked_wheels
-
-
-@pytest.fixture
-def no_engine(monkeypatch, tmp_path):
-    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/docker.sock")
-
-
-@pytest.fixture
-def empty_cache(monkeypatch, tmp_path):
-    monkeypatch.setenv("SIMOOM_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setenv("SIMOOM_OFFLINE", "1")
-    return tmp_path / "cache"
-
-
-def test_no_engine_is_one_line_that_says_what_to_do(no_engine):
-    problem = manage.engine_problem()
-    assert problem.endswith("docker.sock. Install or start Docker, or use --target sim.")
-    assert "\n" not in problem
-    assert manage.doctor() == [manage.Diagnosis("Docker engine", False, problem)]
-    with pytest.raises(MissingTool, match="No Docker engine answers"):
-        manage.up("docker", 2, ())
-
-
-@pytest.mark.parametrize("address", ["tcp://engine.invalid:2375", "ssh://me@engine.invalid"])
-def test_a_remote_engine_is_refused_before_it_is_dialled(monkeypatch, address):
-    monkeypatch.setenv("DOCKER_HOST", address)
-    monkeypatch.setattr("docker.APIClient", lambda *_, **__: pytest.fail("it was dialled"))
-    assert f"{address} is remote" in manage.engine_problem()
 
 
 def test_cleaning_the_cache_spares_what_else_is_in_its_folder(no_engine, empty_cache):
@@ -46,14 +15,9 @@ def test_cleaning_the_cache_spares_what_else_is_in_its_folder(no_engine, empty_c
         (empty_cache / name).parent.mkdir(parents=True, exist_ok=True)
         (empty_cache / name).touch()
 
-    assert len(manage.clean(caches=True)) == 3
+    assert len(cleaning.clean(caches=True)) == 3
 
     assert sorted(empty_cache.rglob("*")) == [empty_cache / "nomad", empty_cache / "nomad/main.go"]
-
-
-def test_missing_wheels_are_named_when_offline(empty_cache):
-    with pytest.raises(MissingTool, match=r"Python 3\.13 on arm64.*simoom.targets.docker.prepare"):
-        unpacked_wheels(Platform("arm64", "3.13", 36))
 
 
 def test_cleaning_the_engine_takes_our_images_by_name_and_spares_what_is_in_use(
@@ -65,20 +29,12 @@ def test_cleaning_the_engine_takes_our_images_by_name_and_spares_what_is_in_use(
     api.images.return_value = [{"RepoTags": each} for each in tags]
     api.remove_image.side_effect = [None, APIError("a container uses it")]
     api.volumes.return_value = {"Volumes": [{"Name": "simoom-programs"}]}
-    monkeypatch.setattr(manage, "connect", lambda: api)
+    monkeypatch.setattr(cleaning, "connect", lambda: api)
 
-    assert manage.clean(caches=True) == ["image simoom-node:old", "volume simoom-programs"]
+    assert cleaning.clean(caches=True) == ["image simoom-node:old", "volume simoom-programs"]
 
     assert api.remove_image.call_args_list == [call("simoom-node:old"), call("simoom-node:busy")]
     api.volumes.assert_called_once_with(filters={"label": labels.CACHE})
-
-
-@pytest.mark.docker
-def test_a_missing_base_image_is_named_when_offline(engine, empty_cache, monkeypatch):
-    monkeypatch.setenv("SIMOOM_BASE_IMAGE", "simoom-test-absent:1")
-    assert "simoom-test-absent:1 is missing" in manage.engine_problem()
-    with pytest.raises(MissingTool, match="lacks the base image simoom-test-absent:1"):
-        node_image(engine)
 
 
 @pytest.mark.parametrize(

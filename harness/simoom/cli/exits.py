@@ -1,12 +1,14 @@
 """Exit codes. Only a violation may exit 1, since `git bisect run` takes that for a bad commit."""
 
+import errno
 import os
 import signal
 import sys
 import traceback
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import wraps
-from typing import ParamSpec
+from typing import ParamSpec, TextIO
 
 import typer
 
@@ -21,6 +23,8 @@ VIOLATION = 1
 BAD_INPUT = 2
 NO_VERDICT = 125
 
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
 
 def exit_code(verdicts: Collection[str]) -> int:
     if "violation" in verdicts:
@@ -31,7 +35,7 @@ def exit_code(verdicts: Collection[str]) -> int:
 def with_exit_code(command: Callable[P, int]) -> Callable[P, None]:
     @wraps(command)
     def guarded(*args: P.args, **kwargs: P.kwargs) -> None:
-        with interruptible(again_after_seconds=2.0):
+        with interruptible():
             code = _outcome(lambda: command(*args, **kwargs))
         raise typer.Exit(code)
 
@@ -43,15 +47,32 @@ def _outcome(command: Callable[[], int]) -> int:
         with results_only():
             return command()
     except SimoomError as error:
-        complain(str(error))
+        _last_words(str(error))
         return BAD_INPUT if isinstance(error, BadInput) else NO_VERDICT
     except KeyboardInterrupt:
-        complain("interrupted")
+        _last_words("interrupted")
         return interrupted_exit_code()
-    except BrokenPipeError:  # As under `| head`. The last flush must not fail again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # As under `| head`.
+        _give_up_on(sys.stdout)
         return 128 + signal.SIGPIPE
-    except Exception:
-        traceback.print_exc()
-        complain("this is a bug in Simoom")
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in _NO_ROOM:
+            _give_up_on(sys.stdout)
+            _last_words(f"cannot write {error.filename or 'the output'}: {error.strerror}")
+        else:
+            with suppress(OSError):
+                traceback.print_exc()
+            _last_words("this is a bug in Simoom")
         return NO_VERDICT
+
+
+def _last_words(message: str) -> None:
+    try:
+        complain(message)
+    except OSError:
+        _give_up_on(sys.stderr)
+
+
+def _give_up_on(stream: TextIO) -> None:
+    """Python's last flush would fail again, and change the exit code."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -28,9 +28,9 @@ def partition(now: Situation) -> Steps:
         yield Partition(reference, now.random.choice(_MODES), now.random.choice(_DIRECTIONS))
 
 
-def outage(now: Situation) -> Steps:
+def outage(now: Situation, *, collect: bool = False) -> Steps:
     cut = partial(Partition, mode=now.random.choice(_MODES))
-    return _away(now, *[cut] * 4, *[PowerOff] * 3, KillAgent, Pause)
+    return _away(now, *[cut] * 4, *[PowerOff] * 3, KillAgent, Pause, collect=collect)
 
 
 def cut_off(now: Situation) -> Steps:
@@ -41,13 +41,15 @@ def agent_outage(now: Situation) -> Steps:
     return _away(now, StopAgent, KillAgent)
 
 
-def _away(now: Situation, *ways: Callable[[str], Step]) -> Steps:
+def _away(now: Situation, *ways: Callable[[str], Step], collect: bool = False) -> Steps:
     """A client is away until the server has acted on that, and then returns."""
     if nodes := [node for node in now.clients if now.is_sound(node)]:
         node = now.victim(nodes)
         reference = yield from now.refer_to(node)
         yield now.random.choice(ways)(reference)
         yield from moments.eventful_while(now)
+        if collect and now.is_running(SERVER):  # It returns to a server that has forgotten.
+            yield Gc(SERVER)
         if now.chance(0.9):
             yield from bring_back(now, node, reference)
 
@@ -218,6 +220,7 @@ def _clients_with_state(now: Situation) -> list[str]:
     return [node for node in running if now.view.machines[node].changed_at < started_by]
 
 
+forgotten_outage = partial(outage, collect=True)
 restart_agent = partial(_hit_client, RestartAgent)
 kill_task = partial(_hit_process, KillTask)
 

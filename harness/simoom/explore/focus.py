@@ -67,10 +67,10 @@ RESTORING = Focus(
 COLLECTING = Focus(
     moves=(
         (operations.collect_on_server,),
-        (faults.outage, faults.cut_off),
+        (faults.forgotten_outage,),
         (operations.stop_job, operations.resubmit, faults.kill_task),
     ),
-    meanwhile=(operations.collect_on_server, operations.collect_on_server, operations.stop_job),
+    meanwhile=(operations.stop_job, operations.update, faults.kill_task),
     type_weights={"service": 3, "batch": 4, "system": 1, "sysbatch": 1},
     failing=0.3,
     with_two_groups=0.6,  # So that a job is often finished in part.

@@ -34,6 +34,19 @@ _MOST_RECORDS = 1000
 _RUNAWAY_RECORDS = 20_000
 _RECORDS_PER_ALLOC = 200
 
+_LAST_MOVES: Weights = {
+    operations.scale: 3,
+    operations.stop_job: 2,
+    operations.drain: 2,
+    operations.update: 1,
+    operations.stop_alloc: 1,
+    operations.add_client: 1,
+    operations.collect_on_server: 1,
+    faults.restart_agent: 1,
+    faults.hit_server: 1,
+    faults.wipe: 1,
+}
+
 
 def run_seed(
     options: RunOptions,
@@ -97,6 +110,10 @@ def _story(now: Situation, focus: Focus) -> Steps:
     # The harness would heal at once, and work must also run without that.
     if faults.any_stands(now) and now.chance(0.6):
         yield from moments.long_while(now)
+    # Last, it disturbs nothing that the seed was after, and may bring out what that left behind.
+    if now.chance(0.5) and now.now <= ends_at:
+        yield from _one_of(now, pauses)
+        yield from _one_of(now, _LAST_MOVES)
 
 
 def _interludes(now: Situation, focus: Focus) -> Callable[[], Steps]:

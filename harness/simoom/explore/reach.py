@@ -27,7 +27,7 @@ def reach_of(target: str) -> Reach:
             spellings=frozenset(get_args(Spelling)),
             client_counts=(1, 1, 1, 1, 1, 2, 2, 2, 2, 2, 3, 3, 5),
             heartbeats=((1.0, 2.0),) * 4 + ((1.0, 10.0), (2.0, 5.0), (5.0, 5.0), (10.0, 10.0)),
-            move_counts=(4, 6, 8, 10, 14),
+            move_counts=(3, 4, 5, 7, 10),
             longest_pause_seconds=130.0,
             story_seconds=400.0,
             reaction_seconds=0.1,

@@ -137,7 +137,14 @@ class Shrinker:
         long = is_simulated(self._options.target) and len(scenario.steps) > SHORT_ENOUGH_STEPS
         if long or scenario.cluster.clients == 1:
             self._apply(simpler_steps.machines_by_name)
-        for simplify in (simpler_setting.failing_sooner, simpler_steps.fewer_by_a_pair):
+        costly: tuple[Pass, ...] = (
+            simpler_steps.ending_in_a_sleep,
+            partial(simpler_steps.time_alone, 2),
+            partial(simpler_steps.time_alone, 3),
+            simpler_setting.failing_sooner,
+            simpler_steps.fewer_by_a_pair,
+        )
+        for simplify in costly:
             if long and self.best is before:
                 self._apply(simplify)
         return self.best is not before

@@ -95,15 +95,36 @@ def _flatter(step: Step) -> Iterator[tuple[Step, ...]]:
 
 
 def joined_pauses(scenario: Scenario, result: RunResult) -> Iterator[Scenario]:
-    """Several pauses in a row become one `settle`, or one `sleep` as long as they took."""
-    taken = steps_taken(result)
-    reached = range(min(len(taken), len(scenario.steps)))
+    """Several pauses in a row become one."""
+    reached = range(min(len(steps_taken(result)), len(scenario.steps)))
     for is_pause, group in groupby(reached, lambda index: _is_pause(scenario.steps[index])):
         first, *rest = group
-        if is_pause and rest and (ended := taken[rest[-1]].ended):
-            seconds = round(ended.at - taken[first].started.at, 6)
-            for pause in (Settle(), Sleep(float(math.ceil(seconds))), Sleep(seconds)):
-                yield spliced(scenario, first, rest[-1] + 1, pause)
+        if is_pause and rest:
+            yield spliced(scenario, first, rest[-1] + 1, Settle())
+            yield from _slept_through(scenario, result, first, rest[-1] + 1)
+
+
+def time_alone(size: int, scenario: Scenario, result: RunResult) -> Iterator[Scenario]:
+    """Steps may be needed only for the time that they take."""
+    for stop in range(min(len(steps_taken(result)), len(scenario.steps)), size - 1, -1):
+        yield from _slept_through(scenario, result, stop - size, stop)
+
+
+def ending_in_a_sleep(scenario: Scenario, result: RunResult) -> Iterator[Scenario]:
+    """The last steps may be needed only to keep the record going."""
+    for start, step in enumerate(steps_taken(result)[: len(scenario.steps) - 1]):
+        rest = Sleep(float(math.ceil(result.history.ends_at - step.started.at)))
+        yield spliced(scenario, start, len(scenario.steps), rest)
+
+
+def _slept_through(
+    scenario: Scenario, result: RunResult, start: int, stop: int
+) -> Iterator[Scenario]:
+    taken = steps_taken(result)
+    ended = taken[stop - 1].ended
+    if ended and (seconds := round(ended.at - taken[start].started.at, 6)) > 0:
+        for duration in (float(math.ceil(seconds)), seconds):
+            yield spliced(scenario, start, stop, Sleep(duration))
 
 
 def _is_pause(step: Step) -> bool:

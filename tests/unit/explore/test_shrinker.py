@@ -100,6 +100,18 @@ def test_a_long_sleep_becomes_the_shortest_round_one_that_still_fails(tmp_path):
     assert texts(scenario) == ["sleep: 30s", "pause: client-1"]
 
 
+def test_steps_that_only_pass_the_time_become_a_sleep(tmp_path):
+    def nothing_late(history):
+        for fault in history.of(FaultLanded):
+            if fault.at > 99 and fault.keyword == "pause":
+                yield Violated(fault.at, "too late")
+
+    slow = read(tmp_path, *["reboot: {node: client-1, down_for: 11s}"] * 9, "pause: client-1")
+    scenario, _ = shrunk(slow, RunOptions(checks={"nothing-late": nothing_late}))
+    assert len(scenario.steps) <= shrinker.SHORT_ENOUGH_STEPS
+    assert "sleep" in [step.keyword for step in scenario.steps]
+
+
 def test_a_step_stays_if_another_cannot_do_without_it(tmp_path):
     padded = read(
         tmp_path,

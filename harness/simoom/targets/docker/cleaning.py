@@ -1,6 +1,7 @@
 """What `simoom clean` does."""
 
 import shutil
+import sys
 from contextlib import closing, suppress
 
 import docker
@@ -21,12 +22,14 @@ CACHED = (
 
 
 def clean(*, caches: bool) -> list[str]:
-    """Remove the remains of dead runs. With `caches`, also whatever no cluster is using."""
+    """Remove the remains of dead runs. With `caches`, also those, unless a run needs them."""
     if caches and _engine_is_absent():
         return _remove_downloads()
     with closing(connect()) as api:
         removed = [str(each) for each in remains.sweep(api)]
-        if caches:
+        if caches and any(not each.is_kept for each in remains.find_clusters(api)):
+            print("simoom: the caches stay, because a run is under way", file=sys.stderr)
+        elif caches:
             removed += _remove_engine_caches(api) + _remove_downloads()
     return removed
 
@@ -40,7 +43,7 @@ def _engine_is_absent() -> bool:
 
 
 def _remove_engine_caches(api: docker.APIClient) -> list[str]:
-    """The engine refuses to remove what a container uses, so a live cluster keeps its own."""
+    """The engine refuses to remove what a container uses, so a kept cluster keeps its own."""
     ours = {"label": labels.CACHE}
     removed = []
     with asking_docker("remove its caches"):

@@ -37,6 +37,21 @@ def test_cleaning_the_engine_takes_our_images_by_name_and_spares_what_is_in_use(
     api.volumes.assert_called_once_with(filters={"label": labels.CACHE})
 
 
+def test_the_caches_stay_while_a_run_may_start_an_agent_from_them(monkeypatch, empty_cache, capsys):
+    nomad = empty_cache / "nomad/1.9.7/amd64/nomad"
+    nomad.parent.mkdir(parents=True)
+    nomad.touch()
+    api = Mock()
+    api.networks.return_value = [{"Labels": labels.of_new_cluster()}]
+    api.containers.return_value = []
+    monkeypatch.setattr(cleaning, "connect", lambda: api)
+
+    assert cleaning.clean(caches=True) == []
+
+    assert nomad.exists()
+    assert "a run is under way" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("owner", "age_seconds", "state", "name", "is_dead"),
     [

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import re
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -17,6 +18,8 @@ _LONGEST_NAME_BYTES = 200
 
 def file_name(text: str) -> str:
     """Users' text as one harmless part of a path."""
+    encoding = sys.getfilesystemencoding()  # ASCII, under some locales.
+    text = text.encode(encoding, errors="replace").decode(encoding)
     name = re.sub(r"[^\w.-]+", "-", text).encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore")
     return name.strip(".-") or "unnamed"
 

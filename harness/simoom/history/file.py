@@ -2,9 +2,11 @@
 
 import codecs
 import hashlib
+import json
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 import msgspec
 
@@ -13,12 +15,15 @@ from simoom.history.history import History
 from simoom.history.records import FORMAT, Aborted, AnyRecord, Header
 from simoom.text_files import not_utf_8
 
+Line = TypeVar("Line", bound=Header | AnyRecord)
+
 LONGEST_LINE_BYTES = 64 * 2**20
+_LONGEST_SECONDS = 1e15  # Far past any run, and sums of such times are still finite.
 
 _encoder = msgspec.json.Encoder()
 _record_decoder: msgspec.json.Decoder[AnyRecord] = msgspec.json.Decoder(AnyRecord)
 _whole_decoder = msgspec.json.Decoder(tuple[Header, list[AnyRecord]])
-_UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+_UNREADABLE = (msgspec.DecodeError, ValueError, RecursionError)
 
 
 class _Preamble(msgspec.Struct):
@@ -36,7 +41,8 @@ def digest(history: History) -> str:
     """The same for a run in memory and for its file, however that was saved."""
     # Reading it back turns a 3 that stands for a float into 3.0, as reading the file would.
     as_read = _whole_decoder.decode(_encoder.encode((history.header, history.records)))
-    return hashlib.sha256(_encoder.encode(as_read)).hexdigest()
+    # Not as JSON: whether that leaves out a default depends on the value's identity.
+    return hashlib.sha256(ascii(as_read).encode()).hexdigest()
 
 
 def read_history(path: Path | str) -> History:
@@ -76,7 +82,7 @@ def _read_header(path: Path | str, lines: Iterator[tuple[int, bytes]]) -> Header
             f"this Simoom reads (up to {FORMAT}). Upgrade Simoom."
         )
     try:
-        return msgspec.json.decode(line, type=Header)
+        return _unambiguous(msgspec.json.decode(line, type=Header), line)
     except _UNREADABLE as error:
         raise BadInput(f"{path}:{number}: bad header: {error}") from error
 
@@ -85,7 +91,7 @@ def _read_records(path: Path | str, lines: Iterator[tuple[int, bytes]]) -> list[
     records: list[AnyRecord] = []
     for number, line in lines:
         try:
-            records.append(_record_decoder.decode(line))
+            records.append(_record(line))
         except _UNREADABLE as error:
             if line.endswith(b"\n"):
                 raise BadInput(f"{path}:{number}: bad record: {error}") from error
@@ -93,3 +99,23 @@ def _read_records(path: Path | str, lines: Iterator[tuple[int, bytes]]) -> list[
             message = f"the history is cut off in line {number}"
             records.append(Aborted(at=at, outcome="inconclusive", message=message))
     return records
+
+
+def _record(line: bytes) -> AnyRecord:
+    record = _record_decoder.decode(line)
+    if abs(record.at) + abs(record.slack) > _LONGEST_SECONDS:
+        raise ValueError("its time is out of range")
+    return _unambiguous(record, line)
+
+
+def _unambiguous(decoded: Line, line: bytes) -> Line:
+    """msgspec takes the last of a repeated key. Only a line that we did not write can have one."""
+    if _encoder.encode(decoded) != line.rstrip():
+        json.loads(line, object_pairs_hook=_refuse_repeats)
+    return decoded
+
+
+def _refuse_repeats(members: list[tuple[str, object]]) -> None:
+    for key, times in Counter(key for key, _ in members).items():
+        if times > 1:
+            raise ValueError(f"{key!r} is set twice")

@@ -10,19 +10,19 @@ from typing import Any
 from simoom.errors import BadInput
 from simoom.jobspec.hcl.syntax import Node, parse_expression
 from simoom.jobspec.hcl.tokens import Document
-from simoom.jobspec.json_text import Pairs, members_at, value_at
+from simoom.jobspec.json_text import Pairs, load_json, members_at, value_at
 from simoom.jobspec.schema import JOB
 from simoom.jobspec.shapes import Shape, loose
 
 _COMMENT = "//"
 _ANY_KEYS = Shape()
-_DEFAULTS = Shape()
+_VALUES = Shape()
 _VARIABLE = Shape((loose("validation", _ANY_KEYS),), label="Name")
 _FILE = Shape(
     (
         loose("job", JOB),
         loose("variable", _VARIABLE),
-        loose("variables", _DEFAULTS),
+        loose("variables", _VALUES),
         loose("locals", _ANY_KEYS),
     )
 )
@@ -40,6 +40,12 @@ def is_hcl(top: Pairs) -> bool:
 def parse_json(document: Document) -> Node:
     """The body of a document that `load_json` has accepted."""
     return _Translator(document).body(document.text.index("{"), _FILE)
+
+
+def parse_json_values(document: Document) -> Node:
+    """The body of a variables file."""
+    load_json(document.text, document.name, document.first_line)
+    return _Translator(document).body(document.text.index("{"), _VALUES)
 
 
 class _Translator:
@@ -90,16 +96,20 @@ class _Translator:
     def _attribute_value(self, name: str, at: int, shape: Shape) -> Node:
         if shape is _VARIABLE and name == "type" and self._text[at] == '"':
             return parse_expression(self._part(value_at(self._text, at), at))
-        # A variable's default is the one place where a string is no template.
-        return self._value(at, "text" if shape in (_VARIABLE, _DEFAULTS) else "json_string")
+        # A variable's value is the one place where a string is no template.
+        return self._value(at, "text" if shape in (_VARIABLE, _VALUES) else "json_string")
 
     def _value(self, at: int, string: str) -> Node:
         members = members_at(self._text, at)
         if self._text[at] == "[":
             return self._node("tuple", at, *(self._value(start, string) for _, start in members))
         if self._text[at] == "{":
-            pairs = (self._pair(str(key), start, string) for key, start in members)
-            return self._node("object", at, *pairs)
+            pairs: dict[str, Node] = {}
+            for key, start in members:
+                if key in pairs:
+                    raise BadInput(f"{self._document.where(start)}: {key!r} is set twice")
+                pairs[str(key)] = self._pair(str(key), start, string)
+            return self._node("object", at, *pairs.values())
         if isinstance(value := value_at(self._text, at), str):
             return self._leaf(string if "{" in value else "text", value, at)
         return self._leaf(_scalar_kind(value), json.dumps(value), at)

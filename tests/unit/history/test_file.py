@@ -1,3 +1,5 @@
+import pickle
+
 import pytest
 from msgspec.structs import replace
 
@@ -39,6 +41,7 @@ def read(tmp_path):
         lambda text: b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n"),
         lambda text: text.rstrip(),
         lambda text: text + b"\n\n",
+        lambda text: text.replace(b'":', b'": '),
     ],
 )
 def test_a_history_reads_back_the_same_however_it_was_saved(history, content, read, saved_as):
@@ -52,6 +55,11 @@ def test_the_digest_follows_the_header_and_the_records(history):
     reseeded = History(replace(history.header, seed=1), history.records)
     shorter = History(history.header, history.records[:-1])
     assert len({digest(history), digest(reseeded), digest(shorter)}) == 3
+
+
+def test_the_digest_is_the_same_in_another_process(history):
+    copies = pickle.loads(pickle.dumps((history.header, history.records)))
+    assert digest(History(*copies)) == digest(history)
 
 
 def test_a_file_cut_off_anywhere_is_read_up_to_there_and_cannot_pass(content, read):
@@ -72,6 +80,9 @@ def test_a_file_cut_off_anywhere_is_read_up_to_there_and_cannot_pass(content, re
         (lambda text: b'{"type":"header","format":2}\n', "1: the history has format 2"),
         (lambda text: b'{"type":"header","format":1}\n', "1: bad header: .*release"),
         (lambda text: text.replace(b'"power"', b'"powder"', 1), "2: bad record: .*powder"),
+        (lambda text: text.replace(b'"on":', b'"on":false,"on":', 1), "2: .*'on' is set twice"),
+        (lambda text: text.replace(b'"seed":', b'"seed":1,"seed":'), "1: .*'seed' is set twice"),
+        (lambda text: text.replace(b'"at":0.0', b'"at":-1e308', 1), "2: .*out of range"),
         (lambda text: text.replace(b"server-1", b"\xff", 1), "2: bad record"),
     ],
 )

@@ -14,7 +14,8 @@ from simoom.jobspec.hcl.syntax import Node, parse, parse_expression
 from simoom.jobspec.hcl.tokens import Document
 from simoom.jobspec.hcl.types import ANY, Type, convert, type_like, type_of
 from simoom.jobspec.hcl.values import Lacking, Unfit
-from simoom.jobspec.json_text import is_json, load_json, plain
+from simoom.jobspec.hcl_in_json import parse_json_values
+from simoom.jobspec.json_text import is_json
 from simoom.jobspec.source import JobSource
 from simoom.suggestions import did_you_mean
 from simoom.text_files import read_text
@@ -150,15 +151,8 @@ class Module:
         return self.evaluator.value(expression, {})
 
     def _read_var_file(self, path: Path) -> Iterator[tuple[str, Any, str]]:
-        text = read_text(path)
-        if is_json(text):
-            try:
-                members = plain(load_json(text, str(path)))
-            except Unfit as error:
-                raise BadInput(f"{path}: {error}") from None
-            yield from ((name, value, str(path)) for name, value in members.items())
-            return
-        body = parse(Document(text, str(path), 1))
+        document = Document(read_text(path), str(path), 1)
+        body = parse_json_values(document) if is_json(document.text) else parse(document)
         for block in blocks_of(body, {}, self.evaluator):
             raise BadInput(f"{block.node.where}: a variables file holds only `name = value` lines")
         for name, node in attributes_of(body).items():

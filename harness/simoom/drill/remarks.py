@@ -57,7 +57,10 @@ def _on_cut_off_nodes(subject: Subject, group: GroupPolicy, runs: _Runs) -> Iter
     policy = group.disconnect
     replaced = runs.left(faults.LONG_PARTITION, "replacement")
     if subject.kind == "sysbatch" and runs.left(faults.LONG_PARTITION, "neither"):
-        yield "once its node has been given up, unfinished work is stopped and not run again there"
+        yield (
+            "once its node has been given up, unfinished work is stopped and not run again there. "
+            "Nomad 1.11 differs: it leaves sysbatch work alone when a node goes down"
+        )
     if not policy.replace and not policy.lost_after:
         yield (
             "replace = false has no lost_after, and without one Nomad may replace the copy anyway"

@@ -7,15 +7,17 @@ from typing import TYPE_CHECKING
 import pytest
 
 from simoom.errors import BadInput
-from simoom.pytest_plugin.cases import number_cases
+from simoom.pytest_plugin.cases import TARGET_PARAMETER, names_its_targets, number_cases
 
 if TYPE_CHECKING:
     from simoom.cluster import Cluster
     from simoom.pytest_plugin.chaos_test import ChaosTest
 
 _SCENARIO_ENDINGS = (".chaos.yaml", ".chaos.yml")
+_JOB_ENDINGS = (".nomad", ".hcl", ".json")
 _RUNNING: "pytest.StashKey[ChaosTest]" = pytest.StashKey()
-_FAILED_STEP = pytest.StashKey[Exception]()
+_ENDED_IN_SETUP = pytest.StashKey[BaseException]()
+_ENDINGS = (Exception, pytest.fail.Exception, pytest.skip.Exception)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -85,10 +87,20 @@ class _StopAtBadScenario:
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if (
             report.failed
-            and report.nodeid.lower().endswith(_SCENARIO_ENDINGS)
+            and report.nodeid.lower().endswith(_SCENARIO_ENDINGS + _JOB_ENDINGS)
             and not self._goes_on
         ):
-            pytest.exit("a scenario file was refused", returncode=2)
+            pytest.exit("a scenario or job file was refused", returncode=2)
+
+
+def pytest_sessionstart(session: pytest.Session) -> None:
+    if session.config.getini("simoom_jobs"):
+        from simoom.pytest_plugin.job_files import job_paths
+
+        try:
+            job_paths(session.config)
+        except BadInput as error:
+            pytest.exit(f"simoom_jobs: {error}", returncode=2)
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
@@ -128,9 +140,9 @@ def _paths_were_given(config: pytest.Config) -> bool:
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    if "simoom_target" in metafunc.fixturenames:
+    if TARGET_PARAMETER in metafunc.fixturenames and not names_its_targets(metafunc.definition):
         targets = metafunc.config.getoption("simoom_target") or ["sim"]
-        metafunc.parametrize("simoom_target", list(dict.fromkeys(targets)))
+        metafunc.parametrize(TARGET_PARAMETER, list(dict.fromkeys(targets)))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -149,37 +161,35 @@ def cluster(request: pytest.FixtureRequest, simoom_target: str) -> Iterator["Clu
     with ChaosTest.for_function(request.node, simoom_target) as test:
         request.node.stash[_RUNNING] = test
         yield test.cluster()
+    del request.node.stash[_RUNNING]
 
 
 @pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_runtest_setup(item: pytest.Item) -> Generator[None, None, None]:
-    """A step that fails in a fixture gives the test its verdict, like any other step."""
+    """A fixture that fails a step or skips the test leaves a run to judge, like the test itself."""
     __tracebackhide__ = True
     try:
         yield
-    except Exception as error:
-        if _RUNNING not in item.stash or not item.stash[_RUNNING].is_failed_step(error):
+    except _ENDINGS as error:
+        if _RUNNING not in item.stash or not item.stash[_RUNNING].is_judged_after(error):
             raise
-        item.stash[_FAILED_STEP] = error
+        item.stash[_ENDED_IN_SETUP] = error
 
 
 @pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     """Judge inside the call, so that a violation is the test's failure and not a teardown error."""
     __tracebackhide__ = True
-    test = item.stash.get(_RUNNING, None)
-    if test is None:
-        return (yield)
-    del item.stash[_RUNNING]
-    if failed_step := item.stash.get(_FAILED_STEP, None):
-        del item.stash[_FAILED_STEP]
-        test.judge(failed_step)
-        raise failed_step  # The test's body must not run without its fixtures.
+    if ending := item.stash.get(_ENDED_IN_SETUP, None):
+        del item.stash[_ENDED_IN_SETUP]
+        item.stash[_RUNNING].judge(ending)
+        raise ending  # The test's body must not run without its fixtures.
     error: BaseException | None = None
     try:
         yield
-    except pytest.xfail.Exception:
-        raise
-    except (Exception, pytest.fail.Exception) as raised:
+    except _ENDINGS as raised:
+        if _RUNNING not in item.stash or isinstance(raised, pytest.exit.Exception):
+            raise
         error = raised
-    return test.judge(error)
+    if _RUNNING in item.stash:  # Only now, since the body may have asked for the fixture.
+        item.stash[_RUNNING].judge(error)

@@ -12,7 +12,7 @@ from typing import cast
 import allure
 import allure_commons
 import pytest
-from allure_commons.model2 import TestResult, TestStepResult
+from allure_commons.model2 import TestResult, TestResultContainer, TestStepResult
 from allure_commons.utils import md5
 
 from simoom.engine.result import RunOptions, RunResult
@@ -58,7 +58,7 @@ class AllureView:
         else:
             identity = printable(f"{self._item.nodeid.removesuffix(self._item.name)}{name}")
         if failure is not None:
-            failure = "\n".join(map(printable, self._secrets().hide_in(failure).splitlines()))
+            failure = self.without_secrets(failure)
         beside_runs = (self._out / RESULTS_FOLDER).resolve()
         self._run = run = publish(
             result,
@@ -73,6 +73,12 @@ class AllureView:
                     body = content.read_bytes() if isinstance(content, Path) else content
                     allure.attach(body, title, media_type, extension)
                 add_shared_files(self._results, result.history.header)
+
+    def without_secrets(self, text: str) -> str:
+        return "\n".join(map(printable, self._secrets().hide_in(text).splitlines()))
+
+    def amend_fixtures(self, container: TestResultContainer) -> None:
+        _fill_places([*container.befores, *container.afters], deque(), self._secrets())
 
     def amend(self, case: TestResult) -> None:
         secrets, hidden = self._secrets(), self._secret_parameters()
@@ -134,6 +140,12 @@ def _fill_places(
 class _Amender:
     def __init__(self) -> None:
         self.waiting: AllureView | None = None
+
+    @allure_commons.hookimpl(tryfirst=True)
+    def report_container(self, container: TestResultContainer) -> None:
+        if self.waiting is not None:
+            with sparing_the_verdict("the Allure result of a fixture"):
+                self.waiting.amend_fixtures(container)
 
     @allure_commons.hookimpl(tryfirst=True)
     def report_result(self, result: TestResult) -> None:

@@ -25,6 +25,16 @@ def number_cases(collected: Iterable[object]) -> None:
                 item.stash[_NUMBER] = counts[target]
 
 
+def names_its_targets(function: pytest.Item) -> bool:
+    for mark in function.iter_markers("parametrize"):
+        names = mark.args[0] if mark.args else mark.kwargs.get("argnames", ())
+        if TARGET_PARAMETER in map(
+            str.strip, names.split(",") if isinstance(names, str) else names
+        ):
+            return True
+    return False
+
+
 def scenario_name(item: pytest.Item) -> str:
     name = getattr(item, "originalname", item.name)
     return f"{name}[{item.stash[_NUMBER]}]" if _NUMBER in item.stash else name

@@ -5,6 +5,7 @@ import traceback
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Self
+from unittest import SkipTest
 
 import pytest
 
@@ -30,6 +31,7 @@ from simoom_faults.step import Step
 Review = Callable[[RunResult], RunResult]
 
 _CLUSTER_KEYS = (*ClusterShape.__struct_fields__, "server_config", "client_config")
+_GIVING_UP = (pytest.skip.Exception, pytest.xfail.Exception, SkipTest)
 
 
 class NoVerdict(Exception):
@@ -61,12 +63,16 @@ class ChaosTest:
         for marker in reversed(markers):
             given |= marker.kwargs
         cluster = {key: given.pop(key) for key in _CLUSTER_KEYS if key in given}
-        checks = own_checks(item)
+        try:
+            checks = own_checks(item)
+        except BadInput as error:
+            pytest.exit(str(error), returncode=2)
         try:
             if any(marker.args for marker in markers):
                 raise BadInput("it takes only keywords, such as clients=3")
             scenario = read_settings({"cluster": cluster, **given}, checks)
-            check_target(target, clients=scenario.cluster.clients)
+            defects = settings_of(item.config).options.defects
+            check_target(target, defects, scenario.cluster.clients)
         except BadInput as error:
             path, line, _ = item.location
             place = f"{path}:{(line or 0) + 1}"
@@ -95,39 +101,52 @@ class ChaosTest:
             return self._session.perform(step)
 
     @staticmethod
-    def is_failed_step(error: BaseException | None) -> bool:
-        return isinstance(error, StepsEnded)
+    def is_judged_after(error: BaseException) -> bool:
+        """In a fixture. Any other exception there is an error in the test's set-up."""
+        return isinstance(error, (StepsEnded, *_GIVING_UP))
 
     def judge(self, error: BaseException | None = None) -> None:
         """Run the checks, and raise the test's outcome. `error` is what its own code raised."""
         __tracebackhide__ = True
-        own_error = None if self.is_failed_step(error) else error
         result = self._session.finish()
         if self._review is not None:
             result = self._review(result)
-        unexpected_pass = _unexpected_pass(result)
+        if isinstance(error, _GIVING_UP) and not result.judgement.violations:
+            reason = f"the test ended itself: {self._view.without_secrets(str(error))}"
+            given_up = replace(result.judgement, verdict="unsupported", reason=reason)
+            self._view.publish(replace(result, judgement=given_up), None)
+            raise error
+        own_error = None if error is None or self.is_judged_after(error) else error
         failure = "".join(traceback.format_exception_only(own_error)) if own_error else None
-        self._view.publish(result, failure or unexpected_pass)
+        self._view.publish(result, failure or _unexpected_pass(result))
         note_verdict(self._item, result, own_failure=own_error is not None)
-        judgement = result.judgement
-        story = tell(result)
-        if judgement.known:
-            first = judgement.violations[0]
-            pytest.xfail(f"known: {first.check}: {first.finding.message}")
-        if own_error is not None:
-            if judgement.violations and not isinstance(own_error, AssertionError):
-                raise AssertionError(story) from own_error
-            if judgement.violations:
-                own_error.add_note(f"\n{story}")
-            raise own_error
-        if judgement.verdict == "violation":
-            pytest.fail(story, pytrace=False)
-        if judgement.verdict == "unsupported":
-            pytest.skip(f"unsupported: {judgement.reason}")
-        if judgement.verdict != "pass":
-            raise NoVerdict(story) from error
-        if unexpected_pass:
-            pytest.fail(unexpected_pass, pytrace=False)
+        if isinstance(error, pytest.xfail.Exception):
+            raise error
+        _raise_outcome(result, error, own_error)
+
+
+def _raise_outcome(
+    result: RunResult, error: BaseException | None, own_error: BaseException | None
+) -> None:
+    __tracebackhide__ = True
+    judgement, story = result.judgement, tell(result)
+    if judgement.known:
+        first = judgement.violations[0]
+        pytest.xfail(f"known: {first.check}: {first.finding.message}")
+    if own_error is not None:
+        if judgement.violations and not isinstance(own_error, AssertionError):
+            raise AssertionError(story) from own_error
+        if judgement.violations:
+            own_error.add_note(f"\n{story}")
+        raise own_error
+    if judgement.verdict == "violation":
+        raise pytest.fail.Exception(story, pytrace=False) from None
+    if judgement.verdict == "unsupported":
+        pytest.skip(f"unsupported: {judgement.reason}")
+    if judgement.verdict != "pass":
+        raise NoVerdict(story) from error
+    if unexpected_pass := _unexpected_pass(result):
+        pytest.fail(unexpected_pass, pytrace=False)
 
 
 def _unexpected_pass(result: RunResult) -> str | None:

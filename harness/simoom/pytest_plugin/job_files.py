@@ -11,7 +11,7 @@ from simoom.drill.pace import USUAL_MAX_WAIT_SECONDS, read_max_wait
 from simoom.drill.plan import plan_drill
 from simoom.errors import BadInput, SimoomError
 from simoom.pytest_plugin.scenario_file import ScenarioItem
-from simoom.pytest_plugin.settings import settings_of
+from simoom.pytest_plugin.settings import own_checks, settings_of
 
 _PATHS = pytest.StashKey[dict[Path, None]]()
 
@@ -19,14 +19,8 @@ _PATHS = pytest.StashKey[dict[Path, None]]()
 def job_paths(config: pytest.Config) -> dict[Path, None]:
     """Resolved, and in order."""
     if _PATHS not in config.stash:
-        try:
-            named = [
-                path for entry in config.getini("simoom_jobs") for path in _meant(config, entry)
-            ]
-            found = find_job_files(named)
-        except BadInput as error:
-            pytest.exit(f"simoom_jobs: {error}", returncode=2)
-        config.stash[_PATHS] = dict.fromkeys(path.resolve() for path in found)
+        named = [path for entry in config.getini("simoom_jobs") for path in _meant(config, entry)]
+        config.stash[_PATHS] = dict.fromkeys(path.resolve() for path in find_job_files(named))
     return config.stash[_PATHS]
 
 
@@ -44,6 +38,7 @@ class JobFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         config = self.config
         try:
+            own_checks(self)
             given = config.getini("simoom_max_wait")
             max_wait = read_max_wait(given, "simoom_max_wait") if given else USUAL_MAX_WAIT_SECONDS
             [file] = read_job_files([self.path], {}, config.getini("simoom_var_files"))

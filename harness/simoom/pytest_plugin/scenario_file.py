@@ -7,7 +7,7 @@ import pytest
 
 from simoom.engine.performer import StepsEnded
 from simoom.errors import BadInput
-from simoom.pytest_plugin.chaos_test import ChaosTest, Review
+from simoom.pytest_plugin.chaos_test import ChaosTest, NoVerdict, Review
 from simoom.pytest_plugin.settings import own_checks, settings_of
 from simoom.scenario.model import Scenario
 from simoom.scenario.reader import read_scenario
@@ -40,7 +40,8 @@ class ScenarioItem(pytest.Item):
         defects: tuple[str, ...] = (),
         review: Review | None = None,
     ) -> None:
-        super().__init__(name, parent)
+        # Left to make the ID, pytest 9.2 would not know it again under --last-failed.
+        super().__init__(name, parent, nodeid=f"{parent.nodeid}::{name}")
         self._scenario = scenario
         self._target = target
         self._defects = defects
@@ -58,8 +59,10 @@ class ScenarioItem(pytest.Item):
     def repr_failure(
         self, excinfo: pytest.ExceptionInfo[BaseException], style: object = None
     ) -> str:
-        """The story says it all; a traceback would show only the harness."""
-        return str(excinfo.value)
+        """The story says it all; a traceback would show only the harness, unless that has a bug."""
+        if isinstance(excinfo.value, NoVerdict | pytest.fail.Exception):
+            return str(excinfo.value)
+        return str(excinfo.getrepr())
 
     def reportinfo(self) -> tuple[str, int, str]:
         return str(self.path), 0, self.name

@@ -35,10 +35,7 @@ def own_checks(node: pytest.Item | pytest.Collector) -> dict[str, OwnCheck]:
         if isinstance(plugin, ModuleType) and plugin.__file__:
             file = Path(plugin.__file__)
             if file.name == "conftest.py" and node.path.is_relative_to(file.parent):
-                try:
-                    checks = joined(checks, checks_in(plugin, file))
-                except BadInput as error:
-                    pytest.exit(str(error), returncode=2)
+                checks = joined(checks, checks_in(plugin, file))
     return checks
 
 

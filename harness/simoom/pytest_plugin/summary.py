@@ -1,6 +1,7 @@
 """The session's verdicts, counted from reports so that it works under pytest-xdist too."""
 
 from collections import Counter
+from collections.abc import Generator
 from typing import TYPE_CHECKING
 
 import pytest
@@ -30,6 +31,16 @@ class VerdictSummary:
     def _tested_nothing(self) -> bool:
         return set(self._verdicts) == {"unsupported"}
 
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        """An unsupported run is skipped at its test, and not somewhere inside pytest."""
+        report = yield
+        if (_VERDICT, "unsupported") in item.user_properties and isinstance(report.longrepr, tuple):
+            report.longrepr = (str(item.path), (item.location[1] or 0) + 1, report.longrepr[2])
+        return report
+
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         properties = dict(report.user_properties)
         if report.when == "call" and _VERDICT in properties:
@@ -41,7 +52,7 @@ class VerdictSummary:
         if self._tested_nothing and not is_worker and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         if not self._verdicts:
             return
         counts = ", ".join(f"{count} {name}" for name, count in sorted(self._verdicts.items()))

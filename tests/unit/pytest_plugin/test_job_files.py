@@ -47,6 +47,6 @@ def test_variables_come_from_simoom_var_files(project):
 
 def test_a_setting_that_names_nothing_is_bad_input(project):
     project.makeini("[pytest]\nsimoom_jobs = jbos")
-    result = project.runpytest()
+    result = project.runpytest("tests")
     assert result.ret == 2
     assert "simoom_jobs: jbos: no such file or folder" in result.stdout.str() + result.stderr.str()

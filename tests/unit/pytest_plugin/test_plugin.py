@@ -54,6 +54,14 @@ def test_a_scenario_file_is_a_test_and_its_results_are_not(project):
     result.stdout.fnmatch_lines(["*reboot-keeps-replacement[[]sim[]] PASSED*", "*not Nomad*"])
 
 
+def test_last_failed_runs_just_the_scenario_that_failed(project):
+    write_scenario(project, "calm", "- sleep: 1s")
+    write_scenario(project, "stuck", "- wait: {runs: {job: web}, within: 1s}")
+    project.runpytest()
+
+    project.runpytest("--last-failed").assert_outcomes(failed=1)
+
+
 def test_a_known_violation_is_an_xfail(project):
     shutil.copy(REBOOT, project.path)
 
@@ -125,6 +133,67 @@ def test_a_step_that_fails_in_a_fixture_gives_the_test_its_verdict(project):
 
     result.assert_outcomes(skipped=1, failed=1, passed=1, errors=0)
     result.stdout.fnmatch_lines(["*Replay: simoom run *"])
+
+
+def test_a_skip_hides_no_violation(project):
+    project.makepyfile("""
+        import pytest
+
+        @pytest.fixture
+        def broken(cluster):
+            cluster.never(runs={"alive": True})
+            cluster.submit("web.nomad.hcl")
+
+        @pytest.fixture
+        def skipping(broken):
+            pytest.skip("in a fixture")
+
+        def test_skips_after_a_violation(broken): pytest.skip("in the test")
+        def test_is_skipped_after_a_violation(skipping): ...
+        def test_skips(cluster): pytest.skip("not today")
+        def test_expects_to_fail(broken): pytest.xfail("as we know")
+    """)
+    result = project.runpytest("-rs")
+
+    result.assert_outcomes(failed=2, skipped=1, xfailed=1)
+    result.stdout.fnmatch_lines(["simoom on sim: 3 violation.*", "SKIPPED*: not today"])
+
+
+def test_a_cluster_that_the_test_asks_for_as_it_runs_is_judged_too(project):
+    project.makepyfile("""
+        def test_it(request, simoom_target):
+            cluster = request.getfixturevalue("cluster")
+            cluster.never(runs={"alive": True})
+            cluster.submit("web.nomad.hcl")
+    """)
+
+    project.runpytest().assert_outcomes(failed=1)
+
+
+def test_a_test_may_name_its_own_targets(project):
+    project.makepyfile("""
+        import pytest
+
+        @pytest.mark.parametrize("simoom_target, hours", [("sim", 1)])
+        def test_long(cluster, hours): ...
+    """)
+
+    project.runpytest("--simoom-target=docker").assert_outcomes(passed=1)
+
+
+def test_sigterm_tears_the_cluster_down_and_keeps_the_history(project):
+    project.makepyfile("""
+        import os, signal
+
+        def test_it(cluster):
+            cluster.submit("web.nomad.hcl")
+            os.kill(os.getpid(), signal.SIGTERM)
+            cluster.sleep("1h")
+    """)
+
+    assert project.runpytest_subprocess().ret == pytest.ExitCode.INTERRUPTED
+    [history] = project.path.glob("simoom-results/**/history.jsonl")
+    assert "interrupted" in history.read_text().splitlines()[-1]
 
 
 def test_a_broken_never_outranks_a_step_that_is_unsupported(project):
@@ -211,11 +280,11 @@ def test_a_mistyped_call_names_the_nearest_valid_thing(cluster):
 
 def test_unsupported_skips_but_a_session_of_nothing_else_fails(project):
     write_scenario(project, "upgrade", "- start_agent: {node: client-1, release: 1.9.7}")
-    alone = project.runpytest()
+    alone = project.runpytest("-rs")
     write_scenario(project, "calm", "- submit: web")
     beside_another = project.runpytest()
 
-    alone.assert_outcomes(skipped=1)
+    alone.stdout.fnmatch_lines(["SKIPPED * upgrade.chaos.yaml:1: unsupported: *"])
     assert alone.ret == pytest.ExitCode.TESTS_FAILED
     beside_another.assert_outcomes(skipped=1, passed=1)
     assert beside_another.ret == pytest.ExitCode.OK

@@ -42,7 +42,13 @@ def test_env(cluster, token):
 @pytest.mark.parametrize("given", [{"registry": "swordfish-tag"}], ids=str)
 def test_vars(cluster, given):
     cluster.submit("web.nomad.hcl", vars=given)
-    pytest.skip("which ends the test unjudged")
+    pytest.skip("not with swordfish-tag")
+
+@pytest.fixture
+def mistaken(cluster):
+    cluster.submit("web.nomad.hcl", env={"KEY": "swordfish-fixture"}).no_such_thing
+
+def test_fixture(mistaken): ...
 
 def test_source(cluster):
     cluster.submit("web.nomad.hcl", env={"KEY": "swordfish-literal"})
@@ -120,7 +126,7 @@ def test_no_value_of_env_meta_or_a_variable_reaches_the_results(pytester, result
     outcome = pytester.runpytest_subprocess(f"--alluredir={results}")
     simoom("report", "--no-allure")
 
-    outcome.assert_outcomes(failed=4, passed=1, skipped=1)
+    outcome.assert_outcomes(failed=4, passed=1, skipped=1, errors=1)
     for path in results.parent.rglob("*"):
         assert "swordfish" not in path.name
         assert path.is_dir() or b"swordfish" not in path.read_bytes(), path
@@ -130,6 +136,7 @@ def test_no_value_of_env_meta_or_a_variable_reaches_the_results(pytester, result
         "test_env[1]",
         "test_env[2]",
         "test_vars[1]",
+        "test_fixture[sim]",
         "test_source",
         "test_setting[2]",
     }

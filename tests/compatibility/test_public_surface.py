@@ -31,6 +31,32 @@ def python_names():
         yield from (f"snapshot {row.__name__}.{field}" for field in row.__struct_fields__)
 
 
+def views(history):
+    """Those that docs/history.md names. Each must be there."""
+    alloc, machine = next(iter(history.allocs.values())), history.machines["client-1"]
+    series = "changes first last removed at during when surely possibly"
+    for name, thing, attributes in (
+        ("History", history, "header records ends_at steps runs runs_by_alloc allocs jobs"),
+        ("History", history, "nodes evals deployments machines"),
+        ("Step", history.steps[0], "started ended"),
+        ("Run", history.runs[0], "id job group name task alloc node succeeded start end started"),
+        ("Alloc", alloc, "name node job runs stopped replaces replacements policy"),
+        ("Job", history.jobs[0], "id kind allocs deployments policy"),
+        ("Machine", machine, "power agent link working reachable"),
+        ("Series", alloc, series),
+        ("Spans", machine.reachable, "seconds"),
+    ):
+        yield from (f"view {name}.{one}" for one in attributes.split() if hasattr(thing, one))
+
+
+def pytest_names(config):
+    options = (name for name in vars(config.option) if name.startswith("simoom_"))
+    yield from (f"pytest --{name.replace('_', '-')}" for name in options)
+    for name in ("simoom_jobs", "simoom_max_wait", "simoom_var_files"):
+        config.getini(name)  # Raises if there is none.
+        yield f"pytest {name}"
+
+
 def command_line():
     for name, command in typer.main.get_command(app).commands.items():
         yield f"command {name}"
@@ -49,13 +75,14 @@ def scenario_words():
 
 @pytest.fixture
 def surface(tmp_path, pytestconfig):
-    options = (name for name in vars(pytestconfig.option) if name.startswith("simoom_"))
+    result = play(tmp_path, "- submit: web")
     return {
         *python_names(),
         *command_line(),
         *scenario_words(),
-        *(f"pytest --{name.replace('_', '-')}" for name in options),
-        *(f"json {field}" for field in play(tmp_path, "- submit: web").as_json()),
+        *pytest_names(pytestconfig),
+        *views(result.history),
+        *(f"json {field}" for field in result.as_json()),
     }
 
 

@@ -76,11 +76,14 @@ COLLECTING = Focus(
     with_two_groups=0.6,  # So that a job is often finished in part.
 )
 RESCHEDULING = Focus(
-    moves=((faults.kill_task,), (*[operations.no_room] * 3, operations.drain, faults.hit_server)),
+    moves=(
+        (operations.no_room,),
+        (faults.kill_task, faults.kill_task, faults.hit_server, operations.drain),
+    ),
     meanwhile=(faults.hit_server, operations.collect_on_server, operations.evaluate),
     policies=("RestartPolicy", "ReschedulePolicy"),
     type_weights={"service": 2, "batch": 1},
-    failing=0.6,
+    failing=0.5,
 )
 ROLLOUTS = Focus(
     moves=(
@@ -96,6 +99,5 @@ ROLLOUTS = Focus(
 
 FOCUSES = (
     *[ANYTHING, FENCING, COLLECTING, ROLLOUTS] * 2,
-    *[RESCHEDULING] * 3,
-    *[RECONNECTS, RESTORING] * 4,
+    *[RECONNECTS, RESTORING, RESCHEDULING] * 4,
 )

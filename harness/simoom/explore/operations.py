@@ -98,13 +98,19 @@ def cordon(now: Situation) -> Steps:
 def no_room(now: Situation) -> Steps:
     """Work needs a place while no node will take it."""
     nodes = [node for node in _known_clients(now) if not now.is_cordoned(node)]
+    if not nodes:
+        return
+    unseat = now.random.choice((*[faults.kill_task] * 4, update, stop_alloc))
     yield from map(steps.Cordon, nodes)
-    if nodes:
-        yield from now.random.choice((faults.kill_task, faults.kill_task, update, stop_alloc))(now)
-        yield from moments.eventful_while(now)
-        yield from faults.bring_back(now, SERVER, SERVER)
-        if now.is_running(SERVER):
-            yield from (steps.Uncordon(node) for node in _known_clients(now) if node in nodes)
+    yield from unseat(now)
+    yield from moments.eventful_while(now)
+    yield from faults.bring_back(now, SERVER, SERVER)
+    if now.is_running(SERVER):
+        yield from (steps.Uncordon(node) for node in _known_clients(now) if node in nodes)
+        if now.chance(0.7):  # What was forgotten during the wait shows the next time.
+            yield steps.Sleep(now.random.choice((2.0, 3.0, 5.0)))
+            yield from unseat(now)
+            yield from moments.a_while(now)
 
 
 def collect_on_server(now: Situation) -> Steps:

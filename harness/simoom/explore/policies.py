@@ -38,7 +38,7 @@ class Policies:
 
     def _restart(self, *, to_fail: bool) -> Block:
         """With no attempts, whatever ends a task fails its alloc, and nothing is ever restored."""
-        if self._random.random() < (0.7 if to_fail else 0.2):
+        if self._random.random() < (0.8 if to_fail else 0.2):
             return {"Attempts": 0}
         attempts = self._random.choice((1, 2))
         policy: Block = {"Attempts": attempts, "Delay": self.brief(1, 2, 5, 15)}

@@ -6,8 +6,8 @@ from simoom.interrupts import interruptible, interrupts_held
 
 
 def clean_up_under(signals, *, again_after_seconds):
-    """Whether the cleaning up got to its end before the interrupt."""
-    finished = False
+    """What the cleaning up got done before the interrupt."""
+    done = []
     with (
         pytest.raises(KeyboardInterrupt),
         interruptible(again_after_seconds=again_after_seconds),
@@ -15,8 +15,8 @@ def clean_up_under(signals, *, again_after_seconds):
     ):
         for number in signals:
             signal.raise_signal(number)
-        finished = True
-    return finished
+        done.append("removed")
+    return done
 
 
 def test_a_signal_and_its_echo_wait_for_the_cleaning_up():

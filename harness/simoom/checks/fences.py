@@ -31,6 +31,12 @@ def broken_fence(
     return None
 
 
+def server_waited(original: Alloc, mark: AllocChanged, start: Run) -> bool:
+    """It let `stop_on_client_after` run out before the start, so only the agent can be to blame."""
+    limits = (group.disconnect.stop_on_client_after for group in original.policies())
+    return any(limit and start.start >= mark.earliest + limit for limit in limits)
+
+
 def _held_in_place(
     history: History, original: Alloc, mark: AllocChanged, replacement: Alloc, start: Run
 ) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from math import inf
 
 from simoom.checks import stories
-from simoom.checks.fences import broken_fence
+from simoom.checks.fences import broken_fence, server_waited
 from simoom.checks.findings import Finding, Held, Undecided, Violated
 from simoom.checks.gaps import Gaps, doubt
 from simoom.checks.graces import GRACE, Graces, Overdue
@@ -128,7 +128,8 @@ def _past_a_fence(history: History, original: Alloc, replacement: Alloc) -> Find
                 return None
             mark, setting = broken
             claim = f"a replacement of {original.name} started beside it in spite of {setting}"
-            if gap := history.view(Gaps).starved(living.node, start.start):
+            gap = history.view(Gaps).starved(living.node, start.start)
+            if gap and server_waited(original, mark, start):
                 return doubt(gap, claim)
             promise = f"Under {setting}, no replacement starts while the original may live."
             line = mark.at, f"the server marked the original {mark.status}"

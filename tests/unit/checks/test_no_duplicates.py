@@ -110,6 +110,13 @@ def test_a_starved_agent_may_be_late_for_that_fence(fed_at, outcome):
     assert tale.outcome(no_duplicates) == outcome
 
 
+def test_a_starved_agent_is_no_excuse_for_a_server_that_did_not_wait():
+    tale, original = away("lost", stop_on_client_after=30)
+    tale.at(25).gap("processor", since=15, nodes=("client-1",))
+    tale.at(30).launch("client-2", previous=original)
+    assert tale.outcome(no_duplicates) == "violated"
+
+
 @pytest.mark.parametrize(("starts_at", "too_soon"), [(14.5, True), (45, False)])
 def test_that_fence_holds_against_an_update_made_before_the_node_was_missed(starts_at, too_soon):
     tale, original = running(disconnect=Disconnect(stop_on_client_after=30))

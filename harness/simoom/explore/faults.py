@@ -30,7 +30,7 @@ def partition(now: Situation) -> Steps:
 
 def outage(now: Situation, *, collect: bool = False) -> Steps:
     cut = partial(Partition, mode=now.random.choice(_MODES))
-    return _away(now, *[cut] * 4, *[PowerOff] * 3, KillAgent, Pause, collect=collect)
+    return _away(now, *[cut] * 4, *[PowerOff] * 4, KillAgent, Pause, collect=collect)
 
 
 def cut_off(now: Situation) -> Steps:
@@ -88,8 +88,7 @@ def reboot(now: Situation) -> Steps:
 
 def collect_on_client(now: Situation) -> Steps:
     """What an agent has forgotten shows when it next starts."""
-    if nodes := [node for node in now.clients if now.is_running(node)]:
-        reference = yield from now.refer_to(now.victim(nodes))
+    if reference := (yield from _running_client(now)):
         yield Gc(reference)
         if now.chance(0.4):
             yield from now.random.choice((moments.a_while, moments.long_while))(now)
@@ -112,7 +111,7 @@ def hit_several(now: Situation) -> Steps:
 
 
 def arm_crash(now: Situation) -> Steps:
-    nodes = [node for node in now.clients if now.is_running(node)]
+    nodes = now.running_clients()
     if not nodes or not now.reach.reference:
         return
     node, point = now.victim(nodes), now.random.choice(get_args(CrashPoint))
@@ -144,8 +143,8 @@ def damage_state(now: Situation) -> Steps:
     node = now.victim(nodes)
     reference = yield from now.refer_to(node)
     # Damaged bytes are all much the same to an agent; a DB that is sound but wrong is not.
-    sound: tuple[Corruption, ...] = ("delete", "rollback", "drop-task-state")
-    how = now.random.choice(sound if now.chance(0.5) else get_args(Corruption))
+    sound: tuple[Corruption, ...] = ("delete", "rollback", "drop-task-state", "drop-task-state")
+    how = now.random.choice(sound if now.chance(0.6) else get_args(Corruption))
     if node in now.saved and now.chance(0.5):
         how = "rollback"
     fault = CorruptState(reference, how)
@@ -209,15 +208,15 @@ def _while_down(now: Situation, node: str, reference: str, fault: Step) -> Steps
 
 
 def _running_client(now: Situation) -> StepsGiving[str | None]:
-    nodes = [node for node in now.clients if now.is_running(node)]
+    nodes = now.running_clients()
     return (yield from now.refer_to(now.victim(nodes))) if nodes else None
 
 
 def _clients_with_state(now: Situation) -> list[str]:
     """An agent that has only just started may not have a DB yet."""
     started_by = now.now - 5 * now.reach.reaction_seconds
-    running = (node for node in now.clients if now.is_running(node))
-    return [node for node in running if now.view.machines[node].changed_at < started_by]
+    machines = now.view.machines
+    return [node for node in now.running_clients() if machines[node].changed_at < started_by]
 
 
 forgotten_outage = partial(outage, collect=True)

@@ -45,8 +45,11 @@ RECONNECTS = Focus(
     fenced=0.03,
 )
 FENCING = Focus(
-    moves=((faults.cut_off,), (faults.cut_off, faults.outage, faults.slow_down, operations.update)),
-    meanwhile=(faults.restart_agent, faults.damage_state, faults.damage_state, faults.hit_server),
+    moves=(
+        (faults.cut_off,),
+        (faults.restart_agent, faults.restart_agent, faults.outage, faults.slow_down),
+    ),
+    meanwhile=(faults.restart_agent, faults.damage_state, faults.hit_server, operations.update),
     policies=("Disconnect",),
     type_weights={"service": 4, "batch": 1},
     wants_company=True,
@@ -56,7 +59,7 @@ FENCING = Focus(
 )
 RESTORING = Focus(
     moves=(
-        (faults.restart_agent, faults.reboot, faults.damage_state, faults.agent_outage),
+        (*[faults.damage_state] * 3, faults.restart_agent, faults.reboot, faults.agent_outage),
         (*[faults.collect_on_client] * 3, faults.damage_state, faults.arm_crash, faults.wipe),
     ),
     meanwhile=(faults.kill_task, operations.stop_job, operations.update),
@@ -99,5 +102,7 @@ ROLLOUTS = Focus(
 
 FOCUSES = (
     *[ANYTHING, FENCING, COLLECTING, ROLLOUTS] * 2,
-    *[RECONNECTS, RESTORING, RESCHEDULING] * 4,
+    *[RESCHEDULING] * 4,
+    *[RESTORING] * 5,
+    *[RECONNECTS] * 6,
 )

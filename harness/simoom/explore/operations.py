@@ -56,10 +56,8 @@ def promote(now: Situation) -> Steps:
         if deployment is None or deployment.status != "running":
             continue
         job = now.view.jobs[deployment.job]
-        if job.stopped or (job.created, job.version) != (
-            deployment.job_created,
-            deployment.version,
-        ):
+        is_current = (job.created, job.version) == (deployment.job_created, deployment.version)
+        if job.stopped or not is_current:
             continue  # The server is about to cancel it.
         waiting = [g for g in deployment.groups.values() if g.desired_canaries and not g.promoted]
         allocs = (a for a in now.view.allocs.values() if a.deployment == deployment.id)

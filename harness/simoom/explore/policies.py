@@ -86,7 +86,7 @@ class Policies:
         policy: Block = {"LostAfter": lost_after}
         if moves and random.random() < 0.15:
             policy["Replace"] = False
-        if moves and random.random() < 0.8:
+        if moves and random.random() < 0.75:
             rules = ("best_score", "keep_original", "keep_replacement", "longest_running")
             policy["Reconcile"] = random.choice(rules)
         return policy

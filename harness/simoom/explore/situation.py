@@ -67,6 +67,9 @@ class Situation:
         """Its agent is up, and will still be when the next step comes."""
         return self.agent(node) == "up" and node not in self.armed
 
+    def running_clients(self) -> list[str]:
+        return [node for node in self.clients if self.is_running(node)]
+
     def is_cordoned(self, node: str) -> bool:
         known = self.view.machines[node].node
         return known is not None and not known.eligible

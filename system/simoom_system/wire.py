@@ -90,7 +90,7 @@ class Report(Message, frozen=True):
 
 
 class Accepted(Message, frozen=True):
-    pass
+    was_ready: bool = False  # The node, when the report came.
 
 
 class Refused(Message, frozen=True):

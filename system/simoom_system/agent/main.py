@@ -33,7 +33,13 @@ async def run_agent(host: Host, config: AgentConfig) -> None:
     heartbeat_stop = HeartbeatStop(host, config, heartbeats.beat_at_least_every)
     survivors = Survivors(host, config, heartbeat_stop, lambda: allocs.wake_all())
     context = Context(host, config, StateDatabase(host, node_id, state), heartbeat_stop, survivors)
-    reporter = Reporter(host, node_id, heartbeats, lambda alloc_ids: allocs.accepted(alloc_ids))
+    reporter = Reporter(
+        host,
+        node_id,
+        heartbeats,
+        on_accepted=lambda alloc_ids: allocs.accepted(alloc_ids),
+        on_good_contact=lambda since: allocs.note_good_contact(since),
+    )
     allocs: Allocs = Allocs(context, reporter)
     puller = Puller(host, node_id, heartbeats, allocs, reporter)
 

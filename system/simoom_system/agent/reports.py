@@ -18,11 +18,14 @@ class Reporter:
         node_id: str,
         heartbeats: Heartbeats,
         on_accepted: Callable[[list[str]], None],
+        on_good_contact: Callable[[float], None],
     ) -> None:
         self.is_syncing = False  # A report that would end `initializing` is on its way.
         self._node_id = node_id
         self._heartbeats = heartbeats
         self._on_accepted = on_accepted
+        self._on_good_contact = on_good_contact
+        self._now = host.now
         self._life = host.now()
         self._sequence = 0
         self._latest: dict[str, wire.AllocUpdate] = {}
@@ -75,6 +78,7 @@ class Reporter:
         synced_index, self._synced_index = self._synced_index, None
         self._sequence += 1
         report = wire.Report(self._node_id, self._life, self._sequence, updates, synced_index)
+        sent_at = self._now()
         reply = await self._heartbeats.link.call(report)
         # If a sync was refused, the node has missed again and the next lease asks for another.
         self.is_syncing = self._synced_index is not None
@@ -86,6 +90,8 @@ class Reporter:
             if self._unaccepted.get(update.id) is update:
                 del self._unaccepted[update.id]
         self._on_accepted([update.id for update in updates])
+        if reply.was_ready:  # The next heartbeat may be long in coming.
+            self._on_good_contact(sent_at)
         if not self._unaccepted:
             self._all_accepted.set()
         return True

@@ -39,7 +39,7 @@ class Reports:
                 write.evaluate(job, trigger)
             if node.status == "initializing" and (report.synced_index or 0) >= node.sync_index:
                 set_status(write, node, "ready")
-        return Accepted()
+        return Accepted(was_ready=node.status == "ready")
 
 
 def take_update(write: Write, old: Allocation, update: AllocUpdate) -> Trigger | None:

@@ -1,5 +1,6 @@
 """A reviewer's way from a red run to its violation, in headless Chromium."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -74,6 +75,12 @@ def open_timeline(page, results, name):
     page.goto((results / "index.html").as_uri())
     page.get_by_role("link", name=name).click()
     expect(page.get_by_role("button", name="Whole run")).to_be_visible()
+
+
+def press(locator):
+    """Allure's page shifts as its parts load, so a mouse may go down and up on different things."""
+    expect(locator).to_be_visible()
+    locator.dispatch_event("click")
 
 
 def width(locator):
@@ -156,12 +163,12 @@ def test_hostile_names_stay_text_when_the_script_handles_them(page, results):
 def test_from_a_failed_test_in_allure_to_its_violation_on_the_timeline(page, allure_report):
     page.goto(allure_report.as_uri())
     expect(page.get_by_text("the reference system")).to_be_visible()
-    page.get_by_text("Categories").first.click()
+    press(page.get_by_text(re.compile(r"^Categories\s*\d+$")).first)  # Not the filter.
     expect(page.get_by_text("Scheduler bugs")).to_be_visible()
 
-    page.get_by_text("test_reboot").click()
+    press(page.get_by_text("test_reboot"))
     expect(page.get_by_text("web.app[0] kept the wrong alloc").first).to_be_visible()
-    page.get_by_text("timeline.html", exact=True).click()
+    press(page.get_by_text("timeline.html", exact=True))
 
     frame = page.get_by_title("HTML attachment")
     expect(frame.content_frame.locator(".flag").first).to_contain_text("reconnect-choice")
@@ -172,7 +179,7 @@ def test_from_a_failed_test_in_allure_to_its_violation_on_the_timeline(page, all
 def test_hostile_names_stay_text_in_allure(page, allure_report):
     page.goto(allure_report.as_uri())
 
-    page.get_by_text("onerror").first.click()
+    press(page.get_by_text("onerror").first)
 
     description = page.get_by_title("Description").content_frame
     expect(description.get_by_text(HOSTILE)).to_be_visible()

@@ -18,7 +18,7 @@ from simoom.checks.findings import (
     Violation,
 )
 from simoom.checks.gaps import Gaps
-from simoom.checks.known import applicable, on_nomad
+from simoom.checks.known import applicable, under_test
 from simoom.checks.registry import CHECKS
 from simoom.history.history import History
 from simoom.history.records import Aborted, Header, StepEnded
@@ -122,10 +122,7 @@ def _obstacles(history: History) -> Iterator[Obstacle]:
 
 def _vacuous(header: Header, judged: Mapping[str, int]) -> Iterator[Obstacle]:
     """A pass that never met the situation of a known bug does not show that the bug is gone."""
-    entries = list(applicable(header))
-    if on_nomad(header):
-        entries += [entry for entry in header.known if entry.targets]
-    for entry in entries:
+    for entry in under_test(header):
         if not any(judged.get(name) for name in entry.violates):
             names = " or ".join(entry.violates)
             yield "inconclusive", f"{names} had nothing to judge, so the known bug was not tested"

@@ -19,6 +19,12 @@ def applicable(header: Header) -> tuple[Known, ...]:
     )
 
 
+def under_test(header: Header) -> tuple[Known, ...]:
+    """A Nomad release is tested for the bugs of every other, whether it is known to have them."""
+    of_releases = (entry for entry in header.known if entry.targets and on_nomad(header))
+    return (*applicable(header), *of_releases)
+
+
 def validate_target_pattern(text: str) -> None:
     """Raises ValueError."""
     if text not in _REFERENCE_TARGETS:

@@ -22,13 +22,14 @@ def check(
     """Judge a stored history again."""
     from simoom.checks.custom import files_of, load_checks
     from simoom.checks.judge import judge
+    from simoom.engine.folder import HISTORY_FILE
     from simoom.engine.result import RunResult
     from simoom.history.file import read_history
     from simoom.report.text import tell
 
     began = time.perf_counter()
     if path.is_dir():
-        path /= "history.jsonl"
+        path /= HISTORY_FILE
     own_checks = load_checks(checks)
     history = read_history(path)
     result = RunResult(

@@ -7,8 +7,9 @@ from simoom.drill.plan import Drill
 from simoom.scenario.model import Scenario
 from simoom.scenario.steps import Drain, Sleep, Wait
 
-# Setting up, settling twice, letting the checks' graces run out, and tearing down.
-_OVERHEAD_SECONDS = 35.0
+# Setting up, settling, letting the checks' graces run out, and tearing down. The median of ten
+# runs on Nomad, four at a time on two cores. On an overloaded host the median was 45 to 80.
+_OVERHEAD_SECONDS = 25.0
 
 
 def real_seconds(drills: Iterable[Drill], workers: int) -> float:

@@ -12,6 +12,8 @@ from simoom.history.records import Header
 from simoom.scenario.model import Scenario
 from simoom.scenario.writer import write_scenario
 
+HISTORY_FILE = "history.jsonl"
+
 # File systems take 255 bytes, and an ending follows.
 _LONGEST_NAME_BYTES = 200
 

@@ -12,7 +12,7 @@ from simoom.checks.findings import Judgement
 from simoom.checks.judge import judge
 from simoom.engine import rows
 from simoom.engine.closing import close_run, collect_logs
-from simoom.engine.folder import make_run_folder, save_run_files
+from simoom.engine.folder import HISTORY_FILE, make_run_folder, save_run_files
 from simoom.engine.journal import Journal
 from simoom.engine.opening import open_run
 from simoom.engine.operating import job_for
@@ -170,7 +170,7 @@ class Session:
 
     def _store_history(self) -> None:
         if self._options.out is not None:
-            path = make_run_folder(self._options.out, self._header) / "history.jsonl"
+            path = make_run_folder(self._options.out, self._header) / HISTORY_FILE
             self._journal.store(self._header, path)
             self._history_path = path
 

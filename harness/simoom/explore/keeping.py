@@ -5,7 +5,13 @@ from pathlib import Path
 
 from msgspec import structs
 
-from simoom.engine.folder import file_name, make_run_folder, save_run_files, saved_scenario_path
+from simoom.engine.folder import (
+    HISTORY_FILE,
+    file_name,
+    make_run_folder,
+    save_run_files,
+    saved_scenario_path,
+)
 from simoom.engine.result import RunResult
 from simoom.errors import HarnessError
 from simoom.explore.shrinker import scenario_of
@@ -29,14 +35,14 @@ def keep(result: RunResult, name: str, out: Path) -> RunResult:
     kept = replace(
         result,
         history=history,
-        history_path=folder / "history.jsonl",
+        history_path=folder / HISTORY_FILE,
         scenario=scenario,
     )
     save_run_files(folder, replace(scenario, steps=()), result.logs)
     try:
         path.write_text(_preamble(kept) + write_scenario(scenario), encoding="utf-8")
         lines = map(encode_line, (header, *history.records))
-        (folder / "history.jsonl").write_bytes(b"".join(lines))
+        (folder / HISTORY_FILE).write_bytes(b"".join(lines))
     except OSError as error:
         raise HarnessError(f"cannot write results to {folder}: {error.strerror}") from error
     publish(kept, allure_results=out / RESULTS_FOLDER, identity=name)

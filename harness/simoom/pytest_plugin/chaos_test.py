@@ -16,7 +16,6 @@ from simoom.engine.performer import StepsEnded
 from simoom.engine.result import RunResult
 from simoom.engine.session import Session
 from simoom.errors import BadInput
-from simoom.history.records import ClusterShape
 from simoom.interrupts import interruptible
 from simoom.pytest_plugin.allure_view import AllureView
 from simoom.pytest_plugin.cases import scenario_name
@@ -24,13 +23,12 @@ from simoom.pytest_plugin.settings import own_checks, settings_of
 from simoom.pytest_plugin.summary import note_verdict
 from simoom.report.text import tell
 from simoom.scenario.model import Scenario
-from simoom.scenario.reader import read_settings
+from simoom.scenario.reader import CLUSTER_KEYS, read_settings
 from simoom.targets.names import check_target
 from simoom_faults.step import Step
 
 Review = Callable[[RunResult], RunResult]
 
-_CLUSTER_KEYS = (*ClusterShape.__struct_fields__, "server_config", "client_config")
 _GIVING_UP = (pytest.skip.Exception, pytest.xfail.Exception, SkipTest)
 
 
@@ -62,7 +60,7 @@ class ChaosTest:
         markers = list(item.iter_markers("simoom"))
         for marker in reversed(markers):
             given |= marker.kwargs
-        cluster = {key: given.pop(key) for key in _CLUSTER_KEYS if key in given}
+        cluster = {key: given.pop(key) for key in CLUSTER_KEYS if key in given}
         try:
             checks = own_checks(item)
         except BadInput as error:

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from simoom.checks.judge import judge
+from simoom.engine.folder import HISTORY_FILE
 from simoom.engine.result import RunResult
 from simoom.errors import BadInput
 from simoom.history.file import read_history
 from simoom.report.publish import summarise
-from simoom.report.stored import HISTORY_FILE, TIMELINE_FILE, StoredRun, Summary, read_summary
+from simoom.report.stored import TIMELINE_FILE, StoredRun, Summary, read_summary
 from simoom.report.timeline import write_timeline
 
 

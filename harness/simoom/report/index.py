@@ -8,9 +8,10 @@ from pathlib import Path
 from urllib.parse import quote
 
 from simoom.checks.known import on_nomad
+from simoom.engine.folder import HISTORY_FILE
 from simoom.report.collection import Collection
 from simoom.report.pages import write_page
-from simoom.report.stored import ENDINGS, HISTORY_FILE, TIMELINE_FILE, Summary, saved_scenario
+from simoom.report.stored import ENDINGS, TIMELINE_FILE, Summary, saved_scenario
 
 INDEX_FILE = "index.html"
 

@@ -18,7 +18,6 @@ from simoom.history.history import History
 from simoom.history.records import Header
 
 FORMAT = 1
-HISTORY_FILE = "history.jsonl"
 VERDICT_FILE = "verdict.json"
 TIMELINE_FILE = "timeline.html"
 

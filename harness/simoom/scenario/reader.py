@@ -22,7 +22,7 @@ from simoom.scenario.value import Value
 
 _SETTINGS = ("format", "title", "source", "cluster", "skip_checks", "known")
 _CONTENTS = ("jobs", "steps")
-_CLUSTER_KEYS = (*ClusterShape.__struct_fields__, "server_config", "client_config")
+CLUSTER_KEYS = (*ClusterShape.__struct_fields__, "server_config", "client_config")
 _ANCHOR_HOLDER = "x-"  # As in Compose files.
 _SHORTEST_HEARTBEAT_SECONDS = 0.01
 
@@ -73,7 +73,7 @@ def _settings(given: dict[str, Value], own_checks: Collection[str]) -> Scenario:
     # A section whose lines are all commented out is as good as absent.
     given = {key: value for key, value in given.items() if value.data is not None}
     checks = (*CHECKS, EXPECT, *own_checks)
-    cluster = given.get("cluster", Value({})).options("`cluster`", _CLUSTER_KEYS)
+    cluster = given.get("cluster", Value({})).options("`cluster`", CLUSTER_KEYS)
     skipped = _skipped(given.get("skip_checks", Value({})), checks)
     known = given.get("known", Value([])).items("`known`")
     return Scenario(

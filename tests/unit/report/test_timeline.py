@@ -1,10 +1,13 @@
 import re
+from dataclasses import replace
 
 import pytest
 
 from simoom.catalog import catalog
 from simoom.engine.result import RunOptions
 from simoom.engine.runner import run_scenario
+from simoom.history.history import History
+from simoom.history.records import Gap
 from simoom.report.pages import is_web_address
 from simoom.report.publish import publish
 from simoom.report.timeline.shapes import pack
@@ -39,6 +42,16 @@ def test_a_reboot_shows_what_ran_what_the_server_believed_and_the_violation(tmp_
     assert finding.message in page.details("flag")[0]
     assert all(event in page.text for _, event in finding.story)
     assert len(page.details("step")) == len(result.history.steps)
+
+
+def test_gaps_that_touch_are_drawn_as_one(tmp_path):
+    result = play(tmp_path, "- sleep: 20s", RunOptions(out=tmp_path))
+    gaps = [Gap(at=at, slack=1.0, of="processor", reason="starved") for at in (3.0, 4.0, 5.0, 9.0)]
+    history = History(result.history.header, [*gaps, *result.history.records])
+
+    drawn = timeline_of(replace(result, history=history)).details("belief unknown")
+
+    assert first_lines(drawn) == ["the host was short of processor time"] * 2
 
 
 def test_a_bar_stands_where_its_time_is(tmp_path):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from simoom.checks.known import applicable, on_nomad
+from simoom.checks.known import under_test
 from simoom.cli.batch.runs import Run
 from simoom.cli.batch.selection import Picked
 from simoom.engine.result import RunOptions, header_of
@@ -64,9 +64,5 @@ def plan(
 
 def _usual_runs(scenario: Scenario, options: RunOptions) -> int:
     """One pass does not clear any release of a racy bug, known to have it or not."""
-    header = header_of(scenario, options)
-    entries = list(applicable(header))
-    if on_nomad(header):
-        entries += [entry for entry in scenario.known if entry.targets]
-    racy = any(entry.racy for entry in entries)
+    racy = any(entry.racy for entry in under_test(header_of(scenario, options)))
     return RACY_REPEATS if racy and not options.keep else 1

@@ -10,11 +10,11 @@ from allure_commons.types import LabelType, LinkType
 from allure_commons.utils import md5
 
 from simoom.checks.known import on_nomad
+from simoom.engine.folder import HISTORY_FILE
 from simoom.printable import printable
 from simoom.report.allure.categories import message_for, violation_message
 from simoom.report.pages import is_web_address
 from simoom.report.stored import (
-    HISTORY_FILE,
     TIMELINE_FILE,
     StoredRun,
     Summary,

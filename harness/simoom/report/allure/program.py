@@ -8,11 +8,12 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from simoom.engine.folder import HISTORY_FILE
 from simoom.errors import BadInput, HarnessError
 from simoom.history.file import read_history
 from simoom.report.allure.results import RESULTS_FOLDER, add_result, categories_in
 from simoom.report.collection import Collection
-from simoom.report.stored import HISTORY_FILE, StoredRun
+from simoom.report.stored import StoredRun
 
 REPORT_FOLDER = "allure-report"
 HOW_TO_INSTALL = "`npm install --global allure`, or see https://allurereport.org/docs/"

@@ -128,7 +128,8 @@ def _scheduler_blocks(history: History, end: float) -> list[Block]:
     deployments: dict[str, list[Bar]] = defaultdict(list)
     for deployment in history.deployments.values():
         began, latest = deployment.first, deployment.last
-        until = latest.at if latest.status in ("successful", "failed", "cancelled") else end
+        over = deployment.when(lambda one: one.status in ("successful", "failed", "cancelled"))
+        until = over.at if over else end
         label = f"v{began.version} {latest.status}"
         details = f"Deployment of {began.job} {label}\n{period(began.at, until, end)}"
         deployments[began.job].append(Bar(began.at, until, "belief", label, details))

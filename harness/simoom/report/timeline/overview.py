@@ -10,7 +10,14 @@ from simoom.history.records import Gap
 from simoom.report.timeline.shapes import Bar, Block, Lane, Row, pack, period
 
 _FLAG_SHARE = 0.12  # Of the chart's width: about what a violation's flag needs.
+_GAP_SHARE = 0.005  # Anything narrower between two gaps would not show.
 _MOST_ROWS = 4
+_GAPS = {
+    "server": "the server's changes went unseen",
+    "runs": "processes went unseen",
+    "clock": "the host stalled",
+    "processor": "the host was short of processor time",
+}
 
 
 def overview_lane(history: History, violations: Sequence[Violation], end: float) -> Lane:
@@ -23,9 +30,10 @@ def overview_lane(history: History, violations: Sequence[Violation], end: float)
     steps = [_step(step, end) for step in history.steps if step.started.step not in parents]
     rows = pack(steps, lambda bar: (bar.start, bar.end), _MOST_ROWS)
     blocks.append(Block("Steps", [Row("", row) for row in rows]))
-    if gaps := [_gap(gap, end) for gap in history.of(Gap)]:
-        blocks.append(Block("Gaps in the record", [Row("", gaps)]))
-    return Lane([*blocks, *_head_counts(history, end)], style="overview")
+    blocks += _head_counts(history, end)
+    if doubts := [Row("", bars) for of in _GAPS if (bars := _gaps(history, of, end))]:
+        blocks.append(Block("In doubt", doubts))
+    return Lane(blocks, style="overview")
 
 
 def _flag(number: int, violation: Violation, end: float) -> Bar:
@@ -53,9 +61,21 @@ def _step(step: Step, end: float) -> Bar:
     return Bar(started.at, until, style, label, "\n".join(lines))
 
 
-def _gap(gap: Gap, end: float) -> Bar:
-    details = f"Gap in the record of {gap.of}\n{period(gap.earliest, gap.at, end)}\n{gap.reason}"
-    return Bar(gap.earliest, gap.at, "belief unknown", gap.of, details)
+def _gaps(history: History, of: str, end: float) -> list[Bar]:
+    """A starved machine reports every second, so gaps that touch are drawn as one."""
+    stretches: list[tuple[float, list[Gap]]] = []
+    for gap in sorted((gap for gap in history.of(Gap) if gap.of == of), key=lambda g: g.earliest):
+        if stretches and gap.earliest <= stretches[-1][0] + _GAP_SHARE * end:
+            until, gaps = stretches.pop()
+            stretches.append((max(until, gap.at), [*gaps, gap]))
+        else:
+            stretches.append((gap.at, [gap]))
+    bars = []
+    for until, gaps in stretches:
+        start, nodes = gaps[0].earliest, sorted({node for gap in gaps for node in gap.nodes})
+        lines = [_GAPS[of], ", ".join(nodes), period(start, until, end), gaps[0].reason]
+        bars.append(Bar(start, until, "belief unknown", _GAPS[of], "\n".join(filter(None, lines))))
+    return bars
 
 
 def _head_counts(history: History, end: float) -> list[Block]:

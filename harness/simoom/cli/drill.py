@@ -32,17 +32,20 @@ def drill(
     as_json: options.Json = False,
 ) -> int:
     """Put jobs through a standard set of faults, and say what happens to them."""
-    from simoom.checks.custom import load_checks
-    from simoom.cli.batch.drill_tally import DrillTally, runs_of
-    from simoom.cli.batch.in_order import run_in_order
     from simoom.drill.files import find_job_files, read_job_files
     from simoom.drill.pace import USUAL_MAX_WAIT_SECONDS, read_max_wait
-    from simoom.drill.plan import plan_drill
-    from simoom.engine.result import RunOptions
 
     seconds = USUAL_MAX_WAIT_SECONDS if max_wait is None else read_max_wait(max_wait, "--max-wait")
     found = find_job_files(paths, leave_out=[out, options.DEFAULT_OUT])
     files = read_job_files(found, options.assignments(variables), variable_files or ())
+
+    # A bad file need not wait for these to load.
+    from simoom.checks.custom import load_checks
+    from simoom.cli.batch.drill_tally import DrillTally, runs_of
+    from simoom.cli.batch.in_order import run_in_order
+    from simoom.drill.plan import plan_drill
+    from simoom.engine.result import RunOptions
+
     drills = [
         plan_drill(file, target, seconds)
         for file in files

@@ -39,10 +39,8 @@ def run(
 ) -> int:
     """Run scenarios, and judge what happened."""
     from simoom.checks.custom import load_checks
-    from simoom.cli.batch.in_order import run_in_order
     from simoom.cli.batch.plan import plan
     from simoom.cli.batch.selection import select
-    from simoom.cli.batch.tally import Tally
     from simoom.engine.result import RunOptions
 
     asked = RunOptions(
@@ -52,6 +50,11 @@ def run(
         select(scenarios or [], out), options.distinct(targets) or ["sim"], asked, repeat
     )
     options.prepare_out(out)
+
+    # Bad input need not wait for these to load.
+    from simoom.cli.batch.in_order import run_in_order
+    from simoom.cli.batch.tally import Tally
+
     tally = Tally((series.first for series in planned), as_json=as_json)
     total = sum(series.length for series in planned)
     run_in_order(chain.from_iterable(planned), total, tally, workers=workers)

@@ -150,3 +150,15 @@ def test_more_than_20_clients_are_refused_in_containers():
     refused = simoom("run", "many.chaos.yaml", "--target", "docker")
     assert refused.exit_code == 2
     assert "at most 20 clients" in refused.stderr
+
+
+@pytest.mark.parametrize("command", ["run", "drill", "inspect"])
+def test_a_file_past_a_limit_is_refused_before_the_slow_parts_load(command):
+    Path("deep").write_text("[" * 100)
+    with simoom_process(command, "deep", env={"PYTHONPROFILEIMPORTTIME": "1"}) as process:
+        said = process.communicate(timeout=120)[1]
+    assert "deep:1: " in said
+    assert "nested more than 32 deep" in said
+    loaded = {line.rpartition("|")[2].strip() for line in said.splitlines()}
+    assert "simoom.text_files" in loaded
+    assert loaded.isdisjoint({"hcl2", "jinja2", "simoom.engine.session"})

@@ -1,4 +1,7 @@
-"""One run of a batch, and the little of it that comes back from a worker."""
+"""One run of a batch, and the little of it that comes back from a worker.
+
+The engine and the reports load with the first run, so that bad input is refused without them.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,12 +9,8 @@ from typing import Any
 
 from simoom.checks.findings import Judgement, Verdict
 from simoom.engine.result import RunOptions, RunResult, header_of
-from simoom.engine.runner import run_scenario
 from simoom.history.history import History
 from simoom.history.records import Aborted, AnyRecord, StepStarted
-from simoom.report.allure.results import RESULTS_FOLDER
-from simoom.report.publish import publish
-from simoom.report.text import tell
 from simoom.scenario.model import Scenario
 
 
@@ -35,6 +34,7 @@ class Run:
 
     def perform(self, say: Callable[[str], None] | None) -> Outcome:
         """`say` hears of each step as it starts."""
+        from simoom.engine.runner import run_scenario
 
         def narrate(record: AnyRecord) -> None:
             if say and isinstance(record, StepStarted):
@@ -54,6 +54,10 @@ class Run:
 
     def conclude(self, result: RunResult) -> Outcome:
         """Also writes the run's timeline and Allure result."""
+        from simoom.report.allure.results import RESULTS_FOLDER
+        from simoom.report.publish import publish
+        from simoom.report.text import tell
+
         judgement, out = result.judgement, self.options.out
         publish(result, allure_results=out / RESULTS_FOLDER if out else None)
         only_aborted = {type(record) for record in result.history.records} == {Aborted}

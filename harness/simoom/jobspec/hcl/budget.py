@@ -27,6 +27,9 @@ class _Measure(NamedTuple):
     unknown: Unknown | None
 
 
+_NUMBER = _Measure(1, 0, 0, None)
+
+
 def check_size(*, items: int = 0, characters: int = 0) -> None:
     if items > MAX_VALUES:
         raise Runaway(f"the value would hold more than {MAX_VALUES:,} items")
@@ -54,7 +57,8 @@ class Budget:
         if isinstance(value, str):
             self.spend(len(value) / _CHARACTERS_PER_STEP)
             check_size(characters=len(value))
-        self._measure(value)
+        elif isinstance(value, (list, dict)):
+            self._measure(value)
         return value
 
     def walked(self, value: Any) -> Any:
@@ -68,6 +72,8 @@ class Budget:
         return self.walked(value)
 
     def _measure(self, value: Any) -> _Measure:
+        if isinstance(value, (int, float)):
+            return _NUMBER
         if isinstance(value, Unknown):
             return _Measure(1, len(value.text), 0, value)
         if not isinstance(value, list | dict):

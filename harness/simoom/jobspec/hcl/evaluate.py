@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,8 @@ _ON_NUMBERS: dict[str, Callable[[Any, Any], Any]] = {
 _STEPS_PER_ERROR = 10
 _TRAVERSALS = ("get_attr_expr_term", "index_expr_term")
 
+_number = lru_cache(maxsize=256)(values.to_number)  # A loop reads its literals over and over.
+
 
 class Evaluator:
     """`namespaces` looks up the names under `var` and `local`."""
@@ -43,8 +46,8 @@ class Evaluator:
         self._namespaces = namespaces
         self._templates: dict[Node, list[Part]] = {}
         self._rules: dict[str, Callable[[Node, Scope], Any]] = {
-            "int_lit": lambda node, _: values.to_number(node.text),
-            "float_lit": lambda node, _: values.to_number(node.text),
+            "int_lit": lambda node, _: _number(node.text),
+            "float_lit": lambda node, _: _number(node.text),
             "literal_value": lambda node, _: _LITERALS[node.text],
             "parentheses": lambda node, scope: self.value(node.children[0], scope),
             "text": lambda node, _: node.text,
@@ -195,7 +198,7 @@ class Evaluator:
     def _rounds(self, intro: Node, scope: Scope, test: Node | None = None) -> Iterator[Scope]:
         *names, collection = intro.children
         entries = values.entries(self.value(collection, scope))
-        self.budget.spend(len(entries))
+        self.budget.spend(2 * len(entries))
         for key, item in entries:
             inner = {**scope, names[0].text: key, names[-1].text: item}
             if test is None or to_flag(self.value(test.children[0], inner)):

@@ -70,7 +70,8 @@ def number(value: Number) -> Number:
     """Whole numbers are ints, binary noise aside, so that 0.1 * 30 is 3."""
     if not -_LARGEST < value < _LARGEST:
         raise Unfit("the number is too large")
-    return round(value) if math.isclose(value, round(value), rel_tol=1e-15) else value
+    whole = round(value)
+    return whole if whole == value or math.isclose(value, whole, rel_tol=1e-15) else value
 
 
 def to_number(value: Any) -> Number:

@@ -40,7 +40,8 @@ def encode_line(line: Header | AnyRecord) -> bytes:
 def digest(history: History) -> str:
     """The same for a run in memory and for its file, however that was saved."""
     # Reading it back turns a 3 that stands for a float into 3.0, as reading the file would.
-    as_read = _whole_decoder.decode(_encoder.encode((history.header, history.records)))
+    written = msgspec.json.encode((history.header, history.records), order="deterministic")
+    as_read = _whole_decoder.decode(written)
     # Not as JSON: whether that leaves out a default depends on the value's identity.
     return hashlib.sha256(ascii(as_read).encode()).hexdigest()
 

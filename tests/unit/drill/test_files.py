@@ -37,7 +37,7 @@ def test_broken_jobs_in_a_folder_are_all_named_rather_than_passed_over(tmp_path)
         read_job_files(find_job_files([tmp_path]), {}, ())
     typo, wide = str(refused.value).splitlines()
     assert "typo.nomad:1: " in typo
-    assert "wide.nomad:1: the file is not UTF-8 text" in wide
+    assert "wide.nomad:1: this is UTF-16 text" in wide
 
 
 def test_a_variable_reaches_only_the_files_that_declare_it(tmp_path):

@@ -62,6 +62,12 @@ def test_the_digest_is_the_same_in_another_process(history):
     assert digest(History(*copies)) == digest(history)
 
 
+def test_the_digest_ignores_the_order_of_keys(history):
+    orders = ({"a": "x", "b": "y"}, {"b": "y", "a": "x"})
+    headers = (replace(history.header, skip_checks=order) for order in orders)
+    assert len({digest(History(header, history.records)) for header in headers}) == 1
+
+
 def test_a_file_cut_off_anywhere_is_read_up_to_there_and_cannot_pass(content, read):
     for length in range(content.index(b"\n"), len(content) - 1, 7):
         assert judge(read(content[:length])).verdict != "pass"

@@ -11,7 +11,7 @@ from simoom.engine.stage import ROUNDING_SECONDS, Stage
 from simoom.engine.tables import Tally
 from simoom.engine.wording import last_seen
 from simoom.errors import Inconclusive
-from simoom.history.records import Aborted, AnyRecord, Claim, Gap
+from simoom.history.records import Aborted, AnyRecord, Claim, Gap, StepStarted
 from simoom.recorder.client import Refused
 from simoom.scenario.steps import Never, Query, Watch
 
@@ -48,7 +48,7 @@ class Claims:
                 if doubt or not await self._is_sure(step, tally, started, held=outcome.held):
                     doubt = doubt or TOO_CLOSE
                     raise Inconclusive(f"cannot tell whether there were {wording}: {doubt}")
-        if not outcome.held and (gap := self._upset(outcome.at)):
+        if not outcome.held and (gap := self._upset(outcome.at, outcome.at)):
             raise Inconclusive(f"{outcome.message}; but {gap.reason}")
         return outcome
 
@@ -116,12 +116,12 @@ class Claims:
 
     def _conclude(self, claim: _Standing, end: float) -> AnyRecord:
         spans = claim.tally.spans()
-        if span := next((span for span in spans if surely_lasted(span, claim.hold, end)), None):
-            message = f"there were {claim.wording}, which was never to be"
-            if gap := self._upset(span.start.at):
-                message = f"{message}; but {gap.reason}"
-                return Aborted(at=end, outcome="inconclusive", message=message)
-            return Claim(at=span.start.at, step=claim.step, held=False, message=message)
+        message, upset = f"there were {claim.wording}, which was never to be", None
+        for began in (span.start.at for span in spans if surely_lasted(span, claim.hold, end)):
+            if not (upset := self._upset(began, began + claim.hold)):
+                return Claim(at=began, step=claim.step, held=False, message=message)
+        if upset:
+            return Aborted(at=end, outcome="inconclusive", message=f"{message}; but {upset.reason}")
         gap = self._gap(claim.tally.query, claim.since)
         if gap or any(possibly_lasted(span, claim.hold, end) for span in spans):
             doubt = gap.reason if gap else TOO_CLOSE
@@ -133,12 +133,15 @@ class Claims:
         gaps = self._stage.view.gaps
         return next((gap for gap in gaps if gap.at >= since and _may_hide(gap, query)), None)
 
-    def _upset(self, failed_at: float) -> Gap | None:
-        """What the host did to the cluster, so that the scheduler may not be to blame."""
+    def _upset(self, start: float, end: float) -> Gap | None:
+        """What the host did to the cluster, so that the scheduler may not be to blame for then."""
+        first_step = next(r for r in self._stage.journal.records if isinstance(r, StepStarted))
         for gap in self._stage.view.gaps:
-            starved = gap.of == "processor" and failed_at <= gap.at + GRACE
-            if gap.earliest <= failed_at and (gap.of == "clock" or starved):
-                return gap
+            if gap.of in ("clock", "processor") and gap.earliest <= end:
+                # A stall among the steps is a fault of its own, whose effects may last.
+                lasts = gap.of == "clock" and gap.at > first_step.at
+                if lasts or start <= gap.at + GRACE:
+                    return gap
         return None
 
 

@@ -10,6 +10,15 @@ from support.scenarios import play, seconds_taken, slow_to_lead, violated
 ALIVE = "runs: {job: web, alive: true}"
 
 
+def falter(monkeypatch, of, since, until):
+    async def start_and_falter(target, start=SimTarget.start):
+        await start(target)
+        reason, nodes = "the host faltered", ("client-1",)
+        target.world.record(Gap(at=until, slack=until - since, of=of, reason=reason, nodes=nodes))
+
+    monkeypatch.setattr(SimTarget, "start", start_and_falter)
+
+
 def test_a_wait_that_times_out_is_inconclusive_and_says_what_it_saw(tmp_path):
     steps = f"""
         - submit: {{job: web, count: 2}}
@@ -30,6 +39,7 @@ def test_a_wait_that_times_out_is_inconclusive_and_says_what_it_saw(tmp_path):
     ("of", "until", "verdict"),
     [
         ("clock", 5, "inconclusive"),
+        ("clock", 0, "violation"),  # While the cluster came up.
         ("processor", 60, "inconclusive"),
         ("processor", 5, "violation"),
     ],
@@ -37,16 +47,28 @@ def test_a_wait_that_times_out_is_inconclusive_and_says_what_it_saw(tmp_path):
 def test_a_claim_that_the_host_may_have_broken_is_no_violation(
     tmp_path, monkeypatch, claim, of, until, verdict
 ):
-    async def start_and_falter(target, start=SimTarget.start):
-        await start(target)
-        reason, nodes = "the host faltered", ("client-1",)
-        target.world.record(Gap(at=until, slack=until - 1, of=of, reason=reason, nodes=nodes))
-
-    monkeypatch.setattr(SimTarget, "start", start_and_falter)
+    falter(monkeypatch, of, min(1, until), until)
     judgement = play(tmp_path, f"- submit: web\n- sleep: 40s\n- {claim}").judgement
 
     assert judgement.verdict == verdict
     assert verdict == "violation" or "the host faltered" in judgement.reason
+
+
+@pytest.mark.parametrize(("comes_again", "verdict"), [(False, "inconclusive"), (True, "violation")])
+def test_a_never_is_excused_only_for_the_time_that_the_host_may_have_drawn_out(
+    tmp_path, monkeypatch, comes_again, verdict
+):
+    falter(monkeypatch, "processor", 10, 25)
+    steps = f"""
+        - never: {{{ALIVE}, for: 20s}}
+        - submit: {{job: web, wait: false}}
+        - sleep: 25s
+        - stop_job: web
+        - sleep: 40s
+        - {"submit: web" if comes_again else "settle"}
+        - sleep: 25s
+    """
+    assert play(tmp_path, steps).judgement.verdict == verdict
 
 
 def test_a_failed_expect_is_a_violation_and_ends_the_steps(tmp_path):

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from simoom.checks.expect import EXPECT
-from simoom.checks.findings import Check, Finding, Held, Violated
+from simoom.checks.findings import Check, Finding, Held, Undecided, Violated
 from simoom.checks.registry import CHECKS
 from simoom.errors import BadInput
 from simoom.history.history import History
@@ -20,6 +20,7 @@ Function = Callable[[History], Iterable[Finding] | None]
 F = TypeVar("F", bound=Function)
 
 _MARK = "_is_simoom_check"
+_WRITTEN = "_simoom_checks"  # In a module: those written there, even if their names are lost.
 _SIMOOM = Path(__file__).parents[1]
 
 
@@ -31,6 +32,9 @@ def check(function: F) -> F:
     if not inspect.isfunction(function):
         raise TypeError("@simoom.check goes directly above a function, with no arguments")
     setattr(function, _MARK, True)
+    written = inspect.unwrap(function)
+    if "<locals>" not in written.__qualname__:  # What a factory makes need not be used.
+        written.__globals__.setdefault(_WRITTEN, []).append(written)
     return function
 
 
@@ -42,15 +46,21 @@ class OwnCheck:
 
     def __call__(self, history: History) -> Iterator[Finding]:
         try:
-            findings = self.function(history)
-            yield from [Held("the run")] if findings is None else findings
+            findings: Any = self.function(history)
+            if findings is None:
+                yield Held("the run")
+            elif (returned := (yield from findings)) is not None:
+                raise TypeError(f"a check yields its findings, and this one returned {returned!r}")
         except AssertionError as error:
             frame = traceback.extract_tb(error.__traceback__)[-1]
             if Path(frame.filename).is_relative_to(_SIMOOM):
                 raise  # One of ours, which says nothing of the scheduler.
             promise = (inspect.getdoc(self.function) or "").partition("\n")[0]
             message = str(error) or frame.line or "an assertion failed"
-            yield Violated(history.ends_at, message, promise=promise)
+            if history.end is None:  # It may fail only because the rest of the run is missing.
+                yield Undecided(f"on a record that was cut short: {message}")
+            else:
+                yield Violated(history.ends_at, message, promise=promise)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker process cannot import the function, so it reads the file itself."""
@@ -60,7 +70,7 @@ class OwnCheck:
 def load_checks(paths: Iterable[Path] | None) -> dict[str, OwnCheck]:
     checks: dict[str, OwnCheck] = {}
     for path in paths or ():
-        if not (found := checks_in(_load(path), path)):
+        if not (found := checks_in(load_module(path), path)):
             raise BadInput(f"{path}: no checks here; mark a function with @simoom.check")
         checks = joined(checks, found)
     return checks
@@ -71,8 +81,7 @@ def checks_in(module: ModuleType, path: Path) -> dict[str, OwnCheck]:
     for called, function in vars(module).items():
         if not (inspect.isfunction(function) and hasattr(function, _MARK)):
             continue
-        name, code = called.replace("_", "-"), inspect.unwrap(function).__code__
-        where = f"{code.co_filename}:{code.co_firstlineno}"
+        name, where = _name_for(called), _place_of(function)
         if name in CHECKS or name == EXPECT:
             raise BadInput(f"{where}: Simoom has a check called {name!r}; rename {called}")
         try:
@@ -80,7 +89,18 @@ def checks_in(module: ModuleType, path: Path) -> dict[str, OwnCheck]:
         except TypeError:
             raise BadInput(f"{where}: {called} must take one argument, a history") from None
         checks[name] = OwnCheck(name, path.absolute(), function)
+    reached = [inspect.unwrap(own.function) for own in checks.values()]
+    for function in vars(module).get(_WRITTEN, ()):
+        if function not in reached:
+            _never_runs(function, "a check is a plain top-level function with a name of its own")
     return checks
+
+
+def refuse_strays(module: ModuleType, running: Mapping[str, OwnCheck]) -> None:
+    """For a test file, in which checks are not looked for."""
+    for function in vars(module).get(_WRITTEN, ()):
+        if _name_for(function.__name__) not in running:
+            _never_runs(function, "move it to a conftest.py")
 
 
 def joined(checks: Mapping[str, OwnCheck], more: Mapping[str, OwnCheck]) -> dict[str, OwnCheck]:
@@ -96,11 +116,24 @@ def files_of(checks: Mapping[str, Check]) -> tuple[Path, ...]:
     return tuple(dict.fromkeys(own.file for own in checks.values() if isinstance(own, OwnCheck)))
 
 
+def _name_for(called: str) -> str:
+    return called.replace("_", "-")
+
+
+def _place_of(function: Function) -> str:
+    code = inspect.unwrap(function).__code__
+    return f"{code.co_filename}:{code.co_firstlineno}"
+
+
+def _never_runs(function: Function, remedy: str) -> NoReturn:
+    raise BadInput(f"{_place_of(function)}: {function.__name__} would never run; {remedy}")
+
+
 def _load_one(path: Path, name: str) -> OwnCheck:
     return load_checks([path])[name]
 
 
-def _load(path: Path) -> ModuleType:
+def load_module(path: Path) -> ModuleType:
     try:
         source = path.read_bytes()
     except OSError as error:
@@ -114,7 +147,7 @@ def _load(path: Path) -> ModuleType:
     module.__file__ = str(path)
     sys.modules[name] = module  # Dataclasses look their module up.
     try:
-        exec(compile(source, path, "exec"), vars(module))
+        exec(compile(source, path, "exec", optimize=0), vars(module))  # -O drops assertions.
     except (Exception, SystemExit) as error:
         del sys.modules[name]
         lines = [

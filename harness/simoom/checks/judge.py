@@ -44,7 +44,7 @@ class _Tally:
         try:
             for finding in check(history):
                 self._count(name, finding)
-        except Exception as error:  # One check's failure must not hide what the others found.
+        except (Exception, SystemExit) as error:  # It must not hide what the others found.
             place = traceback.extract_tb(error.__traceback__)[-1]
             cause = f"{type(error).__name__}: {error} ({place.filename}:{place.lineno})"
             self.obstacles.append(("error", f"the check {name} failed: {cause}"))

@@ -1,12 +1,20 @@
 """The `--simoom-*` options, checked once, and the user's own checks."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
 import pytest
 
-from simoom.checks.custom import OwnCheck, checks_in, joined, load_checks
+from simoom.checks.custom import (
+    OwnCheck,
+    checks_in,
+    joined,
+    load_checks,
+    load_module,
+    refuse_strays,
+)
 from simoom.engine.result import RunOptions
 from simoom.errors import BadInput
 from simoom.targets.names import check_target
@@ -19,6 +27,7 @@ class Settings:
     checks: dict[str, OwnCheck]
 
 
+_CONFTEST = "conftest.py"
 _SETTINGS = pytest.StashKey[Settings]()
 
 
@@ -29,14 +38,31 @@ def settings_of(config: pytest.Config) -> Settings:
 
 
 def own_checks(node: pytest.Item | pytest.Collector) -> dict[str, OwnCheck]:
-    """Those of `--simoom-checks` and, as with fixtures, of each conftest.py above the node."""
+    """Those of `--simoom-checks` and, as with fixtures, of plugins and each conftest.py above."""
     checks = settings_of(node.config).checks
-    for _, plugin in node.config.pluginmanager.list_name_plugin():
-        if isinstance(plugin, ModuleType) and plugin.__file__:
-            file = Path(plugin.__file__)
-            if file.name == "conftest.py" and node.path.is_relative_to(file.parent):
-                checks = joined(checks, checks_in(plugin, file))
+    for file, module in _modules_over(node):
+        checks = joined(checks, checks_in(module, file))
+    if isinstance(node, pytest.Function):
+        refuse_strays(node.module, checks)
     return checks
+
+
+def _modules_over(node: pytest.Item | pytest.Collector) -> Iterator[tuple[Path, ModuleType]]:
+    config = node.config
+    plugins = {
+        Path(file): plugin
+        for _, plugin in config.pluginmanager.list_name_plugin()
+        if isinstance(plugin, ModuleType) and (file := getattr(plugin, "__file__", None))
+    }
+    for file, plugin in plugins.items():
+        if file.name != _CONFTEST or node.path.is_relative_to(file.parent):
+            yield file, plugin
+    # pytest loads none in a folder that it never visits, as of job files outside `testpaths`.
+    visited = any(isinstance(parent, pytest.Directory) for parent in node.listchain())
+    if not visited and not config.getoption("noconftest"):
+        for file in (folder / _CONFTEST for folder in node.path.parents):
+            if file.is_relative_to(config.rootpath) and file not in plugins and file.is_file():
+                yield file, load_module(file)
 
 
 def _read(config: pytest.Config) -> Settings:

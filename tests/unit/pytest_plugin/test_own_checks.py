@@ -1,6 +1,7 @@
 import shlex
 
 from support.command_line import simoom
+from support.drills import job_text
 from support.scenarios import scenario_text
 
 NOTHING_RUNS = """
@@ -32,6 +33,29 @@ def test_a_check_in_a_conftest_judges_the_tests_beneath_it_and_their_replays(pyt
     replay = next(line for line in result.outlines if line.startswith("Replay: "))
     assert "--checks strict/conftest.py" in replay
     assert simoom(*shlex.split(replay)[2:]).exit_code == 1
+
+
+def test_plugins_and_the_conftest_of_job_files_outside_testpaths_judge_too(pytester):
+    pytester.makeini("[pytest]\ntestpaths = tests\nsimoom_jobs = jobs\npythonpath = .")
+    pytester.makeconftest("pytest_plugins = ['shared']")
+    pytester.makepyfile(shared=NOTHING_RUNS.replace("nothing_runs", "nothing_at_all"))
+    write(pytester.path / "tests/test_other.py", "")
+    write(pytester.path / "jobs/conftest.py", NOTHING_RUNS)
+    write(pytester.path / "jobs/web.nomad.hcl", job_text())
+
+    result = pytester.runpytest_subprocess("-k", "drain and not bugs")
+
+    result.assert_outcomes(failed=1)
+    result.stdout.fnmatch_lines_random(["nothing-at-all at *", "nothing-runs at *"])
+
+
+def test_a_check_in_a_test_file_is_refused_and_not_passed_over(pytester):
+    pytester.makepyfile(test_web=f"{NOTHING_RUNS}\ndef test_idle(cluster): ...")
+
+    result = pytester.runpytest_subprocess()
+
+    assert result.ret == 2
+    result.stdout.fnmatch_lines(["*test_web.py:3: nothing_runs would never run; *conftest.py*"])
 
 
 def test_a_bad_check_in_a_conftest_stops_the_session(pytester):

@@ -42,7 +42,7 @@ def explore(
         typer.Option(metavar="DURATION", help="Stop after this long. 60s, unless the seeds end."),
     ] = None,
     exit_first: Annotated[
-        bool, typer.Option("--exitfirst", help="Start no seed after the first failure.")
+        bool, typer.Option("--exitfirst", help="End once the first failure is shrunk.")
     ] = False,
     workers: options.Workers = 1,
     dask: Annotated[

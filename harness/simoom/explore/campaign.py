@@ -48,6 +48,11 @@ class Failure:
     def is_final(self) -> bool:
         return self.shrunk and self.steps <= SHORT_ENOUGH_STEPS
 
+    @property
+    def wants_another_seed(self) -> bool:
+        stayed_long = self.shrunk and not (self.is_final or self.busy or self.unshrunk)
+        return stayed_long and self.seeds < MOST_SHRINKS_PER_FAILURE
+
 
 @dataclass
 class NoVerdict:
@@ -129,7 +134,7 @@ class Campaign:
 
     def _is_seeking(self) -> bool:
         hopeless = self._broken == self.histories >= HOPELESS_AFTER_SEEDS
-        content = self._exit_first and bool(self.failures)
+        content = self._exit_first and not all(f.wants_another_seed for f in self.failures.values())
         in_time = self.wall_seconds < self._budget_seconds or not self.seeds_begun
         return self._next_seed < self.seeds.stop and in_time and not (hopeless or content)
 

@@ -98,7 +98,8 @@ def no_room(now: Situation) -> Steps:
     nodes = [node for node in _known_clients(now) if not now.is_cordoned(node)]
     if not nodes:
         return
-    unseat = now.random.choice((*[faults.kill_task] * 4, update, stop_alloc))
+    ways: tuple[Move, ...] = (*[faults.kill_task] * 4, update, stop_alloc)
+    unseat = now.random.choice(ways)
     yield from map(steps.Cordon, nodes)
     yield from unseat(now)
     yield from moments.eventful_while(now)

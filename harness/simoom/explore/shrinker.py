@@ -138,6 +138,7 @@ class Shrinker:
         if long or scenario.cluster.clients == 1:
             self._apply(simpler_steps.machines_by_name)
         costly: tuple[Pass, ...] = (
+            simpler_setting.failing_unaided,
             simpler_steps.ending_in_a_sleep,
             partial(simpler_steps.time_alone, 2),
             partial(simpler_steps.time_alone, 3),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 from msgspec import structs
@@ -17,12 +18,16 @@ from simoom.jobspec.script import SETTINGS
 from simoom.jobspec.source import KeyPath
 from simoom.jobspec.validate import first_problem
 from simoom.scenario.model import Scenario, ScenarioJob
+from simoom.scenario.steps import Sleep, Wait
 from simoom.scenario.walk import all_clients
+from simoom_faults.tasks import KillTask
 
 _ESSENTIAL = ("ID", "Name", "Type", "Datacenters", "Driver", "Config", "Count")
 _PARTS = ("TaskGroups", "Tasks")
 _POLICIES = ("Disconnect", "Update", "ReschedulePolicy", "RestartPolicy")
 _ROUND_DURATIONS = (10 * SECOND, 60 * SECOND, 600 * SECOND)
+_SHORT_LIVES_SECONDS = (1.0, 5.0, 12.0)
+_TIME_TO_FAIL_SECONDS = 120.0
 _GONE = object()
 
 
@@ -80,12 +85,35 @@ def plainer_jobs(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
 
 
 def failing_sooner(scenario: Scenario, result: RunResult) -> Iterator[Scenario]:
-    """Steps that only use up a task's restarts can go once it has none."""
+    """Steps that only use up restarts or reschedules can go once there are fewer of those."""
     for label, entry in scenario.jobs.items():
-        groups = [group | {"RestartPolicy": {"Attempts": 0}} for group in entry.job["TaskGroups"]]
-        for frail in _with_job(scenario, label, {**entry.job, "TaskGroups": groups}):
-            for size in (4, 2):
-                yield from fewer_by(size, frail, result)
+        for path, value in _attempt_edits(entry.job):
+            for frail in _with_job(scenario, label, _edited(entry.job, path, value)):
+                for size in (4, 3, 2):
+                    yield from fewer_by(size, frail, result)
+
+
+def _attempt_edits(job: ApiJob) -> Iterator[tuple[KeyPath, object]]:
+    for index, group in enumerate(job["TaskGroups"]):
+        if group.get("RestartPolicy", {}).get("Attempts") != 0:
+            yield ("TaskGroups", index, "RestartPolicy"), {"Attempts": 0}
+        for attempts in lower(group.get("ReschedulePolicy", {}).get("Attempts", 0), least=1):
+            yield ("TaskGroups", index, "ReschedulePolicy", "Attempts"), attempts
+
+
+def failing_unaided(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
+    """A task that fails by its script needs no steps to find it and kill it."""
+    killed = {step.alloc for step in scenario.steps if isinstance(step, KillTask)}
+    kept = [
+        step
+        for step in scenario.steps
+        if not isinstance(step, KillTask) and not (isinstance(step, Wait) and step.label in killed)
+    ]
+    if len(kept) + 1 >= len(scenario.steps):
+        return
+    unaided = replace(scenario, steps=(*kept, Sleep(_TIME_TO_FAIL_SECONDS)))
+    for (label, entry), seconds in product(scenario.jobs.items(), _SHORT_LIVES_SECONDS):
+        yield from _with_job(unaided, label, entry.job, TaskScript(runs_for=seconds, exit_code=1))
 
 
 def without_absent_clients(scenario: Scenario) -> Scenario:

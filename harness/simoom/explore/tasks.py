@@ -24,8 +24,8 @@ from simoom.targets.names import is_simulated
 # Python's own threshold has the collector go through each cluster dozens of times while it lives.
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
-# On `sim`, a failure gets so much shrinking even if the budget is spent. Most need a third of it.
-ASSURED_RECORDS = 50_000
+# On `sim`, a failure gets so much shrinking even if the budget is spent. Most need a tenth of it.
+ASSURED_RECORDS = 100_000
 
 
 @dataclass(frozen=True)

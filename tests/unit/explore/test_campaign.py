@@ -75,7 +75,8 @@ def test_each_broken_promise_is_one_failure_shrunk_from_its_lowest_seed(at_once)
     assert (campaign.histories, campaign.cluster_seconds) == (10, 20)
 
 
-def test_a_failure_that_stays_long_is_shrunk_again_from_other_seeds():
+@pytest.mark.parametrize("exit_first", [False, True])
+def test_a_failure_that_stays_long_is_shrunk_again_from_other_seeds(exit_first):
     lengths = {0: 14, 1: 20, 2: 5}
 
     def work(task):
@@ -83,7 +84,7 @@ def test_a_failure_that_stays_long_is_shrunk_again_from_other_seeds():
             return shrunk_to(lengths[seed_of(task.failing)], task)
         return tried(task.seed, breaks="It ends.")
 
-    [failure] = explore(work, range(10)).failures.values()
+    [failure] = explore(work, range(10), exit_first=exit_first).failures.values()
     assert (seed_of(failure.best), failure.steps) == (2, 5)
 
 

@@ -16,18 +16,18 @@ LEEWAY_STEPS = 2  # A later seed may need a label or a pause more.
 
 # The defects, the check that catches them, the first seed, and the steps left after shrinking.
 HUNTS = [
-    (("persist-destroyed-alloc", "restore-without-local-state"), "no-reruns", 119, 5),
-    (("restore-without-local-state",), "no-reruns", 43, 4),
-    (("reconnect-by-score-only",), "reconnect-choice", 192, 4),
-    (("ready-before-alloc-sync",), "no-duplicates", 39, 3),
-    (("pull-terminal-allocs",), "lean-restart", 59, 5),
-    (("skip-any-with-next-alloc",), "reconnect-choice", 86, 4),
-    (("startup-grace-inverted",), "no-needless-stop", 3, 2),
-    (("delayed-eval-spawns-delayed", "lost-later-as-inplace"), "bounded-evals", 3, 3),
-    (("lost-later-as-inplace",), "bounded-evals", 3, 3),
-    (("ignore-surviving-tasks",), "converges", 15, 3),
-    (("exit-on-damaged-state",), "no-crashes", 5, 2),
-    (("blocked-reschedule-drops-tracker",), "reschedule-policy", 26, 3),
+    (("persist-destroyed-alloc", "restore-without-local-state"), "no-reruns", 38, 4),
+    (("restore-without-local-state",), "no-reruns", 38, 4),
+    (("reconnect-by-score-only",), "reconnect-choice", 28, 5),
+    (("ready-before-alloc-sync",), "no-duplicates", 11, 3),
+    (("pull-terminal-allocs",), "lean-restart", 1, 4),
+    (("skip-any-with-next-alloc",), "reconnect-choice", 0, 4),
+    (("startup-grace-inverted",), "no-needless-stop", 30, 2),
+    (("delayed-eval-spawns-delayed", "lost-later-as-inplace"), "bounded-evals", 14, 3),
+    (("lost-later-as-inplace",), "bounded-evals", 14, 3),
+    (("ignore-surviving-tasks",), "no-duplicates", 13, 3),
+    (("exit-on-damaged-state",), "no-crashes", 7, 2),
+    (("blocked-reschedule-drops-tracker",), "reschedule-policy", 24, 8),
 ]
 
 

@@ -171,3 +171,18 @@ def test_a_failure_that_shows_in_one_run_of_three_shrinks_all_the_way(tmp_path, 
     padded = read(tmp_path, "gc: server-1", "submit: web", "heal", "reset_connections: client-2")
     scenario, _ = shrunk(padded, RESETS, attempts=3)
     assert texts(scenario) == ["submit: web", "reset_connections: client-1"]
+
+
+def test_kills_give_way_to_a_task_that_fails_by_itself(tmp_path):
+    def at_most_four_failures(history):
+        failed = [run for run in history.runs if run.ended and not run.succeeded]
+        if len(failed) > 4:
+            yield Violated(failed[-1].end, "too many")
+
+    steps = ["submit: web"]
+    for number in range(5):
+        steps += [f"wait: {{runs: {{job: web, alive: true}}, as: a{number}}}"]
+        steps += [f"kill_task: a{number}"]
+    options = RunOptions(checks={"few-failures": at_most_four_failures})
+    scenario, _ = shrunk(read(tmp_path, *steps), options)
+    assert [step.keyword for step in scenario.steps] == ["submit", "sleep"]

@@ -108,14 +108,15 @@ class Graces:
                 start, end
             ):
                 while (due := self._runs_out(node, opens, seconds)) < closes:
-                    if due > self._history.ends_at:
+                    # Gaps come first, or the record would be extended by one of them at a time.
+                    if gap := self._gaps.over(opens, due, job, (node, *nodes)):
+                        undecided, opens = doubt(gap, question), reach(gap) + INSTANT
+                    elif due > self._history.ends_at:
                         return Undecided(
                             f"the record ends too soon to tell whether {question}", due
                         )
-                    gap = self._gaps.over(opens, due, job, (node, *nodes))
-                    if gap is None:
+                    else:
                         return Overdue(start, due)
-                    undecided, opens = doubt(gap, question), reach(gap) + INSTANT
         return undecided
 
     def _runs_out(self, node: str, opens: float, seconds: float) -> float:

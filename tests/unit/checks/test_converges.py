@@ -219,6 +219,17 @@ def test_a_late_start_is_not_blamed_on_a_starved_machine(starved, starts_at, out
     assert tale.outcome(converges) == outcome
 
 
+@pytest.mark.parametrize(("starved_seconds", "until"), [(12, 27), (0, 15)])
+def test_the_record_goes_on_for_a_grace_after_the_last_starved_second(starved_seconds, until):
+    tale = Tale()
+    tale.job()
+    tale.place("client-1")
+    for second in range(starved_seconds):
+        tale.at(second + 1).gap("processor", since=second, nodes=("client-1",))
+    [open_grace] = tale.findings(converges, Undecided, until=13)
+    assert open_grace.until == pytest.approx(until, abs=0.1)
+
+
 def test_a_main_task_waits_for_its_prestart_task():
     tale = Tale()
     tale.job(tasks=(MAIN, TaskPolicy(name="prepare", hook="prestart")))

@@ -1,12 +1,10 @@
 """What `explore` and `shrink` print: progress on standard error, then the failures."""
 
-import sys
-import time
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from simoom.cli.output import show, show_json, show_run
+from simoom.cli.status import Status
 from simoom.engine.result import RunResult
 from simoom.explore.account import counted, exercised, tally
 from simoom.explore.campaign import Campaign, Failure
@@ -15,37 +13,7 @@ from simoom.explore.keeping import keep
 from simoom.explore.shrinker import scenario_of
 from simoom.explore.tasks import Task, TrySeed
 from simoom.pool import Lost
-from simoom.printable import printable
 from simoom.report.text import replay_command, tell
-
-_REDRAW_SECONDS = 0.2
-_LOG_EVERY_SECONDS = 10.0
-
-
-class Status:
-    """A terminal has one line that keeps changing; a log gets it now and then."""
-
-    def __init__(self) -> None:
-        self._on_terminal = sys.stderr.isatty()
-        self._erase = "\r\x1b[K" if self._on_terminal else ""
-        self._shown_at = time.monotonic()
-
-    def say(self, line: str) -> None:
-        self._write(f"{printable(line)}\n")
-
-    def update(self, line: str) -> None:
-        every = _REDRAW_SECONDS if self._on_terminal else _LOG_EVERY_SECONDS
-        if time.monotonic() - self._shown_at >= every:
-            self._shown_at = time.monotonic()
-            self._write(printable(line) + ("\r" if self._on_terminal else "\n"))
-
-    def erase(self) -> None:
-        self._write("")
-
-    def _write(self, text: str) -> None:
-        with suppress(OSError):  # Nobody is watching any more, which is no reason to stop.
-            sys.stderr.write(self._erase + text)
-            sys.stderr.flush()
 
 
 def show_failure(kept: RunResult, *, shrunk: bool, as_json: bool) -> None:

@@ -47,7 +47,8 @@ def shrink(
     from simoom.checks.custom import load_checks
     from simoom.cli.batch.plan import plan
     from simoom.cli.batch.selection import select
-    from simoom.cli.exploring import Status, show_failure
+    from simoom.cli.exploring import show_failure
+    from simoom.cli.status import Status
     from simoom.engine.result import RunOptions
     from simoom.engine.runner import run_scenario
     from simoom.explore.account import counted

@@ -108,11 +108,14 @@ class Claims:
 
     async def record_broken(self) -> None:
         """For a record that gets no proper end: a `never` that has failed still counts."""
-        if self._standing:
-            conclusions = self.conclusions(await self._stage.catch_up())
-            self._stage.journal.add_all(
-                [claim for claim in conclusions if isinstance(claim, Claim) and not claim.held]
-            )
+        stage = self._stage
+        if self._standing and not stage.aborted:
+            await stage.catch_up()
+        for claim in self._standing:
+            end = stage.complete_until + ROUNDING_SECONDS
+            found = self._conclude(claim, end)
+            if isinstance(found, Claim) and not found.held and found.at + claim.hold <= end:
+                stage.journal.add(found)
 
     def _conclude(self, claim: _Standing, end: float) -> AnyRecord:
         spans = claim.tally.spans()

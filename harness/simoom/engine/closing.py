@@ -37,6 +37,8 @@ async def close_run(
     stage.interrupted = stage.aborted
     with contextlib.suppress(Interrupted):
         for extensions_left in range(MOST_EXTENSIONS, -1, -1):
+            if stage.aborted:  # Asking a broken cluster would only fail again.
+                break
             await _verify_record(stage)
             now = round(await stage.catch_up() - stage.target.clock_error, 6)
             if stage.aborted:

@@ -182,17 +182,19 @@ class Session:
 
     def _close(self) -> Judgement | None:
         stage, performer = self._stage, self._performer
-        if stage is None or performer is None or stage.aborted:
-            return None
-        if self._ended is not None and self._ended.outcome in ("unsupported", "error"):
-            stage.target.run(performer.claims.record_broken())
+        if stage is None or performer is None:
             return None
 
         def judge_with(tail: Sequence[AnyRecord]) -> Judgement:
             history = History(self._header, [*self._journal.records, *tail])
             return judge(history, self._options.checks)
 
-        return stage.target.run(close_run(stage, performer, judge_with))
+        outcome, judgement = self._ended.outcome if self._ended else None, None
+        if not stage.aborted and outcome not in ("unsupported", "error"):
+            judgement = stage.target.run(close_run(stage, performer, judge_with))
+        if judgement is None:
+            stage.target.run(performer.claims.record_broken())
+        return judgement
 
     def _remove_cluster(self, *, keep: bool) -> None:
         target, self._target = self._target, None

@@ -37,6 +37,7 @@ class Stage:
         self.recorder = ServerRecorder(target, journal.add_all)
         self.aborted = False
         self.interrupted = False
+        self.complete_until = 0.0
         self._waiters: list[_Waiter] = []
         self._background: set[asyncio.Task[None]] = set()
         journal.listeners.append(self._heard)
@@ -83,6 +84,8 @@ class Stage:
         now = self.target.now()
         await self.target.catch_up()
         await self.recorder.catch_up()
+        if not self.aborted:
+            self.complete_until = max(self.complete_until, now)
         return now
 
     async def server_ready(self) -> None:
@@ -120,6 +123,7 @@ class Stage:
             self.view.apply(record)
             if isinstance(record, Aborted):
                 self.aborted = self.interrupted = True
+                self.complete_until = min(self.complete_until, record.earliest)
         if self.journal.write_failure and not self.aborted:
             failure = self.journal.write_failure
             self.journal.add(Aborted(**self.stamp(), outcome="error", message=failure))

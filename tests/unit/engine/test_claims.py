@@ -1,8 +1,11 @@
+import asyncio
+
 import pytest
 
 from simoom.engine.rows import Run
 from simoom.engine.tables import Tables
-from simoom.history.records import Gap, Record
+from simoom.errors import HarnessError
+from simoom.history.records import Aborted, Gap, Record
 from simoom.scenario.steps import Query
 from simoom.targets.sim.target import SimTarget
 from support.scenarios import play, seconds_taken, slow_to_lead, violated
@@ -69,6 +72,36 @@ def test_a_never_is_excused_only_for_the_time_that_the_host_may_have_drawn_out(
         - sleep: 25s
     """
     assert play(tmp_path, steps).judgement.verdict == verdict
+
+
+@pytest.mark.parametrize("last_step", ["sleep: 1h", "sleep: 0"], ids=["in a step", "in closing"])
+@pytest.mark.parametrize(("broken_since", "verdict"), [(31, "violation"), (10, "error")])
+def test_a_never_that_failed_before_the_surroundings_broke_still_counts(
+    tmp_path, monkeypatch, last_step, broken_since, verdict
+):
+    async def start_and_break(target, start=SimTarget.start):
+        await start(target)
+        aborted = Aborted(at=32, slack=32 - broken_since, outcome="error", message="no engine")
+        asyncio.get_running_loop().call_later(32, target.world.record, aborted)
+
+    async def catch_up_until_then(target, catch_up=SimTarget.catch_up):
+        if target.now() >= 32:
+            raise HarnessError("no engine")
+        await catch_up(target)
+
+    monkeypatch.setattr(SimTarget, "start", start_and_break)
+    monkeypatch.setattr(SimTarget, "catch_up", catch_up_until_then)
+    steps = f"""
+        - never: {{{ALIVE}, for: 20s}}
+        - submit: {{job: web, wait: false}}
+        - sleep: 30s
+        - wait: {{{ALIVE}}}
+        - submit: {{job: web, count: 2, wait: false}}
+        - {last_step}
+    """
+    result = play(tmp_path, steps)
+
+    assert (result.judgement.verdict, result.history.end) == (verdict, None)
 
 
 def test_a_failed_expect_is_a_violation_and_ends_the_steps(tmp_path):

@@ -18,7 +18,7 @@ from simoom.jobspec.script import SETTINGS
 from simoom.jobspec.source import KeyPath
 from simoom.jobspec.validate import first_problem
 from simoom.scenario.model import Scenario, ScenarioJob
-from simoom.scenario.steps import Sleep, Wait
+from simoom.scenario.steps import Sleep, Submit, Wait
 from simoom.scenario.walk import all_clients
 from simoom_faults.tasks import KillTask
 
@@ -105,7 +105,7 @@ def failing_unaided(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
     """A task that fails by its script needs no steps to find it and kill it."""
     killed = {step.alloc for step in scenario.steps if isinstance(step, KillTask)}
     kept = [
-        step
+        replace(step, wait=False) if isinstance(step, Submit) else step  # It is never healthy.
         for step in scenario.steps
         if not isinstance(step, KillTask) and not (isinstance(step, Wait) and step.label in killed)
     ]

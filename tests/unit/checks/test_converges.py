@@ -146,12 +146,18 @@ def test_a_failure_is_owed_a_replacement_after_its_delay_until_attempts_are_spen
 
 
 @pytest.mark.parametrize(
-    ("status", "group"), [("failed", {}), ("running", {"desired_canaries": 1})]
+    ("status", "group"), [("failed", {}), ("running", {"desired_canaries": 1, "placed": 1})]
 )
 def test_a_failed_or_unpromoted_deployment_holds_placements(status, group):
     tale, _ = gone()
     tale.deployment(status, **group)
     assert tale.outcome(converges) == "held"
+
+
+def test_a_deployment_that_never_places_its_canary_holds_nothing():
+    tale, _ = gone()
+    tale.deployment("running", desired_canaries=1)
+    assert tale.violations(converges) == SHORT
 
 
 def test_batch_work_is_done_only_by_its_own_success():

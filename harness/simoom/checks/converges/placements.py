@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from simoom.checks import stories
-from simoom.checks.converges.rollouts import on_hold
+from simoom.checks.converges.rollouts import on_hold, without_canaries
 from simoom.checks.converges.room import Room
 from simoom.checks.converges.standing import Standing, fence_wait
 from simoom.checks.findings import Finding, Held, Undecided, Violated
@@ -30,7 +30,8 @@ def judge_placements(history: History, job: Job) -> Iterator[Finding]:
         if job.per_node:
             found = _on_each_node(history, job, allocs, eras, standing, held)
         else:
-            found = _up_to_count(history, job, allocs, eras, standing, held)
+            waiting = held - without_canaries(job, name) if held else held
+            found = _up_to_count(history, job, allocs, eras, standing, waiting)
         findings = list(found)
         violations = [finding for finding in findings if isinstance(finding, Violated)]
         if eras:

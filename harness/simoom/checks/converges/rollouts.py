@@ -23,6 +23,16 @@ def on_hold(job: Job) -> Spans:
     return Spans(spans)
 
 
+def without_canaries(job: Job, group: str) -> Spans:
+    """The group is to have canaries and has none yet, so there is no promotion to wait for."""
+
+    def lacks_them(state: DeploymentChanged) -> bool:
+        own = state.groups.get(group)
+        return bool(state.status == "running" and own and own.desired_canaries and not own.placed)
+
+    return Spans(span for deployment in job.deployments for span in deployment.surely(lacks_them))
+
+
 def under_way(job: Job) -> Spans:
     return Spans(
         span

@@ -91,6 +91,7 @@ class Report(Message, frozen=True):
 
 class Accepted(Message, frozen=True):
     was_ready: bool = False  # The node, when the report came.
+    sync_was_stale: bool = False  # The node has been away again since that list was pulled.
 
 
 class Refused(Message, frozen=True):

@@ -22,13 +22,13 @@ class Heartbeats:
         on_lease: Callable[[wire.Lease, float], None],
     ) -> None:
         """`on_lease` is given each lease, and when its heartbeat was sent."""
-        self.link = Link(host, self._beat, self._answered)
+        self.link = Link(host, self.beat, self._answered)
         self.registered = asyncio.Event()
         self._now = host.now
         self._registration = registration
         self._heartbeat = wire.Heartbeat(registration.node_id)
         self._on_lease = on_lease
-        self._alarm = Alarm(self._beat)
+        self._alarm = Alarm(self.beat)
         self._interval = _RETRY_SECONDS
         self._max_interval = math.inf
         self._sent_at = 0.0
@@ -36,7 +36,7 @@ class Heartbeats:
     def register_again(self) -> None:
         if self.registered.is_set():
             self.registered.clear()
-            self._beat()
+            self.beat()
 
     def beat_at_least_every(self, seconds: float) -> None:
         self._max_interval = max(seconds, _MIN_INTERVAL_SECONDS)
@@ -44,7 +44,7 @@ class Heartbeats:
             self._interval = self._max_interval
             self._alarm.set(self._sent_at + self._interval - self._now())
 
-    def _beat(self) -> None:
+    def beat(self) -> None:
         self._sent_at = self._now()
         self._alarm.set(min(self._interval, _RETRY_SECONDS))
         request = self._heartbeat if self.registered.is_set() else self._registration

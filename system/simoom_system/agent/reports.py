@@ -90,8 +90,11 @@ class Reporter:
             if self._unaccepted.get(update.id) is update:
                 del self._unaccepted[update.id]
         self._on_accepted([update.id for update in updates])
-        if reply.was_ready:  # The next heartbeat may be long in coming.
+        # Neither waits for the next heartbeat, which may be long in coming.
+        if reply.was_ready:
             self._on_good_contact(sent_at)
+        if reply.sync_was_stale:
+            self._heartbeats.beat()
         if not self._unaccepted:
             self._all_accepted.set()
         return True

@@ -37,9 +37,11 @@ class Reports:
                     evals[old.job_id, trigger] = old.spec
             for (_, trigger), job in evals.items():
                 write.evaluate(job, trigger)
-            if node.status == "initializing" and (report.synced_index or 0) >= node.sync_index:
+            ends_sync = node.status == "initializing" and report.synced_index is not None
+            is_stale = ends_sync and (report.synced_index or 0) < node.sync_index
+            if ends_sync and not is_stale:
                 set_status(write, node, "ready")
-        return Accepted(was_ready=node.status == "ready")
+        return Accepted(was_ready=node.status == "ready", sync_was_stale=is_stale)
 
 
 def take_update(write: Write, old: Allocation, update: AllocUpdate) -> Trigger | None:

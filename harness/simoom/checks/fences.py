@@ -4,6 +4,7 @@ from math import inf
 
 from simoom.checks.acts import Acts
 from simoom.checks.graces import BATCHING_SECONDS, Graces
+from simoom.checks.reconnects import away_since
 from simoom.history.history import History
 from simoom.history.objects import AWAY, Alloc
 from simoom.history.records import AllocChanged
@@ -55,18 +56,7 @@ def _held_in_place(
     if acts.on(original.node, "drain", start=original.first.earliest, end=placed):
         return False
     held_for = min(setting.lost_after or inf for setting in settings)
-    return start.start < _away_since(history, original, mark) + held_for - BATCHING_SECONDS
-
-
-def _away_since(history: History, original: Alloc, mark: AllocChanged) -> float:
-    """A return that never made the node ready need not start `lost_after` again."""
-    node = history.nodes.get(original.node_id)
-    states = node.changes if node else []
-    ready = max(
-        (n.index for n in states if n.status == "ready" and n.index < mark.index), default=0
-    )
-    first = original.when(lambda state: state.status == "unknown" and state.index > ready)
-    return min(mark.earliest, first.earliest if first else inf)
+    return start.start < away_since(history, original, mark) + held_for - BATCHING_SECONDS
 
 
 def _meant_to_stop_itself(

@@ -51,6 +51,16 @@ def reconnects(history: History) -> list[Reconnect]:
     return found
 
 
+def away_since(history: History, alloc: Alloc, mark: AllocChanged) -> float:
+    """When this absence began. A return that never made the node ready need not have ended one."""
+    node = history.nodes.get(alloc.node_id)
+    ready = node.as_of(mark.index - 1) if node else None
+    while node and ready and ready.status != "ready":
+        ready = node.as_of(ready.index - 1)
+    marks = (s for s in alloc.after(ready.index if ready else 0) if s.status == "unknown")
+    return min(mark.earliest, next(marks, mark).earliest)
+
+
 def _choices(history: History, slot: list[Alloc]) -> list[int]:
     """The index of each stop that only a choice between the slot's allocs explains."""
     return sorted(a.stopped.index for a in slot if a.stopped and not stop_has_cause(history, a))

@@ -6,6 +6,7 @@ from math import inf
 from simoom.checks.acts import Acts
 from simoom.checks.converges.rollouts import under_way
 from simoom.checks.graces import BATCHING_SECONDS
+from simoom.checks.reconnects import away_since
 from simoom.checks.reschedules import Reschedules, failed_at_earliest
 from simoom.checks.stopping import is_wanted, stop_seconds
 from simoom.history.history import History
@@ -77,8 +78,9 @@ class Standing:
     def _unknown(self, alloc: Alloc) -> Iterator[Span]:
         for mark, report in alloc.stretches(lambda s: s.status == "unknown" and s.desired == "run"):
             held_for = [g.disconnect.lost_after or inf for g in _policies(self._job, alloc, mark)]
+            since = away_since(self._history, alloc, mark)
             until = min(
-                self._rescheduled_by(alloc, mark, mark.earliest, mark.at),
+                self._rescheduled_by(alloc, mark, since, mark.at),
                 mark.at + max(held_for, default=inf),
                 alloc.replaced_at(mark),
                 report.at if report else inf,

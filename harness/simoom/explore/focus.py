@@ -49,7 +49,10 @@ FENCING = Focus(
         (faults.cut_off,),
         (faults.restart_agent, faults.restart_agent, faults.outage, faults.slow_down),
     ),
-    meanwhile=(faults.restart_agent, faults.damage_state, faults.hit_server, operations.update),
+    meanwhile=(
+        *[faults.restart_agent, faults.damage_state] * 2,
+        *(faults.hit_server, operations.update),
+    ),
     policies=("Disconnect",),
     type_weights={"service": 4, "batch": 1},
     wants_company=True,

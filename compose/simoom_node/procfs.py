@@ -52,7 +52,8 @@ def processor_waits() -> dict[str, float]:
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):  # It has ended meanwhile.
             for thread in (process / "task").iterdir():
-                waits[thread.name] = int((thread / "schedstat").read_bytes().split()[1]) / 1e9
+                with suppress(OSError):
+                    waits[thread.name] = int((thread / "schedstat").read_bytes().split()[1]) / 1e9
     return waits
 
 

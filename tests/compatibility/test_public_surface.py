@@ -36,7 +36,7 @@ def views(history):
     alloc, machine = next(iter(history.allocs.values())), history.machines["client-1"]
     series = "changes first last removed at during when surely possibly"
     for name, thing, attributes in (
-        ("History", history, "header records ends_at steps runs runs_by_alloc allocs jobs"),
+        ("History", history, "header records ends_at steps runs allocs jobs"),
         ("History", history, "nodes evals deployments machines"),
         ("Step", history.steps[0], "started ended"),
         ("Run", history.runs[0], "id job group name task alloc node succeeded start end started"),

@@ -29,7 +29,7 @@ def shrink(
         int,
         typer.Option(metavar="N", min=0, max=options.SEED_LIMIT - 1, help="The seed that fails."),
     ] = 0,
-    repeat: Annotated[
+    attempts: Annotated[
         int | None,
         typer.Option(
             metavar="N", min=1, help="Runs in which an edit may fail again. 3 on containers."
@@ -64,7 +64,7 @@ def shrink(
     )
     [series] = plan(select([file], out), [target], run_options, repeat=1)
     options.prepare_out(out)
-    attempts = repeat or usual_attempts(target)
+    attempts = attempts or usual_attempts(target)
     # What is known of the whole scenario need not hold for a part of it.
     scenario = replace(series.first.scenario, known=())
 

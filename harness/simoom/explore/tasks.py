@@ -1,11 +1,9 @@
 """What a worker is given, and what it sends back. All of it pickles."""
 
 import gc
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-
-from msgspec import json
 
 from simoom.checks.custom import load_checks
 from simoom.checks.findings import Verdict
@@ -16,7 +14,7 @@ from simoom.explore.generator import run_seed
 from simoom.explore.reach import Reach
 from simoom.explore.shrinker import Shrinker, scenario_of, usual_attempts
 from simoom.history.history import History
-from simoom.history.records import AnyRecord, Header, StepStarted
+from simoom.history.records import AnyRecord, StepStarted
 from simoom.pool import Say
 from simoom.scenario.model import ScenarioJob
 from simoom.targets.names import is_simulated
@@ -109,19 +107,6 @@ class Exploration:
         return RunOptions(target=self.target, seed=seed, defects=self.defects, checks=checks)
 
 
-class _PortableHistory(History):
-    """Travels as JSON. Pickling would make a float left at its default look set, and so change
-    the digest.
-    """
-
-    def __reduce__(self) -> tuple[Callable[[bytes], History], tuple[bytes]]:
-        return _decoded, (json.encode((self.header, self.records)),)
-
-
-def _decoded(encoded: bytes) -> History:
-    return _PortableHistory(*json.decode(encoded, type=tuple[Header, list[AnyRecord]]))
-
-
 def portable(result: RunResult) -> RunResult:
     """Without the indexes that the checks built over its history."""
-    return replace(result, history=_PortableHistory(result.history.header, result.history.records))
+    return replace(result, history=History(result.history.header, result.history.records))

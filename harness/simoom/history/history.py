@@ -57,6 +57,10 @@ class History:
         self.records: Sequence[AnyRecord] = tuple(records)
         self._views: dict[object, Any] = {}
 
+    def __reduce__(self) -> tuple[type["History"], tuple[Header, Sequence[AnyRecord]]]:
+        """Views stay behind: some do not pickle, and all can be built again."""
+        return History, (self.header, self.records)
+
     def view(self, build: "Callable[[History], View]") -> View:
         """What `build` makes of this history, made once however many checks ask."""
         if build not in self._views:

@@ -319,6 +319,15 @@ def test_no_old_version_is_left_after_a_successful_update(fingerprint, status, s
     assert tale.outcome(converges) == verdict(stale)
 
 
+@pytest.mark.parametrize(("placed", "stale"), [(0, True), (1, False)])
+def test_an_old_version_waits_only_for_a_canary_that_was_placed(placed, stale):
+    tale, old = running()
+    tale.job(fingerprint="new")
+    tale.deployment("running", desired_canaries=1, placed=placed)
+    tale.says(old, version=1)
+    assert tale.outcome(converges) == verdict(stale)
+
+
 @pytest.mark.parametrize(("direction", "silent"), [("both", True), ("in", False)])
 def test_a_silent_node_has_to_be_missed(direction, silent):
     tale, _ = running()

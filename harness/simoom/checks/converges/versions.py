@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from math import inf
 
 from simoom.checks import stories
-from simoom.checks.converges.rollouts import on_hold, under_way
+from simoom.checks.converges.rollouts import on_hold, under_way, without_canaries
 from simoom.checks.converges.room import Room
+from simoom.checks.converges.standing import fence_wait
 from simoom.checks.findings import Finding, Undecided, Violated
 from simoom.checks.graces import GRACE, Graces
 from simoom.checks.stopping import is_wanted
@@ -21,8 +22,8 @@ def judge_versions(history: History, job: Job) -> Iterator[Finding]:
         return
     graces = history.view(Graces)
     latest = Spans(era for _, era in job.eras)
-    excused = None
     for name, allocs in job.groups.items():
+        excused = None
         current: dict[str, list[Span]] = {}
         for change, era in job.eras:
             if group := job.policy(name, change.version):
@@ -36,11 +37,11 @@ def judge_versions(history: History, job: Job) -> Iterator[Finding]:
             old = Spans((run.start, run.end) for run in alloc.runs) & alloc.surely(is_wanted)
             old = (old & latest) - up_to_date.get(born.fingerprint, Spans())
             if graces.lasting(old):
-                excused = _waiting(job) if excused is None else excused
+                excused = _waiting(job, name) if excused is None else excused
                 yield from _judge(history, job, alloc, old - excused)
 
 
-def _waiting(job: Job) -> Spans:
+def _waiting(job: Job, group: str) -> Spans:
     """When the rollout had a reason to stand still."""
     eras = {change.version: era for change, era in job.eras}
     unproven = Spans(
@@ -50,7 +51,9 @@ def _waiting(job: Job) -> Spans:
         if version in eras
         for on, off in alloc.stretches(lambda s: s.version == version and not s.healthy)  # noqa: B023
     )
-    return on_hold(job) | (unproven & under_way(job))
+    fenced = Spans(span for alloc in job.groups[group] for span in fence_wait(job, alloc))
+    canaries_owed = without_canaries(job, group) - fenced
+    return (on_hold(job) | (unproven & under_way(job))) - canaries_owed
 
 
 def _judge(history: History, job: Job, alloc: Alloc, old: Spans) -> Iterator[Finding]:

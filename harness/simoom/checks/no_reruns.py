@@ -183,6 +183,8 @@ def _success(history: History, alloc: Alloc) -> tuple[Run, AllocChanged] | None:
     mains = [task for task in group.tasks if task.hook is None]
     needed = [task for task in mains if task.leader] or mains
     if report.status == "failed":  # That is untrue only if every task succeeded.
+        if any(task.sidecar for task in group.tasks):
+            return None  # For a sidecar, any exit of its own is a failure.
         needed += group.tasks
     deciding = [done.get(task.name) for task in needed]
     runs = [run for run in deciding if run]

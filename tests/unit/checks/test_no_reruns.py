@@ -196,6 +196,18 @@ def test_a_success_that_is_reported_as_a_failure_is_still_done(exit_code, execut
     assert tale.outcome(no_reruns) == verdict(not may_run)
 
 
+@pytest.mark.parametrize("sidecar", [True, False])
+def test_a_sidecar_that_exits_0_fails_work_all_the_same(sidecar):
+    helper = TaskPolicy(name="helper", hook="poststart", sidecar=sidecar)
+    tale, alloc = running(tasks=(MAIN, helper))
+    tale.start(alloc, "helper")
+    tale.at(5).end(alloc, "exited", 0, task="helper")
+    tale.at(6).end(alloc, "exited", 0)
+    tale.says(alloc, "failed")
+    tale.at(11).launch("client-2", previous=alloc)
+    assert tale.outcome(no_reruns) == verdict(not sidecar)
+
+
 def test_a_failed_poststop_task_fails_work_that_had_succeeded():
     tale, alloc = running(tasks=(MAIN, TaskPolicy(name="tidy", hook="poststop")))
     tale.at(5).end(alloc, "exited", 0)

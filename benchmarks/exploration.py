@@ -41,8 +41,8 @@ def explore(seeds: int, workers: int, out: Path) -> Measured:
     if len(lines) < 2:
         sys.exit(done.stderr)
     totals = json.loads(lines[-2])
-    if totals["failures"]:
-        print(f"{totals['failures']} failures were shrunk, and the figures include that")
+    for failure in map(json.loads, lines[:-2]):
+        print(f"seed {failure['seed']} failed, and the figures include its shrinking")
     return Measured(totals, children_cpu_seconds() - before, int(lines[-1]) / _RSS_UNITS_PER_MB)
 
 

@@ -35,11 +35,21 @@ class Gaps:
         self._gaps = history.of(Gap)
 
     def over(
-        self, start: float, end: float, job: str | None = None, nodes: Collection[str] = ()
+        self,
+        start: float,
+        end: float,
+        job: str | None = None,
+        nodes: Collection[str] = (),
+        *,
+        or_starved: bool = True,
     ) -> Gap | None:
         """One in that time that may have hidden something about the job or the machines."""
         for gap in self._gaps:
-            if gap.earliest > end or reach(gap) < start:
+            if (
+                gap.earliest > end
+                or reach(gap) < start
+                or (gap.of == "processor" and not or_starved)
+            ):
                 continue
             if gap.of == "clock" or job in gap.jobs or any(node in gap.nodes for node in nodes):
                 return gap

@@ -100,7 +100,9 @@ def _wrong_stop(history: History, case: Reconnect) -> Finding | None:
     else:
         claim, promise = f"{original.name} kept the wrong alloc", ruling.promise
     wrong = (ours and theirs) or ("replacement" if ours else "original") not in ruling.survivors
-    gap = history.view(Gaps).over(case.back.earliest, decision.at, case.job.id, [original.node])
+    gap = history.view(Gaps).over(
+        case.back.earliest, decision.at, case.job.id, [original.node], or_starved=bool(wrong)
+    )
     if gap and (wrong or len(ruling.survivors) > 1):
         return doubt(gap, claim)
     if not wrong:

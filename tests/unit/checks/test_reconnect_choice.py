@@ -259,6 +259,16 @@ def test_a_choice_made_in_a_gap_is_not_called_wrong():
     assert tale.outcome(reconnect_choice) == "undecided"
 
 
+@pytest.mark.parametrize(("of", "outcome"), [("processor", "held"), ("server", "undecided")])
+def test_a_free_choice_is_doubted_only_if_something_went_unseen(of, outcome):
+    tale, original = away()
+    replacement = tale.at(20).launch("client-2", previous=original, score=None)
+    come_back(tale, original)
+    tale.at(42).gap(of, since=40, nodes=("client-1",))
+    tale.stop(replacement)
+    assert tale.outcome(reconnect_choice) == outcome
+
+
 @pytest.mark.parametrize("died", [True, False])
 def test_a_choice_made_before_the_originals_report_is_judged_all_the_same(died):
     tale, original, replacement = contest(dies=died)

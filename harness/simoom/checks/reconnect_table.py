@@ -182,10 +182,13 @@ def lived_through(history: History, case: Reconnect, decision: AllocChanged) -> 
         acts = history.view(Acts)
         hit = acts.on(original.node, *DAMAGE, start=since, end=decision.at)
         hit += acts.on(original.id, "kill_executor", end=decision.at)
+        firsts = {run.task: run for run in reversed(original.runs)}
         there = {
             run.task
             for run in original.runs
-            if run.start <= case.mark.earliest and run.end >= decision.earliest
+            # A task that was waiting to restart when its node left had no process to live through.
+            if run.start <= (case.mark.earliest if run is firsts[run.task] else since)
+            and run.end >= decision.earliest
         }
         return frozenset((True,)) if mains <= there and not hit else _EITHER
     surely_dead = {run.task for run in deaths if _died_while_away(history, case, run, lag)}

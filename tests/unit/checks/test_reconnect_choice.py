@@ -95,6 +95,21 @@ def test_two_that_come_back_together_may_both_give_way_to_the_older(stopped, exp
     assert set(tale.violations(reconnect_choice)) == set(expected)
 
 
+@pytest.mark.parametrize(("restarts_at", "lived_through"), [(5, True), (12, False)])
+def test_a_task_that_restarts_once_its_node_has_left_need_not_stay(restarts_at, lived_through):
+    tale = Tale()
+    tale.job(disconnect=Disconnect(lost_after=600))
+    original = tale.launch("client-1")
+    tale.at(3).end(original, "exited", 1)
+    tale.at(restarts_at).start(original)
+    tale.at(10).cut("client-1")
+    tale.at(14).miss(original)
+    tale.at(20).launch("client-2", previous=original)
+    come_back(tale, original)
+    tale.stop(original)
+    assert tale.violations(reconnect_choice) == WRONG * lived_through
+
+
 def test_the_reboot_story_needs_no_link_between_the_allocs():
     tale, original = away(dies=True)
     replacement = tale.at(20).launch("client-2")

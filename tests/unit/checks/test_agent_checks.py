@@ -1,8 +1,8 @@
 import pytest
 
+from simoom.checks.built_in.lean_restart import lean_restart
+from simoom.checks.built_in.no_crashes import no_crashes
 from simoom.checks.findings import Held, Violated
-from simoom.checks.lean_restart import lean_restart
-from simoom.checks.no_crashes import no_crashes
 from simoom.history.records import SERVER, AgentHolds
 from support.histories import Tale, verdict
 

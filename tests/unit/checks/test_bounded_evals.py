@@ -1,6 +1,6 @@
 import pytest
 
-from simoom.checks.bounded_evals import bounded_evals
+from simoom.checks.built_in.bounded_evals import bounded_evals
 from simoom.history.policy import GroupPolicy
 from support.histories import MAIN, Tale, verdict
 

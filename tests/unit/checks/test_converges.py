@@ -1,6 +1,6 @@
 import pytest
 
-from simoom.checks.converges import converges
+from simoom.checks.built_in.converges import converges
 from simoom.checks.findings import Undecided, Violated
 from simoom.history.policy import Constraint, Disconnect, Reschedule, Restart, TaskPolicy
 from simoom.history.records import SERVER

@@ -1,7 +1,7 @@
 import pytest
 
+from simoom.checks.built_in.no_duplicates import no_duplicates
 from simoom.checks.findings import Violated
-from simoom.checks.no_duplicates import no_duplicates
 from simoom.history.policy import Disconnect, TaskPolicy
 from support.histories import MAIN, Tale, verdict
 

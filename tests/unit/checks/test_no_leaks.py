@@ -1,7 +1,7 @@
 import pytest
 
+from simoom.checks.built_in.no_leaks import no_leaks
 from simoom.checks.findings import Undecided, Violated
-from simoom.checks.no_leaks import no_leaks
 from simoom.history.policy import Disconnect, TaskPolicy
 from simoom.history.records import SERVER, AllocChanged
 from support.histories import MAIN, Tale, verdict

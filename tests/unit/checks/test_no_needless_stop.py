@@ -1,6 +1,6 @@
 import pytest
 
-from simoom.checks.no_needless_stop import no_needless_stop
+from simoom.checks.built_in.no_needless_stop import no_needless_stop
 from simoom.history.policy import Disconnect, Restart, TaskPolicy
 from simoom.history.records import SERVER, JobSubmitted, TaskReport
 from support.histories import MAIN, Tale, verdict

@@ -1,6 +1,6 @@
 import pytest
 
-from simoom.checks.no_reruns import no_reruns
+from simoom.checks.built_in.no_reruns import no_reruns
 from simoom.history.policy import TaskPolicy
 from support.histories import MAIN, Tale, verdict
 

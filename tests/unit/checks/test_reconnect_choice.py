@@ -1,8 +1,8 @@
 import pytest
 
+from simoom.checks.built_in.no_needless_stop import no_needless_stop
+from simoom.checks.built_in.reconnect_choice import reconnect_choice
 from simoom.checks.findings import Violated
-from simoom.checks.no_needless_stop import no_needless_stop
-from simoom.checks.reconnect_choice import reconnect_choice
 from simoom.history.policy import Disconnect
 from support.histories import Tale, verdict
 

@@ -1,6 +1,6 @@
 import pytest
 
-from simoom.checks.reschedule_policy import reschedule_policy
+from simoom.checks.built_in.reschedule_policy import reschedule_policy
 from simoom.history.policy import Reschedule, TaskPolicy
 from support.histories import MAIN, Tale, verdict
 

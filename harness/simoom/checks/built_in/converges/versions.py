@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from math import inf
 
 from simoom.checks import stories
-from simoom.checks.converges.rollouts import on_hold, under_way, without_canaries
-from simoom.checks.converges.room import Room
-from simoom.checks.converges.standing import fence_wait
+from simoom.checks.built_in.converges.rollouts import on_hold, under_way, without_canaries
+from simoom.checks.built_in.converges.room import Room
+from simoom.checks.built_in.converges.standing import fence_wait
 from simoom.checks.findings import Finding, Undecided, Violated
 from simoom.checks.graces import GRACE, Graces
 from simoom.checks.stopping import is_wanted

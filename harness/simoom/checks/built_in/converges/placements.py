@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from simoom.checks import stories
-from simoom.checks.converges.rollouts import on_hold, without_canaries
-from simoom.checks.converges.room import Room
-from simoom.checks.converges.standing import Standing, fence_wait
+from simoom.checks.built_in.converges.rollouts import on_hold, without_canaries
+from simoom.checks.built_in.converges.room import Room
+from simoom.checks.built_in.converges.standing import Standing, fence_wait
 from simoom.checks.findings import Finding, Held, Undecided, Violated
 from simoom.checks.graces import GRACE, Graces
 from simoom.history.history import History

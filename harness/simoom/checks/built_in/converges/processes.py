@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import inf
 
 from simoom.checks import stories
-from simoom.checks.converges.standing import fence_wait
+from simoom.checks.built_in.converges.standing import fence_wait
 from simoom.checks.findings import Finding, Held, Undecided, Violated
 from simoom.checks.graces import GRACE, Graces
 from simoom.checks.stopping import is_wanted, stop_seconds

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import inf
 
 from simoom.checks.acts import Acts
-from simoom.checks.converges.rollouts import under_way
+from simoom.checks.built_in.converges.rollouts import under_way
 from simoom.checks.graces import BATCHING_SECONDS
 from simoom.checks.reconnects import away_since
 from simoom.checks.reschedules import Reschedules, failed_at_earliest

@@ -8,10 +8,10 @@ and reports what runs (`processes`).
 
 from collections.abc import Iterator
 
-from simoom.checks.converges.nodes import judge_nodes
-from simoom.checks.converges.placements import judge_placements
-from simoom.checks.converges.processes import judge_processes
-from simoom.checks.converges.versions import judge_versions
+from simoom.checks.built_in.converges.nodes import judge_nodes
+from simoom.checks.built_in.converges.placements import judge_placements
+from simoom.checks.built_in.converges.processes import judge_processes
+from simoom.checks.built_in.converges.versions import judge_versions
 from simoom.checks.findings import Finding
 from simoom.checks.gaps import Gaps
 from simoom.history.history import History

@@ -50,7 +50,7 @@ FENCING = Focus(
         (faults.restart_agent, faults.restart_agent, faults.outage, faults.slow_down),
     ),
     meanwhile=(
-        *[faults.restart_agent, faults.damage_state] * 2,
+        *(faults.restart_agent, faults.damage_state) * 2,
         *(faults.hit_server, operations.update),
     ),
     policies=("Disconnect",),

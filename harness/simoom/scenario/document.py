@@ -5,8 +5,10 @@ parser at the value that passes it, lets an alias count for its full size withou
 and gives scalars their YAML 1.2 meaning.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,7 @@ from simoom.scenario.value import Value, quote
 from simoom.text_files import MAX_NESTING, MAX_VALUES, read_text
 
 _TOO_DEEP = f"values are nested more than {MAX_NESTING} deep"
+_TOO_MANY = f"there are more than {MAX_VALUES:,} values, aliases expanded"
 _LIBYAML_TOO_DEEP = "exceeded maximum nesting depth"
 # By the character at which the parser gave up.
 _ADVICE = {
@@ -38,6 +41,7 @@ _resolve = lru_cache(maxsize=1024)(resolve)  # A long file says the same words o
 def read_document(path: Path) -> Value:
     text = read_text(path)
     try:
+        _refuse_too_many_values(text, path)
         return _Builder(text, str(path)).document()
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, text, path) from None
@@ -46,6 +50,16 @@ def read_document(path: Path) -> Value:
         raise BadInput(f"{path}:{line}: this is not valid YAML: {error.reason}") from None
     except UnicodeDecodeError:
         raise BadInput(f"{path}: this is not valid YAML: a tag is not UTF-8") from None
+
+
+def _refuse_too_many_values(text: str, path: Path) -> None:
+    """Counting takes a quarter of the time of building. Only a dense file can have too many."""
+    if sum(map(text.count, ",:-?[{")) * 2 < MAX_VALUES:
+        return
+    events = iter(yaml.CBaseLoader(text).get_event, None)
+    values: Iterator[Any] = (event for event in events if isinstance(event, yaml.NodeEvent))
+    if surplus := next(islice(values, MAX_VALUES, None), None):
+        raise BadInput(f"{path}:{surplus.start_mark.line + 1}: {_TOO_MANY}")
 
 
 def _syntax_error(error: yaml.MarkedYAMLError, text: str, path: Path) -> BadInput:
@@ -130,7 +144,7 @@ class _Builder:
         if depth > MAX_NESTING:
             raise here.refuse(_TOO_DEEP)
         if self._values > MAX_VALUES:
-            raise here.refuse(f"there are more than {MAX_VALUES:,} values, aliases expanded")
+            raise here.refuse(_TOO_MANY)
         if self._characters > MAX_CHARACTERS:
             raise here.refuse(f"aliases expand to more than {MAX_CHARACTERS >> 20} MB of text")
 

@@ -130,7 +130,7 @@ def _both_stay(history: History, case: Reconnect) -> Finding | None:
     both = Spans(span for rival in case.rivals for span in there(rival) & since)
     if not graces.lasting(both):
         return None
-    if has_finished(case):
+    if has_finished(case) and not case.back.migrate:  # With that mark it loses outright.
         both &= _same_version(case)
     else:
         both &= there(original)

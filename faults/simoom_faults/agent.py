@@ -45,7 +45,7 @@ class KillAgent(Fault):
         return True
 
     async def _arm(self, machine: Machine, point: CrashPoint) -> None:
-        if machine.link is None and point != "after-state-write":
+        if machine.is_server and point != "after-state-write":
             raise FaultDidNotLand(f"{self.node} runs no tasks, so it never reaches {point}")
         await machine.arm_crash(point, self.skip)
 

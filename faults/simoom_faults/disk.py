@@ -104,7 +104,7 @@ class Wipe(Fault):
 
 def _client(fleet: Fleet, name: str) -> Machine:
     machine = machine_named(fleet, name)
-    if machine.link is None:
+    if machine.is_server:
         raise FaultDidNotLand(f"{name} is the server, and this fault is for a client's disk")
     return machine
 

@@ -4,16 +4,17 @@ Methods that act return once the machine has taken the order; methods that look 
 really there. Each fault acts, then looks.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
 from signal import Signals
-from typing import Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 AgentState = Literal["up", "paused", "down"]
 CrashPoint = Literal["after-state-write", "after-task-start", "after-task-exit"]
 CutMode = Literal["stall", "drop", "refuse"]
-Direction = Literal["both", "out", "in"]  # As the client sees it.
+Channel = Literal["rpc", "gossip"]
+Direction = Literal["both", "out", "in"]  # Of bytes, as the link's opener sees it.
 StateFormat = Literal["sqlite", "bolt"]
 
 
@@ -28,14 +29,25 @@ class LinkFaults:
     rate_kb_per_s: int | None = None
 
 
+class Way(NamedTuple):
+    """Nobody dials a client, and only servers gossip. A datagram's opener is its sender."""
+
+    opener: str
+    server: str
+    channel: Channel = "rpc"
+
+
 class Link(Protocol):
-    """The way from one client to one server. Its faults outlast a reboot of either."""
+    """The connections that one machine opens to one server. Its faults outlast any reboot."""
+
+    @property
+    def way(self) -> Way: ...
 
     @property
     def faults(self) -> LinkFaults: ...
 
     async def set_faults(self, faults: LinkFaults) -> None:
-        """With the client off, they are put in place before its agent next starts."""
+        """With the opener off, they are put in place before its agent next starts."""
 
     async def shows(self, faults: LinkFaults) -> bool:
         """Whether the link really behaves so: where it is cut, no bytes cross."""
@@ -57,8 +69,11 @@ class Machine(Protocol):
     def name(self) -> str: ...
 
     @property
-    def link(self) -> Link | None:
-        """None on a server."""
+    def is_server(self) -> bool: ...
+
+    @property
+    def links(self) -> Sequence[Link]:
+        """Those that it opens."""
 
     @property
     def state_format(self) -> StateFormat: ...
@@ -77,9 +92,15 @@ class Machine(Protocol):
         """SIGKILL, SIGTERM (a graceful stop), SIGSTOP or SIGCONT."""
 
     async def start_agent(
-        self, defects: Sequence[str] | None = None, release: str | None = None
+        self,
+        defects: Sequence[str] | None = None,
+        release: str | None = None,
+        keys: Mapping[str, Any] | None = None,
     ) -> None:
-        """Returns once the process has been launched. What is given stays for later starts."""
+        """Returns once the process has been launched. What is given stays for later starts.
+
+        `keys` are those of a client in a scenario file, such as `datacenter`.
+        """
 
     async def arm_crash(self, point: CrashPoint, skip: int) -> None: ...
 
@@ -92,6 +113,26 @@ class Machine(Protocol):
     async def kill(self, pid: int) -> None: ...
 
     async def is_alive(self, pid: int) -> bool: ...
+
+    # A shifted clock and a full disk outlast a restart of the agent, and a reboot.
+
+    @property
+    def clock_offset(self) -> float:
+        """In seconds, as last set."""
+
+    async def set_clock_offset(self, seconds: float) -> None: ...
+
+    async def shows_clock_offset(self) -> bool:
+        """Whether the agent, if there is one, really reads that time."""
+
+    @property
+    def disk_is_full(self) -> bool:
+        """As last set."""
+
+    async def set_disk_full(self, full: bool) -> None: ...
+
+    async def shows_disk(self) -> bool:
+        """Whether a write by the agent, if there is one, really fails or works as was set."""
 
     # The disk can be reached whether the machine is on or off.
 

@@ -20,7 +20,7 @@ class Partition(Fault):
 
     async def inject(self, fleet: Fleet) -> bool:
         direction = self.direction
-        if machine_named(fleet, self.node).link is None:
+        if machine_named(fleet, self.node).is_server:
             direction = _AS_CLIENTS_SEE_IT[direction]
 
         def cut(standing: LinkFaults) -> LinkFaults:
@@ -103,9 +103,9 @@ _AS_CLIENTS_SEE_IT: dict[Direction, Direction] = {"both": "both", "out": "in", "
 
 def _links(fleet: Fleet, node: str | None) -> dict[str, Link]:
     """By client: its own link or, for the server or no node, every client's."""
-    if node is not None and (link := machine_named(fleet, node).link) is not None:
-        return {node: link}
-    return {name: each.link for name, each in fleet.machines.items() if each.link is not None}
+    if node is not None and (links := machine_named(fleet, node).links):
+        return {node: links[0]}
+    return {name: link for name, each in fleet.machines.items() for link in each.links}
 
 
 async def _change_links(

@@ -84,7 +84,7 @@ async def _disarm_crashes(stage: Stage) -> None:
 
 def _repairs(stage: Stage, performer: Performer) -> Iterator[Step]:
     machines = stage.target.machines
-    if any(m.link is not None and m.link.faults != LinkFaults() for m in machines.values()):
+    if any(link.faults != LinkFaults() for m in machines.values() for link in m.links):
         yield Heal()
     for name in machines:
         state = stage.view.machines[name]

@@ -13,7 +13,7 @@ from simoom.engine.watchers import record_holdings
 from simoom.engine.writes import Wish, Writer
 from simoom.errors import Inconclusive
 from simoom.history.policy import Drain
-from simoom.history.records import SERVER, JobSubmitted, NodeChanged
+from simoom.history.records import SERVER, ClientShape, JobSubmitted, NodeChanged
 from simoom.recorder.client import Refused, await_listening, route, send
 from simoom.recorder.policies import policy_as_sent
 from simoom.scenario import steps
@@ -141,7 +141,7 @@ class Operator:
         if step.name in self.removed:
             raise Inconclusive(f"{step.name} was removed for good")
         if step.name not in self._stage.target.machines:
-            await self._stage.target.add_client(step.name)
+            await self._stage.target.add_client(ClientShape(name=step.name))
             await await_joining(self._stage, [step.name])
 
     async def remove_client(self, step: steps.RemoveClient) -> None:

@@ -7,7 +7,17 @@ from typing import Literal, NamedTuple
 from simoom.errors import Unsupported
 from simoom_faults.fault import FaultFeature
 
-Feature = FaultFeature | Literal["affinities", "spreads", "preemption", "agent settings"]
+Feature = (
+    FaultFeature
+    | Literal[
+        "affinities",
+        "spreads",
+        "preemption",
+        "agent settings",
+        "several servers",
+        "made-up attributes",
+    ]
+)
 
 # The disconnect settings that a target obeys: the `disconnect` block, the two legacy durations,
 # and the legacy `prevent_reschedule_on_lost`.
@@ -50,10 +60,14 @@ class Capabilities:
             raise Unsupported(f"{self.name} lacks {named}. {advice}")
 
 
+_OF_THE_REFERENCE: frozenset[Feature] = frozenset(
+    {"crash points", "defect switches", "editable state"}
+)
+
 SIM = Capabilities(
     name="sim",
     scheduler="reference",
-    features=frozenset({"crash points", "defect switches", "editable state"}),
+    features=_OF_THE_REFERENCE | {"several servers", "made-up attributes"},
     most_clients=1000,
     virtual_time=True,
     repeatable=True,
@@ -61,13 +75,21 @@ SIM = Capabilities(
     deletes_silently=False,
 )
 DOCKER = replace(
-    SIM, name="docker", most_clients=20, virtual_time=False, repeatable=False, containers=True
+    SIM,
+    name="docker",
+    features=_OF_THE_REFERENCE,
+    most_clients=20,
+    virtual_time=False,
+    repeatable=False,
+    containers=True,
 )
 NOMAD = replace(
     DOCKER,
     name="nomad:VERSION",
     scheduler="nomad",
-    features=frozenset({"releases", "affinities", "spreads", "preemption", "agent settings"}),
+    features=frozenset(
+        {"releases", "affinities", "spreads", "preemption", "agent settings", "several servers"}
+    ),
     deletes_silently=True,
 )
 KINDS = (SIM, DOCKER, NOMAD)

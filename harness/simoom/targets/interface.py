@@ -5,7 +5,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
-from simoom.history.records import AgentSettings, AnyRecord, ClusterShape
+from simoom.history.records import AgentSettings, AnyRecord, ClientShape, ClusterShape
 from simoom.targets.capabilities import Capabilities, Spelling
 from simoom_faults.machine import Fleet
 
@@ -45,8 +45,9 @@ class TargetSetup:
     shape: ClusterShape
     seed: int
     defects: tuple[str, ...]
-    # Called on the target's loop, with the records of what machines did (power, agent, link and
-    # runs), with gaps in those, and with `Aborted` if the surroundings break.
+    # Called on the target's loop, with the records of what machines did (power, agent, link,
+    # clock, disk and runs), with changes of leader, with gaps in those, and with `Aborted` if the
+    # surroundings break.
     record: Callable[[AnyRecord], None]
     server_config: str = ""
     client_config: str = ""
@@ -88,7 +89,7 @@ class Target(Fleet, Protocol):
     async def start(self) -> None:
         """Power on the server and the clients. It waits for no agent to answer."""
 
-    async def add_client(self, name: str) -> None: ...
+    async def add_client(self, client: ClientShape) -> None: ...
 
     def api(self, machine: str) -> Api: ...
 

@@ -6,11 +6,15 @@ of one machine's run records, and that of the server's changes, which carry its 
 """
 
 from simoom.history.records.base import SERVER, Record
-from simoom.history.records.header import FORMAT, AgentSettings, ClusterShape, Header, Known
+from simoom.history.records.header import FORMAT, AgentSettings, Header, Known
+from simoom.history.records.leadership import LeaderChanged, LeadershipRecord, ServerHolds
 from simoom.history.records.machines import (
     AgentChanged,
     AgentHolds,
     AgentState,
+    Channel,
+    ClockShifted,
+    DiskChanged,
     LinkChanged,
     MachineRecord,
     PowerChanged,
@@ -37,6 +41,7 @@ from simoom.history.records.server import (
     ServerChange,
     TaskReport,
 )
+from simoom.history.records.shape import ClientShape, ClusterShape, Reserved
 from simoom.history.records.steps import (
     Claim,
     Claimed,
@@ -65,12 +70,16 @@ __all__ = [
     "Answered",
     "AnyRecord",
     "Asked",
+    "Channel",
     "Claim",
     "Claimed",
+    "ClientShape",
+    "ClockShifted",
     "ClusterShape",
     "DeploymentChanged",
     "DeploymentGroup",
     "DesiredStatus",
+    "DiskChanged",
     "Effect",
     "End",
     "EvalChanged",
@@ -83,6 +92,7 @@ __all__ = [
     "JobStatus",
     "JobSubmitted",
     "Known",
+    "LeaderChanged",
     "LinkChanged",
     "NodeChanged",
     "NodeOffer",
@@ -92,10 +102,12 @@ __all__ = [
     "Record",
     "Remark",
     "Removed",
+    "Reserved",
     "RunEnded",
     "RunSignalled",
     "RunStarted",
     "ServerChange",
+    "ServerHolds",
     "StepEnded",
     "StepOutcome",
     "StepStarted",
@@ -103,4 +115,13 @@ __all__ = [
     "Verb",
 ]
 
-AnyRecord = StepRecord | WriteRecord | MachineRecord | ServerChange | Removed | Forgot | TrustRecord
+AnyRecord = (
+    StepRecord
+    | WriteRecord
+    | MachineRecord
+    | LeadershipRecord
+    | ServerChange
+    | Removed
+    | Forgot
+    | TrustRecord
+)

@@ -3,25 +3,9 @@
 from msgspec import Struct
 
 from simoom.history.policy import Drain, JobType
+from simoom.history.records.shape import ClusterShape
 
 FORMAT = 2
-
-
-class ClusterShape(Struct, frozen=True, kw_only=True):
-    clients: int = 2
-    cpu: int = 4000
-    memory: int = 4096
-    heartbeat: float = 1.0  # The least TTL; a granted one is up to twice this.
-    heartbeat_grace: float = 2.0
-
-    @property
-    def client_names(self) -> list[str]:
-        return [f"client-{number}" for number in range(1, self.clients + 1)]
-
-    @property
-    def failover_heartbeat(self) -> float:
-        """The TTL that a restarted server gives every node: time for agents to dial again."""
-        return max(30.0, 30 * self.heartbeat)
 
 
 class AgentSettings(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -5,6 +5,7 @@ from typing import Literal
 from simoom.history.records.base import SERVER, Record
 
 AgentState = Literal["up", "paused", "down"]
+Channel = Literal["rpc", "gossip"]
 
 
 class PowerChanged(Record, frozen=True, kw_only=True, tag="power"):
@@ -24,15 +25,30 @@ class AgentChanged(Record, frozen=True, kw_only=True, tag="agent"):
 
 
 class LinkChanged(Record, frozen=True, kw_only=True, tag="link"):
-    """All that now stands on a client's link."""
+    """All that now stands on the connections that a machine opens to a server."""
 
     node: str
     server: str = SERVER
+    channel: Channel = "rpc"  # Only servers gossip.
     cut: Literal["stall", "drop", "refuse"] | None = None
-    direction: Literal["both", "out", "in"] = "both"
+    direction: Literal["both", "out", "in"] = "both"  # Of bytes, as `node` sees it.
     delay: float = 0.0
     jitter: float = 0.0
     rate_kb_per_s: int | None = None
+
+
+class ClockShifted(Record, frozen=True, kw_only=True, tag="clock"):
+    """The wall clock of a machine's agent is now this far ahead, or behind."""
+
+    node: str
+    offset: float
+
+
+class DiskChanged(Record, frozen=True, kw_only=True, tag="disk"):
+    """Whether its agent's writes to the data folder now fail."""
+
+    node: str
+    full: bool
 
 
 class RunStarted(Record, frozen=True, kw_only=True, tag="run-started"):
@@ -72,5 +88,13 @@ class AgentHolds(Record, frozen=True, kw_only=True, tag="agent-holds"):
 
 
 MachineRecord = (
-    PowerChanged | AgentChanged | LinkChanged | RunStarted | RunSignalled | RunEnded | AgentHolds
+    PowerChanged
+    | AgentChanged
+    | LinkChanged
+    | ClockShifted
+    | DiskChanged
+    | RunStarted
+    | RunSignalled
+    | RunEnded
+    | AgentHolds
 )

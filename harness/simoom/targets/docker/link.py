@@ -19,7 +19,7 @@ from simoom.targets.docker.profile import RPC_PORT
 from simoom.targets.docker.site import Site
 from simoom.targets.docker.threads import in_background, never_halfway
 from simoom.targets.docker.toxiproxy import CONTROL_PORT, Toxiproxy
-from simoom_faults.machine import LinkFaults
+from simoom_faults.machine import LinkFaults, Way
 
 T = TypeVar("T")
 
@@ -47,6 +47,7 @@ class ContainerLink:
     def __init__(self, site: Site, client: str, control_port: Callable[[], int]) -> None:
         self._site = site
         self._client = client
+        self.way = Way(client, SERVER)
         self._control_port = control_port
         self._faults = LinkFaults()
         self._recorded = LinkFaults()

@@ -2,7 +2,7 @@
 
 import asyncio
 import base64
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -34,6 +34,9 @@ class ContainerMachine:
         self, site: Site, profile: Profile, spec: NodeSpec, launch: Launch, network: Network
     ) -> None:
         self.name = spec.name
+        self.is_server = spec.role == "server"
+        self.clock_offset = 0.0
+        self.disk_is_full = False
         self._site = site
         self._profile = profile
         self._spec = spec
@@ -76,6 +79,22 @@ class ContainerMachine:
         await self.container.boot()
         self._is_made = True
 
+    @property
+    def links(self) -> list[ContainerLink]:
+        return [self.link] if self.link else []
+
+    async def set_clock_offset(self, seconds: float) -> None:
+        raise NotImplementedError
+
+    async def shows_clock_offset(self) -> bool:
+        raise NotImplementedError
+
+    async def set_disk_full(self, full: bool) -> None:
+        raise NotImplementedError
+
+    async def shows_disk(self) -> bool:
+        raise NotImplementedError
+
     async def is_on(self) -> bool:
         await self.catch_up()
         return self._witness.is_on
@@ -108,7 +127,10 @@ class ContainerMachine:
         await self._ask_if_on("signal_agent", number=LINUX_SIGNALS[signal.name])
 
     async def start_agent(
-        self, defects: Sequence[str] | None = None, release: str | None = None
+        self,
+        defects: Sequence[str] | None = None,
+        release: str | None = None,
+        keys: Mapping[str, Any] | None = None,
     ) -> None:
         spec = self._spec if defects is None else replace(self._spec, defects=tuple(defects))
         spec = spec if release is None else replace(spec, release=release)

@@ -10,7 +10,7 @@ import aiohttp
 import docker
 
 from simoom.errors import HarnessError
-from simoom.history.records import SERVER, AgentSettings
+from simoom.history.records import SERVER, AgentSettings, ClientShape
 from simoom.interrupts import interrupts_held
 from simoom.targets.capabilities import Capabilities, Spelling
 from simoom.targets.docker import networks, remains
@@ -134,7 +134,8 @@ class ContainerTarget:
         self._taking_pulse = asyncio.create_task(self._pulse.take())
         self._is_up = True
 
-    async def add_client(self, name: str) -> None:
+    async def add_client(self, shape: ClientShape) -> None:
+        name = shape.name
         client = await self._new_client(name)
         await side_by_side(
             self._publish(f"gateway-{name}", [client]),

@@ -1,7 +1,7 @@
 """A simulated machine: power, a disk, a process table, and at most one life of its program."""
 
 from collections import deque
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from signal import Signals
 from typing import Any, Literal
 
@@ -39,6 +39,9 @@ class SimMachine:
         self.world = world
         self.name = name
         self.link = link
+        self.is_server = link is None
+        self.clock_offset = 0.0
+        self.disk_is_full = False
         self.card = Card()
         self.disk = SimDisk({})
         self.table = ProcessTable(world, name, self.disk)
@@ -54,6 +57,22 @@ class SimMachine:
 
     def log_text(self) -> str:
         return "".join(f"{at:11.6f} {message}\n" for at, message in self._log)
+
+    @property
+    def links(self) -> list[SimLink]:
+        return [self.link] if self.link else []
+
+    async def set_clock_offset(self, seconds: float) -> None:
+        raise NotImplementedError
+
+    async def shows_clock_offset(self) -> bool:
+        raise NotImplementedError
+
+    async def set_disk_full(self, full: bool) -> None:
+        raise NotImplementedError
+
+    async def shows_disk(self) -> bool:
+        raise NotImplementedError
 
     async def is_on(self) -> bool:
         return self.card.on
@@ -95,7 +114,10 @@ class SimMachine:
             self._agent_became("up", "resumed")
 
     async def start_agent(
-        self, defects: Sequence[str] | None = None, release: str | None = None
+        self,
+        defects: Sequence[str] | None = None,
+        release: str | None = None,
+        keys: Mapping[str, Any] | None = None,
     ) -> None:
         if release is not None:
             SIM.require([Need("releases", release)])

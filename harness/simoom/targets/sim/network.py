@@ -4,11 +4,11 @@ import asyncio
 from collections import deque
 from collections.abc import Callable
 
-from simoom.history.records import LinkChanged
+from simoom.history.records import SERVER, LinkChanged
 from simoom.targets.sim.kernel import Timer
 from simoom.targets.sim.loop import Loop
 from simoom.targets.sim.world import World
-from simoom_faults.machine import CutMode, Direction, LinkFaults
+from simoom_faults.machine import CutMode, Direction, LinkFaults, Way
 from simoom_system.host.interface import Connection, HttpHandler, Receiver
 
 # Each way, on a healthy link.
@@ -170,6 +170,7 @@ class SimLink:
         self.ends: dict[End, None] = {}  # Those that are open, or still have something to deliver.
         self._world = world
         self._client = client
+        self.way = Way(client, SERVER)
 
     async def set_faults(self, faults: LinkFaults) -> None:
         before, self.faults = self.faults, faults

@@ -7,7 +7,7 @@ from random import Random
 from typing import Any, TypeVar
 
 from simoom.errors import HarnessError
-from simoom.history.records import SERVER, AgentSettings
+from simoom.history.records import SERVER, AgentSettings, ClientShape
 from simoom.targets.capabilities import REFERENCE_SPELLINGS, SIM
 from simoom.targets.interface import Api, TargetSetup
 from simoom.targets.sim.api import SimApi
@@ -61,10 +61,11 @@ class SimTarget:
 
     async def start(self) -> None:
         await self._add(SimMachine(self.world, SERVER, self._run_server, self._setup.defects, None))
-        for name in self._setup.shape.client_names:
-            await self.add_client(name)
+        for client in self._setup.shape.client_shapes:
+            await self.add_client(client)
 
-    async def add_client(self, name: str) -> None:
+    async def add_client(self, client: ClientShape) -> None:
+        name = client.name
         link = SimLink(self.world, name, self._simulated[SERVER].card)
         program = partial(self._run_agent, name)
         await self._add(SimMachine(self.world, name, program, self._setup.defects, link))

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from simoom.history.records import AgentChanged, PowerChanged, RunEnded, RunStarted
+from simoom.history.records import AgentChanged, ClientShape, PowerChanged, RunEnded, RunStarted
 from simoom.targets.interface import NotSent
 from simoom_faults.agent import KillAgent, Pause, Resume, StartAgent, StopAgent
 from simoom_faults.disk import CorruptState, SaveState, Wipe
@@ -151,7 +151,7 @@ def test_the_agents_user_cannot_see_inits_streams(toy, engine):
 
 
 def test_a_client_can_be_added_and_cut_off(toy):
-    toy.run(toy.target.add_client("client-7"))
+    toy.run(toy.target.add_client(ClientShape(name="client-7")))
     assert toy.ask("client-7", "dial") == "connected"
     toy.inject(Partition("client-7", "refuse"))
     assert toy.ask("client-7", "dial") == "refused"

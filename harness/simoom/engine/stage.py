@@ -31,7 +31,7 @@ class Stage:
         self.target = target
         self.journal = journal
         self.shape = shape
-        self.view = View()
+        self.view = View(shape)
         self.recorder = ServerRecorder(target, journal.add_all)
         self.aborted = False
         self.interrupted = False

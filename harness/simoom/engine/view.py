@@ -2,36 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from simoom.checks.claims import rows
 from simoom.checks.claims.tables import Tables
+from simoom.engine.topology import Topology
 from simoom.history import records
 from simoom.history.policy import GroupPolicy, JobType
-from simoom.history.records import SERVER, AgentState, AllocChanged, AnyRecord
+from simoom.history.records import AllocChanged, AnyRecord, ClusterShape
 
 
-@dataclass
-class MachineState:
-    on: bool = False
-    agent: AgentState = "down"
-    crashed: bool = False
-    starts: int = 0
-    link: records.LinkChanged | None = None
-    changed_at: float = 0.0
-    node: records.NodeChanged | None = None  # The newest node under this name.
-    wiped_node: str | None = None  # The ID that it lost with its data directory.
-
-    @property
-    def cut(self) -> bool:
-        return self.link is not None and self.link.cut is not None
-
-
-class View:
-    def __init__(self) -> None:
+class View(Topology):
+    def __init__(self, shape: ClusterShape | None = None) -> None:
+        super().__init__(shape or ClusterShape())
         self.tables = Tables()
-        self.machines: dict[str, MachineState] = defaultdict(MachineState)
         self.jobs: dict[str, records.JobChanged] = {}
         self.allocs = self.tables.allocs  # Collected ones too.
         self.allocs_on: dict[str, list[str]] = defaultdict(list)
@@ -45,6 +29,10 @@ class View:
             records.PowerChanged: self._power,
             records.AgentChanged: self._agent,
             records.LinkChanged: self._link,
+            records.ClockShifted: self._clock,
+            records.DiskChanged: self._disk,
+            records.LeaderChanged: self._leader,
+            records.StepStarted: self._step_started,
             records.FaultLanded: self._fault,
             records.RunStarted: self._run_started,
             records.RunEnded: self._run_ended,
@@ -66,38 +54,13 @@ class View:
 
     @property
     def server_is_up(self) -> bool:
-        return self.machines[SERVER].agent == "up"
-
-    def is_reachable(self, node: str) -> bool:
-        machine = self.machines[node]
-        return machine.agent == "up" and not machine.cut and self.server_is_up
-
-    def steady_since(self, node: str) -> float:
-        """Since when the node has been as reachable, or as unreachable, as it is."""
-        return max(self.machines[node].changed_at, self.machines[SERVER].changed_at)
+        return self.leader is not None
 
     def policy(self, alloc: AllocChanged) -> tuple[JobType, GroupPolicy] | None:
         job = self.tables.versions.get((alloc.job, alloc.job_created, alloc.version))
         if job is None:
             return None
         return next(((job.kind, group) for group in job.groups if group.name == alloc.group), None)
-
-    def _power(self, record: records.PowerChanged) -> None:
-        self.machines[record.node].on = record.on
-
-    def _agent(self, record: records.AgentChanged) -> None:
-        machine = self.machines[record.node]
-        machine.starts += machine.agent == "down" and record.state == "up"
-        machine.agent, machine.crashed, machine.changed_at = record.state, record.crashed, record.at
-
-    def _link(self, record: records.LinkChanged) -> None:
-        machine = self.machines[record.node]
-        machine.link, machine.changed_at = record, record.at
-
-    def _fault(self, record: records.FaultLanded) -> None:
-        if record.keyword == "wipe" and record.options["what"] == "data-dir":
-            machine = self.machines[record.options["node"]]
-            machine.wiped_node = machine.node.id if machine.node else None
 
     def _node(self, record: records.NodeChanged) -> None:
         self.machines[record.node].node = self.tables.nodes.get(record.node)

@@ -1,0 +1,143 @@
+"""The machines as they stand now: which run, which can reach which, and who leads."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from simoom.history import records
+from simoom.history.records import SERVER, AgentState, Channel, ClientShape, ClusterShape, Record
+
+
+@dataclass
+class MachineState:
+    on: bool = False
+    agent: AgentState = "down"
+    crashed: bool = False
+    starts: int = 0
+    # Of those that it opens, by server and channel. One that was never touched is not here.
+    links: dict[tuple[str, Channel], records.LinkChanged] = field(default_factory=dict)
+    link: records.LinkChanged | None = None  # The one of them that changed last.
+    clock_offset: float = 0.0
+    disk_is_full: bool = False
+    changed_at: float = 0.0
+    shape: ClientShape | None = None  # What a client's agent was last started with.
+    node: records.NodeChanged | None = None  # The newest node under this name.
+    wiped_node: str | None = None  # The ID that it lost with its data directory.
+
+    @property
+    def cut(self) -> bool:
+        """Whether any link that it opens is."""
+        return any(link.cut for link in self.links.values())
+
+
+class Topology:
+    def __init__(self, shape: ClusterShape) -> None:
+        self.servers = shape.server_names
+        self.machines: dict[str, MachineState] = defaultdict(MachineState)
+        # Who was elected last, while it runs and reaches a majority.
+        self.leader: str | None = None
+        # Whether some server could win an election and store a write.
+        self.has_quorum = False
+        self.elections = 0  # That were won. Each start of a lone server is one.
+        self.elected_at = 0.0
+        self.servers_changed_at = 0.0
+        self._majority = shape.majority
+        self._elected = SERVER if shape.servers == 1 else None
+        self._shapes = {client.name: client for client in shape.client_shapes}
+
+    def is_cut(self, opener: str, server: str, channel: Channel = "rpc") -> bool:
+        """A cut in either direction ends every exchange."""
+        link = self.machines[opener].links.get((server, channel))
+        return link is not None and link.cut is not None
+
+    @property
+    def running_servers(self) -> list[str]:
+        return [name for name in self.servers if self.machines[name].agent == "up"]
+
+    @property
+    def follower(self) -> str | None:
+        """The lowest-numbered one that is up. Without a leader, nobody follows."""
+        others = (name for name in self.running_servers if name != self.leader)
+        return next(others, None) if self.leader else None
+
+    def reaches_leader(self, server: str) -> bool:
+        """Whether it leads, or can forward to the one that does."""
+        if self.leader is None or server == self.leader:
+            return self.leader is not None
+        both_ways = not (self.is_cut(server, self.leader) or self.is_cut(self.leader, server))
+        return both_ways and self.machines[server].agent == "up"
+
+    def ways_to_leader(self, client: str) -> list[str]:
+        """The servers through which it can reach the leader."""
+        return [s for s in self.servers if self.reaches_leader(s) and not self.is_cut(client, s)]
+
+    def is_reachable(self, client: str) -> bool:
+        return self.machines[client].agent == "up" and bool(self.ways_to_leader(client))
+
+    def steady_since(self, client: str) -> float:
+        """Since when it has been as reachable, or as unreachable, as it is."""
+        return max(self.machines[client].changed_at, self.servers_changed_at)
+
+    def _power(self, record: records.PowerChanged) -> None:
+        machine = self.machines[record.node]
+        machine.on, machine.shape = record.on, machine.shape or self._shapes.get(record.node)
+
+    def _agent(self, record: records.AgentChanged) -> None:
+        machine = self.machines[record.node]
+        has_started = machine.agent == "down" and record.state == "up"
+        machine.starts += has_started
+        machine.agent, machine.crashed = record.state, record.crashed
+        if self.servers == [record.node]:
+            if has_started:
+                self.elections, self.elected_at = self.elections + 1, record.at
+        elif record.state == "down" and record.node == self._elected:
+            self._elected = None
+        self._changed(record.node, record)
+
+    def _link(self, record: records.LinkChanged) -> None:
+        machine = self.machines[record.node]
+        machine.link = machine.links[record.server, record.channel] = record
+        self._changed(record.node, record)
+
+    def _clock(self, record: records.ClockShifted) -> None:
+        self.machines[record.node].clock_offset = record.offset
+
+    def _disk(self, record: records.DiskChanged) -> None:
+        self.machines[record.node].disk_is_full = record.full
+        self._changed(record.node, record)
+
+    def _leader(self, record: records.LeaderChanged) -> None:
+        self._elected = record.leader
+        if record.leader is not None:
+            self.elections, self.elected_at = self.elections + 1, record.at
+        self._review_servers(record)
+
+    def _step_started(self, record: records.StepStarted) -> None:
+        if record.keyword == "add_client" and (name := record.options["name"]) not in self._shapes:
+            self._shapes[name] = ClientShape(name=name).changed(record.options.get("keys", {}))
+
+    def _fault(self, record: records.FaultLanded) -> None:
+        if record.keyword == "wipe" and record.options["what"] == "data-dir":
+            machine = self.machines[record.options["node"]]
+            machine.wiped_node = machine.node.id if machine.node else None
+        elif record.keyword == "start_agent" and (keys := record.options.get("set")):
+            machine = self.machines[record.options["node"]]
+            machine.shape = machine.shape and machine.shape.changed(keys)
+
+    def _changed(self, name: str, cause: Record) -> None:
+        self.machines[name].changed_at = cause.at
+        if name in self.servers:
+            self._review_servers(cause)
+
+    def _review_servers(self, cause: Record) -> None:
+        running = self.running_servers
+        storing = [name for name in running if not self.machines[name].disk_is_full]
+        self.has_quorum = any(self._reaches_majority(name, storing) for name in storing)
+        elected = self._elected
+        leads = elected is not None and self._reaches_majority(elected, running)
+        self.leader = elected if leads else None
+        self.servers_changed_at = max(self.servers_changed_at, cause.at)
+
+    def _reaches_majority(self, server: str, among: list[str]) -> bool:
+        """Raft runs on the links that the leader opens."""
+        reached = sum(not self.is_cut(server, peer) for peer in among)
+        return server in among and reached >= self._majority

@@ -1,7 +1,7 @@
 """The operator and control steps. Faults, which are steps too, live in `simoom_faults`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Literal
 
 from simoom.history.records import AllocStatus, DesiredStatus, EvalStatus, JobStatus, NodeStatus
@@ -9,7 +9,12 @@ from simoom.history.records.steps import Query as Query
 from simoom.history.records.steps import Subject as Subject
 from simoom_faults.step import Alloc, Client, Node, Role, Seconds, Step
 
+# A NODE may be one of these, which the engine resolves when the step starts.
+LEADER = "leader"
+FOLLOWER = "follower"
+
 Job = Annotated[str, Role.JOB]
+Via = Node | None  # Whom the operator asks, if not a server that is in touch with a majority.
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,7 @@ class Submit(Step):
     env: Mapping[str, str] | None = None
     wait: bool = True
     within: Seconds = 300.0
+    via: Via = None
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,7 @@ class StopJob(Step):
     keyword: ClassVar[str] = "stop_job"
     job: Job
     purge: bool = False
+    via: Via = None
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,7 @@ class Promote(Step):
 
     keyword: ClassVar[str] = "promote"
     job: Job
+    via: Via = None
 
 
 @dataclass(frozen=True)
@@ -47,6 +55,7 @@ class Evaluate(Step):
 
     keyword: ClassVar[str] = "evaluate"
     job: Job
+    via: Via = None
 
 
 @dataclass(frozen=True)
@@ -55,6 +64,7 @@ class StopAlloc(Step):
 
     keyword: ClassVar[str] = "stop_alloc"
     alloc: Alloc
+    via: Via = None
 
 
 @dataclass(frozen=True)
@@ -66,6 +76,7 @@ class Drain(Step):
     deadline: Seconds = 3600.0
     force: bool = False
     ignore_system: bool = False
+    via: Via = None
 
 
 @dataclass(frozen=True)
@@ -74,6 +85,7 @@ class Cordon(Step):
 
     keyword: ClassVar[str] = "cordon"
     node: Client
+    via: Via = None
 
 
 @dataclass(frozen=True)
@@ -82,6 +94,7 @@ class Uncordon(Step):
 
     keyword: ClassVar[str] = "uncordon"
     node: Client
+    via: Via = None
 
 
 @dataclass(frozen=True)
@@ -98,6 +111,7 @@ class AddClient(Step):
 
     keyword: ClassVar[str] = "add_client"
     name: Annotated[str, Role.NEW_CLIENT]
+    keys: Mapping[str, Any] = field(default_factory=dict)  # In a file they stand beside `name`.
 
 
 @dataclass(frozen=True)

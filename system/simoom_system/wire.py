@@ -21,6 +21,13 @@ class Register(Message, frozen=True):
     attributes: dict[str, str]
     cpu_mhz: int
     memory_mb: int
+    pool: str = "default"
+    node_class: str = ""
+    meta: dict[str, str] = {}
+    reserved_cpu_mhz: int = 0
+    reserved_memory_mb: int = 0
+    host_volumes: tuple[str, ...] = ()
+    drivers: tuple[str, ...] = ("raw_exec",)
 
 
 class Heartbeat(Message, frozen=True):

@@ -38,9 +38,9 @@ class Chat(Sim):
         await host.network.listen(accept)
         await idle(host, config)
 
-    def dial(self, client="client-1"):
+    def dial(self, client="client-1", server="server-1"):
         """The client's end and the server's, which is None if nothing accepted."""
         near, before = Ear(self), len(self.accepted)
-        near.connection = self.within(client, lambda host: host.network.connect(near))
+        near.connection = self.within(client, lambda host: host.network.connect(near, server))
         self.sleep(0.01)
         return near, self.accepted[before] if len(self.accepted) > before else None

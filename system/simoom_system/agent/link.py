@@ -140,7 +140,7 @@ class Link:
         line = _Line(self)
         try:
             async with asyncio.timeout(SILENCE_SECONDS):
-                line.connection = await self._host.network.connect(line)
+                line.connection = await self._host.network.connect(line, "server-1")
         except (ConnectionError, TimeoutError):
             line.is_closed = True
         if line.is_closed:

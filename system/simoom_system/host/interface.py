@@ -77,8 +77,8 @@ HttpHandler = Callable[[HttpRequest], Awaitable[HttpResponse]]
 
 
 class Network(Protocol):
-    async def connect(self, receiver: Receiver) -> Connection:
-        """Dial the server. Raises `ConnectionError`; a silent link may connect and say nothing."""
+    async def connect(self, receiver: Receiver, server: str) -> Connection:
+        """Dial a server. Raises `ConnectionError`; a silent link may connect and say nothing."""
 
     async def listen(self, accept: Callable[[Connection], Receiver]) -> None:
         """Start accepting agents' connections."""

@@ -62,7 +62,8 @@ class TcpNetwork:
         self._server = server
         self._listeners: list[asyncio.Server] = []
 
-    async def connect(self, receiver: Receiver) -> Connection:
+    async def connect(self, receiver: Receiver, server: str) -> Connection:
+        """A real machine has one server, whatever it is called."""
         connection = _FramedConnection(lambda _: receiver)
         try:
             await asyncio.get_running_loop().create_connection(lambda: connection, *self._server)

@@ -128,7 +128,7 @@ def test_a_fault_that_the_machine_ignores_did_not_land(sim, monkeypatch, ignored
 
 
 def test_a_cut_that_the_link_does_not_show_did_not_land(sim, monkeypatch):
-    monkeypatch.setattr(sim.machine(NODE).link, "shows", lambda _: asyncio.sleep(0, False))
+    monkeypatch.setattr(sim.machine(NODE).links[0], "shows", lambda _: asyncio.sleep(0, False))
     with pytest.raises(FaultDidNotLand, match="link of client-1"):
         sim.inject(Partition(NODE))
 
@@ -139,7 +139,7 @@ def test_network_faults_combine_and_outlast_a_reboot(sim):
     sim.inject(Throttle(NODE, rate=5))
     sim.inject(Partition(NODE, direction="in"))
     sim.inject(Reboot(NODE))
-    assert sim.machine(NODE).link.faults == LinkFaults("stall", "both", 2, 1, 5)
+    assert sim.machine(NODE).links[0].faults == LinkFaults("stall", "both", 2, 1, 5)
 
 
 def test_a_fault_on_the_server_is_on_every_link_and_each_can_be_healed_alone(sim):

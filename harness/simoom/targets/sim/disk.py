@@ -54,6 +54,7 @@ class SimDisk:
 
     def __init__(self, root: Directory, committed: Callable[[], None] = lambda: None) -> None:
         self.root = root
+        self.full = False
         self._committed = committed
         self._databases: list[Database] = []
         self._revoked = False

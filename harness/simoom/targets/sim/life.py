@@ -30,7 +30,7 @@ class Life:
         self._asked_to_stop = False
         self.loop = ProcessLoop(world.kernel, machine.name, self._crash)  # type: ignore[abstract]
         self.disk = SimDisk(machine.disk.root, self._pay_for_commit)
-        self.network = SimNetwork(self.loop, machine.card, machine.link)
+        self.network = SimNetwork(self.loop, machine.card, machine.links)
         self.processes = SimProcesses(self.loop, machine.table)
         self.on_end: dict[Callable[[], None], None] = {}
         if startup_seconds:
@@ -39,7 +39,7 @@ class Life:
         self._main.add_done_callback(self._main_ended)
 
     def now(self) -> float:
-        return EPOCH + self._kernel.now
+        return EPOCH + self._kernel.now + self._machine.clock_offset
 
     def random(self, purpose: str) -> Random:
         if self.loop.is_closed():

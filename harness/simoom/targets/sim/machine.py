@@ -5,16 +5,21 @@ from collections.abc import Callable, Coroutine, Mapping, Sequence
 from signal import Signals
 from typing import Any, Literal
 
-from simoom.history.records import AgentChanged, PowerChanged
+from simoom.history.records import (
+    AgentChanged,
+    ClientShape,
+    ClockShifted,
+    DiskChanged,
+    PowerChanged,
+)
 from simoom.targets.capabilities import SIM, Need
 from simoom.targets.sim.disk import SimDisk
 from simoom.targets.sim.life import Life
 from simoom.targets.sim.network import Card, SimLink
 from simoom.targets.sim.processes import ProcessTable
-from simoom.targets.sim.world import World
+from simoom.targets.sim.world import EPOCH, World
 from simoom_faults.machine import AgentState, CrashPoint, StateFormat, TaskProcess
 from simoom_system.config import AGENT_DATABASE, ALLOC_DIRECTORY, SERVER_DATABASE
-from simoom_system.defects import Defect
 from simoom_system.host.interface import Host
 
 # Longer than a launch, as on a real machine: a task that the last agent began to launch is there
@@ -22,7 +27,7 @@ from simoom_system.host.interface import Host
 AGENT_STARTUP_SECONDS = (0.08, 0.12)
 _LOG_LINES_KEPT = 100_000
 
-Program = Callable[[Host, frozenset[Defect]], Coroutine[Any, Any, None]]
+Program = Callable[[Host, "SimMachine"], Coroutine[Any, Any, None]]
 
 
 class SimMachine:
@@ -34,21 +39,22 @@ class SimMachine:
         name: str,
         program: Program,
         defects: Sequence[str],
-        link: SimLink | None,
+        shape: ClientShape | None,
     ) -> None:
+        """A server has no `shape`."""
         self.world = world
         self.name = name
-        self.link = link
-        self.is_server = link is None
+        self.shape = shape
+        self.is_server = shape is None
+        self.defects = tuple(defects)
+        self.links: list[SimLink] = []
         self.clock_offset = 0.0
-        self.disk_is_full = False
         self.card = Card()
         self.disk = SimDisk({})
         self.table = ProcessTable(world, name, self.disk)
         self.life: Life | None = None
         self._program = program
-        self._defects = frozenset(map(Defect, defects))
-        self._state_path = SERVER_DATABASE if link is None else AGENT_DATABASE
+        self._state_path = SERVER_DATABASE if self.is_server else AGENT_DATABASE
         self._armed: tuple[CrashPoint, int] | None = None
         self._log: deque[tuple[float, str]] = deque(maxlen=_LOG_LINES_KEPT)
 
@@ -58,21 +64,24 @@ class SimMachine:
     def log_text(self) -> str:
         return "".join(f"{at:11.6f} {message}\n" for at, message in self._log)
 
-    @property
-    def links(self) -> list[SimLink]:
-        return [self.link] if self.link else []
-
     async def set_clock_offset(self, seconds: float) -> None:
-        raise NotImplementedError
+        self.clock_offset = seconds
+        self.world.record(ClockShifted(at=self.world.now(), node=self.name, offset=seconds))
 
     async def shows_clock_offset(self) -> bool:
-        raise NotImplementedError
+        expected = EPOCH + self.world.kernel.now + self.clock_offset
+        return self.life is None or self.life.now() == expected
+
+    @property
+    def disk_is_full(self) -> bool:
+        return self.disk.full
 
     async def set_disk_full(self, full: bool) -> None:
-        raise NotImplementedError
+        self.disk.full = full
+        self.world.record(DiskChanged(at=self.world.now(), node=self.name, full=full))
 
     async def shows_disk(self) -> bool:
-        raise NotImplementedError
+        return self.life is None or self.life.disk.full == self.disk.full
 
     async def is_on(self) -> bool:
         return self.card.on
@@ -123,12 +132,14 @@ class SimMachine:
             SIM.require([Need("releases", release)])
         assert self.card.on and self.life is None
         if defects is not None:
-            self._defects = frozenset(map(Defect, defects))
+            self.defects = tuple(defects)
+        if keys and self.shape is not None:
+            self.shape = self.shape.changed(keys)
         startup_seconds = 0.0
-        if self.link is not None:
+        if not self.is_server:
             stream = self.world.random(self.name, "sim/startup")
             startup_seconds = stream.uniform(*AGENT_STARTUP_SECONDS)
-        self.life = Life(self, lambda host: self._program(host, self._defects), startup_seconds)
+        self.life = Life(self, lambda host: self._program(host, self), startup_seconds)
         self._agent_became("up", "started")
 
     async def arm_crash(self, point: CrashPoint, skip: int) -> None:

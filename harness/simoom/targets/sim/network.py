@@ -1,10 +1,10 @@
-"""Connections between agents and the server, which behave as they do through Toxiproxy."""
+"""Connections to servers, which behave as they do through Toxiproxy."""
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from simoom.history.records import SERVER, LinkChanged
+from simoom.history.records import LinkChanged
 from simoom.targets.sim.kernel import Timer
 from simoom.targets.sim.loop import Loop
 from simoom.targets.sim.world import World
@@ -158,19 +158,18 @@ class End:
 
 
 class SimLink:
-    """The way from one client to the server."""
+    """The connections that one machine opens to one server."""
 
-    def __init__(self, world: World, client: str, server: Card) -> None:
+    def __init__(self, world: World, way: Way, server: Card) -> None:
         self.kernel = world.kernel
         self.loop = world.loop
         self.server = server
         self.faults = LinkFaults()
         self.faulty = False
-        self.draw = world.random(client, "sim/link").random
+        self.draw = world.random(way.opener, "sim/link").random
         self.ends: dict[End, None] = {}  # Those that are open, or still have something to deliver.
         self._world = world
-        self._client = client
-        self.way = Way(client, SERVER)
+        self.way = way
 
     async def set_faults(self, faults: LinkFaults) -> None:
         before, self.faults = self.faults, faults
@@ -186,7 +185,9 @@ class SimLink:
         self._world.record(
             LinkChanged(
                 at=self._world.now(),
-                node=self._client,
+                node=self.way.opener,
+                server=self.way.server,
+                channel=self.way.channel,
                 cut=faults.cut,
                 direction=faults.direction,
                 delay=faults.delay_seconds,
@@ -223,18 +224,18 @@ class SimLink:
 class SimNetwork:
     """One life's sockets."""
 
-    def __init__(self, loop: Loop, card: Card, link: SimLink | None) -> None:
+    def __init__(self, loop: Loop, card: Card, links: Sequence[SimLink]) -> None:
         self.loop = loop
         self.ends: dict[End, None] = {}
         self.http_handler: HttpHandler | None = None
         self._card = card
-        self._link = link
+        self._links = {link.way.server: link for link in links if link.way.channel == "rpc"}
         self._accept: Callable[[Connection], Receiver] | None = None
 
-    async def connect(self, receiver: Receiver) -> Connection:
-        link = self._link
+    async def connect(self, receiver: Receiver, server: str) -> Connection:
+        link = self._links.get(server)
         if link is None:
-            raise ConnectionRefusedError("the server's machine has no link to dial on")
+            raise ConnectionRefusedError(f"this machine has no link to {server}")
         await asyncio.sleep(2 * (LEAST_LATENCY_SECONDS + LATENCY_SPREAD_SECONDS * link.draw()))
         listener = link.server.listener
         if link.faults.cut == "refuse" or (link.server.on and listener is None):

@@ -2,22 +2,21 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from functools import partial
 from random import Random
 from typing import Any, TypeVar
 
 from simoom.errors import HarnessError
-from simoom.history.records import SERVER, AgentSettings, ClientShape
+from simoom.history.records import AgentSettings, ClientShape
 from simoom.targets.capabilities import REFERENCE_SPELLINGS, SIM
 from simoom.targets.interface import Api, TargetSetup
+from simoom.targets.reference_config import agent_config, server_config
 from simoom.targets.sim.api import SimApi
-from simoom.targets.sim.machine import SimMachine
+from simoom.targets.sim.machine import Program, SimMachine
 from simoom.targets.sim.network import SimLink
 from simoom.targets.sim.world import EPOCH, World
-from simoom_faults.machine import Machine
+from simoom_faults.machine import Channel, Machine, Way
 from simoom_system.agent.main import run_agent
 from simoom_system.config import AgentConfig, ServerConfig
-from simoom_system.defects import Defect
 from simoom_system.host.interface import Host
 from simoom_system.server.main import run_server
 
@@ -60,15 +59,18 @@ class SimTarget:
         return None
 
     async def start(self) -> None:
-        await self._add(SimMachine(self.world, SERVER, self._run_server, self._setup.defects, None))
+        names = self._setup.shape.server_names
+        servers = [self._make(name, self._run_server, None) for name in names]
+        for server in servers:
+            self._link(server, "rpc", "gossip")
+            await server.power_on()
         for client in self._setup.shape.client_shapes:
             await self.add_client(client)
 
     async def add_client(self, client: ClientShape) -> None:
-        name = client.name
-        link = SimLink(self.world, name, self._simulated[SERVER].card)
-        program = partial(self._run_agent, name)
-        await self._add(SimMachine(self.world, name, program, self._setup.defects, link))
+        machine = self._make(client.name, self._run_agent, client)
+        self._link(machine, "rpc")
+        await machine.power_on()
 
     def machine(self, name: str) -> SimMachine:
         return self._simulated[name]
@@ -94,24 +96,26 @@ class SimTarget:
     async def logs(self) -> dict[str, str]:
         return {name: machine.log_text() for name, machine in self._simulated.items()}
 
-    async def _add(self, machine: SimMachine) -> None:
-        if machine.name in self.machines:
-            raise HarnessError(f"the cluster already has a machine called {machine.name}")
-        self.machines[machine.name] = self._simulated[machine.name] = machine
-        await machine.power_on()
+    def _make(self, name: str, program: Program, shape: ClientShape | None) -> SimMachine:
+        if name in self.machines:
+            raise HarnessError(f"the cluster already has a machine called {name}")
+        machine = SimMachine(self.world, name, program, self._setup.defects, shape)
+        self.machines[name] = self._simulated[name] = machine
+        return machine
 
-    async def _run_server(self, host: Host, defects: frozenset[Defect]) -> None:
-        shape = self._setup.shape
-        config = ServerConfig(
-            name=SERVER,
-            defects=defects,
-            min_heartbeat_ttl_seconds=shape.heartbeat,
-            heartbeat_grace_seconds=shape.heartbeat_grace,
-            failover_heartbeat_ttl_seconds=shape.failover_heartbeat,
-        )
+    def _link(self, opener: SimMachine, *channels: Channel) -> None:
+        opener.links += [
+            SimLink(self.world, Way(opener.name, server, channel), self._simulated[server].card)
+            for server in self._setup.shape.server_names
+            if server != opener.name
+            for channel in channels
+        ]
+
+    async def _run_server(self, host: Host, machine: SimMachine) -> None:
+        config = server_config(self._setup.shape, machine.name, machine.defects)
         await self._server_main(host, config)
 
-    async def _run_agent(self, name: str, host: Host, defects: frozenset[Defect]) -> None:
-        shape = self._setup.shape
-        config = AgentConfig(name=name, defects=defects, cpu_mhz=shape.cpu, memory_mb=shape.memory)
+    async def _run_agent(self, host: Host, machine: SimMachine) -> None:
+        assert machine.shape is not None
+        config = agent_config(self._setup.shape, machine.shape, machine.defects)
         await self._agent_main(host, config)

@@ -33,9 +33,9 @@ def test_messages_arrive_whole_and_in_order_and_then_the_close():
     async def story(network, *_):
         inbox = Inbox()
         with pytest.raises(ConnectionError):
-            await network.connect(Inbox())
+            await network.connect(Inbox(), "server-1")
         await network.listen(lambda _: inbox)
-        connection = await network.connect(Inbox())
+        connection = await network.connect(Inbox(), "server-1")
         messages = [b"first", b"", b"x" * 3_000_000, b"last"]
         for message in messages:
             connection.send(message)

@@ -170,4 +170,4 @@ def test_a_link_forgets_its_closed_connections(chat):
         client, _ = chat.dial()
         client.connection.close()
     chat.sleep(1)
-    assert not chat.machine("client-1").link.ends
+    assert not chat.machine("client-1").links[0].ends

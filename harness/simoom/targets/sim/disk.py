@@ -9,6 +9,8 @@ from typing import Any, Literal, TypeAlias
 
 Directory: TypeAlias = "dict[str, Directory | File]"
 
+_WRITES_NOTHING = ("SELECT", "PRAGMA", "BEGIN", "ROLLBACK")
+
 
 class File:
     __slots__ = ("database", "stored")
@@ -28,9 +30,24 @@ class File:
 class Database(sqlite3.Connection):
     file: File
     committed: Callable[[], None]
+    refuses_writes: Callable[[], bool]
+
+    def execute(self, sql: str, parameters: Any = (), /) -> sqlite3.Cursor:
+        self._need_room(sql)
+        return super().execute(sql, parameters)
+
+    def executemany(self, sql: str, parameters: Any, /) -> sqlite3.Cursor:
+        self._need_room(sql)
+        return super().executemany(sql, parameters)
+
+    def executescript(self, sql: str, /) -> sqlite3.Cursor:
+        self._need_room(sql)
+        return super().executescript(sql)
 
     def commit(self) -> None:
         had_work = self.in_transaction
+        if had_work:
+            self._need_room("COMMIT")
         super().commit()
         if had_work:
             self.committed()
@@ -48,12 +65,26 @@ class Database(sqlite3.Connection):
             self.file.database = None
         super().close()
 
+    def _need_room(self, sql: str) -> None:
+        """Even a deletion needs room, for its journal."""
+        if self.refuses_writes() and not sql.lstrip().upper().startswith(_WRITES_NOTHING):
+            self.rollback()
+            error = sqlite3.OperationalError("database or disk is full")
+            error.sqlite_errorcode, error.sqlite_errorname = sqlite3.SQLITE_FULL, "SQLITE_FULL"
+            raise error
+
 
 class SimDisk:
-    """One holder's access to a machine's files."""
+    """One holder's access to a machine's files. A full disk still reads, renames and removes."""
 
-    def __init__(self, root: Directory, committed: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self,
+        root: Directory,
+        committed: Callable[[], None] = lambda: None,
+        refuses_writes: Callable[[], bool] = lambda: False,
+    ) -> None:
         self.root = root
+        self.refuses_writes = refuses_writes
         self.full = False
         self._committed = committed
         self._databases: list[Database] = []
@@ -73,6 +104,7 @@ class SimDisk:
         return None if found is None else found.content()
 
     def write(self, path: str, content: bytes) -> None:
+        self._need_room(path)
         *parents, name = _parts(path)
         directory = self._make(parents)
         if isinstance(directory.get(name), dict):
@@ -80,6 +112,8 @@ class SimDisk:
         directory[name] = File(content)
 
     def make_directory(self, path: str) -> None:
+        if not self.exists(path):
+            self._need_room(path)
         self._make(_parts(path))
 
     def entries(self, directory: str) -> list[str]:
@@ -107,6 +141,8 @@ class SimDisk:
         if self._revoked:
             raise sqlite3.OperationalError("the process has ended")
         *parents, name = _parts(path)
+        if self.refuses_writes() and not self.exists(path):
+            raise sqlite3.OperationalError("unable to open database file")
         file = self._make(parents).setdefault(name, File())
         if not isinstance(file, File):
             raise sqlite3.OperationalError("unable to open database file")
@@ -115,11 +151,16 @@ class SimDisk:
         # One thread at a time runs a simulation, but it need not always be the same one.
         database = sqlite3.connect(":memory:", factory=Database, check_same_thread=False)
         database.file, database.committed = file, self._committed
+        database.refuses_writes = self.refuses_writes
         self._databases.append(database)
         if file.stored:
             database.deserialize(file.stored)
         file.database = database
         return database
+
+    def _need_room(self, path: str) -> None:
+        if self.refuses_writes():
+            raise OSError(errno.ENOSPC, "No space left on device", path)
 
     def _find(self, parts: Sequence[str]) -> "Directory | File | None":
         found: Directory | File | None = self.root

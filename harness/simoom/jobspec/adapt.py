@@ -14,8 +14,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from simoom.errors import BadInput
+from simoom.history.records import ClientShape
 from simoom.jobspec import placement
 from simoom.jobspec.defaults import CPU_MHZ, MEMORY_MB, count_of
+from simoom.jobspec.described import Described, host_volumes, spread, static_ports
 from simoom.jobspec.masks import Masks, is_token
 from simoom.jobspec.schema import GROUP, JOB, RESCHEDULE, RESOURCES, TASK
 from simoom.jobspec.script import STAND_IN, TaskScript, script_argument
@@ -54,6 +56,10 @@ _WORDS = {
     "Secrets": "secrets",
     "Actions": "actions",
 }
+_REMAINDERS = {
+    "Networks": "networks, but for their static ports",
+    "Volumes": "volumes, but for the sources of host volumes",
+}
 _USUAL = {"Region": "global", "Namespace": "default", "NodePool": "default"}
 
 _Block = dict[str, Any]
@@ -66,9 +72,17 @@ class AdaptedJob:
 
 
 def adapt(
-    job: ApiJob, task: TaskScript, masks: Masks, machines: Collection[str] = ()
+    job: ApiJob,
+    task: TaskScript,
+    masks: Masks,
+    machines: Collection[str] = (),
+    described: Collection[ClientShape] = (),
 ) -> AdaptedJob:
-    """`machines` names any clients besides client-1, client-2 and so on."""
+    """`machines` names any clients besides client-1, client-2 and so on.
+
+    On a described cluster, `described` holds every shape that a client takes, and the job's
+    placement settings are kept.
+    """
     names = [each["Name"] for group in job["TaskGroups"] for each in group["Tasks"]]
     for name in task.by_task:
         if name not in names:
@@ -76,7 +90,8 @@ def adapt(
                 f"by_task: job {job['ID']!r} has no task called {name!r}{did_you_mean(name, names)}"
             )
     masks.reserve(json.dumps(job))
-    adapter = _Adapter(job.get("Type", "service"), task, masks, machines)
+    cluster = Described(described) if described else None
+    adapter = _Adapter(job.get("Type", "service"), task, masks, machines, cluster)
     adapted = adapter.job(job)
     return AdaptedJob(adapted, adapter.remarks(job["ID"]))
 
@@ -101,8 +116,14 @@ def _harmless(env: Mapping[str, str]) -> dict[str, str]:
 
 class _Adapter:
     def __init__(
-        self, job_type: str, script: TaskScript, masks: Masks, machines: Collection[str]
+        self,
+        job_type: str,
+        script: TaskScript,
+        masks: Masks,
+        machines: Collection[str],
+        described: Described | None,
     ) -> None:
+        self._described = described
         self._job_type = job_type
         self._script = script
         self._masks = masks
@@ -125,8 +146,9 @@ class _Adapter:
     def job(self, job: ApiJob) -> ApiJob:
         owner = f"job {job['ID']}"
         adapted = {"ID": job["ID"], "Name": job["ID"], "Type": self._job_type}
-        adapted |= self._level(job, JOB, owner)
-        if job.get("Datacenters") not in (None, ["*"], ["dc1"]):
+        where = self._described.whereabouts(job) if self._described else {}
+        adapted |= self._level(_without(job, where), JOB, owner)
+        if not where and job.get("Datacenters") not in (None, ["*"], ["dc1"]):
             self._set_aside("datacenters (it runs in dc1)", owner, job["Datacenters"])
         if not adapted.get("Priority"):
             adapted.pop("Priority", None)
@@ -136,10 +158,15 @@ class _Adapter:
             )
             adapted["Priority"] = _HIGHEST_PRIORITY
         groups = [self._group(group) for group in job["TaskGroups"]]
-        return adapted | {"Datacenters": ["dc1"], "TaskGroups": groups}
+        return adapted | {"Datacenters": ["dc1"], **where, "TaskGroups": groups}
 
     def _group(self, group: _Block) -> _Block:
-        adapted = self._level(group, GROUP, f"group {group['Name']}")
+        needs: _Block = {}
+        if self._described:
+            needs = {"Volumes": host_volumes(group), "Networks": static_ports(group)}
+            needs = placement.only(needs, *needs)
+        group = _without(group, [key for key in needs if needs[key] == group[key]])
+        adapted = self._level(group, GROUP, f"group {group['Name']}", partly_kept=needs) | needs
         tasks = [self._task(task, group) for task in group["Tasks"]]
         return {"Name": group["Name"], "Count": count_of(group), **adapted, "Tasks": tasks}
 
@@ -156,6 +183,8 @@ class _Adapter:
             **self._level(task, TASK, owner),
             "Resources": self._resources(task.get("Resources", {}), owner),
         }
+        if self._described and (rule := self._described.driver_rule(task)):
+            adapted.setdefault("Constraints", []).append(rule)
         if task.get("Env"):
             adapted["Env"] = self._masked(_harmless(task["Env"]))
         return adapted
@@ -180,23 +209,33 @@ class _Adapter:
             kept["CPU"] = min(cores, _MOST_CORES) * _MHZ_PER_CORE
         return {"CPU": kept.get("CPU", CPU_MHZ), "MemoryMB": kept.get("MemoryMB", MEMORY_MB)}
 
-    def _level(self, block: _Block, shape: Shape, owner: str) -> _Block:
+    def _level(
+        self, block: _Block, shape: Shape, owner: str, partly_kept: Collection[str] = ()
+    ) -> _Block:
         """What a job, a group and a task have in common."""
-        adapted = self._scheduling(block, shape, owner)
+        adapted = self._scheduling(_without(block, partly_kept), shape, owner)
+        for key in partly_kept:
+            if key in block:
+                self._set_aside(_REMAINDERS[key], owner, None)
         for key, word in (("Constraints", "constraint"), ("Affinities", "affinity")):
             for rule in block.get(key, ()):
-                if portable := placement.portable_rule(rule, self._machines):
+                if portable := self._rule(rule, owner):
                     adapted.setdefault(key, []).append(portable)
                 else:
                     self._set_aside(f"the {word} {placement.describe_rule(rule)}", owner, rule)
-        for spread in block.get("Spreads", ()):
-            if portable := placement.portable_spread(spread):
+        for rule in block.get("Spreads", ()):
+            if portable := spread(rule) if self._described else placement.portable_spread(rule):
                 adapted.setdefault("Spreads", []).append(portable)
             else:
-                self._set_aside(f"the spread {placement.describe_rule(spread)}", owner, spread)
+                self._set_aside(f"the spread {placement.describe_rule(rule)}", owner, rule)
         if block.get("Meta"):
             adapted["Meta"] = self._masked(block["Meta"])
         return adapted
+
+    def _rule(self, rule: _Block, owner: str) -> _Block | None:
+        if self._described:
+            return self._described.rule(rule, owner)
+        return placement.portable_rule(rule, self._machines)
 
     def _scheduling(self, block: _Block, shape: Shape, owner: str) -> _Block:
         """The block's strict fields, apart from its lists."""
@@ -224,6 +263,10 @@ class _Adapter:
 
     def _masked(self, values: Mapping[str, str]) -> dict[str, str]:
         return {key: self._masks.mask(values[key]) for key in sorted(values)}
+
+
+def _without(block: _Block, keys: Collection[str]) -> _Block:
+    return {key: value for key, value in block.items() if key not in keys} if keys else block
 
 
 def _saved_origin(config: object) -> str | None:

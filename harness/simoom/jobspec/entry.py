@@ -8,6 +8,7 @@ from typing import Any
 from simoom.durations import format_duration, parse_duration
 from simoom.jobspec.adapt import PLAIN
 from simoom.jobspec.defaults import CPU_MHZ, MEMORY_MB, SECOND
+from simoom.jobspec.home_schema import PORT
 from simoom.jobspec.schema import JOB
 from simoom.jobspec.script import Override, script_of
 from simoom.jobspec.shapes import Field, Shape
@@ -16,7 +17,6 @@ from simoom.jobspec.source import ApiJob
 # What adapting would fill in again.
 _IMPLIED = {
     "Type": "service",
-    "Datacenters": ["dc1"],
     "Count": 1,
     "CPU": CPU_MHZ,
     "MemoryMB": MEMORY_MB,
@@ -24,13 +24,14 @@ _IMPLIED = {
     "Operand": "=",
 }
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
-_NODE_ATTRIBUTE = re.compile(r"\$\{(node|attr)(\.[a-z_]+)+\}")
+_NODE_ATTRIBUTE = re.compile(r"\$\{(node|attr|meta)(\.[a-z_]+)+\}")
 _TEMPLATE_START = re.compile(r"[$%](?=\{)")
 
 
-def to_entry(job: ApiJob) -> dict[str, Any]:
+def to_entry(job: ApiJob, described: bool = False) -> dict[str, Any]:
     """Reading and adapting the entry gives the same job."""
-    body = {key: value for key, value in job.items() if (key, value) != ("Name", job["ID"])}
+    implied = ("Name", job["ID"]), ("Datacenters", ["*"] if described else ["dc1"])
+    body = {key: value for key, value in job.items() if (key, value) not in implied}
     entry: dict[str, Any] = {"spec": "\n".join(_block("job", JOB, body)) + "\n"}
     script = script_of(job)
     task = _settings(script)
@@ -64,8 +65,9 @@ def _block(name: str, shape: Shape, values: Mapping[str, Any]) -> list[str]:
 
 def _nested(field: Field, value: Any) -> Iterator[str]:
     if isinstance(field.kind, Shape):
-        for each in value if field.form == "list" else [value]:
-            yield from _block(field.hcl, field.kind, each)
+        blocks = value.values() if field.form == "by-label" else value
+        for each in [value] if field.form == "one" else blocks:
+            yield from _block("port" if field.kind is PORT else field.hcl, field.kind, each)
     elif field.kind == "config":
         if (origin := value["args"][1]) != PLAIN:
             yield from _braces(field.hcl, {"origin": _quoted(origin)}, [])
@@ -92,6 +94,8 @@ def _literal(field: Field, value: Any) -> str:
         # A bare number is nanoseconds, which is exact where seconds as a float are not.
         exact = abs(value) < 2**62 and round(parse_duration(text) * SECOND) == value
         return f'"{text}"' if exact else str(value)
+    if field.kind == "texts":
+        return f"[{', '.join(map(_quoted, value))}]"
     if isinstance(value, str):
         return f'"{value}"' if _NODE_ATTRIBUTE.fullmatch(value) else _quoted(value)
     return str(value).lower()

@@ -10,16 +10,27 @@ from simoom.jobspec.hcl.budget import Runaway
 from simoom.jobspec.hcl.module import Module
 from simoom.jobspec.hcl.syntax import Node
 from simoom.jobspec.hcl.values import Unfit, Unknown, known
-from simoom.jobspec.home_schema import NETWORK
+from simoom.jobspec.home_schema import NETWORK, PORT, VOLUME
 from simoom.jobspec.placement import NODE_ATTRIBUTES
-from simoom.jobspec.schema import AFFINITY, CONSTRAINT, GROUP, JOB
+from simoom.jobspec.schema import AFFINITY, CONSTRAINT, GROUP, JOB, SPREAD_TARGET
 from simoom.jobspec.shapes import UNLISTED, Field, Shape, api_name, loose
 from simoom.jobspec.source import ApiJob, JobSource, KeyPath, with_surroundings
 from simoom.suggestions import did_you_mean
 
+# What scheduling depends on as well, on a described cluster.
+_PLACEMENT = {
+    JOB: ("Datacenters", "NodePool"),
+    CONSTRAINT: ("RTarget",),
+    AFFINITY: ("RTarget",),
+    SPREAD_TARGET: ("Value", "Percent"),
+    VOLUME: ("Type", "Source"),
+    PORT: ("Value",),
+}
+
 
 class HclJob:
-    def __init__(self, source: JobSource, body: Node) -> None:
+    def __init__(self, source: JobSource, body: Node, described: bool) -> None:
+        self._described = described
         self._places: dict[KeyPath, str] = {}
         self._unknowns: dict[KeyPath, Unknown] = {}
         try:
@@ -63,8 +74,10 @@ class HclJob:
         for name, node in attributes_of(block.body).items():
             field = _field(name, shape, block, node, "setting")
             self._places[*path, field.api] = node.where
-            if isinstance(value := self._evaluator.attempt(node, block.scope), Unknown):
-                self._unknowns[*path, field.api] = value
+            value = self._evaluator.attempt(node, block.scope)
+            for item in value if isinstance(value, list) and field.kind == "texts" else [value]:
+                if isinstance(item, Unknown):
+                    self._unknowns.setdefault((*path, field.api), item)
             if (value := self._converted(value, node, field)) is not None:
                 result[field.api] = value
         for inner in blocks_of(block.body, block.scope, self._evaluator):
@@ -72,6 +85,8 @@ class HclJob:
         _finish(result, shape, block)
         if needed := _also_needed(result, shape):
             known(self._unknowns.get((*path, *needed)))
+        for key in _PLACEMENT.get(shape, ()) if self._described else ():
+            known(self._unknowns.get((*path, key)))
         return result
 
     def _converted(self, value: Any, node: Node, field: Field) -> Any:
@@ -91,7 +106,7 @@ class HclJob:
             return None if field.kind in ("map", "config") else value
 
     def _add_block(self, result: dict[str, Any], block: Block, field: Field, path: KeyPath) -> None:
-        if block.error and field.strict:
+        if block.error and (field.strict or (self._described and field.kind in _PLACEMENT)):
             raise block.error
         if not isinstance(field.kind, Shape):
             if field.kind not in ("map", "config"):

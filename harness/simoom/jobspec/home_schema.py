@@ -1,15 +1,15 @@
-"""The blocks that tie a job to its home cluster. A run sets them aside, and `inspect` shows them.
+"""The blocks that tie a job to its home cluster. A run sets most aside; `inspect` shows them.
 
 Only settings are listed whose name or value in the API differs from the usual.
 """
 
 from simoom.jobspec.shapes import OTHER, loose, many, open_shape
 
-_PORT = open_shape(loose("static", "integer", "Value"), loose("to", "integer"), label="Label")
+PORT = open_shape(loose("static", "integer", "Value"), loose("to", "integer"), label="Label")
 NETWORK = open_shape(
     loose("mbits", "integer", "MBits"),
-    many("port", _PORT, api="DynamicPorts"),
-    many("reserved_port", _PORT),  # Where the ports with a static number go.
+    many("port", PORT, api="DynamicPorts"),
+    many("reserved_port", PORT),  # Where the ports with a static number go.
 )
 IDENTITY = open_shape(loose("aud", "texts", "Audience"), loose("ttl", "duration"))
 
@@ -75,6 +75,9 @@ LOGS = open_shape(loose("max_files", "integer"), loose("max_file_size", "integer
 
 DISK = open_shape(
     loose("size", "integer", "SizeMB"), loose("sticky", "flag"), loose("migrate", "flag")
+)
+VOLUME = open_shape(
+    loose("type", "text"), loose("source", "text"), loose("read_only", "flag"), label="Name"
 )
 VOLUME_MOUNT = open_shape(loose("selinux_label", "text", "SELinuxLabel"))
 CSI_PLUGIN = open_shape(loose("health_timeout", "duration"))

@@ -58,7 +58,7 @@ def portable_rule(rule: Mapping[str, Any], machines: Collection[str]) -> dict[st
             return None
         if wanted in ("", "1"):
             return dict(_DISTINCT_HOSTS)
-        return _only(rule, "LTarget", "RTarget", "Operand")
+        return only(rule, "LTarget", "RTarget", "Operand")
     if operator not in _OPERATORS or "${" in wanted:
         return None
     if attribute in _SHARED:
@@ -67,17 +67,17 @@ def portable_rule(rule: Mapping[str, Any], machines: Collection[str]) -> dict[st
         met = _OPERATORS[operator]((*machines, *_CLIENTS), wanted)
     else:
         met = attribute in _UNIQUE and operator in ("!=", "is_set")
-    return _only(rule, "LTarget", "RTarget", "Weight") | {"Operand": operator} if met else None
+    return only(rule, "LTarget", "RTarget", "Weight") | {"Operand": operator} if met else None
 
 
 def portable_spread(spread: Mapping[str, Any]) -> dict[str, Any] | None:
     """Targets name the home cluster's nodes, so only an even spread carries over."""
     if spread["Attribute"] not in NODE_ATTRIBUTES or "SpreadTarget" in spread:
         return None
-    return _only(spread, "Attribute", "Weight")
+    return only(spread, "Attribute", "Weight")
 
 
-def _only(block: Mapping[str, Any], *keys: str) -> dict[str, Any]:
+def only(block: Mapping[str, Any], *keys: str) -> dict[str, Any]:
     return {key: block[key] for key in keys if block.get(key)}
 
 

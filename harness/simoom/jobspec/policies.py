@@ -157,5 +157,17 @@ def spread_faults(spread: Block) -> Faults:
         yield "Weight", "weight must be from 1 to 100"
 
 
+def spread_target_faults(spread: Block) -> Faults:
+    targets = spread.get("SpreadTarget", ())
+    values = [target.get("Value") for target in targets]
+    shares = [target.get("Percent", 0) for target in targets]
+    if not all(value and isinstance(value, str) for value in values):
+        yield "SpreadTarget", "each target needs a value"
+    elif len(set(values)) < len(values):
+        yield "SpreadTarget", "two targets have one value"
+    if not all(isinstance(share, int) and share >= 0 for share in shares) or sum(shares) > 100:
+        yield "SpreadTarget", "the targets' percents must be whole numbers, and 100 at most in all"
+
+
 def _shown(nanoseconds: int) -> str:
     return format_duration(nanoseconds / SECOND)

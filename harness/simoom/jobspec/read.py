@@ -9,14 +9,21 @@ from simoom.jobspec.hcl.tokens import Document
 from simoom.jobspec.hcl_in_json import is_hcl, parse_json
 from simoom.jobspec.json_text import Pairs, is_json, load_json
 from simoom.jobspec.source import ApiJob, JobSource
-from simoom.jobspec.validate import first_problem
+from simoom.jobspec.validate import first_placement_problem, first_problem
 
 
-def read_job(source: JobSource) -> ApiJob:
-    """Holds only what the file sets. Durations are nanoseconds. Raises BadInput."""
+def read_job(source: JobSource, described: bool = False) -> ApiJob:
+    """Holds only what the file sets. Durations are nanoseconds. Raises BadInput.
+
+    For a `described` cluster, the placement settings must be evaluable and valid too.
+    """
     parsed = _parsed(source)
-    reading = HclJob(source, parsed) if isinstance(parsed, Node) else JsonJob(source, parsed)
-    if problem := first_problem(reading.job):
+    reading = (
+        HclJob(source, parsed, described) if isinstance(parsed, Node) else JsonJob(source, parsed)
+    )
+    if problem := first_problem(reading.job) or (
+        first_placement_problem(reading.job) if described else None
+    ):
         raise BadInput(f"{reading.where(problem.paths)}: {problem.cause}")
     return reading.job
 

@@ -25,11 +25,12 @@ _RULE = (
 )
 CONSTRAINT = Shape(_RULE)
 AFFINITY = Shape((*_RULE, strict("weight", "integer")))
+SPREAD_TARGET = open_shape(loose("value", "text"), loose("percent", "integer"), label="Value")
 SPREAD = Shape(
     (
         strict("attribute", "text"),
         strict("weight", "integer"),
-        many("target", open_shape(loose("percent", "integer"), label="Value"), api="SpreadTarget"),
+        many("target", SPREAD_TARGET, api="SpreadTarget"),
     )
 )
 RESTART = Shape(
@@ -157,7 +158,7 @@ GROUP = Shape(
         loose("consul", OTHER),
         many("network", home.NETWORK),
         many("service", home.SERVICE),
-        Field("volume", "Volumes", NAMED, strict=False, form="by-label"),
+        Field("volume", "Volumes", home.VOLUME, strict=False, form="by-label"),
     ),
     label="Name",
 )

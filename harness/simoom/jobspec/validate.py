@@ -40,6 +40,21 @@ def first_problem(job: ApiJob) -> Problem | None:
     return next(_job_problems(with_defaults(job)), None)
 
 
+def first_placement_problem(job: ApiJob) -> Problem | None:
+    """Among the settings that only a described cluster is sent. The job is otherwise valid."""
+    return next(_placement_problems(job), None)
+
+
+def _placement_problems(job: ApiJob) -> Iterator[Problem]:
+    owners: list[tuple[str, KeyPath, Block]] = [(f"job {job['ID']!r}", (), job)]
+    for index, group in enumerate(job["TaskGroups"]):
+        owners.append((f"group {group['Name']!r}", ("TaskGroups", index), group))
+    for owner, path, block in owners:
+        for index, spread in enumerate(block.get("Spreads", ())):
+            faults = policies.spread_target_faults(spread)
+            yield from _at(faults, f"{owner}, spread", (*path, "Spreads", index))
+
+
 def _at(faults: Faults, owner: str, *paths: KeyPath) -> Iterator[Problem]:
     for key, cause in faults:
         yield Problem(f"{owner}: {cause}", (*((*path, key) for path in paths), *paths))

@@ -15,7 +15,7 @@ from simoom_system.defects import Defect
 from simoom_system.model.alloc import Allocation
 from simoom_system.model.base import SECOND, nanoseconds
 from simoom_system.model.job import Resources
-from simoom_system.model.node import Node, NodeStatus
+from simoom_system.model.node import DriverInfo, HostVolume, Node, NodeStatus, ReservedResources
 from simoom_system.server.nodes import evaluate_jobs_of, set_status
 from simoom_system.server.store import Store
 from simoom_system.wire import Lease, Register
@@ -37,7 +37,15 @@ class Heartbeats:
         described = {
             "name": request.name,
             "datacenter": request.datacenter,
+            "node_pool": request.pool,
+            "node_class": request.node_class,
+            "meta": request.meta,
             "attributes": request.attributes,
+            "host_volumes": {name: HostVolume(name=name) for name in request.host_volumes},
+            "drivers": dict.fromkeys(request.drivers, DriverInfo()),
+            "reserved_resources": ReservedResources.of(
+                request.reserved_cpu_mhz, request.reserved_memory_mb
+            ),
             "resources": Resources(cpu=request.cpu_mhz, memory_mb=request.memory_mb),
         }
         known = self._nodes.get(request.node_id)

@@ -94,16 +94,16 @@ def alloc(value: Allocation) -> View:
 
 
 def node(value: Node) -> View:
+    reserved = value.reserved_resources
     return {
         **to_builtins(value),
         "Drain": value.drain_strategy is not None,
-        "NodePool": "default",
-        "NodeClass": "",
-        "Drivers": {"raw_exec": {"Detected": True, "Healthy": True}},
         "Resources": _with_disk(to_builtins(value.resources)),
         "NodeResources": _shares(value.resources) | {"Disk": {"DiskMB": 0}},
-        "Reserved": _with_disk({"CPU": 0, "MemoryMB": 0}),
-        "ReservedResources": _shares(Resources(cpu=0, memory_mb=0)) | {"Disk": {"DiskMB": 0}},
+        "Reserved": _with_disk(
+            {"CPU": reserved.cpu.cpu_shares, "MemoryMB": reserved.memory.memory_mb}
+        ),
+        "ReservedResources": to_builtins(reserved) | {"Disk": {"DiskMB": 0}},
     }
 
 

@@ -1,6 +1,6 @@
-"""Faults on the scheduler's own process, on a client or the server. Tasks live through them."""
+"""Faults on the scheduler's own process, on a client or a server. Tasks live through them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from signal import Signals
 from typing import Annotated, ClassVar
 
@@ -14,7 +14,7 @@ from simoom_faults.fault import (
     running_machine,
 )
 from simoom_faults.machine import AgentState, CrashPoint, Fleet, Machine
-from simoom_faults.step import Node, Role, Seconds
+from simoom_faults.step import ClientKeys, Node, Role, Seconds
 
 STOP_WITHIN_SECONDS = 30.0
 
@@ -75,20 +75,32 @@ class StopAgent(Fault):
 
 @dataclass(frozen=True)
 class StartAgent(Fault):
-    """Start an agent over the same disk, perhaps with other `defects` or another `release`."""
+    """Start an agent over the same disk, perhaps with other `defects`, `release` or keys."""
 
     keyword: ClassVar[str] = "start_agent"
     node: Node
     defects: tuple[Annotated[str, Role.DEFECT], ...] | None = None
     release: Annotated[str, Role.RELEASE] | None = None
+    set: ClientKeys = field(default_factory=dict, hash=False)
+
+    def __post_init__(self) -> None:
+        if self.release is not None and "release" in self.set:
+            raise ValueError("`release` is given twice: beside `node`, and under `set`")
 
     async def inject(self, fleet: Fleet) -> bool:
         machine = await running_machine(fleet, self.node)
+        if self.set and machine.is_server:
+            raise FaultDidNotLand(f"{self.node} is a server, and `set` takes a client's keys")
         state = await machine.agent_state()
         if state == "down":
             # The launch is the fault. If the agent then exits, that is for a check to judge.
-            await machine.start_agent(self.defects, self.release)
+            release = self.set.get("release", self.release)
+            await machine.start_agent(self.defects, release, self.set or None)
             return True
+        if self.set:
+            raise FaultDidNotLand(
+                f"the agent of {self.node} is {state}; stop_agent must come before `set`"
+            )
         if self.defects is not None or self.release is not None:
             raise FaultDidNotLand(
                 f"the agent of {self.node} is {state}; stop_agent must come before an upgrade"
@@ -104,6 +116,11 @@ class StartAgent(Fault):
             needs["defect switches"] = "start_agent with `defects`"
         if self.release is not None:
             needs["releases"] = "start_agent with `release`"
+        if self.set.get("release"):
+            needs["releases"] = "start_agent that sets `release`"
+        for key in ("attributes", "drivers"):
+            if self.set.get(key):
+                needs["made-up attributes"] = f"start_agent that sets `{key}`"
         return needs
 
 

@@ -1,4 +1,4 @@
-"""Faults on what a client has stored."""
+"""Faults on what an agent has stored, and on its room for more."""
 
 from dataclasses import dataclass
 from typing import ClassVar, Literal
@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 from simoom_faults import damage
 from simoom_faults.fault import Effect, Fault, FaultDidNotLand, FaultFeature, confirm, machine_named
 from simoom_faults.machine import Fleet, Machine
-from simoom_faults.step import Client
+from simoom_faults.step import Node
 
 Corruption = Literal[
     "truncate", "zero-page", "flip-bit", "garbage", "delete", "rollback", "drop-task-state"
@@ -15,13 +15,13 @@ Corruption = Literal[
 
 @dataclass(frozen=True)
 class SaveState(Fault):
-    """Copy a client's state DB, for a later rollback."""
+    """Copy an agent's state DB, for a later rollback."""
 
     keyword: ClassVar[str] = "save_state"
-    node: Client
+    node: Node
 
     async def inject(self, fleet: Fleet) -> bool:
-        content = await _client(fleet, self.node).read_state()
+        content = await _stateful(fleet, self.node).read_state()
         if content is None:
             raise FaultDidNotLand(f"{self.node} has no state DB to save")
         fleet.saved_states[self.node] = content
@@ -30,10 +30,10 @@ class SaveState(Fault):
 
 @dataclass(frozen=True)
 class CorruptState(Fault):
-    """Damage, delete or roll back a client's state DB, while its agent is down."""
+    """Damage, delete or roll back the state DB of an agent that is down."""
 
     keyword: ClassVar[str] = "corrupt_state"
-    node: Client
+    node: Node
     how: Corruption
 
     @property
@@ -42,7 +42,9 @@ class CorruptState(Fault):
         return ("destroys-records", "restores-old-records") if rolls_back else ("destroys-records",)
 
     async def inject(self, fleet: Fleet) -> bool:
-        machine = await _client_at_rest(fleet, self.node)
+        machine = await _at_rest(fleet, self.node)
+        if self.how == "drop-task-state" and machine.is_server:
+            raise FaultDidNotLand(f"{self.node} runs no tasks, so it has no task state to drop")
         before = await machine.read_state()
         after = self._corrupted(before, machine, fleet)
         if after == before:
@@ -80,15 +82,17 @@ class CorruptState(Fault):
 
 @dataclass(frozen=True)
 class Wipe(Fault):
-    """Delete a client's alloc directories or its whole data directory, while its agent is down."""
+    """Delete the alloc directories or the whole data directory of an agent that is down."""
 
     keyword: ClassVar[str] = "wipe"
     effects = ("destroys-records", "removes-directories")
-    node: Client
+    node: Node
     what: Literal["alloc-dirs", "data-dir"]
 
     async def inject(self, fleet: Fleet) -> bool:
-        machine = await _client_at_rest(fleet, self.node)
+        machine = await _at_rest(fleet, self.node)
+        if self.what == "alloc-dirs" and machine.is_server:
+            raise FaultDidNotLand(f"{self.node} runs no tasks, so it has no alloc directories")
         if self.what == "alloc-dirs" and not await machine.alloc_directories():
             return False
         await machine.wipe(self.what)
@@ -102,15 +106,56 @@ class Wipe(Fault):
         return True
 
 
-def _client(fleet: Fleet, name: str) -> Machine:
+@dataclass(frozen=True)
+class FillDisk(Fault):
+    """Make an agent's writes to its data directory fail."""
+
+    keyword: ClassVar[str] = "fill_disk"
+    node: Node
+
+    async def inject(self, fleet: Fleet) -> bool:
+        return await _set_full(machine_named(fleet, self.node), True)
+
+    def undo(self) -> Fault:
+        return FreeDisk(self.node)
+
+
+@dataclass(frozen=True)
+class FreeDisk(Fault):
+    """Let an agent's writes work again."""
+
+    keyword: ClassVar[str] = "free_disk"
+    node: Node
+
+    async def inject(self, fleet: Fleet) -> bool:
+        return await _set_full(machine_named(fleet, self.node), False)
+
+
+# These would cost a lone server the only copy of the cluster's state.
+NOT_FOR_A_LONE_SERVER = (SaveState, CorruptState, Wipe)
+
+
+async def _set_full(machine: Machine, full: bool) -> bool:
+    if machine.disk_is_full == full:
+        return False
+    await machine.set_disk_full(full)
+    still = "work" if full else "fail"
+    await confirm(machine.shows_disk, f"the writes of the agent of {machine.name} still {still}")
+    return True
+
+
+def _stateful(fleet: Fleet, name: str) -> Machine:
     machine = machine_named(fleet, name)
-    if machine.is_server:
-        raise FaultDidNotLand(f"{name} is the server, and this fault is for a client's disk")
+    if machine.is_server and sum(each.is_server for each in fleet.machines.values()) == 1:
+        raise FaultDidNotLand(
+            f"{name} is the only server, and this fault is for a client's disk "
+            "or for one of several servers"
+        )
     return machine
 
 
-async def _client_at_rest(fleet: Fleet, name: str) -> Machine:
-    machine = _client(fleet, name)
+async def _at_rest(fleet: Fleet, name: str) -> Machine:
+    machine = _stateful(fleet, name)
     if (state := await machine.agent_state()) != "down":
         raise FaultDidNotLand(
             f"the agent of {name} is {state}, and has its files open; "

@@ -2,12 +2,14 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
 from simoom_faults.machine import Fleet, Machine
 from simoom_faults.step import Step
+
+T = TypeVar("T")
 
 CONFIRM_WITHIN_SECONDS = 30.0
 
@@ -22,7 +24,9 @@ Effect = Literal[
     "breaks-connections",
 ]
 
-FaultFeature = Literal["crash points", "defect switches", "editable state", "releases"]
+FaultFeature = Literal[
+    "crash points", "defect switches", "editable state", "releases", "made-up attributes"
+]
 
 
 class FaultDidNotLand(Exception):
@@ -63,6 +67,16 @@ async def confirm(
         pause_seconds = min(2 * pause_seconds, 0.5)
 
 
+async def for_each(items: Sequence[T], act: Callable[[T], Awaitable[None]]) -> None:
+    """Acts on all at once. If one fails, the others still finish, so that none is left halfway."""
+    if len(items) == 1:
+        await act(items[0])
+        return
+    for outcome in await asyncio.gather(*map(act, items), return_exceptions=True):
+        if outcome is not None:
+            raise outcome
+
+
 def machine_named(fleet: Fleet, name: str) -> Machine:
     machine = fleet.machines.get(name)
     if machine is None:
@@ -75,3 +89,15 @@ async def running_machine(fleet: Fleet, name: str) -> Machine:
     if not await machine.is_on():
         raise FaultDidNotLand(f"{name} is off; power_on must come first")
     return machine
+
+
+async def set_clock(machine: Machine, offset: float) -> bool:
+    """Whether the clock had to be moved."""
+    if machine.clock_offset == offset:
+        return False
+    await machine.set_clock_offset(offset)
+    await confirm(
+        machine.shows_clock_offset,
+        f"the agent of {machine.name} does not read the time that its clock was set to",
+    )
+    return True

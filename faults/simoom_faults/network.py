@@ -1,38 +1,50 @@
-"""Faults on the links between clients and the server. They combine, and stand until healed."""
+"""Faults on the links between machines. They combine, and stand until healed."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from simoom_faults.fault import Fault, FaultDidNotLand, confirm, machine_named, running_machine
-from simoom_faults.machine import CutMode, Direction, Fleet, Link, LinkFaults
+from simoom_faults.fault import (
+    Fault,
+    FaultDidNotLand,
+    for_each,
+    machine_named,
+    running_machine,
+    set_clock,
+)
+from simoom_faults.links import OpenedBy, all_links, change_links, describe, links_of
+from simoom_faults.machine import Channel, CutMode, Direction, Fleet, Link, LinkFaults, Machine
 from simoom_faults.step import Node, Positive, Seconds
+
+_FROM_THE_OTHER_END: dict[Direction, Direction] = {"both": "both", "out": "in", "in": "out"}
 
 
 @dataclass(frozen=True)
 class Partition(Fault):
-    """Cut a client off from the server, or the server from every client."""
+    """Cut a machine off from all others, or `from` some."""
 
     keyword: ClassVar[str] = "partition"
     node: Node
     mode: CutMode = "stall"
     direction: Direction = "both"
+    from_: tuple[Node, ...] = ()
+    only: Channel | None = None
+    opened_by: OpenedBy = "either"
 
     async def inject(self, fleet: Fleet) -> bool:
-        direction = self.direction
-        if machine_named(fleet, self.node).is_server:
-            direction = _AS_CLIENTS_SEE_IT[direction]
+        links = links_of(fleet, self.node, self.from_, self.only, self.opened_by)
+        return await change_links(links, self._cut)
 
-        def cut(standing: LinkFaults) -> LinkFaults:
-            adds_other_way = standing.cut == self.mode and standing.direction != direction
-            # A connection that is refused carries nothing either way.
-            both_ways = adds_other_way or self.mode == "refuse"
-            return replace(standing, cut=self.mode, direction="both" if both_ways else direction)
-
-        return await _change_links(fleet, self.node, cut)
+    def _cut(self, link: Link) -> LinkFaults:
+        standing, direction = link.faults, self.direction
+        if link.way.opener != self.node:
+            direction = _FROM_THE_OTHER_END[direction]
+        adds_other_way = standing.cut == self.mode and standing.direction != direction
+        # A connection that is refused carries nothing either way.
+        both_ways = adds_other_way or self.mode == "refuse"
+        return replace(standing, cut=self.mode, direction="both" if both_ways else direction)
 
     def undo(self) -> Fault:
-        return Heal(self.node)
+        return Heal(self.node, self.from_)
 
 
 @dataclass(frozen=True)
@@ -43,15 +55,16 @@ class Latency(Fault):
     node: Node
     delay: Seconds
     jitter: Seconds = 0.0
+    from_: tuple[Node, ...] = ()
 
     async def inject(self, fleet: Fleet) -> bool:
-        def slow(standing: LinkFaults) -> LinkFaults:
-            return replace(standing, delay_seconds=self.delay, jitter_seconds=self.jitter)
-
-        return await _change_links(fleet, self.node, slow)
+        return await change_links(
+            links_of(fleet, self.node, self.from_),
+            lambda link: replace(link.faults, delay_seconds=self.delay, jitter_seconds=self.jitter),
+        )
 
     def undo(self) -> Fault:
-        return Heal(self.node)
+        return Heal(self.node, self.from_)
 
 
 @dataclass(frozen=True)
@@ -61,14 +74,16 @@ class Throttle(Fault):
     keyword: ClassVar[str] = "throttle"
     node: Node
     rate: Positive
+    from_: tuple[Node, ...] = ()
 
     async def inject(self, fleet: Fleet) -> bool:
-        return await _change_links(
-            fleet, self.node, lambda standing: replace(standing, rate_kb_per_s=self.rate)
+        return await change_links(
+            links_of(fleet, self.node, self.from_),
+            lambda link: replace(link.faults, rate_kb_per_s=self.rate),
         )
 
     def undo(self) -> Fault:
-        return Heal(self.node)
+        return Heal(self.node, self.from_)
 
 
 @dataclass(frozen=True)
@@ -78,52 +93,46 @@ class ResetConnections(Fault):
     keyword: ClassVar[str] = "reset_connections"
     effects = ("breaks-connections",)
     node: Node
+    from_: tuple[Node, ...] = ()
 
     async def inject(self, fleet: Fleet) -> bool:
         await running_machine(fleet, self.node)
-        for client, link in _links(fleet, self.node).items():
-            if await fleet.machines[client].is_on() and not await link.reset_connections():
-                raise FaultDidNotLand(f"{client} still has a connection from before the reset")
+
+        async def reset(link: Link) -> None:
+            if await fleet.machines[link.way.opener].is_on() and not await link.reset_connections():
+                raise FaultDidNotLand(
+                    f"{describe(link.way)} still has a connection from before the reset"
+                )
+
+        await for_each(links_of(fleet, self.node, self.from_), reset)
         return True
 
 
 @dataclass(frozen=True)
 class Heal(Fault):
-    """End a node's network faults, or with no node all of them."""
+    """End a node's network faults and put its clock back, or with no node everyone's."""
 
     keyword: ClassVar[str] = "heal"
     node: Node | None = None
+    from_: tuple[Node, ...] = ()  # Heals only those links, and no clock.
+
+    def __post_init__(self) -> None:
+        if self.from_ and self.node is None:
+            raise ValueError("`from` names the other ends of a node's links, so it needs `node`")
 
     async def inject(self, fleet: Fleet) -> bool:
-        return await _change_links(fleet, self.node, lambda _: LinkFaults())
+        shifted = [machine for machine in self._clocks(fleet) if machine.clock_offset]
 
+        async def put_back(machine: Machine) -> None:
+            await set_clock(machine, 0.0)
 
-_AS_CLIENTS_SEE_IT: dict[Direction, Direction] = {"both": "both", "out": "in", "in": "out"}
+        # First, so that machines that meet again agree on the time.
+        await for_each(shifted, put_back)
+        # A link does not remember which of its ends a fault named, so either end heals it.
+        links = all_links(fleet) if self.node is None else links_of(fleet, self.node, self.from_)
+        return await change_links(links, lambda _: LinkFaults()) or bool(shifted)
 
-
-def _links(fleet: Fleet, node: str | None) -> dict[str, Link]:
-    """By client: its own link or, for the server or no node, every client's."""
-    if node is not None and (links := machine_named(fleet, node).links):
-        return {node: links[0]}
-    return {name: link for name, each in fleet.machines.items() for link in each.links}
-
-
-async def _change_links(
-    fleet: Fleet, node: str | None, change: Callable[[LinkFaults], LinkFaults]
-) -> bool:
-    changed = {}
-    for client, link in _links(fleet, node).items():
-        wanted = change(link.faults)
-        if wanted != link.faults:
-            await link.set_faults(wanted)
-            changed[client] = link
-    for client, link in changed.items():
-        await _confirm_link(client, link)
-    return bool(changed)
-
-
-async def _confirm_link(client: str, link: Link) -> None:
-    # Asks for what stands now, since a step running beside this one may have added to it.
-    await confirm(
-        lambda: link.shows(link.faults), f"the link of {client} does not behave as it was set to"
-    )
+    def _clocks(self, fleet: Fleet) -> list[Machine]:
+        if self.node is None:
+            return list(fleet.machines.values())
+        return [] if self.from_ else [machine_named(fleet, self.node)]

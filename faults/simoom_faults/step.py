@@ -2,12 +2,14 @@
 
 A step is a frozen dataclass. `keyword` is its name in a scenario file, the first line of its
 docstring is its summary, and its first field is the ARGUMENT of `keyword: ARGUMENT`. Field types
-say how each option is read, so a new step needs no parser of its own.
+say how each option is read, so a new step needs no parser of its own. A file leaves out the
+underscore that ends a field such as `from_`.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 
 class Role(Enum):
@@ -20,14 +22,18 @@ class Role(Enum):
     DEFECT = auto()
     RELEASE = auto()  # A Nomad version, or the path of a binary.
     DURATION = auto()
+    SHIFT = auto()  # A duration that may be negative.
     POSITIVE = auto()
+    CLIENT_KEYS = auto()  # Plain data, under the keys that describe a client in a scenario file.
 
 
 Node = Annotated[str, Role.NODE]
 Client = Annotated[str, Role.CLIENT]
 Alloc = Annotated[str, Role.ALLOC]
 Seconds = Annotated[float, Role.DURATION]
+Shift = Annotated[float, Role.SHIFT]
 Positive = Annotated[int, Role.POSITIVE]
+ClientKeys = Annotated[Mapping[str, Any], Role.CLIENT_KEYS]
 
 
 @dataclass(frozen=True)

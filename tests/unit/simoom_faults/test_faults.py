@@ -97,7 +97,7 @@ def test_a_standing_fault_lands_once_and_its_undo_ends_it_once(sim, fault):
         (Heal(), StartAgent(NODE, defects=()), "before an upgrade"),
         (Heal(), KillExecutor("a1", task="mian"), "only main, sidecar"),
         (Heal(), KillAgent("server-1", at="after-task-start"), "runs no tasks"),
-        (Heal(), SaveState("server-1"), "is the server"),
+        (Heal(), SaveState("server-1"), "is the only server"),
         (Heal(), Partition("client-9"), "no machine called client-9"),
     ],
 )

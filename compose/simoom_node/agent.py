@@ -7,9 +7,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from simoom_node import layout
-from simoom_node.children import Child
+from simoom_node.agent_log import AgentLog
+from simoom_node.children import Child, spawn
 from simoom_node.disk import empty_folder, replace_file
 from simoom_node.journal import Journal
+from simoom_node.launch import Condition, launch
 
 
 class Agent:
@@ -20,6 +22,9 @@ class Agent:
         self._crash_is_armed = self._crash_file.exists()
         self._child: Child | None = None
         self._asked_to_exit = False
+        self.is_paused = False  # From when it is told to, which is before it has stopped.
+        self.condition = Condition()  # The next one starts under it.
+        self.log = AgentLog(home / layout.AGENT_LOG)
 
     @property
     def pid(self) -> int | None:
@@ -39,13 +44,20 @@ class Agent:
             (config / name).write_text(text, encoding="utf-8")
         (self._home / layout.DATA).mkdir(exist_ok=True)
         since = time.monotonic()
-        self._child = Child(command, environment or {}, self._home / layout.AGENT_LOG)
-        self._asked_to_exit = False
+        self._child = Child(command, environment or {}, self.log.file, self._spawn)
+        self._asked_to_exit = self.is_paused = False
         self._journal.write("agent", since=since, state="up")
+
+    def _spawn(self, command: Sequence[str], environment: Mapping[str, str], _: int) -> int:
+        if self.condition == Condition():
+            return spawn(command, environment, self.log.pipe)
+        return launch(command, environment, self.condition, self.log.pipe)
 
     def signal(self, number: int) -> None:
         if self._child:  # Until it is reaped, its PID cannot be anyone else's.
             self._asked_to_exit |= number in (signal.SIGKILL, signal.SIGTERM)
+            if number in (signal.SIGSTOP, signal.SIGCONT):
+                self.is_paused = number == signal.SIGSTOP
             os.kill(self._child.pid, number)
 
     def arm_crash(self, point: str, skip: int) -> None:
@@ -68,6 +80,7 @@ class Agent:
         elif os.WIFCONTINUED(status):
             self._journal.write("agent", state="up")
         else:
+            self.log.catch_up()
             asked = self._crash_point_fired(status) or self._asked_to_exit
             crash = None if asked else self._child.obituary(status)
             self._child = None

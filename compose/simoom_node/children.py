@@ -2,30 +2,40 @@
 
 import os
 import signal
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 LAST_WORDS_LINES = 12
 LAST_WORDS_BYTES = 4 * 1024 * 1024  # A fatal error in Go prints every goroutine after its cause.
 
 
+def spawn(command: Sequence[str], environment: Mapping[str, str], output: int) -> int:
+    return os.posix_spawnp(
+        command[0],
+        list(command),
+        environment,
+        file_actions=[
+            (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+            (os.POSIX_SPAWN_DUP2, output, 1),
+            (os.POSIX_SPAWN_DUP2, output, 2),
+        ],
+        setsid=True,
+        setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),  # Python ignores these.
+    )
+
+
 class Child:
-    def __init__(self, command: Sequence[str], environment: Mapping[str, str], log: Path) -> None:
+    def __init__(
+        self,
+        command: Sequence[str],
+        environment: Mapping[str, str],
+        log: Path,
+        spawn: Callable[[Sequence[str], Mapping[str, str], int], int] = spawn,
+    ) -> None:
         self._log = log
         with log.open("ab") as output:
             self._log_start = output.tell()
-            self.pid = os.posix_spawnp(
-                command[0],
-                list(command),
-                {**os.environ, **environment},
-                file_actions=[
-                    (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
-                    (os.POSIX_SPAWN_DUP2, output.fileno(), 1),
-                    (os.POSIX_SPAWN_DUP2, output.fileno(), 2),
-                ],
-                setsid=True,
-                setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),  # Python ignores these.
-            )
+            self.pid = spawn(command, {**os.environ, **environment}, output.fileno())
 
     def obituary(self, status: int) -> str:
         code = os.waitstatus_to_exitcode(status)

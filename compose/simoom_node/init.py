@@ -23,6 +23,7 @@ from typing import Any, NoReturn
 
 from simoom_node import layout, pids, procfs, proxy
 from simoom_node.agent import Agent
+from simoom_node.conditions import Conditions
 from simoom_node.disk import Disk, is_full, replace_file
 from simoom_node.hunger import Hunger
 from simoom_node.journal import Journal
@@ -47,6 +48,7 @@ class Init:
         self._journal = Journal(sys.stdout.buffer)
         self._runs = Runs(home, settings["name"], self._journal, self._selector)
         self._agent = Agent(home, self._journal)
+        self._conditions = Conditions(home, self._agent)
         self._hunger = Hunger(self._journal)
         self._toxiproxy = None
         if "toxiproxy" in settings:
@@ -79,6 +81,7 @@ class Init:
             "connections": lambda port: proxy.connections(port, self._agent.pid),
             "release": self._release,
             "halt": self._halt,
+            **self._conditions.quick_commands,
         }
         # These get a thread, so that init keeps watching meanwhile.
         self._slow: dict[str, Callable[..., object]] = {
@@ -87,6 +90,7 @@ class Init:
             "write_database": disk.write_database,
             "folders": disk.folders,
             "empty": disk.empty,
+            **self._conditions.slow_commands,
         }
 
     def run(self) -> NoReturn:
@@ -109,6 +113,8 @@ class Init:
         if not self._disk_has_filled and is_full(self._home):
             self._disk_has_filled = True
             self._journal.write("disk-full")
+        self._agent.log.catch_up()
+        self._conditions.look()
         self._runs.look()
         self._reap()
         self._journal.looked_at = started_at

@@ -13,6 +13,7 @@ from simoom.errors import HarnessError
 from simoom.targets.docker import programs
 from simoom.targets.docker.archives import read_file
 from simoom.targets.docker.channel import PoweredOff
+from simoom.targets.docker.conditions import Conditions
 from simoom.targets.docker.container import Container
 from simoom.targets.docker.gateway import Address, Gateway
 from simoom.targets.docker.link import ContainerLink, toxiproxy_settings
@@ -35,8 +36,7 @@ class ContainerMachine:
     ) -> None:
         self.name = spec.name
         self.is_server = spec.role == "server"
-        self.clock_offset = 0.0
-        self.disk_is_full = False
+        self.conditions = Conditions(site, spec.name, self._ask_disk)
         self._site = site
         self._profile = profile
         self._spec = spec
@@ -83,17 +83,25 @@ class ContainerMachine:
     def links(self) -> list[ContainerLink]:
         return [self.link] if self.link else []
 
+    @property
+    def clock_offset(self) -> float:
+        return self.conditions.clock_offset
+
     async def set_clock_offset(self, seconds: float) -> None:
-        raise NotImplementedError
+        await self.conditions.set_clock_offset(seconds)
 
     async def shows_clock_offset(self) -> bool:
-        raise NotImplementedError
+        return await self.conditions.shows_clock_offset()
+
+    @property
+    def disk_is_full(self) -> bool:
+        return self.conditions.disk_is_full
 
     async def set_disk_full(self, full: bool) -> None:
-        raise NotImplementedError
+        await self.conditions.set_disk_full(full)
 
     async def shows_disk(self) -> bool:
-        raise NotImplementedError
+        return await self.conditions.shows_disk()
 
     async def is_on(self) -> bool:
         await self.catch_up()

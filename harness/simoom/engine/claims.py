@@ -115,11 +115,13 @@ class Claims:
         """What happened before the outcome may only be on its way to the record."""
         stage = self._stage
         of_server = trial.claim.query.subject != "runs"
-        if of_server and stage.view.server_is_up:
-            await stage.server_ready()  # What was missed shows only once the stream resumes.
+        if of_server and stage.view.expects_leader:
+            await stage.await_election()  # What was missed shows only once the stream resumes.
+            if stage.view.leader is not None and not stage.follows_leader:
+                raise Inconclusive("the server gave no answer")
         lag = stage.target.stream_lag + 2 * stage.target.clock_error
         await stage.observe(lambda: False, stage.now() + lag)
-        if not held and of_server and stage.view.server_is_up:
+        if not held and of_server and stage.follows_leader:
             with suppress(ConnectionError, Refused):
                 await stage.recorder.sweep()  # The server does not announce what it collects.
 

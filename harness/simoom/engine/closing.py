@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from simoom.checks.findings import Judgement
 from simoom.engine.performer import Performer, StepsEnded
 from simoom.engine.stage import Interrupted, Stage
+from simoom.engine.watchers import record_server_holdings
 from simoom.errors import HarnessError
 from simoom.history.records import AnyRecord, End, Gap, Remark
 from simoom.recorder.client import Refused
 from simoom.scenario.steps import Settle
 from simoom_faults.agent import Resume, StartAgent
+from simoom_faults.disk import FreeDisk
 from simoom_faults.machine import LinkFaults
 from simoom_faults.network import Heal
 from simoom_faults.power import PowerOn
@@ -46,6 +48,8 @@ async def close_run(
             if stage.aborted:  # Asking a broken cluster would only fail again.
                 break
             await _verify_record(stage)
+            if stage.shape.servers > 1:
+                await record_server_holdings(stage, MOST_EXTENSIONS - extensions_left + 1)
             now = round(await stage.catch_up() - stage.target.clock_error, 6)
             if stage.aborted:
                 break
@@ -84,8 +88,11 @@ async def _disarm_crashes(stage: Stage) -> None:
 
 def _repairs(stage: Stage, performer: Performer) -> Iterator[Step]:
     machines = stage.target.machines
-    if any(link.faults != LinkFaults() for m in machines.values() for link in m.links):
+    links = (link for machine in machines.values() for link in machine.links)
+    is_shifted = any(machine.clock_offset for machine in machines.values())
+    if is_shifted or any(link.faults != LinkFaults() for link in links):
         yield Heal()
+    yield from (FreeDisk(name) for name, machine in machines.items() if machine.disk_is_full)
     for name in machines:
         state = stage.view.machines[name]
         if name in performer.operator.removed:
@@ -94,17 +101,26 @@ def _repairs(stage: Stage, performer: Performer) -> Iterator[Step]:
             yield PowerOn(name)
         elif state.agent == "paused":
             yield Resume(name)
-        elif state.agent == "down" and not state.crashed:
+        elif state.agent == "down" and (not state.crashed or state.crashed_on_full_disk):
             yield StartAgent(name)
 
 
-async def _verify_record(stage: Stage) -> None:
-    """A server that crashed has nothing to add; one that runs must agree with the record."""
-    if not stage.view.server_is_up:
+async def _verify_record(stage: Stage, tries: int = 3) -> None:
+    """Servers without a leader have nothing to add; a leader must agree with the record."""
+    view = stage.view
+    if len(view.servers) > 1:
+        await stage.await_election()
+    if view.leader is None:
         return
+    term = len(view.elections)
     try:
         await stage.recorder.verify("the event stream left out a change")
     except (ConnectionError, Refused) as error:
+        await stage.target.catch_up()
+        has_moved = len(view.servers) > 1 and (view.leader is None or len(view.elections) != term)
+        if has_moved and tries > 1:
+            await _verify_record(stage, tries - 1)
+            return
         stage.journal.add(
             Gap(
                 **stage.stamp(since=0.0),

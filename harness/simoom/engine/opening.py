@@ -1,7 +1,8 @@
 """What comes before the first step: the cluster starts, and its clients join."""
 
+from simoom.engine.following import follow_leader
 from simoom.engine.stage import Stage
-from simoom.engine.watchers import follow_server, sweep_collected
+from simoom.engine.watchers import sweep_collected
 from simoom.errors import HarnessError, Inconclusive
 from simoom.history.records import AgentChanged
 
@@ -10,7 +11,7 @@ JOIN_WITHIN_SECONDS = 60.0
 
 async def open_run(stage: Stage) -> None:
     await stage.target.start()
-    stage.in_background(follow_server(stage))
+    stage.in_background(follow_leader(stage))
     stage.in_background(sweep_collected(stage))
     await stage.target.catch_up()
     try:
@@ -29,7 +30,7 @@ async def await_joining(stage: Stage, clients: list[str]) -> None:
             waiting.pop()
         return not waiting or machines[waiting[-1]].crashed
 
-    await stage.server_ready()
+    await stage.await_leader()
     await stage.until(joined_or_failed, stage.now() + JOIN_WITHIN_SECONDS)
     if waiting:
         raise Inconclusive(f"{waiting[-1]} did not join the cluster; see its log")

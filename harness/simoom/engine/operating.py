@@ -10,10 +10,10 @@ from simoom.engine.settling import Settler
 from simoom.engine.stage import Stage
 from simoom.engine.submissions import Submissions
 from simoom.engine.watchers import record_holdings
-from simoom.engine.writes import Wish, Writer
+from simoom.engine.writes import Request, Wish, Writer
 from simoom.errors import Inconclusive
 from simoom.history.policy import Drain
-from simoom.history.records import SERVER, ClientShape, JobSubmitted, NodeChanged
+from simoom.history.records import ClientShape, JobSubmitted, NodeChanged
 from simoom.recorder.client import Refused, await_listening, route, send
 from simoom.recorder.policies import policy_as_sent
 from simoom.scenario import steps
@@ -37,13 +37,14 @@ class Operator:
         target = self._stage.target
         job = self._submissions.next(step, label, entry).job_for(target.spellings)
         deadline = self._stage.now() + step.within
-        await self._stage.server_ready()
+        await self._writer.recipient(step.via)
         self._stage.journal.add(
             JobSubmitted(**self._stage.stamp(), label=label, job=job, set_aside=entry.set_aside)
         )
         asked = policy_as_sent(job, target.spellings, target.settings.default_priority)
         wish = Wish("submit", step.job, job=asked)
-        await self._writer.send_and_see_eval(wish, "PUT", route("jobs"), {"Job": job})
+        request = Request("PUT", route("jobs"), {"Job": job})
+        await self._writer.send_and_see_eval(wish, request, step.via)
         awaited = partial(rollout_awaits, self._view, step.job)
         if step.wait and not await self._stage.until(lambda: not awaited(), deadline):
             within = format_duration(step.within)
@@ -51,83 +52,95 @@ class Operator:
         await self._stage.target.catch_up()
 
     async def stop_job(self, step: steps.StopJob) -> None:
+        await self._look_afresh(step.via)
         job = self._view.jobs.get(step.job)
         if job is None or (job.stopped and not step.purge):
             return
         query = {"purge": ["true" if step.purge else "false"]}
         wish = Wish("purge" if step.purge else "stop", step.job)
-        await self._writer.send_and_see_eval(wish, "DELETE", route("job", step.job), query=query)
-        if step.purge and self._stage.target.capabilities.deletes_silently:
+        request = Request("DELETE", route("job", step.job), query=query)
+        await self._writer.send_and_see_eval(wish, request, step.via)
+        is_silent = self._stage.target.capabilities.deletes_silently
+        if step.purge and is_silent and self._stage.follows_leader:
             # Nomad 1.11 deletes the job's allocs and deployments with it, and sends no event.
             with contextlib.suppress(ConnectionError, Refused):
                 await self._stage.recorder.sweep()
 
     async def promote(self, step: steps.Promote) -> None:
+        await self._look_afresh(step.via)
         deployment = self._view.deployments.get(step.job)
         groups = deployment.groups.values() if deployment else ()
         if deployment is None or not any(group.desired_canaries for group in groups):
             raise Inconclusive(f"{step.job} has no deployment with canaries")
         if any(group.desired_canaries and not group.promoted for group in groups):
             path = route("deployment", "promote", deployment.id)
-            await self._writer.send_and_see_eval(
-                Wish("promote", step.job), "PUT", path, {"DeploymentID": deployment.id, "All": True}
-            )
+            request = Request("PUT", path, {"DeploymentID": deployment.id, "All": True})
+            await self._writer.send_and_see_eval(Wish("promote", step.job), request, step.via)
 
     async def evaluate(self, step: steps.Evaluate) -> None:
-        await self._writer.send_and_see_eval(
-            Wish("evaluate", step.job),
-            "PUT",
-            route("job", step.job, "evaluate"),
-            {"JobID": step.job},
-        )
+        request = Request("PUT", route("job", step.job, "evaluate"), {"JobID": step.job})
+        await self._writer.send_and_see_eval(Wish("evaluate", step.job), request, step.via)
 
     async def stop_alloc(self, step: steps.StopAlloc) -> None:
+        await self._look_afresh(step.via)
         alloc = self._view.allocs.get(step.alloc)
         if alloc is None or alloc.desired == "run":
-            path = route("allocation", step.alloc, "stop")
-            await self._writer.send_and_see_eval(Wish("stop-alloc", step.alloc), "PUT", path, {})
+            request = Request("PUT", route("allocation", step.alloc, "stop"), {})
+            await self._writer.send_and_see_eval(Wish("stop-alloc", step.alloc), request, step.via)
 
     async def drain(self, step: steps.Drain) -> None:
-        node = await self._node(step.node)
+        node = await self._node(step.node, step.via)
         deadline = -1 if step.force else round(step.deadline * 1e9)
         spec = {"Deadline": deadline, "IgnoreSystemJobs": step.ignore_system}
         seconds = 0.0 if step.force else step.deadline or None
         wish = Wish(
             "drain", node.id, drain=Drain(deadline=seconds, ignore_system=step.ignore_system)
         )
-        await self._writer.send(wish, "PUT", route("node", node.id, "drain"), {"DrainSpec": spec})
+        request = Request("PUT", route("node", node.id, "drain"), {"DrainSpec": spec})
+        reply = await self._writer.send(wish, request, step.via)
         if seconds is not None:
             self._settler.drain_deadlines[step.node] = self._stage.now() + seconds
-        await self._writer.see_node(step.node, lambda node: not node.eligible)
-
-    async def cordon(self, step: steps.Cordon) -> None:
-        node = await self._node(step.node)
-        if node.eligible:
-            await self._set_eligibility(node, "ineligible")
+        if reply is not None:
             await self._writer.see_node(step.node, lambda node: not node.eligible)
 
+    async def cordon(self, step: steps.Cordon) -> None:
+        node = await self._node(step.node, step.via)
+        if node.eligible:
+            request = _eligibility(node, "ineligible")
+            if await self._writer.send(Wish("cordon", node.id), request, step.via) is not None:
+                await self._writer.see_node(step.node, lambda node: not node.eligible)
+
     async def uncordon(self, step: steps.Uncordon) -> None:
-        node = await self._node(step.node)
+        node = await self._node(step.node, step.via)
         if node.draining:
             body = {"DrainSpec": None, "MarkEligible": True}
-            await self._writer.send(
-                Wish("uncordon", node.id), "PUT", route("node", node.id, "drain"), body
-            )
+            request = Request("PUT", route("node", node.id, "drain"), body)
         elif not node.eligible:
-            await self._set_eligibility(node, "eligible")
-        await self._writer.see_node(step.node, lambda node: node.eligible)
+            request = _eligibility(node, "eligible")
+        else:
+            return
+        if await self._writer.send(Wish("uncordon", node.id), request, step.via) is not None:
+            await self._writer.see_node(step.node, lambda node: node.eligible)
 
     async def gc(self, step: steps.Gc) -> None:
+        collect = self._server_gc if step.node in self._view.servers else self._client_gc
         try:
-            await (self._server_gc() if step.node == SERVER else self._client_gc(step.node))
+            await collect(step.node)
         except (ConnectionError, Refused) as error:
             raise Inconclusive(f"{step.node} did not collect: {error}") from error
 
-    async def _server_gc(self) -> None:
-        await self._writer.send(Wish("collect"), "PUT", route("system", "gc"))
-        if self._stage.target.capabilities.deletes_silently:
-            await self._stage.sleep_until(self._stage.now() + NOMAD_COLLECTS_WITHIN_SECONDS)
-        await self._stage.recorder.sweep()
+    async def _server_gc(self, server: str) -> None:
+        """Any server passes the request on to the leader, which collects for all."""
+        stage = self._stage
+        await self._look_afresh(None)
+        await self._writer.send(Wish("collect"), Request("PUT", route("system", "gc")), server)
+        if stage.target.capabilities.deletes_silently:
+            await stage.sleep_until(stage.now() + NOMAD_COLLECTS_WITHIN_SECONDS)
+        if len(self._view.servers) == 1:
+            await stage.recorder.sweep()
+        elif stage.follows_leader:
+            with contextlib.suppress(ConnectionError, Refused):  # The next leader will tell.
+                await stage.recorder.sweep()
 
     async def _client_gc(self, node: str) -> None:
         if (state := self._view.machines[node].agent) != "up":
@@ -141,7 +154,7 @@ class Operator:
         if step.name in self.removed:
             raise Inconclusive(f"{step.name} was removed for good")
         if step.name not in self._stage.target.machines:
-            await self._stage.target.add_client(ClientShape(name=step.name))
+            await self._stage.target.add_client(ClientShape(name=step.name).changed(step.keys))
             await await_joining(self._stage, [step.name])
 
     async def remove_client(self, step: steps.RemoveClient) -> None:
@@ -149,7 +162,13 @@ class Operator:
         await PowerOff(step.node).inject(self._stage.target)
         await self._stage.target.catch_up()
 
-    async def _node(self, name: str) -> NodeChanged:
+    async def _look_afresh(self, via: str | None) -> None:
+        """What a step finds left to do may have changed with an election that is under way."""
+        stage = self._stage
+        if len(self._view.servers) > 1 and via is None:
+            await stage.await_election()
+
+    async def _node(self, name: str, via: str | None) -> NodeChanged:
         """If the machine is about to register, as after a wipe, the node that it becomes."""
         machine = self._view.machines[name]
 
@@ -157,7 +176,7 @@ class Operator:
             registered = machine.node is not None and machine.node.id != machine.wiped_node
             return registered or not self._view.is_reachable(name)
 
-        await self._stage.server_ready()
+        await self._writer.recipient(via)
         await self._stage.catch_up()
         await self._stage.until(is_current, self._stage.now() + JOIN_WITHIN_SECONDS)
         node = machine.node
@@ -165,7 +184,7 @@ class Operator:
             raise Inconclusive(f"the server knows no node called {name}")
         return node
 
-    async def _set_eligibility(self, node: NodeChanged, eligibility: str) -> None:
-        body = {"NodeID": node.id, "Eligibility": eligibility}
-        wish = Wish("uncordon" if eligibility == "eligible" else "cordon", node.id)
-        await self._writer.send(wish, "PUT", route("node", node.id, "eligibility"), body)
+
+def _eligibility(node: NodeChanged, eligibility: str) -> Request:
+    body = {"NodeID": node.id, "Eligibility": eligibility}
+    return Request("PUT", route("node", node.id, "eligibility"), body)

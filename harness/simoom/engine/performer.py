@@ -24,6 +24,8 @@ from simoom.scenario.writer import step_text
 from simoom_faults.fault import Fault, FaultDidNotLand
 from simoom_faults.step import Step
 
+_LEFT_OUT_IF_EMPTY = ("from", "keys", "set")
+
 
 class StepsEnded(Exception):
     """A step did not succeed, which is in the history by now."""
@@ -58,20 +60,20 @@ class Performer:
         self._support = support
         self._steps_started = 0
         self.closing = False
-        self.labels = Labels(jobs)
+        self.labels = Labels(jobs, stage)
         self.claims = claims
         self._settler = Settler(stage, RestartWatcher(stage))
         self.operator = Operator(stage, self._settler)
 
     async def perform(self, written: Step, parent: int | None = None) -> list[rows.Row]:
         """Returns what a query matched. Raises `StepsEnded`."""
-        self._steps_started += 1
-        number, journal = self._steps_started, self._stage.journal
         failure: Exception | None = None
         try:
-            step = self.labels.resolve(written)
-        except Inconclusive as error:
+            step = await self.labels.resolve(written)
+        except (Inconclusive, Interrupted) as error:
             step, failure = written, error
+        self._steps_started += 1
+        number, journal = self._steps_started, self._stage.journal
         journal.add(
             StepStarted(
                 **self._stage.stamp(),
@@ -161,9 +163,9 @@ class Performer:
             oldest = next(iter(matches), None)
             if oldest is None:
                 raise Inconclusive(f"nothing matched that could be bound to {step.label!r}")
-            if not isinstance(oldest, rows.Run | rows.Alloc):
-                raise HarnessError(f"{step.query.subject} have no alloc to bind")
-            self.labels.allocs[step.label] = oldest
+            if not isinstance(oldest, rows.Run | rows.Alloc | rows.Node):
+                raise HarnessError(f"{step.query.subject} have no alloc or machine to bind")
+            self.labels.bound[step.label] = oldest
         return matches
 
 
@@ -171,9 +173,11 @@ def _options(step: Step) -> dict[str, Any]:
     """In the form that they read back from a stored history."""
     if isinstance(step, steps.Watch | steps.Never | steps.Together):
         return {}
-    values = {f.name: getattr(step, f.name) for f in fields(step) if f.name != "steps"}
+    values = {
+        f.name.removesuffix("_"): getattr(step, f.name) for f in fields(step) if f.name != "steps"
+    }
     return {
         name: list(value) if isinstance(value, tuple) else to_builtins(value)
         for name, value in values.items()
-        if value is not None
+        if value is not None and not (name in _LEFT_OUT_IF_EMPTY and not value)
     }

@@ -17,6 +17,7 @@ from simoom.engine.closing import close_run, collect_logs
 from simoom.engine.folder import HISTORY_FILE, make_run_folder, save_run_files
 from simoom.engine.header import header_of
 from simoom.engine.journal import Journal
+from simoom.engine.labels import Bound
 from simoom.engine.opening import open_run
 from simoom.engine.performer import Performer, StepsEnded, outcome_of
 from simoom.engine.result import RunOptions, RunResult
@@ -54,7 +55,7 @@ class Session:
         self._performer: Performer | None = None
         self._ended: StepsEnded | None = None
         self._kept: str | None = None
-        self._taken: list[Step] = []
+        self.taken: list[Step] = []
         self._is_judged = False
         self.is_over = False
         self.shape = scenario.cluster
@@ -101,14 +102,14 @@ class Session:
         """Returns what a query matched. Raises `StepsEnded`, then and for every later step."""
         performer = self.performer
         assert self._target is not None
-        self._taken.append(step)
+        self.taken.append(step)
         with self._recording_failure():
             return self._target.run(performer.perform(step))
 
-    def bind(self, label: str, row: rows.Run | rows.Alloc, found_by: Query) -> None:
-        """Give a label to an alloc that Python code holds, and a replay a step that finds it."""
-        self.performer.labels.allocs[label] = row
-        self._taken.append(Wait(found_by, label=label))
+    def bind(self, label: str, row: Bound, found_by: Query) -> None:
+        """Give a label to a row that Python code holds, and a replay a step that finds it."""
+        self.performer.labels.bound[label] = row
+        self.taken.append(Wait(found_by, label=label))
 
     def select(self, query: Query) -> list[rows.Row]:
         labels, stage = self.performer.labels, self._stage
@@ -116,7 +117,7 @@ class Session:
 
         async def look() -> list[rows.Row]:
             await stage.catch_up()
-            return stage.view.tables.select(labels.resolve_query(query))
+            return stage.view.tables.select(await labels.resolve_query(query))
 
         with self._recording_failure():
             return stage.target.run(look())
@@ -126,7 +127,7 @@ class Session:
         self.is_over = True
         scenario = self._scenario
         if not scenario.steps:  # A Python test gave them one by one.
-            scenario = replace(scenario, jobs=self.jobs, steps=tuple(self._taken))
+            scenario = replace(scenario, jobs=self.jobs, steps=tuple(self.taken))
         judgement = None
         with contextlib.suppress(StepsEnded), self._recording_failure():
             judgement = self._close()

@@ -8,20 +8,25 @@ happened is for the checks to say.
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from simoom.checks.claims.margins import ROUNDING_SECONDS
 from simoom.durations import format_duration
+from simoom.engine.coming import (
+    LATENESS_SECONDS,
+    Coming,
+    expected,
+    given_up_at,
+    of_node,
+    of_servers,
+)
 from simoom.engine.stage import Stage
 from simoom.engine.watchers import RestartWatcher
 from simoom.errors import Inconclusive
 from simoom.history import records
 from simoom.history.policy import GroupPolicy, JobType, TaskPolicy
-from simoom.history.records import SERVER, AllocChanged, AnyRecord
+from simoom.history.records import AllocChanged, AnyRecord
 from simoom.scenario.steps import Settle
 
-# How long after it is due a thing may still come: Nomad retries a failed report within 10s.
-LATENESS_SECONDS = 12.0
 RESTART_JITTER = 1.25
 
 _EXPIRY = "max-disconnect-timeout"
@@ -30,21 +35,13 @@ _STIRRING = (
     records.PowerChanged,
     records.AgentChanged,
     records.LinkChanged,
+    records.ClockShifted,
+    records.DiskChanged,
+    records.LeaderChanged,
     records.FaultLanded,
     records.NodeChanged,
     records.JobSubmitted,
 )
-
-
-class Coming(NamedTuple):
-    what: str
-    due: float
-    overdue: float
-    is_idle: bool = False  # Nothing waits for it any more, so it should change nothing.
-
-
-def _expected(what: str, due: float) -> Coming:
-    return Coming(what, due, due + LATENESS_SECONDS)
 
 
 def _keeps_failing(kind: JobType, task: TaskPolicy, node: str) -> bool:
@@ -88,7 +85,7 @@ class Settler:
 
     def _news(self) -> tuple[int, bool]:
         """A server can begin to answer again without a change to record."""
-        return len(self._stage.journal.records), self._stage.recorder.following
+        return len(self._stage.journal.records), self._stage.follows_leader
 
     def _obstacle(self, step: Settle, began: float, now: float) -> Coming | None:
         if now < self.changed_at + step.quiet:
@@ -146,37 +143,27 @@ class Settler:
 
     def _coming(self) -> Iterator[Coming]:
         view = self._view
-        if view.server_is_up:
-            if not self._stage.recorder.following:
-                yield Coming("the server does not answer", 0.0, math.inf)
+        if view.has_quorum:
+            yield from of_servers(self._stage)
+        if view.has_quorum and view.leader is not None:
             yield from self._nodes()
             yield from self._evaluations()
             yield from self._deployments()
-        if self._restarts.busy:
-            yield Coming("a restarted agent has not said what it holds", 0.0, math.inf)
+        for name in self._restarts.awaited:
+            overdue = given_up_at(view, self._stage.shape, name)
+            yield Coming("a restarted agent has not said what it holds", 0.0, overdue)
         for alloc in view.allocs.values():
             policy = view.policy(alloc)
             if policy and view.machines[alloc.node].agent == "up" and not self._is_failing(alloc):
                 yield from self._alloc(alloc, policy[1])
 
     def _nodes(self) -> Iterator[Coming]:
-        view, shape = self._view, self._stage.shape
+        view = self._view
         for name, machine in view.machines.items():
-            status = machine.node and machine.node.status
-            if name == SERVER:
-                continue
-            if view.is_reachable(name):
-                if status != "ready":
-                    yield Coming(f"{name} is reachable but {status or 'not known'}", 0.0, math.inf)
-            elif status in ("ready", "initializing"):
-                missed = machine.changed_at + 2 * shape.heartbeat
-                if view.machines[SERVER].starts > 1:
-                    missed = max(
-                        missed, view.machines[SERVER].changed_at + shape.failover_heartbeat
-                    )
-                yield _expected(f"{name} is about to be missed", missed + shape.heartbeat_grace)
+            if name not in view.servers:
+                yield from of_node(view, self._stage.shape, name)
             if machine.node and machine.node.draining and name in self.drain_deadlines:
-                yield _expected(f"the drain of {name} is due to end", self.drain_deadlines[name])
+                yield expected(f"the drain of {name} is due to end", self.drain_deadlines[name])
 
     def _evaluations(self) -> Iterator[Coming]:
         for job, evals in self._view.open_evals.items():
@@ -185,16 +172,17 @@ class Settler:
                 if evaluation.status == "pending" and not excused:
                     what = f"a {evaluation.triggered_by} evaluation of {job} is pending"
                     due = evaluation.wait_until or 0.0
-                    yield Coming(what, due, math.inf, self._is_idle(evaluation))
+                    # By a clock that has jumped since, it may be due days later than recorded.
+                    is_sure = self._view.shifted_at is None or evaluation.wait_until is None
+                    overdue = math.inf if is_sure else max(due, evaluation.at) + LATENESS_SECONDS
+                    yield Coming(what, due, overdue, self._is_idle(evaluation))
 
     def _deployments(self) -> Iterator[Coming]:
         for job, deployment in self._view.deployments.items():
             for group in deployment.groups.values():
                 unfinished = deployment.status == "running" and group.healthy < group.desired_total
                 if unfinished and group.progress_by is not None:
-                    yield _expected(
-                        f"the deployment of {job} nears its deadline", group.progress_by
-                    )
+                    yield expected(f"the deployment of {job} nears its deadline", group.progress_by)
 
     def _alloc(self, alloc: AllocChanged, group: GroupPolicy) -> Iterator[Coming]:
         view = self._view
@@ -205,12 +193,12 @@ class Settler:
         if not view.is_reachable(alloc.node):
             if lives and (fence := group.disconnect.stop_on_client_after):
                 due = view.steady_since(alloc.node) + fence + _stopping_seconds(group)
-                yield _expected(f"{alloc.name} is due to stop itself", due)
+                yield expected(f"{alloc.name} is due to stop itself", due)
         elif not wanted:
             if lives:
-                yield _expected(f"{alloc.name} is stopping", since + _stopping_seconds(group))
+                yield expected(f"{alloc.name} is stopping", since + _stopping_seconds(group))
         elif alloc.status == "unknown" or not runs:
-            yield _expected(f"{alloc.name} is {alloc.status}", since)
+            yield expected(f"{alloc.name} is {alloc.status}", since)
         else:
             yield from self._wanted_alloc(alloc, group, since)
 
@@ -222,9 +210,9 @@ class Settler:
             run, report = runs.get(task.name), alloc.tasks.get(task.name)
             if run and run.ended_at is not None and (report is None or report.state != "dead"):
                 due = max(since, run.ended_at) + task.restart.delay * RESTART_JITTER
-                yield _expected(f"{alloc.name} is due to restart {task.name}", due)
+                yield expected(f"{alloc.name} is due to restart {task.name}", due)
         if alloc.healthy is None and (health := self._health_rule(alloc, group)) is not None:
-            yield _expected(f"{alloc.name} is not yet healthy", since + health)
+            yield expected(f"{alloc.name} is not yet healthy", since + health)
 
     def _health_rule(self, alloc: AllocChanged, group: GroupPolicy) -> float | None:
         """How long it must run before a deployment or a drain takes its next step."""

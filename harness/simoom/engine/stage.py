@@ -10,11 +10,15 @@ from simoom.checks.claims.margins import ROUNDING_SECONDS
 from simoom.engine.journal import Journal
 from simoom.engine.view import View
 from simoom.errors import Inconclusive
-from simoom.history.records import SERVER, Aborted, AnyRecord, ClusterShape
+from simoom.history.records import Aborted, AnyRecord, ClusterShape
+from simoom.recorder.clocks import Clocks
 from simoom.recorder.server import ServerRecorder
 from simoom.targets.interface import Target
 
-SERVER_READY_WITHIN_SECONDS = 60.0
+# Nomad takes about 3s, but a server that has just started must find its peers first.
+ELECTION_WITHIN_SECONDS = 60.0
+# From a won election until the recorder has moved.
+MOVE_WITHIN_SECONDS = 5.0
 
 
 class Interrupted(Exception):
@@ -32,7 +36,9 @@ class Stage:
         self.journal = journal
         self.shape = shape
         self.view = View(shape)
-        self.recorder = ServerRecorder(target, journal.add_all)
+        self._clocks = Clocks()
+        self.recorder = ServerRecorder(target, shape.server_names, self._clocks, journal.add_all)
+        self.followed_term = 0  # Counted in `view.elections`.
         self.aborted = False
         self.interrupted = False
         self.complete_until = 0.0
@@ -81,20 +87,51 @@ class Stage:
         """Returns the time up to which the view is now complete."""
         now = self.target.now()
         await self.target.catch_up()
+        if self.shape.servers > 1:
+            await self.observe(
+                lambda: self.follows_leader or self.view.leader is None or self.aborted,
+                self.now() + MOVE_WITHIN_SECONDS,
+            )
         await self.recorder.catch_up()
         if not self.aborted:
             self.complete_until = max(self.complete_until, now)
         return now
 
-    async def server_ready(self) -> None:
+    @property
+    def follows_leader(self) -> bool:
+        is_current = self.followed_term == len(self.view.elections)
+        return is_current and self.recorder.following and self.view.leader is not None
+
+    async def await_election(self) -> None:
+        """Until the recorder follows a leader, or none can be elected, or it has taken too long."""
         await self.until(
-            lambda: self.recorder.following or not self.view.server_is_up,
-            self.now() + SERVER_READY_WITHIN_SECONDS,
+            lambda: self.follows_leader or not self.view.expects_leader,
+            self.now() + ELECTION_WITHIN_SECONDS,
         )
-        if not self.view.server_is_up:
-            raise Inconclusive(f"the server is {self.view.machines[SERVER].agent}")
-        if not self.recorder.following:
-            raise Inconclusive(f"the server gave no answer in {SERVER_READY_WITHIN_SECONDS:g}s")
+
+    async def await_leader(self) -> str:
+        """Returns its name once the recorder follows it. Raises `Inconclusive`."""
+        await self.await_election()
+        view, within = self.view, f"{ELECTION_WITHIN_SECONDS:g}s"
+        if view.leader is not None:
+            if self.follows_leader:
+                return view.leader
+            raise Inconclusive(f"the server gave no answer in {within}")
+        if view.has_quorum:
+            raise Inconclusive(f"the servers elected no leader in {within}")
+        if len(view.servers) == 1:
+            raise Inconclusive(f"the server is {view.machines[view.servers[0]].agent}")
+        states = ", ".join(f"{name} {self._trouble(name)}" for name in view.servers)
+        raise Inconclusive(f"there is no leader, and no quorum to elect one: {states}")
+
+    def _trouble(self, server: str) -> str:
+        machine = self.view.machines[server]
+        if machine.agent != "up":
+            return f"is {machine.agent}"
+        if machine.disk_is_full:
+            return "has a full disk"
+        lost = [peer for peer in self.view.servers if self.view.is_cut(server, peer)]
+        return f"is cut off from {' and '.join(lost)}" if lost else "is up"
 
     def interrupt(self) -> None:
         self.interrupted = True
@@ -119,6 +156,7 @@ class Stage:
     def _heard(self, records: Sequence[AnyRecord]) -> None:
         for record in records:
             self.view.apply(record)
+            self._clocks.apply(record)
             if isinstance(record, Aborted):
                 self.aborted = self.interrupted = True
                 self.complete_until = min(self.complete_until, record.earliest)

@@ -5,18 +5,28 @@ something else.
 """
 
 from collections.abc import Iterator, Mapping
+from typing import Any
+
+from msgspec import to_builtins
 
 from simoom.engine.preemption import preemption_needs
 from simoom.engine.submissions import Submission, Submissions
 from simoom.errors import Unsupported
+from simoom.history.records import ClusterShape
 from simoom.jobspec.preferences import preferences
 from simoom.scenario.model import Scenario, ScenarioJob
-from simoom.scenario.steps import StopJob, Submit
+from simoom.scenario.steps import AddClient, StopJob, Submit
 from simoom.scenario.walk import walk
-from simoom.targets.capabilities import Need, Spelling
+from simoom.targets.capabilities import Feature, Need, Spelling
 from simoom.targets.interface import Target
 from simoom_faults.fault import Fault
 from simoom_faults.step import Step
+
+_FEATURE_OF_KEY: dict[str, Feature] = {
+    "attributes": "made-up attributes",
+    "drivers": "made-up attributes",
+    "release": "releases",
+}
 
 
 class Support:
@@ -29,7 +39,7 @@ class Support:
     def require_scenario(self) -> None:
         """Before the cluster starts."""
         story = _Story(self._scenario, self._jobs, self._target.spellings)
-        needs = list(_setting_needs(self._scenario))
+        needs = [*_cluster_needs(self._scenario.cluster), *_setting_needs(self._scenario)]
         for step in walk(self._scenario.steps):
             needs += story.needs_of(step)
         self._target.capabilities.require(needs)
@@ -37,6 +47,19 @@ class Support:
     def require_step(self, step: Step) -> None:
         """Before each step too, since a Python test gives them one by one."""
         self._target.capabilities.require(self._taken.needs_of(step))
+
+
+def _cluster_needs(shape: ClusterShape) -> Iterator[Need]:
+    if shape.servers > 1:
+        yield Need("several servers", f"servers: {shape.servers}")
+    for client in shape.described:
+        yield from _client_needs(client.name, to_builtins(client))
+
+
+def _client_needs(name: str, keys: Mapping[str, Any]) -> Iterator[Need]:
+    for key, feature in _FEATURE_OF_KEY.items():
+        if keys.get(key):
+            yield Need(feature, f"the {key} of {name}")
 
 
 def _setting_needs(scenario: Scenario) -> Iterator[Need]:
@@ -61,6 +84,8 @@ class _Story:
     def needs_of(self, step: Step) -> list[Need]:
         if isinstance(step, Fault):
             return [Need(*need) for need in step.needs.items()]
+        if isinstance(step, AddClient):
+            return list(_client_needs(step.name, step.keys))
         if isinstance(step, Submit):
             return self._submit(self._submissions.next(step, step.job, self._jobs[step.job]))
         if isinstance(step, StopJob):

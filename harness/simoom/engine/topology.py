@@ -1,5 +1,6 @@
 """The machines as they stand now: which run, which can reach which, and who leads."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -11,7 +12,9 @@ from simoom.history.records import SERVER, AgentState, Channel, ClientShape, Clu
 class MachineState:
     on: bool = False
     agent: AgentState = "down"
+    agent_since: float = 0.0  # At the earliest.
     crashed: bool = False
+    crashed_on_full_disk: bool = False
     starts: int = 0
     # Of those that it opens, by server and channel. One that was never touched is not here.
     links: dict[tuple[str, Channel], records.LinkChanged] = field(default_factory=dict)
@@ -37,9 +40,12 @@ class Topology:
         self.leader: str | None = None
         # Whether some server could win an election and store a write.
         self.has_quorum = False
-        self.elections = 0  # That were won. Each start of a lone server is one.
-        self.elected_at = 0.0
+        self.elections: list[Record] = []  # That were won. Each start of a lone server is one.
+        # Since when one may have been won that is not recorded yet, if it may.
+        self.electing_since = math.inf
+        self.changes_to_servers = 0
         self.servers_changed_at = 0.0
+        self.shifted_at: float | None = None  # When any clock was last shifted, or put right.
         self._majority = shape.majority
         self._elected = SERVER if shape.servers == 1 else None
         self._shapes = {client.name: client for client in shape.client_shapes}
@@ -48,6 +54,11 @@ class Topology:
         """A cut in either direction ends every exchange."""
         link = self.machines[opener].links.get((server, channel))
         return link is not None and link.cut is not None
+
+    @property
+    def expects_leader(self) -> bool:
+        """Whether there is one, or one can be elected. Otherwise nothing changes on the servers."""
+        return self.leader is not None or self.has_quorum
 
     @property
     def running_servers(self) -> list[str]:
@@ -86,9 +97,11 @@ class Topology:
         has_started = machine.agent == "down" and record.state == "up"
         machine.starts += has_started
         machine.agent, machine.crashed = record.state, record.crashed
+        machine.agent_since = record.earliest
+        machine.crashed_on_full_disk = record.crashed and machine.disk_is_full
         if self.servers == [record.node]:
             if has_started:
-                self.elections, self.elected_at = self.elections + 1, record.at
+                self.elections.append(record)
         elif record.state == "down" and record.node == self._elected:
             self._elected = None
         self._changed(record.node, record)
@@ -100,6 +113,7 @@ class Topology:
 
     def _clock(self, record: records.ClockShifted) -> None:
         self.machines[record.node].clock_offset = record.offset
+        self.shifted_at = record.at
 
     def _disk(self, record: records.DiskChanged) -> None:
         self.machines[record.node].disk_is_full = record.full
@@ -108,7 +122,7 @@ class Topology:
     def _leader(self, record: records.LeaderChanged) -> None:
         self._elected = record.leader
         if record.leader is not None:
-            self.elections, self.elected_at = self.elections + 1, record.at
+            self.elections.append(record)
         self._review_servers(record)
 
     def _step_started(self, record: records.StepStarted) -> None:
@@ -135,6 +149,9 @@ class Topology:
         elected = self._elected
         leads = elected is not None and self._reaches_majority(elected, running)
         self.leader = elected if leads else None
+        is_electing = self.has_quorum and not leads
+        self.electing_since = min(self.electing_since, cause.earliest) if is_electing else math.inf
+        self.changes_to_servers += 1
         self.servers_changed_at = max(self.servers_changed_at, cause.at)
 
     def _reaches_majority(self, server: str, among: list[str]) -> bool:

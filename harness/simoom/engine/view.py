@@ -52,10 +52,6 @@ class View(Topology):
         for handler in self._handlers[type(record)]:
             handler(record)
 
-    @property
-    def server_is_up(self) -> bool:
-        return self.leader is not None
-
     def policy(self, alloc: AllocChanged) -> tuple[JobType, GroupPolicy] | None:
         job = self.tables.versions.get((alloc.job, alloc.job_created, alloc.version))
         if job is None:

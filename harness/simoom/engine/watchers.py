@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import Literal
 
 from simoom.engine.stage import Stage
-from simoom.history.records import SERVER, AgentChanged, AgentHolds, AnyRecord
+from simoom.history.records import AgentChanged, AgentHolds, AnyRecord, ServerHolds
 from simoom.recorder.client import Refused, route, send
+from simoom.recorder.opinions import holdings_of
 
 # The server collects every five minutes, and says nothing of it.
 SWEEP_EVERY_SECONDS = 60.0
@@ -16,28 +17,10 @@ SWEEP_EVERY_SECONDS = 60.0
 FIRST_PULL_SECONDS = 3.0
 
 
-async def follow_server(stage: Stage) -> None:
-    server = stage.view.machines[SERVER]
-
-    async def follow() -> None:
-        while True:
-            await stage.recorder.follow_until_broken()
-
-    while True:
-        await stage.observe(lambda: server.agent != "down")
-        life = server.starts
-        following = stage.in_background(follow())
-        # A power cut breaks no connection: it only goes silent.
-        await stage.observe(lambda: server.agent == "down" or server.starts != life)  # noqa: B023
-        await stage.recorder.catch_up()
-        following.cancel()
-        await asyncio.wait([following])
-
-
 async def sweep_collected(stage: Stage) -> None:
     while True:
         await asyncio.sleep(SWEEP_EVERY_SECONDS)
-        if stage.recorder.following and stage.view.server_is_up and stage.view.allocs:
+        if stage.follows_leader and stage.view.allocs:
             with contextlib.suppress(ConnectionError, Refused):
                 await stage.recorder.sweep()
 
@@ -66,6 +49,24 @@ async def record_holdings(stage: Stage, node: str, after: Literal["gc", "start"]
     )
 
 
+async def record_server_holdings(stage: Stage, round: int) -> None:
+    """All are asked at the same time, so that they are likely to tell of the same moment."""
+    started = stage.now()
+    running = [name for name in stage.view.servers if stage.view.machines[name].agent != "down"]
+    answers = await asyncio.gather(*(holdings_of(stage.target.api(name)) for name in running))
+    stage.journal.add_all(
+        [
+            ServerHolds(
+                **stage.stamp(started),
+                node=name,
+                round=round,
+                **(held._asdict() if held else {"answered": False}),
+            )
+            for name, held in zip(running, answers, strict=True)
+        ]
+    )
+
+
 class RestartWatcher:
     """Asks each restarted agent what it holds, once it has had the time to pull."""
 
@@ -76,13 +77,13 @@ class RestartWatcher:
         stage.journal.listeners.append(self._heard)
 
     @property
-    def busy(self) -> bool:
-        return any(self._stage.view.is_reachable(node) for node in self._asking)
+    def awaited(self) -> list[str]:
+        return [node for node in self._asking if self._stage.view.is_reachable(node)]
 
     def _heard(self, records: Sequence[AnyRecord]) -> None:
         view = self._stage.view
         for record in records:
-            if not isinstance(record, AgentChanged) or record.node == SERVER:
+            if not isinstance(record, AgentChanged) or record.node in view.servers:
                 continue
             node, life = record.node, view.machines[record.node].starts
             if record.state == "down" and (asking := self._asking.pop(node, None)):

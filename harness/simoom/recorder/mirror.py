@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from simoom.history.records import SERVER, Forgot, ObjectKind, Removed, ServerChange
+from simoom.history.records import Forgot, ObjectKind, Removed, ServerChange
 from simoom.recorder import payloads
 from simoom.recorder.client import Refused, fetch, route
 from simoom.recorder.translation import Sighting, Translator
-from simoom.targets.interface import Target
+from simoom.targets.interface import Api
 
 Listing = dict[ObjectKind, dict[str, int]]
 
@@ -34,9 +34,8 @@ _STAMP_FIELDS = 3  # `at`, `slack` and `index` lead every change.
 
 
 class Mirror:
-    def __init__(self, target: Target) -> None:
-        self._target = target
-        self._translator = Translator(target)
+    def __init__(self, translator: Translator) -> None:
+        self._translator = translator
         self.indexes: dict[ObjectKind, dict[str, int]] = {kind.name: {} for kind in KINDS}
         self._content: dict[tuple[ObjectKind, str], tuple[object, ...]] = {}
         self._removed_at: dict[tuple[ObjectKind, str], int] = {}
@@ -44,13 +43,13 @@ class Mirror:
         self._versions: dict[str, tuple[int, payloads.JobVersion]] = {}
 
     async def update(
-        self, objects: Iterable[payloads.ApiObject], seen: Sighting
+        self, objects: Iterable[payloads.ApiObject], seen: Sighting, api: Api
     ) -> list[ServerChange]:
         """The records of those that have changed."""
         news = sorted(filter(self._is_news, objects), key=lambda content: _RANK[type(content)])
         # A question to the server may fail. Whatever had been noted by then would pass for
         # recorded, and no later listing would make up for it; so all asking comes first.
-        await self._fill_in_versions(news)
+        await self._fill_in_versions(news, api)
         changes = []
         for content in filter(self._is_news, news):
             kind = KIND_OF[type(content)].name
@@ -84,20 +83,25 @@ class Mirror:
                         at=seen.at, slack=seen.slack, kind=kind, id=id, shown=shown, listed=index
                     )
 
+    def is_ahead_of(self, known: Listing, listing: Listing) -> bool:
+        """Whether the lists lack anything that was `known`, or hold it in an older state."""
+        lacks = any(known[kind].keys() - listed.keys() for kind, listed in listing.items())
+        return lacks or next(self.lapses(known, listing, Sighting(0.0, 0.0, 0)), None) is not None
+
     def _is_news(self, content: payloads.ApiObject) -> bool:
         kind, index = KIND_OF[type(content)].name, content.ModifyIndex
         is_stale = index < self.indexes[kind].get(content.ID, 0)
         return not is_stale and index > self._removed_at.get((kind, content.ID), -1)
 
-    async def _fill_in_versions(self, objects: list[payloads.ApiObject]) -> None:
+    async def _fill_in_versions(self, objects: list[payloads.ApiObject], api: Api) -> None:
         for content in objects:
             if isinstance(content, payloads.Job):
                 version = payloads.JobVersion(content.CreateIndex, content.Version)
                 self._latest_versions[content.ID] = version
             elif isinstance(content, payloads.Allocation):
-                content.Job = content.Job or await self._version_of(content)
+                content.Job = content.Job or await self._version_of(content, api)
 
-    async def _version_of(self, alloc: payloads.Allocation) -> payloads.JobVersion:
+    async def _version_of(self, alloc: payloads.Allocation, api: Api) -> payloads.JobVersion:
         """Events leave the job out of an alloc. Ask the server only where there is a choice."""
         latest = self._latest_versions.get(alloc.JobID)
         modify_index, known = self._versions.get(alloc.ID, (None, None))
@@ -107,7 +111,6 @@ class Mirror:
             return latest
         try:
             path = route("allocation", alloc.ID)
-            api = self._target.api(SERVER)
             fetched = (await fetch(api, path, payloads.Allocation, as_of=alloc.ModifyIndex)).Job
         except Refused as refusal:
             if refusal.status != 404:

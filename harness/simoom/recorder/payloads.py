@@ -27,7 +27,13 @@ class Listed(Struct, kw_only=True):
     ModifyIndex: int
 
 
+class ListedWithStatus(Listed, kw_only=True):
+    Status: str = ""
+    ClientStatus: str = ""  # An alloc's.
+
+
 Stubs: Any = list[Listed] | None
+StatusStubs: Any = list[ListedWithStatus] | None
 
 
 class CpuShare(Struct):

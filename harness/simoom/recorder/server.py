@@ -3,6 +3,7 @@
 The event stream alone cannot be trusted: collection emits nothing, a resumed stream repeats
 events or skips them, and neither shows. So the recorder also lists everything after each break
 and at the end. Whatever the lists hold that the stream did not bring is recorded behind a `Gap`.
+With several servers, a change of leader is such a break: indexes are the same on all of them.
 
 What cannot be read is worse than a gap, since no listing makes up for it. Steps would steer by a
 stale picture and checks would judge one, so it ends the run as inconclusive.
@@ -12,11 +13,11 @@ import asyncio
 import contextlib
 import math
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from tenacity import AsyncRetrying, retry_if_exception_type, wait_exponential
 
 from simoom.history.records import (
-    SERVER,
     Aborted,
     AnyRecord,
     Gap,
@@ -26,9 +27,11 @@ from simoom.history.records import (
 )
 from simoom.recorder import payloads
 from simoom.recorder.client import Refused, fetch, route
+from simoom.recorder.clocks import Clocks
 from simoom.recorder.decoding import Unreadable, decode
-from simoom.recorder.mirror import KIND_OF, KINDS, Kind, Listing, Mirror
-from simoom.recorder.translation import Sighting
+from simoom.recorder.lists import Lists
+from simoom.recorder.mirror import KIND_OF, Listing, Mirror
+from simoom.recorder.translation import Sighting, Translator
 from simoom.targets.interface import Api, Target
 
 _TOPICS = ("Node", "Job", "Deployment", "Allocation", "Evaluation")
@@ -36,11 +39,26 @@ _DEREGISTRATIONS = ("JobDeregistered", "JobBatchDeregistered", "NodeDeregistrati
 _REDIAL_PAUSE_SECONDS = 0.02
 
 
+class Source(NamedTuple):
+    server: str
+    # From when on the cluster may have made changes that this server publishes late, or never.
+    deaf_since: Callable[[], float]
+
+
 class ServerRecorder:
-    def __init__(self, target: Target, record: Callable[[Sequence[AnyRecord]], None]) -> None:
+    def __init__(
+        self,
+        target: Target,
+        servers: Sequence[str],
+        clocks: Clocks,
+        record: Callable[[Sequence[AnyRecord]], None],
+    ) -> None:
         self._target = target
         self._record = record
-        self._mirror = Mirror(target)
+        self._mirror = Mirror(Translator(target, clocks))
+        self._lists = Lists(target, servers, self._mirror)
+        self._source = Source(servers[0], lambda: math.inf)
+        self._is_alone = len(servers) == 1
         self._index = 0
         self._lines: asyncio.Queue[tuple[bytes, float, float]] = asyncio.Queue()
         self._complete_until = 0.0  # The last time at which a listing agreed with the record.
@@ -51,10 +69,11 @@ class ServerRecorder:
 
     @property
     def _api(self) -> Api:
-        return self._target.api(SERVER)
+        return self._target.api(self._source.server)
 
-    async def follow_until_broken(self) -> None:
+    async def follow_until_broken(self, source: Source) -> None:
         """Wait for the server to lead, then record until the stream breaks."""
+        self._source = source
         await self._await_leader()
         self._lines = asyncio.Queue()
         query = {"topic": _TOPICS, "index": [str(self._index + 1)]}
@@ -70,7 +89,7 @@ class ServerRecorder:
             pass
         finally:
             if self.following:
-                heard_until = self._target.now() - self._target.stream_lag
+                heard_until = min(self._target.now(), source.deaf_since()) - self._target.stream_lag
                 self._complete_until = max(0.0, min(heard_until, self._unrecorded_since))
             self.following, self._unrecorded_since = False, math.inf
         # Before Python 3.13, a task group loses a cancel that comes while it winds down.
@@ -81,16 +100,20 @@ class ServerRecorder:
     async def catch_up(self) -> None:
         """Return once what the server had done by now is recorded, if it can be."""
         if self.following:
-            if self._target.stream_lag:
-                await asyncio.sleep(self._target.stream_lag)
-            # Only while it advances: a paused server holds up a translation that has a question.
-            translated = None
-            while translated != self._index:
-                translated = self._index
-                with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(1.0):
-                        await self._lines.join()
-                    return
+            await self._drain()
+
+    async def _drain(self) -> None:
+        # On `sim` too, a stream that has only just been opened needs its turn.
+        if self._target.stream_lag or not self.following:
+            await asyncio.sleep(self._target.stream_lag)
+        # Only while it advances: a paused server holds up a translation that has a question.
+        translated = None
+        while translated != self._index:
+            translated = self._index
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(1.0):
+                    await self._lines.join()
+                return
 
     async def sweep(self) -> None:
         """Record what the server has collected."""
@@ -116,23 +139,18 @@ class ServerRecorder:
                 )
 
     async def _verify(self, reason: str) -> None:
-        listed_at = self._target.now()
+        listed_at, source = self._target.now(), self._source
         known, listing = await self._known_and_listed()
-        unseen = [
-            content
-            for kind in KINDS
-            for id, index in listing[kind.name].items()
-            if index > self._mirror.indexes[kind.name].get(id, 0)
-            and (content := await self._fetch(kind, id))
-        ]
-        await self.catch_up()
+        unseen = await self._lists.unseen(source.server, listing)
+        # A new leader is busy, and its replay deserves the time to arrive.
+        await (self._drain() if unseen and not self._is_alone else self.catch_up())
+        self._require_source(source)
         changes: list[ServerChange] = []
         now = self._now()
         slack = round(now - self._complete_until, 6)
-        for content in sorted(unseen, key=lambda content: content.ModifyIndex):
-            changes += await self._mirror.update(
-                [content], Sighting(now, slack, content.ModifyIndex)
-            )
+        for content in unseen:
+            seen = Sighting(now, slack, content.ModifyIndex)
+            changes += await self._mirror.update([content], seen, self._api)
         if changes:
             self._record([_gap(changes, reason, now, slack), *changes])
         self._record_removals(known, listing)
@@ -167,6 +185,7 @@ class ServerRecorder:
             async for line in lines:
                 now = self._now()
                 slack = self._target.stream_lag + 2 * self._target.clock_error
+                slack += max(0.0, now - self._source.deaf_since())
                 if not self.following:  # A replay: it happened at some time during the break.
                     slack = max(slack, now - self._complete_until)
                 self._lines.put_nowait((line, now, round(slack, 6)))
@@ -199,40 +218,22 @@ class ServerRecorder:
                 gone.append(content)
             else:
                 changed.append(content)
-        records: list[AnyRecord] = [*await self._mirror.update(changed, seen)]
+        records: list[AnyRecord] = [*await self._mirror.update(changed, seen, self._api)]
         for content in gone:
             records += self._mirror.remove(KIND_OF[type(content)].name, content.ID, seen)
         if records:
             self._record(records)
 
     async def _known_and_listed(self) -> tuple[Listing, Listing]:
-        """The known come first, so that an object newer than the lists is not taken as gone."""
-        known = {kind: dict(indexes) for kind, indexes in self._mirror.indexes.items()}
-        listing = await self._list(known)
+        source = self._source
+        known, listing = await self._lists.known_and_listed(source.server)
         await self.catch_up()
+        self._require_source(source)
         return known, listing
 
-    async def _list(self, known: Listing) -> Listing:
-        newest = max(max(indexes.values(), default=0) for indexes in known.values())
-        listing: Listing = {}
-        for kind in KINDS:
-            listed = await self._indexes(kind)
-            written_last = (id for id, index in known[kind.name].items() if index == newest)
-            is_behind = any(listed.get(id, 0) < newest for id in written_last)
-            listing[kind.name] = await self._indexes(kind, newest) if is_behind else listed
-        return listing
-
-    async def _indexes(self, kind: Kind, as_of: int | None = None) -> dict[str, int]:
-        stubs = await fetch(self._api, route(f"{kind.route}s"), payloads.Stubs, as_of)
-        return {stub.ID: stub.ModifyIndex for stub in stubs or ()}
-
-    async def _fetch(self, kind: Kind, id: str) -> payloads.ApiObject | None:
-        try:
-            return await fetch(self._api, route(kind.route, id), kind.shape)
-        except Refused as refusal:
-            if refusal.status != 404:
-                raise
-            return None
+    def _require_source(self, source: Source) -> None:
+        if source is not self._source and not self._is_alone:
+            raise ConnectionError("another leader was elected while the lists were read")
 
     def _record_removals(self, known: Listing, listing: Listing) -> None:
         now = self._now()

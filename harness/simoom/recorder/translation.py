@@ -17,6 +17,7 @@ from simoom.history.records import (
     TaskReport,
 )
 from simoom.recorder import job_payloads, payloads
+from simoom.recorder.clocks import Clocks
 from simoom.recorder.offers import offer_of
 from simoom.recorder.policies import job_policy
 from simoom.targets.interface import Target
@@ -29,11 +30,12 @@ class Sighting(Struct, frozen=True):
 
 
 class Translator:
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, clocks: Clocks) -> None:
         self._target = target
+        self._clocks = clocks
         self._policies: dict[str, tuple[list[Any], JobPolicy]] = {}
-        # The clock's offset is measured again and again, but an unchanged time must read the same.
-        self._times: dict[datetime, float] = {}
+        # Clocks are shifted, and measured again and again. An unchanged time must read the same.
+        self._times: dict[tuple[str, str, datetime], float] = {}
 
     def record(self, content: payloads.ApiObject, seen: Sighting) -> ServerChange:
         match content:
@@ -48,12 +50,21 @@ class Translator:
             case payloads.Node():
                 return self._node(content, seen)
 
-    def _time(self, moment: datetime | None) -> float | None:
+    def _time(
+        self, id: str, what: str, moment: datetime | None, seen: Sighting, client: str | None = None
+    ) -> float | None:
+        """Of something that happened on the client, or else of a deadline that the leader set."""
         if moment is None or moment.year == 1:  # Go's zero time.
             return None
-        if moment not in self._times:
-            self._times[moment] = round(self._target.from_unix(moment.timestamp()), 6)
-        return self._times[moment]
+        key = (id, what, moment)
+        if key not in self._times:
+            reading = self._target.from_unix(moment.timestamp())
+            if client is None:
+                time = self._clocks.deadline(reading, seen.at - seen.slack, seen.at)
+            else:
+                time = self._clocks.past(client, reading, seen.at)
+            self._times[key] = round(time, 6)
+        return self._times[key]
 
     def _node(self, node: payloads.Node, seen: Sighting) -> NodeChanged:
         return NodeChanged(
@@ -125,8 +136,8 @@ class Translator:
                     state=task.State,
                     failed=task.Failed,
                     restarts=task.Restarts,
-                    started_at=self._time(task.StartedAt),
-                    finished_at=self._time(task.FinishedAt),
+                    started_at=self._time(alloc.ID, "start", task.StartedAt, seen, alloc.NodeName),
+                    finished_at=self._time(alloc.ID, "end", task.FinishedAt, seen, alloc.NodeName),
                 )
                 for name, task in (alloc.TaskStates or {}).items()
             },
@@ -142,7 +153,7 @@ class Translator:
             status=evaluation.Status,
             triggered_by=evaluation.TriggeredBy,
             previous=evaluation.PreviousEval or None,
-            wait_until=self._time(evaluation.WaitUntil),
+            wait_until=self._time(evaluation.ID, "wait", evaluation.WaitUntil, seen),
             unplaced_groups=tuple(evaluation.FailedTGAllocs or ()),
         )
 
@@ -165,7 +176,7 @@ class Translator:
                     unhealthy=group.UnhealthyAllocs,
                     promoted=group.Promoted,
                     auto_promote=group.AutoPromote,
-                    progress_by=self._time(group.RequireProgressBy),
+                    progress_by=self._time(deployment.ID, name, group.RequireProgressBy, seen),
                 )
                 for name, group in (deployment.TaskGroups or {}).items()
             },

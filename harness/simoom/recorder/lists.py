@@ -1,0 +1,68 @@
+"""Reading the lists of the server that is followed, and only while it speaks for the cluster."""
+
+from collections.abc import Sequence
+
+from simoom.recorder import payloads
+from simoom.recorder.client import Refused, fetch, route
+from simoom.recorder.mirror import KINDS, Kind, Listing, Mirror
+from simoom.recorder.opinions import is_with_majority
+from simoom.targets.interface import Api, Target
+
+
+class Lists:
+    def __init__(self, target: Target, servers: Sequence[str], mirror: Mirror) -> None:
+        self._target = target
+        self._servers = servers
+        self._mirror = mirror
+
+    async def known_and_listed(self, server: str) -> tuple[Listing, Listing]:
+        """The known come first, so that an object newer than the lists is not taken as gone.
+
+        A leader that was deposed unawares still answers, with an old state. So lists that lack
+        something count only if they were read after a majority had backed the server.
+        """
+        api = self._target.api(server)
+        known = {kind: dict(indexes) for kind, indexes in self._mirror.indexes.items()}
+        listing = await _list(api, known)
+        if len(self._servers) > 1 and self._mirror.is_ahead_of(known, listing):
+            if not await is_with_majority(self._target, server, self._servers):
+                raise ConnectionError(f"{server} is out of touch with the majority")
+            listing = await _list(api, known)
+        return known, listing
+
+    async def unseen(self, server: str, listing: Listing) -> list[payloads.ApiObject]:
+        """What is listed in a newer state than the mirror has, oldest change first."""
+        api = self._target.api(server)
+        found = [
+            content
+            for kind in KINDS
+            for id, index in listing[kind.name].items()
+            if index > self._mirror.indexes[kind.name].get(id, 0)
+            and (content := await _fetch(api, kind, id))
+        ]
+        return sorted(found, key=lambda content: content.ModifyIndex)
+
+
+async def _list(api: Api, known: Listing) -> Listing:
+    newest = max(max(indexes.values(), default=0) for indexes in known.values())
+    listing: Listing = {}
+    for kind in KINDS:
+        listed = await _indexes(api, kind)
+        written_last = (id for id, index in known[kind.name].items() if index == newest)
+        is_behind = any(listed.get(id, 0) < newest for id in written_last)
+        listing[kind.name] = await _indexes(api, kind, newest) if is_behind else listed
+    return listing
+
+
+async def _indexes(api: Api, kind: Kind, as_of: int | None = None) -> dict[str, int]:
+    stubs = await fetch(api, route(f"{kind.route}s"), payloads.Stubs, as_of)
+    return {stub.ID: stub.ModifyIndex for stub in stubs or ()}
+
+
+async def _fetch(api: Api, kind: Kind, id: str) -> payloads.ApiObject | None:
+    try:
+        return await fetch(api, route(kind.route, id), kind.shape)
+    except Refused as refusal:
+        if refusal.status != 404:
+            raise
+        return None

@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from simoom_system.agent import lifecycle
+from simoom_system.agent.backlog import Turn
 from simoom_system.agent.context import Context
 from simoom_system.agent.directories import alloc_directory
 from simoom_system.agent.environment import silence_limit_seconds
@@ -11,7 +13,7 @@ from simoom_system.agent.health import HealthWatch
 from simoom_system.agent.records import TaskRecord
 from simoom_system.agent.task_runner import TaskRunner
 from simoom_system.alarm import Alarm
-from simoom_system.model.alloc import Allocation
+from simoom_system.model.alloc import Allocation, TaskState
 from simoom_system.model.base import SECOND
 from simoom_system.wire import AllocUpdate
 
@@ -43,7 +45,8 @@ class AllocRunner:
         self._mains = [task for task in self._tasks if task.hook is None]
         self._poststop = [task for task in self._tasks if task.hook == "poststop"]
         self._workers = [task for task in self._tasks if task.hook != "poststop"]
-        context.host.disk.make_directory(alloc_directory(alloc.id))
+        path = alloc_directory(alloc.id)
+        context.backlog.write(Turn.FILE, path, partial(context.host.disk.make_directory, path))
         survivors = context.survivors.claim(alloc.id)
         for task in self._tasks:
             task.recover(survivors.get(task.task.name))
@@ -79,6 +82,13 @@ class AllocRunner:
         self._watch_for_silence()
         self.wake()
 
+    def recall(self, reported: Mapping[str, TaskState]) -> None:
+        """An earlier agent may have told the server of an end that it could not write down."""
+        for task in self._tasks:
+            state = reported.get(task.task.name)
+            if state and state.state == "dead" and not (task.is_dead or task.has_process):
+                task.ended_as(state)
+
     def forget(self) -> None:
         self.is_forgotten = True
         self.wake()
@@ -88,9 +98,7 @@ class AllocRunner:
         if not self._confirmed or self.alloc.reconnect != "none":
             return
         for task in self._tasks:
-            started_at = task.state.started_at
-            back_up = task.is_running and started_at and started_at.timestamp() < since
-            if task.record.interrupted and back_up:
+            if task.record.interrupted and task.is_running and task.launched_at < since:
                 task.forgive_interruption()
 
     def wake(self) -> None:
@@ -121,7 +129,7 @@ class AllocRunner:
                 if self._may_start(task) and lifecycle.has_its_turn(task, self._workers):
                     task.start()
         if self._confirmed and not (self._waiting or self.alloc.terminal or self._silenced):
-            self._health.judge(self.alloc, self._workers, self._context.host.now())
+            self._health.judge(self.alloc, self._workers)
         if self.is_finished:
             self._context.heartbeat_stop.forget(self.alloc.id)
         self._on_change(self)

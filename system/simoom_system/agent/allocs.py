@@ -76,6 +76,7 @@ class Allocs:
             stored = self._leftovers.get(alloc.id, {})
             runner = self._add(alloc, task_records(self._context.host.disk, alloc, stored))
         self._unheard.pop(alloc.id, None)
+        runner.recall(alloc.task_states)
         runner.confirm(alloc)
         status = runner.status()
         if (status.client_status, status.task_states) != (alloc.client_status, alloc.task_states):

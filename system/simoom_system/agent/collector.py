@@ -1,8 +1,10 @@
 """Client GC: removes the directories and DB records of finished allocs."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from simoom_system.agent.alloc_runner import AllocRunner
+from simoom_system.agent.backlog import Turn
 from simoom_system.agent.context import Context
 from simoom_system.agent.directories import alloc_directory
 from simoom_system.agent.reports import Reporter
@@ -43,8 +45,9 @@ class Collector:
     def erase(self, alloc_ids: Sequence[str]) -> None:
         if alloc_ids:
             self._context.database.delete_allocs(alloc_ids)
-        for alloc_id in alloc_ids:
-            self._context.host.disk.remove(alloc_directory(alloc_id))
+        remove = self._context.host.disk.remove
+        for path in map(alloc_directory, alloc_ids):
+            self._context.backlog.write(Turn.REMOVAL, path, partial(remove, path))
 
     def _trim(self) -> None:
         if self._on_disk > MAX_ALLOCS:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from simoom_system.agent.backlog import Backlog
 from simoom_system.agent.database import StateDatabase
 from simoom_system.agent.heartbeat_stop import HeartbeatStop
 from simoom_system.agent.survivors import Survivors
@@ -13,6 +14,7 @@ from simoom_system.host.interface import Host
 class Context:
     host: Host
     config: AgentConfig
+    backlog: Backlog
     database: StateDatabase
     heartbeat_stop: HeartbeatStop
     survivors: Survivors

@@ -2,9 +2,10 @@
 
 import sqlite3
 from collections.abc import Iterable, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
+from simoom_system.agent.backlog import Backlog, Turn
 from simoom_system.agent.records import DamagedRecord, TaskRecord, seal, unseal
 from simoom_system.config import AGENT_DATABASE
 from simoom_system.host.interface import Disk, Host
@@ -78,8 +79,9 @@ def _read(connection: sqlite3.Connection, node_id: str, last_serial: int) -> Sto
 
 
 def set_aside(disk: Disk) -> None:
-    disk.remove(SET_ASIDE)
-    disk.rename(AGENT_DATABASE, SET_ASIDE)
+    with suppress(OSError):  # Left in place, it is only overwritten.
+        disk.remove(SET_ASIDE)
+        disk.rename(AGENT_DATABASE, SET_ASIDE)
 
 
 def _last_serial(disk: Disk) -> int:
@@ -88,57 +90,81 @@ def _last_serial(disk: Disk) -> int:
 
 
 class StateDatabase:
-    def __init__(self, host: Host, node_id: str, state: StoredState) -> None:
-        """Write `state` to a new file: damage that reading missed must not fail a later write."""
+    """Changes that the disk refuses are kept, and go into the next commit that it takes."""
+
+    def __init__(self, host: Host, backlog: Backlog, node_id: str, state: StoredState) -> None:
         self._host = host
-        disk = host.disk
-        self._serial = _last_serial(disk)
+        self._backlog = backlog
+        self._node_id = node_id
+        self._serial = self._written_serial = _last_serial(host.disk)
+        self._connection: sqlite3.Connection | None = None
+        self._unwritten = StoredState(
+            dict(state.allocs), {key: dict(records) for key, records in state.tasks.items()}
+        )
+        self._deleted: list[str] = []
+        backlog.write(Turn.DATABASE, AGENT_DATABASE, self._write)
+
+    def save_allocs(self, allocs: Iterable[Allocation]) -> None:
+        self._unwritten.allocs.update((alloc.id, alloc) for alloc in allocs)
+        self._changed()
+
+    def save_task(self, alloc_id: str, task: str, record: TaskRecord) -> None:
+        self._unwritten.tasks.setdefault(alloc_id, {})[task] = record
+        self._changed()
+
+    def delete_allocs(self, alloc_ids: Iterable[str]) -> None:
+        for alloc_id in alloc_ids:
+            self._unwritten.allocs.pop(alloc_id, None)
+            self._unwritten.tasks.pop(alloc_id, None)
+            self._deleted.append(alloc_id)
+        self._changed()
+
+    def _changed(self) -> None:
+        self._serial += 1
+        self._backlog.write(Turn.DATABASE, AGENT_DATABASE, self._write)
+
+    def _write(self) -> None:
+        if self._connection is None:
+            self._connection = self._create()
+        else:
+            with self._connection:
+                self._put_changes(self._connection)
+        self._unwritten, self._deleted = StoredState(), []
+        if self._serial > self._written_serial:
+            self._host.disk.write(_SERIAL_FILE, str(self._serial).encode())
+            self._written_serial = self._serial
+            self._host.crash_point("after-state-write")
+
+    def _create(self) -> sqlite3.Connection:
+        """Each life writes a new file: damage that reading missed must not fail a later write."""
+        disk = self._host.disk
         disk.remove(_DRAFT)
-        self._connection = disk.open_database(_DRAFT)
-        self._connection.execute("BEGIN")
-        for table in _TABLES:
-            self._connection.execute(f"CREATE TABLE {table}")
-        self._put_meta({"version": FORMAT_VERSION, "node": node_id, "serial": self._serial})
-        self._put_allocs(state.allocs.values())
-        for alloc_id, records in state.tasks.items():
-            for task, record in records.items():
-                self._put_task(alloc_id, task, record)
-        self._connection.commit()
-        self._connection.close()
+        with closing(disk.open_database(_DRAFT)) as draft:
+            draft.execute("BEGIN")
+            for table in _TABLES:
+                draft.execute(f"CREATE TABLE {table}")
+            _put_meta(draft, {"version": FORMAT_VERSION, "node": self._node_id})
+            self._put_changes(draft)
+            draft.commit()
         # The journal of a commit that a kill cut short would be played into the new file.
         disk.remove(f"{AGENT_DATABASE}-journal")
         disk.rename(_DRAFT, AGENT_DATABASE)
-        self._connection = disk.open_database(AGENT_DATABASE)
+        return disk.open_database(AGENT_DATABASE)
 
-    def save_allocs(self, allocs: Iterable[Allocation]) -> None:
-        self._put_allocs(allocs)
-        self._commit()
+    def _put_changes(self, connection: sqlite3.Connection) -> None:
+        for alloc_id in self._deleted:
+            connection.execute("DELETE FROM alloc_records WHERE alloc_id = ?", [alloc_id])
+            connection.execute("DELETE FROM task_records WHERE alloc_id = ?", [alloc_id])
+        for alloc_id, alloc in self._unwritten.allocs.items():
+            sealed = seal(alloc_id, alloc)
+            connection.execute("REPLACE INTO alloc_records VALUES (?, ?)", (alloc_id, sealed))
+        for alloc_id, records in self._unwritten.tasks.items():
+            for task, record in records.items():
+                row = (alloc_id, task, seal(f"{alloc_id}/{task}", record))
+                connection.execute("REPLACE INTO task_records VALUES (?, ?, ?)", row)
+        _put_meta(connection, {"serial": self._serial})
 
-    def save_task(self, alloc_id: str, task: str, record: TaskRecord) -> None:
-        self._put_task(alloc_id, task, record)
-        self._commit()
 
-    def delete_allocs(self, alloc_ids: Iterable[str]) -> None:
-        rows = [(alloc_id,) for alloc_id in alloc_ids]
-        self._connection.executemany("DELETE FROM alloc_records WHERE alloc_id = ?", rows)
-        self._connection.executemany("DELETE FROM task_records WHERE alloc_id = ?", rows)
-        self._commit()
-
-    def _put_meta(self, values: Mapping[str, object]) -> None:
-        rows = [(key, seal(key, value)) for key, value in values.items()]
-        self._connection.executemany("REPLACE INTO meta VALUES (?, ?)", rows)
-
-    def _put_allocs(self, allocs: Iterable[Allocation]) -> None:
-        rows = [(alloc.id, seal(alloc.id, alloc)) for alloc in allocs]
-        self._connection.executemany("REPLACE INTO alloc_records VALUES (?, ?)", rows)
-
-    def _put_task(self, alloc_id: str, task: str, record: TaskRecord) -> None:
-        row = (alloc_id, task, seal(f"{alloc_id}/{task}", record))
-        self._connection.execute("REPLACE INTO task_records VALUES (?, ?, ?)", row)
-
-    def _commit(self) -> None:
-        self._serial += 1
-        self._put_meta({"serial": self._serial})
-        self._connection.commit()
-        self._host.disk.write(_SERIAL_FILE, str(self._serial).encode())
-        self._host.crash_point("after-state-write")
+def _put_meta(connection: sqlite3.Connection, values: Mapping[str, object]) -> None:
+    rows = [(key, seal(key, value)) for key, value in values.items()]
+    connection.executemany("REPLACE INTO meta VALUES (?, ?)", rows)

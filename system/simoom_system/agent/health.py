@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from simoom_system.agent.clock import monotonic
 from simoom_system.agent.task_runner import TaskRunner
 from simoom_system.alarm import Alarm, is_due
 from simoom_system.model.alloc import Allocation
@@ -25,18 +26,19 @@ class HealthWatch:
         if alloc.deployment_status and alloc.deployment_status.healthy is not None:
             self.healthy = alloc.deployment_status.healthy
 
-    def judge(self, alloc: Allocation, tasks: Sequence[TaskRunner], now: float) -> None:
+    def judge(self, alloc: Allocation, tasks: Sequence[TaskRunner]) -> None:
         self._alarm.cancel()
         strategy = _strategy(alloc)
         if self.healthy is not None or strategy is None:
             return
+        now = monotonic()
         if self._began is None:
             self._began = now
         due, verdict = self._began + strategy.healthy_deadline / SECOND, False
         if any(task.state.failed for task in tasks):
             due = now
         elif all(task.is_running or task.state.succeeded for task in tasks):
-            starts = [task.state.started_at.timestamp() for task in tasks if task.state.started_at]
+            starts = [task.launched_at for task in tasks]
             healthy_at = max([self._began, *starts]) + strategy.min_healthy_time / SECOND
             if healthy_at <= due:
                 due, verdict = healthy_at, True

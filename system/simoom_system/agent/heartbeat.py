@@ -25,7 +25,7 @@ class Heartbeats:
         """`on_lease` is given each lease, and when its heartbeat was sent."""
         self.link = Link(host, self.beat, self._answered)
         self.registered = asyncio.Event()
-        self._now = host.now
+        self._now = asyncio.get_running_loop().time
         self._registration = registration
         self._heartbeat = wire.Heartbeat(registration.node_id)
         self._on_lease = on_lease

@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+from simoom_system.agent.clock import monotonic
 from simoom_system.alarm import Alarm, is_due
 from simoom_system.config import AgentConfig
 from simoom_system.defects import Defect
-from simoom_system.host.interface import Host
 
 # So that a healthy link never looks silent for as long as the shortest limit.
 _HEARTBEATS_PER_LIMIT = 3
@@ -23,9 +23,8 @@ class _Watch(NamedTuple):
 
 
 class HeartbeatStop:
-    def __init__(self, host: Host, config: AgentConfig, set_pace: Callable[[float], None]) -> None:
+    def __init__(self, config: AgentConfig, set_pace: Callable[[float], None]) -> None:
         self.last_contact: float | None = None
-        self._now = host.now
         self._grace_inverted = Defect.STARTUP_GRACE_INVERTED in config.defects
         self._set_pace = set_pace
         self._watches: dict[str, _Watch] = {}
@@ -34,7 +33,7 @@ class HeartbeatStop:
     def watch(self, key: str, limit_seconds: float, stop: Callable[[], None]) -> None:
         """Start the clock, or start it again. A limit of 0 is none."""
         if limit_seconds:
-            self._watches[key] = _Watch(max(limit_seconds, _LEAST_LIMIT_SECONDS), self._now(), stop)
+            self._watches[key] = _Watch(max(limit_seconds, _LEAST_LIMIT_SECONDS), monotonic(), stop)
             self._alarm.set(0)
         else:
             self.forget(key)
@@ -43,7 +42,7 @@ class HeartbeatStop:
         self._watches.pop(key, None)
 
     def enforce(self) -> None:
-        now = self._now()
+        now = monotonic()
         for key, watch in list(self._watches.items()):
             if self._has_run_out(watch, now):
                 self.forget(key)

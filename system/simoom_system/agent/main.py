@@ -2,6 +2,8 @@
 
 from simoom_system import wire
 from simoom_system.agent.allocs import Allocs
+from simoom_system.agent.backlog import Backlog
+from simoom_system.agent.clock import monotonic
 from simoom_system.agent.context import Context
 from simoom_system.agent.database import StateDatabase
 from simoom_system.agent.heartbeat import Heartbeats
@@ -18,21 +20,24 @@ from simoom_system.host.interface import Host
 
 async def run_agent(host: Host, config: AgentConfig) -> None:
     """Run until cancelled. Tasks are left running."""
-    node_id = load_node_id(host)
+    backlog = Backlog(host.log)
+    node_id = load_node_id(host, backlog)
+    id_is_stored = backlog.is_clear
     host.log(f"starting {config.name} as node {node_id}")
     state = trusted_state(host, config, node_id)
 
     def on_lease(lease: wire.Lease, sent_at: float) -> None:
-        heartbeat_stop.last_contact = host.now()
+        heartbeat_stop.last_contact = monotonic()
         if lease.sync_index is None:
             allocs.note_good_contact(sent_at)
         else:
             puller.sync()
 
     heartbeats = Heartbeats(host, registration(node_id, config), on_lease)
-    heartbeat_stop = HeartbeatStop(host, config, heartbeats.beat_at_least_every)
-    survivors = Survivors(host, config, heartbeat_stop, lambda: allocs.wake_all())
-    context = Context(host, config, StateDatabase(host, node_id, state), heartbeat_stop, survivors)
+    heartbeat_stop = HeartbeatStop(config, heartbeats.beat_at_least_every)
+    survivors = Survivors(host, config, backlog, heartbeat_stop, lambda: allocs.wake_all())
+    database = StateDatabase(host, backlog, node_id, state)
+    context = Context(host, config, backlog, database, heartbeat_stop, survivors)
     reporter = Reporter(
         host,
         node_id,
@@ -43,9 +48,12 @@ async def run_agent(host: Host, config: AgentConfig) -> None:
     allocs: Allocs = Allocs(context, reporter)
     puller = Puller(host, node_id, heartbeats, allocs, reporter)
 
+    backlog.when_cleared(allocs.wake_all)
     survivors.search(node_id)
     allocs.restore(state)
     heartbeat_stop.enforce()
-    heartbeats.link.dial()
     await host.network.serve_http(Routes(config, node_id, allocs, reporter).handle)
+    if not id_is_stored:
+        await backlog.cleared()  # Or the machine would join as another node at each start.
+    heartbeats.link.dial()
     await puller.run()

@@ -5,6 +5,7 @@ from zlib import crc32
 
 from msgspec import DecodeError, Struct, msgpack
 
+from simoom_system.agent.clock import Wait
 from simoom_system.host.interface import ProcessId
 from simoom_system.model.alloc import TaskState
 
@@ -25,7 +26,8 @@ class TaskRecord(Struct, frozen=True, kw_only=True, omit_defaults=True):
     signalled: bool = False  # Asked to stop, so an exit code of 0 is no success.
     silenced: bool = False  # Its alloc is being stopped by `stop_on_client_after`.
     interrupted: bool = False  # A process of it died since the node was last in good standing.
-    restart_at: float = 0.0
+    restart_at: float = 0.0  # By the wall clock.
+    restart_wait: Wait | None = None
 
 
 class DamagedRecord(Exception):

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 
 from simoom_system import wire
+from simoom_system.agent.clock import monotonic
 from simoom_system.agent.heartbeat import Heartbeats
 from simoom_system.host.interface import Host
 
@@ -25,7 +26,6 @@ class Reporter:
         self._heartbeats = heartbeats
         self._on_accepted = on_accepted
         self._on_good_contact = on_good_contact
-        self._now = host.now
         self._life = host.now()
         self._sequence = 0
         self._latest: dict[str, wire.AllocUpdate] = {}
@@ -78,7 +78,7 @@ class Reporter:
         synced_index, self._synced_index = self._synced_index, None
         self._sequence += 1
         report = wire.Report(self._node_id, self._life, self._sequence, updates, synced_index)
-        sent_at = self._now()
+        sent_at = monotonic()
         reply = await self._heartbeats.link.call(report)
         # If a sync was refused, the node has missed again and the next lease asks for another.
         self.is_syncing = self._synced_index is not None

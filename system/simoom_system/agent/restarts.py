@@ -1,7 +1,11 @@
 """A task's restart policy. The count lives in memory only, as in Nomad."""
 
+from math import inf
 from random import Random
 
+from simoom_system.agent.clock import Wait, end_of_wait
+from simoom_system.agent.records import TaskRecord
+from simoom_system.host.interface import Host
 from simoom_system.model.base import SECOND
 from simoom_system.model.job import RestartPolicy
 
@@ -27,3 +31,12 @@ class RestartTracker:
         else:
             return None
         return max(delay, _MIN_DELAY_SECONDS)
+
+
+def restart_due(host: Host, record: TaskRecord, policy: RestartPolicy) -> float:
+    """When the delay that an earlier agent began is over, on the monotonic clock."""
+    if not record.restart_at:
+        return -inf
+    longest = max(policy.delay * (1 + _JITTER), policy.interval) / SECOND
+    wait = record.restart_wait or Wait(longest, boot_id="", monotonic_end=0.0)
+    return end_of_wait(host, wait, record.restart_at)

@@ -8,6 +8,7 @@ from signal import SIGINT, SIGKILL
 from msgspec.structs import replace
 
 from simoom_system.agent import environment
+from simoom_system.agent.backlog import Backlog
 from simoom_system.agent.directories import TaskDirectory
 from simoom_system.agent.heartbeat_stop import HeartbeatStop
 from simoom_system.agent.records import TaskRecord
@@ -24,12 +25,14 @@ class Survivors:
         self,
         host: Host,
         config: AgentConfig,
+        backlog: Backlog,
         heartbeat_stop: HeartbeatStop,
         on_strays_gone: Callable[[], None],
     ) -> None:
         self.searched = Defect.IGNORE_SURVIVING_TASKS not in config.defects
         self.dying = 0
         self._host = host
+        self._backlog = backlog
         self._heartbeat_stop = heartbeat_stop
         self._on_strays_gone = on_strays_gone
         self._unclaimed: dict[str, dict[str, TaskProcess]] = {}
@@ -45,7 +48,7 @@ class Survivors:
                 self.stop(tasks[task])
             tasks[task] = process
             # After a wipe, its executor needs somewhere to leave the exit code.
-            TaskDirectory(self._host.disk, alloc_id, task).make()
+            TaskDirectory(self._host.disk, alloc_id, task).make(self._backlog)
             limit_seconds = float(process.env[environment.SILENCE_LIMIT])
             self._heartbeat_stop.watch(alloc_id, limit_seconds, partial(self._silence, alloc_id))
 
@@ -87,5 +90,6 @@ class Survivors:
             if self._host.processes.is_alive(process.task):
                 directory = TaskDirectory(self._host.disk, alloc_id, task)
                 note = directory.note() or TaskRecord()
-                directory.write_note(replace(note, launched=True, signalled=True, silenced=True))
+                note = replace(note, launched=True, signalled=True, silenced=True)
+                directory.write_note(self._backlog, note)
                 self.stop(process)

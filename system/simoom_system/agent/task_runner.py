@@ -2,16 +2,18 @@
 
 from collections.abc import Callable
 from functools import partial
+from math import inf
 from signal import SIGINT, SIGKILL
 from typing import Any
 
 from msgspec.structs import replace
 
 from simoom_system.agent import environment
+from simoom_system.agent.clock import begin_wait, monotonic
 from simoom_system.agent.context import Context
 from simoom_system.agent.directories import TaskDirectory
 from simoom_system.agent.records import Handle, TaskRecord
-from simoom_system.agent.restarts import RestartTracker
+from simoom_system.agent.restarts import RestartTracker, restart_due
 from simoom_system.alarm import Alarm, is_due
 from simoom_system.host.interface import TaskProcess
 from simoom_system.model.alloc import Allocation, TaskState
@@ -37,11 +39,13 @@ class TaskRunner:
         self.record = record
         self.has_process = False
         self.found_dead = False  # It has run, but had no process when this agent took it up.
+        self.launched_at = -inf  # On the monotonic clock, if this agent launched its process.
         self._context = context
         self._host = context.host
         self._on_change = on_change
         self._directory = TaskDirectory(context.host.disk, alloc.id, task.name)
-        self._restarts = RestartTracker(context.host.now())
+        self._restarts = RestartTracker(monotonic())
+        self._restart_due = restart_due(context.host, record, task.restart_policy)
         self._retired = False
         self._signal_due = False
         self._restart_alarm = Alarm(on_change)
@@ -80,35 +84,35 @@ class TaskRunner:
             if survivor is not None:
                 self._context.survivors.stop(survivor)
             return
-        self._directory.make()
+        self._directory.make(self._context.backlog)
         handle = self.record.handle
         if survivor is not None:
             self._adopt(survivor)
+        elif self.state.failed:  # Only its note's name says so.
+            self._note_that_it_ran()
+            self._finish(failed=True)
         elif not self.record.launched:
             self.found_dead = self.state.started_at is not None
         elif handle is not None and self._is_alive(handle):
             self._supervise(handle)
         elif (exit_code := self._directory.exit_code()) is not None or self.record.signalled:
             self.found_dead = True
-            if self.state.started_at is None:  # It ran, so its poststop tasks are owed.
-                self._save(state=replace(self.state, started_at=timestamp(self._host.now())))
+            self._note_that_it_ran()
             self._exited(exit_code)
         elif handle is not None or self._context.survivors.searched:
             self._died_unseen()
         # Otherwise nothing shows that its process is gone, so it is not started again.
 
     def start(self) -> None:
-        """Launch a process, unless there is one or a restart delay is still running."""
+        """Launch a process, unless there is one, a restart delay runs or the disk is full."""
         if self.record.launched or self.is_dead or self._retired:
             return
-        now = self._host.now()
-        if not is_due(self.record.restart_at, now):
-            self._restart_alarm.set(self.record.restart_at - now)
-            return
-        self.has_process, self.found_dead = True, False
-        self._directory.clear_exit_code()
-        self._note(launched=True)
-        self._host.spawn(self._launch())
+        if not is_due(self._restart_due, monotonic()):
+            self._restart_alarm.set(self._restart_due - monotonic())
+        elif self._directory.note_launch(self._context.backlog, self.record):
+            self.has_process, self.found_dead = True, False
+            self.record = replace(self.record, launched=True)
+            self._host.spawn(self._launch())
 
     def retire(self) -> None:
         """Never start again. A live process runs on until `stop`."""
@@ -134,6 +138,14 @@ class TaskRunner:
 
     def forgive_interruption(self) -> None:
         self._save(interrupted=False)
+
+    def ended_as(self, state: TaskState) -> None:
+        self._save(state=state, handle=None, launched=False)
+
+    def _note_that_it_ran(self) -> None:
+        """Its poststop tasks are then owed."""
+        if self.record.launched and self.state.started_at is None:
+            self._save(state=replace(self.state, started_at=timestamp(self._host.now())))
 
     def _is_alive(self, handle: Handle) -> bool:
         is_alive = self._host.processes.is_alive
@@ -162,6 +174,7 @@ class TaskRunner:
             return
         self._host.crash_point("after-task-start")
         self._log(f"started as process {process.task.pid}")
+        self.launched_at = monotonic()
         handle = Handle(process.task, process.executor)
         self._running(handle, process.started_at)
         self._supervise(handle)
@@ -216,14 +229,15 @@ class TaskRunner:
         if self._retired or self.record.signalled:
             self._finish()
             return
-        now = self._host.now()
         random = self._host.random("restart-jitter")
-        delay = self._restarts.next_delay(self.task.restart_policy, now, random)
+        delay = self._restarts.next_delay(self.task.restart_policy, monotonic(), random)
         if delay is None:
             self._finish(failed=True)
             return
         state = replace(self.state, state="pending", restarts=self.state.restarts + 1)
-        self._save(state=state, handle=None, launched=False, restart_at=now + delay)
+        wait, wall_end = begin_wait(self._host, delay), self._host.now() + delay
+        self._restart_due = wait.monotonic_end
+        self._save(state=state, handle=None, launched=False, restart_at=wall_end, restart_wait=wait)
 
     def _finish(self, *, failed: bool = False, succeeded: bool = False) -> None:
         dead = partial(replace, self.state, state="dead", finished_at=timestamp(self._host.now()))
@@ -231,7 +245,7 @@ class TaskRunner:
 
     def _note(self, **changes: Any) -> None:
         self.record = replace(self.record, **changes)
-        self._directory.write_note(self.record)
+        self._directory.write_note(self._context.backlog, self.record)
 
     def _commit(self) -> None:
         self._context.database.save_task(self.alloc.id, self.task.name, self.record)

@@ -15,6 +15,7 @@ def main() -> None:
     if os.getppid() != agent_pid:
         return  # The next agent may have looked for survivors already.
     output = f"{os.path.dirname(exit_file)}/output"  # noqa: PTH120
+    leave(exit_file, "running")  # Takes the room now: the disk may be full when the task ends.
     try:
         pid = os.posix_spawnp(
             command[0],
@@ -34,15 +35,21 @@ def main() -> None:
     with open(f"/proc/{pid}/stat", "rb") as stat:  # noqa: PTH123
         answer(stat.read())
     exit_code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-    try:
-        with open(exit_file, "w") as file:  # noqa: PTH123
-            file.write(str(exit_code))
-    except FileNotFoundError:
-        pass  # The alloc's directory was wiped.
+    leave(exit_file, str(exit_code))
     try:
         os.killpg(pid, signal.SIGKILL)
     except ProcessLookupError:
         return  # It left no children behind.
+
+
+def leave(exit_file: str, text: str) -> None:
+    """Overwrite in place, which needs no new block."""
+    try:
+        with os.fdopen(os.open(exit_file, os.O_WRONLY | os.O_CREAT, 0o644), "w") as file:
+            file.write(text)
+            file.truncate()
+    except OSError:
+        return  # The alloc's directory was wiped, or the disk is full.
 
 
 def answer(line: bytes) -> None:

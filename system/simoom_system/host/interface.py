@@ -17,7 +17,10 @@ CrashPoint = Literal["after-state-write", "after-task-start", "after-task-exit"]
 
 
 class Disk(Protocol):
-    """The machine's data directory. Paths are relative to it, with `/` between the parts."""
+    """The machine's data directory. Paths are relative to it, with `/` between the parts.
+
+    When it is full, a write raises `OSError`, and a database's `sqlite3.OperationalError`.
+    """
 
     def read(self, path: str) -> bytes | None: ...
 
@@ -97,11 +100,15 @@ class ProcessId(Struct, frozen=True):
 class TaskProcess(Struct, frozen=True):
     task: ProcessId
     executor: ProcessId | None  # None once the task has outlived it.
-    started_at: float
+    started_at: float  # By the wall clock of the agent that launched it.
     env: Mapping[str, str]
 
 
 class Processes(Protocol):
+    @property
+    def boot_id(self) -> str:
+        """It changes with each reboot, when the loop's monotonic clock may start over."""
+
     async def launch(
         self, command: Sequence[str], env: Mapping[str, str], exit_file: str
     ) -> TaskProcess:

@@ -38,7 +38,7 @@ class _Stat(NamedTuple):
 class LinuxProcesses:
     def __init__(self, data_dir: Path) -> None:
         self._data_dir = data_dir
-        self._boot_id = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        self.boot_id = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
 
     async def launch(
         self, command: Sequence[str], env: Mapping[str, str], exit_file: str
@@ -70,7 +70,8 @@ class LinuxProcesses:
     def tasks(self) -> list[TaskProcess]:
         pids = (int(entry.name) for entry in Path("/proc").iterdir() if entry.name.isdigit())
         found = (task for pid in pids if (task := self._task(pid)))
-        return sorted(found, key=lambda task: task.started_at)
+        # By the ticks in its birth, since the wall clock may have jumped.
+        return sorted(found, key=lambda each: (int(each.task.birth.split("/")[1]), each.task.pid))
 
     def _task(self, pid: int) -> TaskProcess | None:
         stat = _live_stat(pid)
@@ -100,7 +101,7 @@ class LinuxProcesses:
                 pidfd_send_signal(pidfd, signal)
 
     def _identify(self, stat: _Stat) -> ProcessId:
-        return ProcessId(stat.pid, f"{self._boot_id}/{stat.start_ticks}")
+        return ProcessId(stat.pid, f"{self.boot_id}/{stat.start_ticks}")
 
     @contextmanager
     def _pidfd(self, process: ProcessId) -> Iterator[int | None]:

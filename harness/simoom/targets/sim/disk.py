@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeAlias
 
 Directory: TypeAlias = "dict[str, Directory | File]"
 
+_PROBE = "probe"
 _WRITES_NOTHING = ("SELECT", "PRAGMA", "BEGIN", "ROLLBACK")
 
 
@@ -84,8 +85,7 @@ class SimDisk:
         refuses_writes: Callable[[], bool] = lambda: False,
     ) -> None:
         self.root = root
-        self.refuses_writes = refuses_writes
-        self.full = False
+        self._refuses_writes = refuses_writes
         self._committed = committed
         self._databases: list[Database] = []
         self._revoked = False
@@ -110,6 +110,14 @@ class SimDisk:
         if isinstance(directory.get(name), dict):
             raise IsADirectoryError(errno.EISDIR, "Is a directory", path)
         directory[name] = File(content)
+
+    def takes_a_write(self) -> bool:
+        try:
+            self.write(_PROBE, b"")
+        except OSError:
+            return False
+        self.remove(_PROBE)
+        return True
 
     def make_directory(self, path: str) -> None:
         if not self.exists(path):
@@ -141,7 +149,7 @@ class SimDisk:
         if self._revoked:
             raise sqlite3.OperationalError("the process has ended")
         *parents, name = _parts(path)
-        if self.refuses_writes() and not self.exists(path):
+        if self._refuses_writes() and not self.exists(path):
             raise sqlite3.OperationalError("unable to open database file")
         file = self._make(parents).setdefault(name, File())
         if not isinstance(file, File):
@@ -151,7 +159,7 @@ class SimDisk:
         # One thread at a time runs a simulation, but it need not always be the same one.
         database = sqlite3.connect(":memory:", factory=Database, check_same_thread=False)
         database.file, database.committed = file, self._committed
-        database.refuses_writes = self.refuses_writes
+        database.refuses_writes = self._refuses_writes
         self._databases.append(database)
         if file.stored:
             database.deserialize(file.stored)
@@ -159,7 +167,7 @@ class SimDisk:
         return database
 
     def _need_room(self, path: str) -> None:
-        if self.refuses_writes():
+        if self._refuses_writes():
             raise OSError(errno.ENOSPC, "No space left on device", path)
 
     def _find(self, parts: Sequence[str]) -> "Directory | File | None":

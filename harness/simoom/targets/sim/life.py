@@ -29,9 +29,9 @@ class Life:
         self._kernel = world.kernel
         self._asked_to_stop = False
         self.loop = ProcessLoop(world.kernel, machine.name, self._crash)  # type: ignore[abstract]
-        self.disk = SimDisk(machine.disk.root, self._pay_for_commit)
+        self.disk = SimDisk(machine.disk.root, self._pay_for_commit, lambda: machine.disk_is_full)
         self.network = SimNetwork(self.loop, machine.card, machine.links)
-        self.processes = SimProcesses(self.loop, machine.table)
+        self.processes = SimProcesses(self.loop, machine.table, self.now)
         self.on_end: dict[Callable[[], None], None] = {}
         if startup_seconds:
             self.loop.occupy(startup_seconds, world.loop)

@@ -49,6 +49,7 @@ class SimMachine:
         self.defects = tuple(defects)
         self.links: list[SimLink] = []
         self.clock_offset = 0.0
+        self.disk_is_full = False
         self.card = Card()
         self.disk = SimDisk({})
         self.table = ProcessTable(world, name, self.disk)
@@ -72,16 +73,12 @@ class SimMachine:
         expected = EPOCH + self.world.kernel.now + self.clock_offset
         return self.life is None or self.life.now() == expected
 
-    @property
-    def disk_is_full(self) -> bool:
-        return self.disk.full
-
     async def set_disk_full(self, full: bool) -> None:
-        self.disk.full = full
+        self.disk_is_full = full
         self.world.record(DiskChanged(at=self.world.now(), node=self.name, full=full))
 
     async def shows_disk(self) -> bool:
-        return self.life is None or self.life.disk.full == self.disk.full
+        return self.life is None or self.life.disk.takes_a_write() != self.disk_is_full
 
     async def is_on(self) -> bool:
         return self.card.on

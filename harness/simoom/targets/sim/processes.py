@@ -14,7 +14,7 @@ from simoom.history.records import RunEnded, RunSignalled, RunStarted
 from simoom.targets.sim.disk import SimDisk
 from simoom.targets.sim.kernel import Timer
 from simoom.targets.sim.loop import Killed, Loop
-from simoom.targets.sim.world import EPOCH, World
+from simoom.targets.sim.world import World
 from simoom_system.host.interface import ProcessId, TaskProcess
 
 STAND_IN = "/opt/simoom/bin/stand-in"
@@ -53,6 +53,7 @@ class ProcessTable:
         self._next_pid = _FIRST_PID
         self._births = 0
         self._runs = 0
+        self.boots = 0
 
     def by_pid(self, pid: int) -> Process | None:
         return self._live.get(pid)
@@ -69,12 +70,14 @@ class ProcessTable:
         script: Script,
         env: Mapping[str, str],
         exit_file: str,
+        now: Callable[[], float],
         started: Callable[[TaskProcess], None],
     ) -> None:
         """Once the executor exists, the task starts whatever becomes of the agent."""
         executor = Process(self._new_id())
         self._live[executor.id.pid] = executor
-        start = partial(self._start, executor, script.on(self._node), dict(env), exit_file, started)
+        behaviour = script.on(self._node)
+        start = partial(self._start, executor, behaviour, dict(env), exit_file, now, started)
         self._after(executor, self._draw(LAUNCH_SECONDS), start)
 
     def signal(self, process: Process, signal: Signals) -> None:
@@ -95,6 +98,7 @@ class ProcessTable:
             self._remove(process)
             if isinstance(process, StandIn):
                 self._world.record(RunEnded(at=self._world.now(), run=process.run, cause="power"))
+        self.boots += 1
         self._next_pid = _FIRST_PID
 
     def _start(
@@ -103,11 +107,12 @@ class ProcessTable:
         behaviour: Behaviour,
         env: Mapping[str, str],
         exit_file: str,
+        now: Callable[[], float],
         started: Callable[[TaskProcess], None],
     ) -> None:
         self._runs += 1
         task = StandIn(self._new_id())
-        task.run, task.started_at = f"{self._node}/{self._runs}", EPOCH + self._world.kernel.now
+        task.run, task.started_at = f"{self._node}/{self._runs}", now()
         task.behaviour, task.env, task.executor, task.exit_file = (
             behaviour,
             env,
@@ -175,9 +180,11 @@ class ProcessTable:
 class SimProcesses:
     """One life's access to the table."""
 
-    def __init__(self, loop: Loop, table: ProcessTable) -> None:
+    def __init__(self, loop: Loop, table: ProcessTable, now: Callable[[], float]) -> None:
         self._loop = loop
         self._table = table
+        self._now = now
+        self.boot_id = str(table.boots)
 
     async def launch(
         self, command: Sequence[str], env: Mapping[str, str], exit_file: str
@@ -190,7 +197,7 @@ class SimProcesses:
             if not launched.done():
                 launched.set_result(process)
 
-        self._table.launch(_script(*command[:2]), env, exit_file, started)
+        self._table.launch(_script(*command[:2]), env, exit_file, self._now, started)
         return await launched
 
     def tasks(self) -> list[TaskProcess]:

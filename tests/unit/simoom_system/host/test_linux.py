@@ -58,7 +58,7 @@ def test_a_task_outlives_its_executor(processes, tmp_path):
         assert not processes.is_alive(process.task)
 
     run(story)
-    assert not (tmp_path / "exit").exists()
+    assert (tmp_path / "exit").read_text() == "running"
 
 
 def test_another_process_under_the_same_pid_is_left_alone(processes, tmp_path):

@@ -16,7 +16,6 @@ from msgspec.structs import replace
 from simoom.checks.claims import rows
 from simoom.engine.session import Session
 from simoom.errors import BadInput
-from simoom.history.records import SERVER
 from simoom.jobspec import Masks
 from simoom.scenario import steps
 from simoom.scenario.job_reader import read_job_entry
@@ -85,7 +84,7 @@ class Cluster:
         self._session = session
         self._folder = folder
         self._perform = perform
-        self._scope = Scope([SERVER, *session.shape.client_names], session.jobs)
+        self._scope = Scope(session.shape, session.jobs)
         self._scope.masks = masks or Masks()
         self._seen: dict[str, rows.Run | rows.Alloc] = {}
         self._labels: dict[str, str] = {}

@@ -12,11 +12,11 @@ from typing import Literal
 import simoom
 from simoom.checks.expect import EXPECT
 from simoom.checks.registry import CHECKS
-from simoom.scenario.limits import FORMAT, MAX_CLIENTS
+from simoom.scenario.limits import FORMAT, MAX_CLIENTS, SERVER_COUNTS
 from simoom.scenario.registry import STEPS
 from simoom.scenario.step_options import kind_of, options_of
 from simoom.scenario.step_values import WATCH_KEYS
-from simoom.scenario.steps import FILTERS, Never, Repeat, Together, Watch
+from simoom.scenario.steps import FILTERS, AddClient, Never, Repeat, Together, Watch
 from simoom.targets.defects import DEFECTS
 from simoom_faults.step import Role
 
@@ -57,7 +57,27 @@ def told(description, schema):
 
 
 TEXT, FLAG, DURATION = ref("text"), {"type": "boolean"}, ref("duration")
-BY_ROLE = {Role.DURATION: DURATION, Role.DEFECT: ref("defect"), Role.POSITIVE: number(1)}
+BY_ROLE = {
+    Role.DURATION: DURATION,
+    Role.SHIFT: ref("shift"),
+    Role.DEFECT: ref("defect"),
+    Role.POSITIVE: number(1),
+    Role.CLIENT_KEYS: ref("client"),
+}
+NAMES = {"anyOf": [TEXT, {"type": "array", "items": TEXT}]}
+CLIENT = {
+    "datacenter": told("dc1, unless given.", TEXT),
+    "pool": told("Its node pool.", TEXT),
+    "class": told("Its node class.", TEXT),
+    "meta": each_value(TEXT),
+    "cpu": told("In MHz. The cluster's, unless given.", number(1)),
+    "memory": told("In MB. The cluster's, unless given.", number(1)),
+    "reserved": keys({"cpu": number(), "memory": number()}),
+    "host_volumes": NAMES,
+    "release": told("The release of Nomad that it starts on.", TEXT),
+    "attributes": told("Made-up attributes, on sim only.", each_value(TEXT)),
+    "drivers": told("Made-up drivers, on sim only.", NAMES),
+}
 
 
 def option(kind):
@@ -87,8 +107,10 @@ def argument(step):
         return keys({subject: ref(subject) for subject in FILTERS} | bounds | own) | exactly_one(
             *FILTERS
         )
-    named = {name: option(one.kind) for name, one in options.items()}
-    required = [name for name, one in options.items() if one.required]
+    named = {one.key: option(one.kind) for one in options.values()}
+    if step is AddClient:
+        named = {"name": named["name"], **CLIENT}
+    required = [one.key for one in options.values() if one.required]
     in_full = keys(named, *required, nullable=not required)
     return {"anyOf": [next(iter(named.values())), in_full]} if len(required) < 2 else in_full
 
@@ -121,8 +143,11 @@ def job():
 
 
 def schema():
+    how_many = number(1, maximum=MAX_CLIENTS)
+    by_name = each_value(keys({"count": how_many, **CLIENT}, nullable=True)) | {"minProperties": 1}
     cluster = {
-        "clients": number(1, maximum=MAX_CLIENTS),
+        "servers": {"enum": SERVER_COUNTS},
+        "clients": told("A number, or each by name.", {"anyOf": [how_many, by_name]}),
         **dict.fromkeys(("cpu", "memory"), number(1)),
         **dict.fromkeys(("heartbeat", "heartbeat_grace"), DURATION),
         **dict.fromkeys(("server_config", "client_config"), TEXT),
@@ -138,7 +163,10 @@ def schema():
         "format": {"const": FORMAT},
         "title": told("What the scenario tests.", TEXT),
         "source": told("Where the bug was reported.", TEXT),
-        "cluster": told("The cluster's size and timing.", keys(cluster, nullable=True)),
+        "cluster": told(
+            "The cluster's machines and timing, or the path of a file that holds them.",
+            {"anyOf": [keys(cluster, nullable=True), {"type": "string", "minLength": 1}]},
+        ),
         "jobs": told("Nomad jobs, each under a label.", each_value(job())),
         "steps": told("Run in order.", ref("steps")),
         "known": told("Violations that are expected.", {"type": ["array", "null"], "items": entry}),
@@ -159,6 +187,11 @@ def schema():
                 "Seconds, or such as 500ms or 1m30s.",
                 {"type": ["number", "string"], "minimum": 0, "pattern": go_duration},
             ),
+            "shift": told(
+                "Seconds, or such as 48h or -1h.",
+                {"type": ["number", "string"], "pattern": go_duration.replace(r"\+?", "[-+]?", 1)},
+            ),
+            "client": keys(CLIENT, nullable=True),
             "defect": {"enum": list(DEFECTS)},
             "steps": list_of(ref("step")),
             "step": step(),

@@ -38,7 +38,7 @@ def _tried(history: History) -> Iterator[tuple[int, Outcome]]:
         return
     errors = (aborted.earliest for aborted in history.of(Aborted) if aborted.outcome == "error")
     sound_until, heard_until = min(errors, default=inf), 0.0
-    tables, trials = Tables(), dict[int, Trial]()
+    tables, trials = Tables(history.header.cluster), dict[int, Trial]()
     for record in history.records:
         tables.apply(record)
         if isinstance(record, Claimed):

@@ -24,8 +24,9 @@ from simoom.pytest_plugin.cases import scenario_name
 from simoom.pytest_plugin.settings import own_checks, settings_of
 from simoom.pytest_plugin.summary import note_verdict, warnings_shown
 from simoom.report.text import tell, troubles
+from simoom.scenario.cluster_reader import CLUSTER_KEYS
 from simoom.scenario.model import Scenario
-from simoom.scenario.reader import CLUSTER_KEYS, read_settings
+from simoom.scenario.reader import read_settings
 from simoom.scenario.steps import Query
 from simoom.targets.names import check_target
 from simoom_faults.step import Step

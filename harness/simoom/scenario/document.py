@@ -6,7 +6,7 @@ and gives scalars their YAML 1.2 meaning.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -29,6 +29,7 @@ _ADVICE = {
     "[": 'Inside braces, quote text that holds a bracket: "web.app[0]"',
     "`": "Remove the Markdown fence, or quote text that starts with a backtick",
 }
+_ANCHOR_HOLDER = "x-"  # As in Compose files.
 _STANDARD_TAG = "tag:yaml.org,2002:"
 _TEXT_TAGS = ("!", f"{_STANDARD_TAG}str")
 _TAGS = {None, *_TEXT_TAGS} | {
@@ -38,11 +39,12 @@ _TAGS = {None, *_TEXT_TAGS} | {
 _resolve = lru_cache(maxsize=1024)(resolve)  # A long file says the same words over and over.
 
 
-def read_document(path: Path) -> Value:
+def read_document(path: Path, needs: str = "`jobs` and `steps`") -> Value:
+    """`needs` is what an empty file is told that it lacks."""
     text = read_text(path)
     try:
         _refuse_too_many_values(text, path)
-        return _Builder(text, str(path)).document()
+        return _Builder(text, str(path)).document(needs)
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, text, path) from None
     except yaml.reader.ReaderError as error:
@@ -50,6 +52,12 @@ def read_document(path: Path) -> Value:
         raise BadInput(f"{path}:{line}: this is not valid YAML: {error.reason}") from None
     except UnicodeDecodeError:
         raise BadInput(f"{path}: this is not valid YAML: a tag is not UTF-8") from None
+
+
+def without_anchor_holders(root: Value, what: str) -> Value:
+    entries = root.entries(what)
+    meant = {key: value for key, value in entries.items() if not key.startswith(_ANCHOR_HOLDER)}
+    return replace(root, data=meant)
 
 
 def _refuse_too_many_values(text: str, path: Path) -> None:
@@ -97,10 +105,10 @@ class _Builder:
         self._characters = 0
         self._deepest = 0  # Within the value being built.
 
-    def document(self) -> Value:
+    def document(self, needs: str) -> Value:
         self._next_event()
         if isinstance(self._next_event(), yaml.StreamEndEvent):
-            raise BadInput(f"{self._file}:1: the file is empty; it needs `jobs` and `steps`")
+            raise BadInput(f"{self._file}:1: the file is empty; it needs {needs}")
         root = self._build(self._next_event(), depth=0)
         self._next_event()
         while not isinstance(event := self._next_event(), yaml.StreamEndEvent):

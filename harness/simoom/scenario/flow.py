@@ -20,7 +20,7 @@ _NUMBER = re.compile(
     r"|[-+]?(?:\.\d++|\d++(?:\.\d*+)?)(?:[eE][-+]?\d++)?",
     re.ASCII,
 )
-_NEEDS_NO_QUOTES = re.compile(r"\w[\w./-]*")
+_NEEDS_NO_QUOTES = re.compile(r"-?\w[\w./-]*")
 _SENTENCE = re.compile(r"\w[^:#]*+(?::[^\s:#][^:#]*+)*+(?<! )")
 _ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\t": "\\t"}
 

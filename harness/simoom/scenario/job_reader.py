@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from simoom.errors import BadInput
-from simoom.history.records import SERVER
 from simoom.jobspec import ApiJob, JobSource, Override, TaskScript, adapt, read_job
+from simoom.scenario.clients import Clients
 from simoom.scenario.flow import flow_text
 from simoom.scenario.model import ScenarioJob
 from simoom.scenario.scope import Scope
@@ -19,18 +19,18 @@ _HIGHEST_EXIT_CODE = 255
 
 
 def read_job_entry(
-    value: object, folder: Path, scope: Scope, later_clients: Collection[str] = ()
+    value: object, folder: Path, scope: Scope, foreseen: Clients | None = None
 ) -> ScenarioJob:
-    """`file` is relative to `folder`. The job may name `later_clients`, which steps will add."""
+    """`file` is relative to `folder`. `foreseen` has the clients that later steps will make."""
     entry = Value.of(value)
     given = entry.options("a job", _ENTRY_KEYS)
     translate = given["translate"].flag("`translate`") if "translate" in given else True
     source = _source(entry, given, folder)
     scope.masks.note_variable(dict(source.variables))
-    job = read_job(source)
-    clients = {*scope.machines, *later_clients} - {SERVER}
-    script = _script(given.get("task", Value({})), job, clients)
-    adapted = adapt(job, script, scope.masks, clients)
+    clients = foreseen or scope.clients
+    job = read_job(source, described=clients.are_described)
+    script = _script(given.get("task", Value({})), job, clients.now)
+    adapted = adapt(job, script, scope.masks, clients.now, clients.described)
     # A written scenario holds the job as adapted, so it has to say what that left out.
     earlier = given.get("set_aside", Value([])).items("`set_aside`")
     set_aside = (*(item.text("a line of `set_aside`") for item in earlier), *adapted.set_aside)

@@ -5,10 +5,10 @@ as place more allocs than the count, is what a claim is for.
 """
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from typing import Any, NamedTuple
 
-from simoom.history.records import SERVER
+from simoom.scenario.clients import Clients
 from simoom.scenario.scope import Scope, WrittenQuery
 from simoom.scenario.steps import Query
 from simoom.scenario.value import Value, quote
@@ -37,6 +37,8 @@ _TRIGGERS = (
 )
 # The filters that say whose work a row is, in the order in which they narrow it down.
 _OF_WORK = ("job", "alloc", "replaces", "group", "name", "task")
+_OF_A_SERVER = ("node", "agent", "leader")
+_PLACES = ("datacenter", "pool")
 # Each value of such a filter matches at most one row of its subject.
 _IDENTIFYING = {"allocs": "alloc", "jobs": "job", "nodes": "node"}
 
@@ -62,8 +64,8 @@ def check_value(name: str, choice: Value, scope: Scope) -> None:
         choice.whole_number("`exit_code`", most=_HIGHEST_EXIT_CODE)
 
 
-def check_states(query: Query, given: Mapping[str, Value]) -> None:
-    """Filters that contradict each other, or the count, in any scenario."""
+def check_states(query: Query, given: Mapping[str, Value], scope: Scope) -> None:
+    """Filters that contradict each other, or the count."""
     filters = {name: set(values) for name, values in query.filters.items()}
     if "exit_code" in filters and filters.get("alive") == {True}:
         raise given["exit_code"].refuse("a run that is alive has no `exit_code`")
@@ -73,9 +75,61 @@ def check_states(query: Query, given: Mapping[str, Value]) -> None:
     if key in filters and len(filters[key]) < query.at_least:
         cause = f"`{key}` names {len(filters[key])}, so {query.at_least} can never match"
         raise given[key].refuse(cause)
-    if filters.get("node") == {SERVER}:
-        for name in (name for name in filters if name not in ("node", "agent")):
-            raise given[name].refuse(f"{SERVER} is no client, so it has only `agent`, not `{name}`")
+    if query.subject == "nodes":
+        _check_machines(query, given, scope)
+
+
+def _check_machines(query: Query, given: Mapping[str, Value], scope: Scope) -> None:
+    servers = scope.servers
+    machines = possible_machines(query, scope)
+    if not machines:
+        raise given["leader"].refuse("a client never leads, so nothing can match")
+    if not machines <= servers:
+        return
+    for name in (name for name in query.filters if name not in _OF_A_SERVER):
+        who = next(iter(machines)) if len(machines) == 1 else "a server"
+        cause = f"{who} is no client, so it has only `agent` and `leader`, not `{name}`"
+        raise given[name].refuse(cause)
+    if query.filters.get("leader") == (True,):
+        if query.at_least > 1:
+            raise given["leader"].refuse(
+                f"one server leads at most, so {query.at_least} can never match"
+            )
+        if query.filters.get("agent") == ("down",):
+            raise given["agent"].refuse("a server whose agent is down does not lead")
+    elif "leader" in given and query.at_least > len(servers):
+        cause = f"`leader` picks among the servers, so {query.at_least} can never match"
+        raise given["leader"].refuse(cause)
+
+
+def possible_machines(query: Query, scope: Scope) -> Set[str]:
+    """Those that a query for `nodes` may match, as far as the scenario has got."""
+    servers = scope.servers
+    if "node" not in query.filters:
+        return servers if "leader" in query.filters else scope.clients.now.keys()
+    named = {each for node in query.filters["node"] for each in scope.candidates(str(node))}
+    return named & servers if query.filters.get("leader") == (True,) else named
+
+
+def check_places(queries: Iterable[WrittenQuery], clients: Clients) -> None:
+    """Datacenters and pools that no client is ever in, or none of those that the query names."""
+    for query, given in queries:
+        if not (places := [name for name in _PLACES if name in query.filters]):
+            continue
+        left, fitted = clients.ever, list[str]()
+        nodes = query.filters.get("node", ())
+        if nodes and all(node in clients.now for node in nodes):
+            left = [client for client in left if client.name in nodes]
+            fitted.append(f"node {' or '.join(quote(str(node)) for node in nodes)}")
+        for name in places:
+            for choice in given[name].one_or_more():
+                choice.name(name, {getattr(client, name) for client in clients.ever})
+            said = f"{name} {' or '.join(quote(str(value)) for value in query.filters[name])}"
+            left = [client for client in left if getattr(client, name) in query.filters[name]]
+            if not left and not clients.are_unsure:
+                cause = f"{said} does not go with {' and '.join(fitted)}, so nothing can match"
+                raise given[name].refuse(cause)
+            fitted.append(said)
 
 
 def check_work(queries: Iterable[WrittenQuery], submitted: Collection[str], scope: Scope) -> None:

@@ -22,7 +22,7 @@ def read_query(value: Value, keyword: str, beside: Collection[str], scope: Scope
     query = Query(subject, _filters(subject, given[subject], scope), at_least, at_most)
     if query.filters:
         filters = given[subject].entries(subject)
-        check_states(query, filters)
+        check_states(query, filters, scope)
         scope.queries.append(WrittenQuery(query, filters))
     return query
 

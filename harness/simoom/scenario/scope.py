@@ -1,14 +1,18 @@
 """What a step may name at its place in a scenario."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from simoom.history.records import ClusterShape
 from simoom.jobspec import Masks
+from simoom.scenario.clients import Clients
 from simoom.scenario.model import ScenarioJob
-from simoom.scenario.steps import Query
+from simoom.scenario.steps import FOLLOWER, LEADER, Query
 from simoom.scenario.value import Value
+
+OF_A_LABEL = ".node"
 
 
 class WrittenQuery(NamedTuple):
@@ -24,14 +28,36 @@ class Introduced:
 
 @dataclass
 class Scope:
-    machines: list[str]
+    cluster: ClusterShape
     jobs: dict[str, ScenarioJob] = field(default_factory=dict)
     labels: set[str] = field(default_factory=set)
     masks: Masks = field(default_factory=Masks)
     # Those that wait to be compared with the jobs, and the filters of those that bind each label.
     queries: list[WrittenQuery] = field(default_factory=list)
     bound_by: dict[str, list[Mapping[str, tuple[Any, ...]]]] = field(default_factory=dict)
-    _introduced: Introduced = field(default_factory=Introduced, init=False, repr=False)
+    # The labels that are bound to a machine and not an alloc, with all that each may turn out as.
+    machine_labels: dict[str, set[str]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.machines = [*self.cluster.server_names, *self.cluster.client_names]
+        self.servers = frozenset(self.cluster.server_names)
+        self.clients = Clients(self.cluster)
+        self._introduced = Introduced()
+
+    def candidates(self, node: str) -> Set[str]:
+        """The machines that a NODE may turn out to be."""
+        if node in (LEADER, FOLLOWER):
+            return self.servers
+        if node.endswith(OF_A_LABEL):
+            return self.machine_labels.get(node.removesuffix(OF_A_LABEL)) or self.clients.now.keys()
+        return {node}
+
+    def is_server(self, node: str) -> bool:
+        """Surely so, as is `is_client`. A label may be neither."""
+        return self.candidates(node) <= self.servers
+
+    def is_client(self, node: str) -> bool:
+        return self.candidates(node).isdisjoint(self.servers)
 
     def bind(self, label: str) -> None:
         if label not in self.labels:

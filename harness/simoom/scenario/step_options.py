@@ -25,6 +25,11 @@ class Option:
     default: object  # MISSING if there is none.
 
     @property
+    def key(self) -> str:
+        """Its name in a file, where `from` is no keyword."""
+        return self.name.removesuffix("_")
+
+    @property
     def required(self) -> bool:
         return self.default is MISSING
 

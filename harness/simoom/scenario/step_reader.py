@@ -1,18 +1,21 @@
 """Steps from what a user wrote, in a file or in Python."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from simoom.scenario.client_reader import read_client_keys
+from simoom.scenario.clients import Clients
 from simoom.scenario.limits import MAX_STEPS
-from simoom.scenario.matchable import check_work
+from simoom.scenario.machine_names import check_client_count
+from simoom.scenario.matchable import check_places, check_work, possible_machines
 from simoom.scenario.option_reader import read_option
+from simoom.scenario.possible import check_possible
 from simoom.scenario.query_reader import read_query
 from simoom.scenario.registry import STEPS
 from simoom.scenario.scope import Scope
 from simoom.scenario.step_options import options_of
 from simoom.scenario.step_values import WATCH_KEYS
-from simoom.scenario.steps import Never, Repeat, Submit, Together, Watch
+from simoom.scenario.steps import AddClient, Never, Query, Repeat, Submit, Together, Watch
 from simoom.scenario.value import Value, quote
 from simoom.scenario.walk import walk
 from simoom_faults.step import Step
@@ -26,6 +29,7 @@ def read_step(value: object, scope: Scope) -> Step:
     with scope.apart() as introduced:
         step = _step(written, scope)
         check_work(scope.queries, scope.jobs, scope)  # A later step may submit any of them.
+        check_places(scope.queries, scope.clients)
     scope.adopt(introduced)
     return step
 
@@ -57,17 +61,23 @@ def check_length(value: Value) -> int:
     return length
 
 
-def added_clients(value: Value) -> Iterator[Value]:
-    """A glance at the steps, for the jobs: those are read first, and may name these clients."""
+def foresee_clients(value: Value, clients: Clients) -> None:
+    """A glance at the steps, for the jobs: those are read first, and may go to these clients."""
     match value.data:
-        case {"add_client": Value(data={"name": Value() as name}) | (Value() as name)}:
-            yield name
+        case {"add_client": Value(data={"name": Value() as name}) as keys}:
+            clients.add(name.written, read_client_keys(keys, "`add_client`", beside=("name",)))
+            check_client_count(name, len(clients.now))
+        case {"add_client": Value() as name}:
+            clients.add(name.written, {})
+            check_client_count(name, len(clients.now))
+        case {"start_agent": Value(data={"node": Value() as node, "set": Value() as keys})}:
+            clients.change(node.written, read_client_keys(keys, "`set` of `start_agent`"))
         case dict(entries):
             for inner in entries.values():
-                yield from added_clients(inner)
+                foresee_clients(inner, clients)
         case list(items):
             for inner in items:
-                yield from added_clients(inner)
+                foresee_clients(inner, clients)
 
 
 def _step(value: Value, scope: Scope) -> Step:
@@ -79,10 +89,13 @@ def _step(value: Value, scope: Scope) -> Step:
         return _repeat(argument, scope)
     if issubclass(step_type, Watch | Never):
         return step_type(**_watch_options(step_type, argument, scope))
+    argument = _in_full(step_type, argument)
     try:
         step = step_type(**_options(step_type, argument, scope))
     except ValueError as error:  # A step's own rule across its options.
         raise value.refuse(str(error)) from None
+    check_possible(step, argument, scope)
+    scope.clients.follow(step)
     if isinstance(step, Submit) and step.env:
         return replace(step, env={key: scope.masks.mask(text) for key, text in step.env.items()})
     return step
@@ -106,17 +119,28 @@ def _split(value: Value) -> tuple[Value, Value]:
     return value.key(name), value.data[name]
 
 
+def _in_full(step_type: type[Step], argument: Value) -> Value:
+    if isinstance(argument.data, dict):
+        return argument
+    first = next(iter(options_of(step_type)))
+    return Value(
+        {} if argument.data is None else {first: argument}, "", argument.file, argument.line
+    )
+
+
 def _options(step_type: type[Step], argument: Value, scope: Scope) -> dict[str, Any]:
-    options = options_of(step_type)
+    options = {option.key: option for option in options_of(step_type).values()}
     what = f"`{step_type.keyword}`"
-    if argument.data is None:
-        argument = Value({}, "", argument.file, argument.line)
-    elif options and not isinstance(argument.data, dict):
-        argument = Value({next(iter(options)): argument}, "", argument.file, argument.line)
-    required = (name for name, option in options.items() if option.required)
-    return {
-        name: read_option(value, options[name].kind, f"`{name}` of {what}", scope)
-        for name, value in argument.options(what, options, required, noun="option").items()
+    read: dict[str, Any] = {}
+    if step_type is AddClient:
+        del options["keys"]
+        read["keys"] = read_client_keys(argument, what, beside=tuple(options))
+        given = {key: value for key, value in argument.entries(what).items() if key in options}
+        argument = replace(argument, data=given)
+    required = (key for key, option in options.items() if option.required)
+    return read | {
+        options[key].name: read_option(value, options[key].kind, f"`{key}` of {what}", scope)
+        for key, value in argument.options(what, options, required, noun="option").items()
     }
 
 
@@ -131,12 +155,25 @@ def _watch_options(step_type: type[Step], argument: Value, scope: Scope) -> dict
         if key in given
     }
     if read.get("label") is not None:
-        if query.subject not in ("runs", "allocs"):
-            raise given["as"].refuse("`as` binds an alloc, so it needs `runs` or `allocs`")
-        if query.at_least == 0:
-            raise given["as"].refuse("`as` needs a match to bind, but this query holds with none")
-        scope.bound_by.setdefault(read["label"], []).append(query.filters)
+        _bind(read["label"], query, given["as"], scope)
     return {"query": query, **read}
+
+
+def _bind(label: str, query: Query, written: Value, scope: Scope) -> None:
+    if query.subject not in ("runs", "allocs", "nodes"):
+        raise written.refuse(
+            "`as` binds an alloc or a machine, so it needs `runs`, `allocs` or `nodes`"
+        )
+    if query.at_least == 0:
+        raise written.refuse("`as` needs a match to bind, but this query holds with none")
+    is_machine = query.subject == "nodes"
+    if label in (scope.bound_by if is_machine else scope.machine_labels):
+        other = "an alloc" if is_machine else "a machine"
+        raise written.refuse(f"an earlier step binds {quote(label)} to {other}. Use another label.")
+    if is_machine:
+        scope.machine_labels.setdefault(label, set()).update(possible_machines(query, scope))
+    else:
+        scope.bound_by.setdefault(label, []).append(query.filters)
 
 
 def _together(argument: Value, scope: Scope) -> Together:

@@ -5,7 +5,7 @@ from typing import Any
 
 from simoom.durations import format_duration, parse_duration
 from simoom.scenario.step_options import Option, options_of
-from simoom.scenario.steps import Never, Query, Repeat, Together, Watch
+from simoom.scenario.steps import AddClient, Never, Query, Repeat, Together, Watch
 from simoom_faults.step import Role, Step
 
 # The keys that stand beside a query, by the field that each fills.
@@ -19,7 +19,7 @@ def step_value(step: Step) -> str | dict[str, Any]:
         return {step.keyword: {"times": step.times, "steps": list(map(step_value, step.steps))}}
     options = options_of(type(step))
     given = {
-        name: _option_value(option, value)
+        option.key: _option_value(option, value)
         for name, option in options.items()
         if (value := getattr(step, name)) != option.default
     }
@@ -28,6 +28,8 @@ def step_value(step: Step) -> str | dict[str, Any]:
         return {step.keyword: _query_value(step.query) | beside}
     if not given:
         return step.keyword
+    if isinstance(step, AddClient):
+        given = {"name": step.name, **step.keys}
     argument = next(iter(options))
     if given.keys() == {argument} and not isinstance(given[argument], Mapping):
         return {step.keyword: given[argument]}
@@ -41,7 +43,7 @@ def duration_value(seconds: float) -> str | float:
 
 
 def _option_value(option: Option, value: Any) -> object:
-    if option.kind.role is Role.DURATION and value is not None:
+    if option.kind.role in (Role.DURATION, Role.SHIFT) and value is not None:
         return duration_value(value)
     return value
 

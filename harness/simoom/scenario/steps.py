@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from simoom.history.records import AllocStatus, DesiredStatus, EvalStatus, JobStatus, NodeStatus
 from simoom.history.records.steps import Query as Query
 from simoom.history.records.steps import Subject as Subject
-from simoom_faults.step import Alloc, Client, Node, Role, Seconds, Step
+from simoom_faults.step import Alloc, Client, ClientKeys, Node, Role, Seconds, Step
 
 # A NODE may be one of these, which the engine resolves when the step starts.
 LEADER = "leader"
@@ -99,7 +99,7 @@ class Uncordon(Step):
 
 @dataclass(frozen=True)
 class Gc(Step):
-    """Collect garbage on the server or on a client."""
+    """Collect garbage on the servers or on a client."""
 
     keyword: ClassVar[str] = "gc"
     node: Node
@@ -111,7 +111,7 @@ class AddClient(Step):
 
     keyword: ClassVar[str] = "add_client"
     name: Annotated[str, Role.NEW_CLIENT]
-    keys: Mapping[str, Any] = field(default_factory=dict)  # In a file they stand beside `name`.
+    keys: ClientKeys = field(default_factory=dict, hash=False)  # In a file, beside `name`.
 
 
 @dataclass(frozen=True)
@@ -160,10 +160,11 @@ class Repeat(Step):
 DeploymentStatus = Literal["running", "paused", "successful", "failed", "cancelled"]
 
 _OF_AN_ALLOC = {"job": Job, "group": str, "alloc": Alloc, "name": str, "node": Client}
+_OF_A_CLIENT = {"datacenter": str, "pool": str}
 
 # Each subject's filters, with the type of one value.
 FILTERS: dict[Subject, dict[str, Any]] = {
-    "runs": {**_OF_AN_ALLOC, "task": str, "alive": bool, "exit_code": int},
+    "runs": {**_OF_AN_ALLOC, "task": str, "alive": bool, "exit_code": int, **_OF_A_CLIENT},
     "allocs": {
         **_OF_AN_ALLOC,
         "status": AllocStatus,
@@ -179,6 +180,8 @@ FILTERS: dict[Subject, dict[str, Any]] = {
         "eligible": bool,
         "draining": bool,
         "agent": Literal["up", "down"],
+        "leader": bool,
+        **_OF_A_CLIENT,
     },
     "evals": {"job": Job, "status": EvalStatus, "triggered_by": str},
     "jobs": {"job": Job, "status": JobStatus},

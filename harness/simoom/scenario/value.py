@@ -9,7 +9,7 @@ from datetime import timedelta
 from simoom.durations import parse_duration
 from simoom.errors import BadInput
 from simoom.scenario.flow import flow_text
-from simoom.scenario.limits import MAX_WHOLE_NUMBER
+from simoom.scenario.limits import MAX_SHIFT_HOURS, MAX_WHOLE_NUMBER
 from simoom.scenario.step_values import step_value
 from simoom.suggestions import nearest
 from simoom.text_files import MAX_NESTING
@@ -59,6 +59,10 @@ class Value:
     def first_line(self) -> int:
         """Where a scalar's text starts."""
         return self.line + 1 if self.literal else max(self.line, 1)
+
+    def saying(self, text: str) -> "Value":
+        """Other text in this place."""
+        return Value(text, text, self.file, self.line)
 
     def refuse(self, cause: str) -> BadInput:
         return BadInput(f"{self.file}:{self.line}: {cause}" if self.file else cause)
@@ -129,6 +133,20 @@ class Value:
         return self.data
 
     def seconds(self, what: str) -> float:
+        seconds = self._signed_seconds(what, "500ms, 30s or 1m30s")
+        if not 0 <= seconds <= _LONGEST_SECONDS:
+            raise self.expected(what, "a duration from 0s to 292 years")
+        return round(float(seconds), 9)
+
+    def shift(self, what: str) -> float:
+        seconds = self._signed_seconds(what, "30s, 48h or -1h")
+        if not abs(seconds) <= MAX_SHIFT_HOURS * 3600:
+            raise self.expected(what, f"at most {MAX_SHIFT_HOURS}h (ten years) either way")
+        if not (seconds := round(float(seconds), 9)):
+            raise self.refuse(f"{what} is zero, which would shift nothing")
+        return seconds
+
+    def _signed_seconds(self, what: str, examples: str) -> float:
         seconds = self.data
         if isinstance(seconds, str):
             try:
@@ -136,10 +154,8 @@ class Value:
             except ValueError:
                 seconds = None
         if isinstance(seconds, bool) or not isinstance(seconds, int | float):
-            raise self.expected(what, "a duration such as 500ms, 30s or 1m30s")
-        if not 0 <= seconds <= _LONGEST_SECONDS:
-            raise self.expected(what, "a duration from 0s to 292 years")
-        return round(float(seconds), 9)
+            raise self.expected(what, f"a duration such as {examples}")
+        return seconds
 
     def as_json(self) -> str:
         return json.dumps(self.plain())

@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from simoom.history.records import ClusterShape, Known
+from simoom.history.records import Known
 from simoom.jobspec import to_entry
+from simoom.scenario.clients import described_clients
+from simoom.scenario.cluster_values import cluster_value
 from simoom.scenario.flow import flow_text, line_text
 from simoom.scenario.limits import FORMAT
 from simoom.scenario.model import Scenario, ScenarioJob
-from simoom.scenario.step_values import duration_value, step_value
+from simoom.scenario.step_values import step_value
 from simoom_faults.step import Step
 
 _LINE_WIDTH = 100
@@ -24,12 +26,13 @@ def step_text(step: Step) -> str:
 
 
 def write_scenario(scenario: Scenario) -> str:
+    described = bool(described_clients(scenario))
     before = {
         "format": FORMAT,
         "title": scenario.title,
         "source": scenario.source,
-        "cluster": _cluster(scenario) or None,
-        "jobs": {label: _job(job) for label, job in scenario.jobs.items()},
+        "cluster": cluster_value(scenario) or None,
+        "jobs": {label: _job(job, described) for label, job in scenario.jobs.items()},
     }
     lines = [
         *_mapping({key: value for key, value in before.items() if value is not None}, ""),
@@ -43,17 +46,8 @@ def write_scenario(scenario: Scenario) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _cluster(scenario: Scenario) -> dict[str, object]:
-    cluster: dict[str, object] = {}
-    for key in ClusterShape.__struct_fields__:
-        if (value := getattr(scenario.cluster, key)) != getattr(ClusterShape(), key):
-            cluster[key] = duration_value(value) if key.startswith("heartbeat") else value
-    configs = {"server_config": scenario.server_config, "client_config": scenario.client_config}
-    return cluster | {key: text for key, text in configs.items() if text}
-
-
-def _job(job: ScenarioJob) -> dict[str, Any]:
-    entry = dict(to_entry(job.job))
+def _job(job: ScenarioJob, described: bool) -> dict[str, Any]:
+    entry = dict(to_entry(job.job, described=described))
     if not job.translate:
         entry["translate"] = False
     if job.set_aside:

@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 
 from simoom.errors import BadInput
+from simoom.history.records import ClusterShape
 from simoom.jobspec import Override, TaskScript, script_of
 from simoom.scenario.job_reader import read_job_entry
 from simoom.scenario.reader import read_scenario
@@ -107,7 +108,8 @@ def test_a_missing_job_file_is_named_with_the_line_that_wants_it(tmp_path):
 
 
 def test_a_job_from_python_is_read_alike(shop, tmp_path):
-    scope = Scope(["server-1", "client-1", "extra-1-10"], {})
+    scope = Scope(ClusterShape(clients=1))
+    scope.clients.add("extra-1-10", {})
     entry = {"file": tmp_path / "my jobs/shop.hcl", "vars": {"copies": 3, "release": "1.10"}}
     assert read_job_entry(entry, tmp_path, scope).job == shop.jobs["shop"].job
     with pytest.raises(BadInput, match=r"^a job needs either"):

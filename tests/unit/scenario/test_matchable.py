@@ -47,7 +47,7 @@ def text(*steps):
         ("runs: {exit_code: 256}", "from 0 to 255"),
         ("evals: {triggered_by: register}", "Did you mean 'job-register'?"),
         ("evals: {triggered_by: xyzzy}", "no trigger is called 'xyzzy'"),
-        ("nodes: {node: server-1, status: down}", "it has only `agent`, not `status`"),
+        ("nodes: {node: server-1, status: down}", "it has only `agent` and `leader`, not `status`"),
         ("allocs: {alloc: pg}, min: 2", "`alloc` names 1, so 2 can never match"),
         ("jobs: {job: [web, db]}, count: 3", "`job` names 2, so 3 can never match"),
         ("nodes: {node: client-1}, min: 2", "`node` names 1, so 2 can never match"),

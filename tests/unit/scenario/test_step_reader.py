@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 
 from simoom.errors import BadInput
+from simoom.history.records import ClusterShape
 from simoom.scenario.scope import Scope
 from simoom.scenario.step_reader import read_step
 from simoom.scenario.steps import (
@@ -104,7 +105,7 @@ def test_a_step_reads_as_its_value(tmp_path, written, step):
         ("wait: {runs: {}, count: 1, min: 1}", "but not both"),
         ("wait: {runs: {}, min: 3, max: 2}", "above `max`"),
         ("expect: {runs: {}, min: 0}", "always holds"),
-        ("wait: {nodes: {}, as: it}", "needs `runs` or `allocs`"),
+        ("wait: {jobs: {}, as: it}", "needs `runs`, `allocs` or `nodes`"),
         ("wait: {runs: {}, max: 1, as: it}", "holds with none"),
         ("wait: {runs: {}, as: it.node}", "a name without dots"),
         ("wait: {runs: {alloc: it}, as: it}", "no label is called 'it'"),
@@ -161,7 +162,7 @@ def test_env_values_are_masked_and_stay_distinct(tmp_path):
 class TestPythonValues:
     @pytest.fixture
     def scope(self):
-        return Scope(["server-1", "client-1"], {})
+        return Scope(ClusterShape(clients=1))
 
     def test_are_read_as_a_file_is(self, scope):
         assert read_step({"sleep": timedelta(minutes=1)}, scope) == Sleep(60)
@@ -177,7 +178,7 @@ class TestPythonValues:
     def test_bind_their_label_only_if_they_are_accepted(self, scope):
         read_step({"wait": {"runs": {}, "as": "good"}}, scope)
         with pytest.raises(BadInput):
-            read_step({"wait": {"nodes": {}, "as": "bad"}}, scope)
+            read_step({"wait": {"jobs": {}, "as": "bad"}}, scope)
         assert scope.labels == {"good"}
 
     def test_cannot_hold_themselves(self, scope):

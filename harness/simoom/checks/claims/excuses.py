@@ -7,10 +7,19 @@ not one that a change broke. A late heartbeat is the one lateness with effects t
 from collections.abc import Collection, Iterator
 from math import ceil
 
+from simoom.checks.claims.leadership import Leadership
 from simoom.checks.gaps import Gaps
 from simoom.history.history import History
 from simoom.history.objects import AWAY
-from simoom.history.records import SERVER, Gap, NodeChanged
+from simoom.history.records import (
+    AgentChanged,
+    Answered,
+    Asked,
+    Gap,
+    LeaderChanged,
+    LinkChanged,
+    NodeChanged,
+)
 from simoom.history.records.steps import Query
 
 # As in the checks: for so long after an overload, a machine may still be behind.
@@ -29,9 +38,15 @@ def may_hide(gap: Gap, query: Query, since: float) -> bool:
         return False
     if gap.of == "clock":
         return True
-    if query.subject == "nodes":
+    if _is_of_leaders(query):  # The target tells of those, not the stream that broke.
+        return False
+    if query.subject == "nodes" or query.filters.keys() & {"datacenter", "pool"}:
         return touches("node", gap.nodes)
     return query.subject != "runs" and touches("job", gap.jobs)
+
+
+def _is_of_leaders(query: Query) -> bool:
+    return "leader" in query.filters and query.filters.keys() <= {"leader", "node", "agent"}
 
 
 def upset(history: History, by: float) -> Gap | None:
@@ -41,12 +56,62 @@ def upset(history: History, by: float) -> Gap | None:
         stalled = gap.of == "clock" and gap.earliest <= by
         if stalled and (gap.at > first_step or by <= gap.at + CATCHING_UP_SECONDS):
             return gap
+    servers = history.header.cluster.server_names
+    for change in history.view(_unprompted_elections):
+        is_within = first_step <= change.at and change.earliest <= by
+        if is_within and (late := overload(history, change.earliest, change.at, servers)):
+            return late
     for node in history.of(NodeChanged):
         missed = node.status in AWAY and first_step <= node.at and node.earliest <= by
         in_touch = missed and node.at in history.machine(node.node).reachable
-        if in_touch and (late := overload(history, node.at, node.at, (node.node, SERVER))):
+        if in_touch and (late := overload(history, node.at, node.at, (node.node, *servers))):
             return late
     return None
+
+
+def _unprompted_elections(history: History) -> list[LeaderChanged]:
+    """Those that unseated a leader that ran and had reached a majority all along."""
+    if not history.of(LeaderChanged):
+        return []
+    leadership, found, was_steady = Leadership(history.header.cluster), [], False
+    for record in history.records:
+        if isinstance(record, AgentChanged | LinkChanged | LeaderChanged):
+            is_election = isinstance(record, LeaderChanged)
+            if isinstance(record, LeaderChanged) and was_steady:
+                found.append(record)
+            leadership.apply(record)
+            was_steady = (was_steady or is_election) and leadership.leader is not None
+    return found
+
+
+def unsure_write(history: History, query: Query, by: float) -> str | None:
+    """Why the scenario may not be as written: the steps went on after a write was not accepted.
+
+    With one server they end there instead.
+    """
+    if history.header.cluster.servers == 1 or _is_of_leaders(query):
+        return None
+    accepted = {answer.write for answer in history.of(Answered) if answer.accepted}
+    asked = [write for write in history.of(Asked) if write.earliest <= by]
+    # A later one that was accepted makes up for it.
+    last = {(write.verb, write.subject): write for write in asked}
+    for write in (write for write in last.values() if write.write not in accepted):
+        job, what = _concerns(history, write)
+        is_elsewhere = query.subject == "nodes" or job not in query.filters.get("job", (job,))
+        if job is None or not is_elsewhere:
+            return f"the {write.verb}{what} may not have happened"
+    return None
+
+
+def _concerns(history: History, write: Asked) -> tuple[str | None, str]:
+    """The one job that a write is about, if any, and its subject in words."""
+    if write.verb in ("drain", "cordon", "uncordon", "collect"):
+        node = history.nodes.get(write.subject)
+        return None, f" of {node.first.node}" if node else ""
+    if write.verb == "stop-alloc":
+        alloc = history.allocs.get(write.subject)
+        return (alloc.first.job, f" of {alloc.first.name}") if alloc else (None, "")
+    return write.subject, f" of {write.subject}"
 
 
 def overload(

@@ -3,7 +3,13 @@
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
-from simoom.checks.claims.excuses import CATCHING_UP_SECONDS, may_hide, overload, upset
+from simoom.checks.claims.excuses import (
+    CATCHING_UP_SECONDS,
+    may_hide,
+    overload,
+    unsure_write,
+    upset,
+)
 from simoom.checks.claims.margins import (
     ROUNDING_SECONDS,
     TOO_CLOSE,
@@ -39,9 +45,13 @@ class Trial:
     def outcome(self, heard_until: float) -> Outcome:
         """All that had happened by `heard_until` must be in the tables."""
         now = heard_until + ROUNDING_SECONDS
-        if self.claim.within is None:
-            return self._of_never(now)
-        return self._of_expect(self.claim.within, now)
+        within = self.claim.within
+        found = self._of_never(now) if within is None else self._of_expect(within, now)
+        if found.state == "failed":
+            query = self.claim.query
+            if doubt := unsure_write(self._history(), query, found.at):
+                return Outcome("doubtful", found.at, f"{found.message}; but {doubt}")
+        return found
 
     def _of_expect(self, within: float, now: float) -> Outcome:
         claim, spans = self.claim, self.tally.spans()

@@ -17,6 +17,9 @@ class Run(Struct, frozen=True, kw_only=True):
     ended_at: float | None = None
     alive: bool = True
     exit_code: int | None = None
+    # Of its node, as the server last told it while the run lived.
+    datacenter: str | None = None
+    pool: str | None = None
 
 
 class Alloc(Struct, frozen=True, kw_only=True):
@@ -36,13 +39,17 @@ class Alloc(Struct, frozen=True, kw_only=True):
 
 
 class Node(Struct, frozen=True, kw_only=True):
-    """A machine. The server's own, and a client that has not registered, have no `status`."""
+    """A machine. A server, and a client that has not registered, have no `status`."""
 
     node: str
     status: str | None = None
     eligible: bool | None = None
     draining: bool | None = None
     agent: str = "down"
+    datacenter: str | None = None
+    pool: str | None = None
+    is_server: bool = False
+    leader: bool = False
 
 
 class Evaluation(Struct, frozen=True, kw_only=True):

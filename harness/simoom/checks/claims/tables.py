@@ -4,21 +4,30 @@ A stored history may lack any line, so no record here counts on an earlier one.
 """
 
 from collections.abc import Callable
-from typing import Any, cast, get_args
+from typing import Any, NamedTuple, cast, get_args
 
 from msgspec.structs import replace
 
 from simoom.checks.claims import rows
+from simoom.checks.claims.leadership import Leadership
 from simoom.checks.claims.tally import Tally, matches
 from simoom.history import records
-from simoom.history.records import AllocChanged, AnyRecord, Record
+from simoom.history.records import AllocChanged, AnyRecord, ClusterShape, Record
 from simoom.history.records.steps import Query, Subject
 
 _SUBJECTS: tuple[Subject, ...] = get_args(Subject)
 
 
+class _Place(NamedTuple):
+    datacenter: str | None
+    pool: str | None
+
+
+_NOWHERE = _Place(None, None)
+
+
 class Tables:
-    def __init__(self) -> None:
+    def __init__(self, shape: ClusterShape | None = None) -> None:
         self.rows: dict[Subject, dict[str, rows.Row]] = {subject: {} for subject in _SUBJECTS}
         self.runs = cast(dict[str, rows.Run], self.rows["runs"])
         self.agents: dict[str, records.AgentState] = {}  # By machine.
@@ -26,6 +35,10 @@ class Tables:
         self.allocs: dict[str, AllocChanged] = {}  # Collected ones too.
         self.versions: dict[tuple[str, int, int], records.JobChanged] = {}
         self.gaps: list[records.Gap] = []
+        self._leadership = Leadership(shape or ClusterShape())
+        self.servers = self._leadership.servers
+        self.leader: str | None = None
+        self._places: dict[str, _Place] = {}  # By client. It outlasts the collection of its node.
         self._tallies: dict[Subject, list[Tally]] = {subject: [] for subject in _SUBJECTS}
         self._node_names: dict[str, str] = {}
         self._replaces: dict[str, str | None] = {}
@@ -33,6 +46,8 @@ class Tables:
         self.handlers: dict[type, Callable[[Any], None]] = {
             records.PowerChanged: self._power,
             records.AgentChanged: self._agent,
+            records.LinkChanged: self._review_leader,
+            records.LeaderChanged: self._election,
             records.RunStarted: self._run_started,
             records.RunEnded: self._run_ended,
             records.NodeChanged: self._node,
@@ -75,28 +90,65 @@ class Tables:
 
     def _agent(self, record: records.AgentChanged) -> None:
         self.agents[record.node] = record.state
+        self._review_leader(record)
         self._put_node(record.node, record)
+
+    def _election(self, record: records.LeaderChanged) -> None:
+        self._set_leader(None, record)
+        self._review_leader(record)
+
+    def _review_leader(
+        self, record: records.AgentChanged | records.LinkChanged | records.LeaderChanged
+    ) -> None:
+        self._leadership.apply(record)
+        self._set_leader(self._leadership.leader, record)
+
+    def _set_leader(self, leader: str | None, cause: Record) -> None:
+        former, self.leader = self.leader, leader
+        if former != leader:
+            for name in filter(None, (former, leader)):
+                self._put_node(name, cause)
 
     def _node(self, record: records.NodeChanged) -> None:
         newest = self.nodes.get(record.node)
         if newest is None or newest.id == record.id or record.id not in self._node_names:
             self.nodes[record.node] = record
+            self._locate(record)
             self._put_node(record.node, record)
         self._node_names[record.id] = record.node
+
+    def _locate(self, node: records.NodeChanged) -> None:
+        """A machine may tell of a run before the server tells of its node."""
+        if node.offer is None:
+            return
+        attributes = node.offer.attributes
+        place = _Place(attributes.get("node.datacenter"), attributes.get("node.pool") or "default")
+        if self._places.get(node.node) == place:
+            return
+        self._places[node.node] = place
+        for run in [run for run in self.runs.values() if run.node == node.node]:
+            if run.alive or run.datacenter is None:
+                self._put("runs", run.id, replace(run, **place._asdict()), node)
 
     def _put_node(self, name: str, cause: Record) -> None:
         is_down = self.agents.get(name, "down") == "down"
         node = self.nodes.get(name)
+        place = self._places.get(name, _NOWHERE) if node else _NOWHERE
         row = rows.Node(
             node=name,
             status=node.status if node else None,
             eligible=node.eligible if node else None,
             draining=node.draining if node else None,
             agent="down" if is_down else "up",
+            datacenter=place.datacenter,
+            pool=place.pool,
+            is_server=name in self.servers,
+            leader=name == self.leader,
         )
         self._put("nodes", name, row, cause)
 
     def _run_started(self, record: records.RunStarted) -> None:
+        place = self._places.get(record.node, _NOWHERE)
         run = rows.Run(
             id=record.run,
             job=record.job,
@@ -106,6 +158,8 @@ class Tables:
             node=record.node,
             task=record.task,
             started_at=record.at,
+            datacenter=place.datacenter,
+            pool=place.pool,
         )
         self._put("runs", run.id, run, record)
 

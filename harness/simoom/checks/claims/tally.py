@@ -3,11 +3,13 @@
 from collections import Counter
 from itertools import groupby
 from math import inf
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from simoom.checks.claims.rows import Node, Row, Run
-from simoom.history.records import SERVER, Record
+from simoom.history.records import SERVER, LeaderChanged, NodeChanged, Record
 from simoom.history.records.steps import Query
+
+_ELECTIONS = "the elections"
 
 
 class Moment(NamedTuple):
@@ -32,8 +34,9 @@ class _Change(NamedTuple):
 
 
 def matches(query: Query, row: Row) -> bool:
-    # To Nomad a node is a client, so counting nodes does not count the server.
-    if type(row) is Node and row.node == SERVER and "node" not in query.filters:
+    # To Nomad a node is a client. Servers count only by name, or where `leader` picks among them.
+    unnamed = type(row) is Node and "node" not in query.filters
+    if unnamed and cast(Node, row).is_server != ("leader" in query.filters):
         return False
     for field, values in query.filters.items():  # noqa: SIM110  (`all` takes thrice as long.)
         if getattr(row, field) not in values:
@@ -87,8 +90,11 @@ class Tally:
             self._changes.append(_Change(Moment(self._since, self._since), 0, difference))
             return
         # On virtual time a row can come and go in one instant, which must not cancel out.
+        witness = row.node if isinstance(row, Run) and type(cause) is not NodeChanged else SERVER
+        if type(cause) is LeaderChanged:  # Between two leaders there is none, however briefly.
+            key = witness = _ELECTIONS
         self._turns[key, cause.at] += 1
-        moment = Moment(cause.at, cause.earliest, row.node if isinstance(row, Run) else SERVER)
+        moment = Moment(cause.at, cause.earliest, witness)
         self._changes.append(_Change(moment, self._turns[key, cause.at], difference))
 
     def spans(self) -> list[Span]:

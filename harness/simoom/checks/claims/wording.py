@@ -5,7 +5,6 @@ from collections import Counter
 from simoom.checks.claims import rows
 from simoom.checks.claims.tables import Tables
 from simoom.checks.claims.tally import Tally
-from simoom.history.records import SERVER
 from simoom.history.records.steps import Query
 
 
@@ -35,12 +34,15 @@ def last_seen(tally: Tally, tables: Tables) -> str:
 
 def _circumstances(query: Query, tables: Tables) -> list[str]:
     notes = []
-    if tables.agents.get(SERVER) != "up":
-        notes.append("the server is not running")
+    if tables.leader is None:
+        notes.append("no server leads" if tables.servers[1:] else "the server is not running")
+    elif "leader" in query.filters:
+        notes.append(f"{tables.leader} leads")
     if query.subject == "nodes":
         for name in map(str, query.filters.get("node", ())):
             status = node.status if (node := tables.nodes.get(name)) else "not registered"
-            notes.append(f"{name} is {status}, with its agent {tables.agents.get(name, 'down')}")
+            state = "a server" if name in tables.servers else status
+            notes.append(f"{name} is {state}, with its agent {tables.agents.get(name, 'down')}")
     for job in map(str, query.filters.get("job", ())):
         states = Counter(a.status for a in tables.allocs.values() if a.job == job)
         if states:

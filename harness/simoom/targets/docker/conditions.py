@@ -22,13 +22,22 @@ class Conditions:
         self._site = site
         self._node = node
         self._ask = ask
-        self.clock_offset = 0.0
+        self.clock_offset = self._recorded_offset = 0.0
         self.disk_is_full = False
 
-    @never_halfway
     async def set_clock_offset(self, seconds: float) -> None:
-        when = await self._change("shift_clock", offset=seconds)
+        # At once, so that a shift beside this one adds to it.
         self.clock_offset = seconds
+        await self._shift_clock(seconds)
+
+    @never_halfway
+    async def _shift_clock(self, seconds: float) -> None:
+        try:
+            when = await self._change("shift_clock", offset=seconds)
+        except Unsupported:
+            self.clock_offset = self._recorded_offset
+            raise
+        self._recorded_offset = seconds
         self._site.record(ClockShifted(**when, node=self._node, offset=seconds))
 
     async def shows_clock_offset(self) -> bool:

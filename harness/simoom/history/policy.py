@@ -75,6 +75,17 @@ class Constraint(Struct, frozen=True, omit_defaults=True):
     whole_job: bool | None = None  # Whether a `distinct_*` rule counts the job's other groups too.
 
 
+class Affinity(Struct, frozen=True):
+    rule: Constraint
+    weight: int
+
+
+class Spread(Struct, frozen=True, omit_defaults=True):
+    attribute: str
+    weight: int
+    targets: tuple[tuple[str, int], ...] = ()  # Each value with its percent. With none, it is even.
+
+
 class TaskPolicy(Struct, frozen=True, kw_only=True, omit_defaults=True):
     name: str
     script: Script = Script()
@@ -98,6 +109,8 @@ class GroupPolicy(Struct, frozen=True, kw_only=True, omit_defaults=True):
     disconnect: Disconnect = Disconnect()
     shutdown_delay: float = 0.0
     constraints: tuple[Constraint, ...] = ()  # The job's, the group's and its tasks'.
+    affinities: tuple[Affinity, ...] = ()  # Likewise.
+    spreads: tuple[Spread, ...] = ()
     host_volumes: tuple[str, ...] = ()
     static_ports: tuple[int, ...] = ()
     # Differs between two versions exactly when the update must replace the group's allocs.

@@ -14,6 +14,21 @@ class Constraint(Struct, kw_only=True):
     RTarget: str = ""
 
 
+class Affinity(Constraint, kw_only=True):
+    Weight: int = 50
+
+
+class Target(Struct, kw_only=True):
+    Value: str
+    Percent: int = 0
+
+
+class Spread(Struct, kw_only=True):
+    Attribute: str
+    Weight: int = 50
+    SpreadTarget: list[Target] | None = None
+
+
 class Restart(Struct, kw_only=True):
     Attempts: int
     Interval: int = 0
@@ -70,6 +85,7 @@ class Task(Struct, kw_only=True):
     Env: dict[str, str] | None = None
     Meta: dict[str, str] | None = None
     Constraints: list[Constraint] | None = None
+    Affinities: list[Affinity] | None = None
     RestartPolicy: Restart | None = None
     Lifecycle: Stage | None = None
     Leader: bool = False
@@ -80,9 +96,11 @@ class Task(Struct, kw_only=True):
 class Volume(Struct, kw_only=True):
     Type: str = ""
     Source: str
+    ReadOnly: bool = False
 
 
 class Port(Struct, kw_only=True):
+    Label: str = ""
     Value: int
 
 
@@ -96,6 +114,8 @@ class Group(Struct, kw_only=True):
     Tasks: Annotated[list[Task], Limits(min_length=1)]
     Meta: dict[str, str] | None = None
     Constraints: list[Constraint] | None = None
+    Affinities: list[Affinity] | None = None
+    Spreads: list[Spread] | None = None
     RestartPolicy: Restart | None = None
     ReschedulePolicy: Reschedule | None = None
     Update: Rollout | None = None
@@ -119,4 +139,6 @@ class JobSpec(Struct, kw_only=True):
     NodePool: str = ""
     Meta: dict[str, str] | None = None
     Constraints: list[Constraint] | None = None
+    Affinities: list[Affinity] | None = None
+    Spreads: list[Spread] | None = None
     Update: Rollout | None = None

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import json
 
 from simoom.history.policy import (
+    Affinity,
     Constraint,
     Disconnect,
     GroupPolicy,
@@ -14,6 +15,7 @@ from simoom.history.policy import (
     Reschedule,
     Restart,
     Script,
+    Spread,
     TaskPolicy,
     Update,
 )
@@ -50,6 +52,7 @@ def _group(job: api.JobSpec, group: api.Group, spellings: frozenset[Spelling]) -
     constraints = [_constraint(each, of_job=True) for each in job.Constraints or ()]
     for own in (group.Constraints, *(task.Constraints for task in group.Tasks)):
         constraints += (_constraint(each, of_job=False) for each in own or ())
+    by_name = sorted(group.Tasks, key=lambda task: task.Name)
     return GroupPolicy(
         name=group.Name,
         count=group.Count,
@@ -60,12 +63,16 @@ def _group(job: api.JobSpec, group: api.Group, spellings: frozenset[Spelling]) -
         disconnect=_disconnect(group, spellings),
         shutdown_delay=_seconds(group.ShutdownDelay),
         constraints=tuple(constraints),
+        affinities=tuple(
+            Affinity(_constraint(each, of_job=False), each.Weight)
+            for own in (job.Affinities, group.Affinities, *(task.Affinities for task in by_name))
+            for each in own or ()
+        ),
+        spreads=tuple(_spread(each) for each in (*(job.Spreads or ()), *(group.Spreads or ()))),
         host_volumes=tuple(
-            volume.Source for volume in (group.Volumes or {}).values() if volume.Type == "host"
+            sorted(each.Source for each in (group.Volumes or {}).values() if each.Type == "host")
         ),
-        static_ports=tuple(
-            port.Value for network in group.Networks or () for port in network.ReservedPorts or ()
-        ),
+        static_ports=tuple(port.Value for port in _static_ports(group)),
         fingerprint=_fingerprint(job, group),
     )
 
@@ -73,6 +80,15 @@ def _group(job: api.JobSpec, group: api.Group, spellings: frozenset[Spelling]) -
 def _constraint(rule: api.Constraint, *, of_job: bool) -> Constraint:
     whole_job = of_job if rule.Operand.startswith("distinct_") else None
     return Constraint(rule.LTarget, rule.Operand, rule.RTarget, whole_job)
+
+
+def _spread(block: api.Spread) -> Spread:
+    targets = tuple((target.Value, target.Percent) for target in block.SpreadTarget or ())
+    return Spread(block.Attribute, block.Weight, targets)
+
+
+def _static_ports(group: api.Group) -> list[api.Port]:
+    return [port for network in group.Networks or () for port in network.ReservedPorts or ()]
 
 
 def _task(task: api.Task, group: api.Group) -> TaskPolicy:
@@ -175,4 +191,5 @@ def _fingerprint(job: api.JobSpec, group: api.Group) -> str:
         )
         for task in sorted(group.Tasks, key=lambda task: task.Name)
     ]
-    return hashlib.sha256(json.encode(tasks, order="sorted")).hexdigest()[:12]
+    of_group = [each for each in (_static_ports(group), group.Volumes) if each]
+    return hashlib.sha256(json.encode([*tasks, *of_group], order="sorted")).hexdigest()[:12]

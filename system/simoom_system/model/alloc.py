@@ -78,6 +78,8 @@ class Allocation(ApiObject, frozen=True, kw_only=True):
     deployment_status: DeploymentStatus | None = None
     previous_allocation: str = ""
     next_allocation: str = ""
+    preempted_allocations: tuple[str, ...] = ()  # It starts once they have ended.
+    preempted_by_allocation: str = ""
     followup_eval_id: str = ""
     reschedule_tracker: RescheduleTracker | None = None
     metrics: Metrics = Metrics()

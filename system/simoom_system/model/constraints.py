@@ -4,6 +4,7 @@ import operator
 import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Any
 
 from simoom_system.model.job import Constraint, Job, TaskGroup
@@ -24,9 +25,18 @@ _REQUIREMENT = re.compile(rf"\s*(~>|>=|<=|!=|=|<|>|)\s*({_VERSION.pattern})\s*")
 
 def suits(node: Node, job: Job, group: TaskGroup) -> bool:
     """Whether the group may run on the node, room and neighbours aside."""
-    return any(fnmatchcase(node.datacenter, pattern) for pattern in job.datacenters) and all(
-        _holds(constraint, node) for constraint in (*job.constraints, *group_constraints(group))
-    )
+    if job.node_pool not in (node.node_pool, "all") or not _is_in(node.datacenter, job.datacenters):
+        return False
+    for volume in group.volumes.values():
+        if volume.source not in node.host_volumes:
+            return False
+    return all(holds(each, node) for each in (*job.constraints, *group_constraints(group)))
+
+
+@lru_cache(maxsize=1024)
+def _is_in(datacenter: str, patterns: tuple[str, ...]) -> bool:
+    """Only `*` is special."""
+    return any(fnmatchcase(datacenter, re.sub(r"[?\[]", r"[\g<0>]", each)) for each in patterns)
 
 
 def group_constraints(group: TaskGroup) -> list[Constraint]:
@@ -40,12 +50,14 @@ def resolve(target: str, node: Node) -> str | None:
     name = target[2:-1]
     if name.startswith("attr."):
         return node.attributes.get(name.removeprefix("attr."))
+    if name.startswith("meta."):
+        return node.meta.get(name.removeprefix("meta."))
     return {
         "node.unique.id": node.id,
         "node.unique.name": node.name,
         "node.datacenter": node.datacenter,
-        "node.class": "",
-        "node.pool": "default",
+        "node.class": node.node_class,
+        "node.pool": node.node_pool,
     }.get(name)
 
 
@@ -65,10 +77,10 @@ def constraint_problem(constraint: Constraint) -> str | None:
     return None
 
 
-def _holds(constraint: Constraint, node: Node) -> bool:
+def holds(constraint: Constraint, node: Node) -> bool:
     operand = constraint.operand
     if operand in _DISTINCT:
-        return True
+        return operand == "distinct_hosts" or resolve(constraint.l_target, node) is not None
     left, right = resolve(constraint.l_target, node), resolve(constraint.r_target, node)
     if operand in ("is_set", "is_not_set"):
         return (left is not None) == (operand == "is_set")

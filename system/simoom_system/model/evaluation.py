@@ -20,6 +20,7 @@ Trigger = Literal[
     "deployment-watcher",
     "max-disconnect-timeout",
     "reconnect",
+    "preemption",
     "max-plan-attempts",
 ]
 

@@ -16,6 +16,28 @@ class Constraint(ApiObject, frozen=True, kw_only=True):
     operand: str = "="
 
 
+class Affinity(Constraint, frozen=True, kw_only=True):
+    weight: int = 50
+
+
+class SpreadTarget(ApiObject, frozen=True, kw_only=True):
+    value: str
+    percent: int = 0
+
+
+class Spread(ApiObject, frozen=True, kw_only=True):
+    attribute: str
+    weight: int = 50
+    spread_target: tuple[SpreadTarget, ...] = ()  # With none, it is even.
+
+
+class Volume(ApiObject, frozen=True, kw_only=True):
+    name: str = ""
+    type: Literal["host"]
+    source: str
+    read_only: bool = False
+
+
 class RestartPolicy(ApiObject, frozen=True, kw_only=True):
     attempts: int = 2
     interval: int = 30 * MINUTE
@@ -74,6 +96,7 @@ class Task(ApiObject, frozen=True, kw_only=True):
     env: dict[str, str] = field(default_factory=dict)
     meta: dict[str, str] = field(default_factory=dict)
     constraints: tuple[Constraint, ...] = ()
+    affinities: tuple[Affinity, ...] = ()
     resources: Resources = Resources()
     restart_policy: RestartPolicy = RestartPolicy()
     lifecycle: Lifecycle | None = None
@@ -87,6 +110,8 @@ class TaskGroup(ApiObject, frozen=True, kw_only=True):
     count: int = 1
     tasks: tuple[Task, ...]
     constraints: tuple[Constraint, ...] = ()
+    affinities: tuple[Affinity, ...] = ()
+    spreads: tuple[Spread, ...] = ()
     meta: dict[str, str] = field(default_factory=dict)
     restart_policy: RestartPolicy = RestartPolicy()
     reschedule_policy: ReschedulePolicy | None = None
@@ -94,7 +119,12 @@ class TaskGroup(ApiObject, frozen=True, kw_only=True):
     migrate: MigrateStrategy | None = None
     disconnect: DisconnectStrategy = DisconnectStrategy()
     shutdown_delay: int | None = None
-    networks: tuple[dict[str, Any], ...] = ()  # Only compared: a change replaces the allocs.
+    networks: tuple[dict[str, Any], ...] = ()  # All but the static ports is only compared.
+    volumes: dict[str, Volume] = field(default_factory=dict)
+
+    @property
+    def static_ports(self) -> list[int]:
+        return [port["Value"] for each in self.networks for port in each.get("ReservedPorts", ())]
 
     @property
     def main_tasks(self) -> list[Task]:
@@ -108,7 +138,10 @@ class Job(ApiObject, frozen=True, kw_only=True):
     type: JobType = "service"
     priority: int = 50
     datacenters: tuple[str, ...] = ("*",)
+    node_pool: str = "default"
     constraints: tuple[Constraint, ...] = ()
+    affinities: tuple[Affinity, ...] = ()
+    spreads: tuple[Spread, ...] = ()
     meta: dict[str, str] = field(default_factory=dict)
     task_groups: tuple[TaskGroup, ...]
     stop: bool = False

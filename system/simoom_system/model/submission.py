@@ -62,6 +62,22 @@ def _blocks(value: object) -> list[Fields]:
     return [_block(each) for each in msgspec.convert(value, list[Any] | None) or ()]
 
 
+def _rules(block: Fields) -> Fields:
+    rules: Fields = {
+        key: _blocks(block[key]) for key in ("Constraints", "Affinities", "Spreads") if key in block
+    }
+    for spread in rules.get("Spreads", ()):
+        spread["SpreadTarget"] = _blocks(spread.get("SpreadTarget"))
+    return rules
+
+
+def _network(network: Fields) -> Fields:
+    ports = _blocks(network.get("ReservedPorts"))
+    for port in ports:
+        msgspec.convert(port.get("Value"), int)
+    return network | {"ReservedPorts": ports} if "ReservedPorts" in network else network
+
+
 def _filled_job(job: Fields) -> Fields:
     kind = msgspec.convert(job.get("Type", "service"), str)
     filled = {key: value for key, value in job.items() if key not in _SERVER_OWNED}
@@ -70,7 +86,7 @@ def _filled_job(job: Fields) -> Fields:
         "Name": job.get("Name", job.get("ID", "")),
         "Priority": job.get("Priority") or 50,
         "Datacenters": job.get("Datacenters") or ["*"],
-        "Constraints": _blocks(job.get("Constraints")),
+        **_rules(job),
         "TaskGroups": [_filled_group(group, job, kind) for group in _blocks(job.get("TaskGroups"))],
     }
 
@@ -85,8 +101,9 @@ def _filled_group(group: Fields, job: Fields, kind: str) -> Fields:
     if kind in _RESCHEDULE_DEFAULTS:
         reschedule = _RESCHEDULE_DEFAULTS[kind] | merged("Reschedule", "ReschedulePolicy")
     return group | {
-        "Constraints": _blocks(group.get("Constraints")),
-        "Networks": _blocks(group.get("Networks")),
+        **_rules(group),
+        "Networks": [_network(each) for each in _blocks(group.get("Networks"))],
+        "Volumes": {name: _block(each) for name, each in _block(group.get("Volumes")).items()},
         "RestartPolicy": restart,
         "ReschedulePolicy": reschedule,
         "Update": merged("Update", "Update") if kind in ("service", "system") else None,
@@ -99,7 +116,7 @@ def _filled_group(group: Fields, job: Fields, kind: str) -> Fields:
 def _filled_task(task: Fields, group_restart: Fields) -> Fields:
     resources = _block(task.get("Resources"))
     return task | {
-        "Constraints": _blocks(task.get("Constraints")),
+        **_rules(task),
         "Resources": {key: value for key, value in resources.items() if value != 0},
         "RestartPolicy": group_restart | _block(task.get("RestartPolicy")),
         "Lifecycle": _block(task.get("Lifecycle")) or None,

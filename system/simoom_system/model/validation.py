@@ -1,23 +1,26 @@
 """What makes a job invalid."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct, structs
 
 from simoom_system.model.base import SECOND
 from simoom_system.model.constraints import constraint_problem
 from simoom_system.model.job import (
+    Affinity,
     Constraint,
     Job,
     ReschedulePolicy,
     RestartPolicy,
+    Spread,
     Task,
     TaskGroup,
     UpdateStrategy,
 )
 
 MAX_COUNT = 50_000
+_HIGHEST_PORT = 65535
 
 
 class InvalidJob(ValueError):
@@ -33,6 +36,7 @@ def problems(job: Job) -> Iterator[str]:
         yield "it has no task groups"
     yield from _repeated("group", [group.name for group in job.task_groups])
     yield from _constraints(job.constraints)
+    yield from _preferences(job.affinities, job.spreads)
     for group in job.task_groups:
         yield from (f"group {group.name!r}: {problem}" for problem in _group(group, job))
 
@@ -53,6 +57,11 @@ def _group(group: TaskGroup, job: Job) -> Iterator[str]:
     )
     yield from _repeated("task", [task.name for task in group.tasks])
     yield from _constraints(group.constraints)
+    yield from _preferences(group.affinities, group.spreads)
+    if ports := group.static_ports:
+        yield from _repeated("static port", list(map(str, ports)))
+        if not 0 < min(ports) <= max(ports) <= _HIGHEST_PORT:
+            yield f"a static port must be between 1 and {_HIGHEST_PORT}"
     yield from _restart(group.restart_policy)
     if group.reschedule_policy:
         yield from _reschedule(group.reschedule_policy)
@@ -67,6 +76,7 @@ def _task(task: Task, group: TaskGroup) -> Iterator[str]:
         yield "its name must be fit to name a directory"
     yield from _out_of_range(task, task.resources)
     yield from _constraints(task.constraints)
+    yield from _preferences(task.affinities, ())
     if task.restart_policy != group.restart_policy:
         yield from _restart(task.restart_policy)
 
@@ -104,6 +114,20 @@ def _update(update: UpdateStrategy) -> Iterator[str]:
 
 def _constraints(constraints: Iterable[Constraint]) -> Iterator[str]:
     return filter(None, map(constraint_problem, constraints))
+
+
+def _preferences(affinities: Sequence[Affinity], spreads: Sequence[Spread]) -> Iterator[str]:
+    yield from _constraints(affinities)
+    for affinity in affinities:
+        if not 0 < abs(affinity.weight) <= 100:
+            yield "an affinity's weight must be between -100 and 100, and not 0"
+    for spread in spreads:
+        percents = [target.percent for target in spread.spread_target]
+        if not 0 < spread.weight <= 100:
+            yield "a spread's weight must be between 1 and 100"
+        if min(percents, default=0) < 0 or sum(percents) > 100:
+            yield "a spread's percents cannot be negative, or above 100 in all"
+        yield from _repeated("spread target", [target.value for target in spread.spread_target])
 
 
 def _out_of_range(*blocks: Struct | None) -> Iterator[str]:

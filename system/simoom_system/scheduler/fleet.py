@@ -1,5 +1,7 @@
 """The nodes and their room. The store keeps this up to date, and the scheduler only reads it."""
 
+from collections import Counter
+
 from msgspec import Struct
 
 from simoom_system.model.job import TaskGroup
@@ -49,25 +51,32 @@ class Fleet:
         self.nodes: dict[str, Node] = {}
         # The nodes that take allocs, grouped so that all with the same room are scored at once.
         self.open_by_room: dict[Room, dict[str, None]] = {}
+        self.ports: Counter[tuple[str, int]] = Counter()  # The static ones in use, by node ID.
         self._used: dict[str, Size] = {}
+        self._totals: dict[str, Size] = {}
 
     def room(self, node_id: str) -> Room:
-        resources = self.nodes[node_id].resources
-        return Room(Size(resources.cpu, resources.memory_mb), self._used.get(node_id, Size()))
+        return Room(self._totals[node_id], self._used.get(node_id, Size()))
 
     def put(self, node: Node) -> None:
         self._unfile(node.id)
         self.nodes[node.id] = node
+        own, reserved = node.resources, node.reserved_resources
+        self._totals[node.id] = Size(
+            own.cpu - reserved.cpu.cpu_shares, own.memory_mb - reserved.memory.memory_mb
+        )
         self._file(node.id)
 
     def remove(self, node_id: str) -> None:
         self._unfile(node_id)
-        del self.nodes[node_id]
+        del self.nodes[node_id], self._totals[node_id]
         self._used.pop(node_id, None)
 
-    def use(self, node_id: str, size: Size, times: int) -> None:
+    def use(self, node_id: str, group: TaskGroup, times: int) -> None:
         self._unfile(node_id)
-        self._used[node_id] = self._used.get(node_id, Size()).plus(size, times)
+        self._used[node_id] = self._used.get(node_id, Size()).plus(size_of(group), times)
+        for port in group.static_ports:
+            self.ports[node_id, port] += times
         self._file(node_id)
 
     def _is_open(self, node_id: str) -> bool:

@@ -4,7 +4,9 @@ from msgspec.structs import replace
 
 from simoom_system.model.alloc import Allocation, DeploymentStatus, Metrics, NodeScore
 from simoom_system.scheduler.draft import Draft, Request
-from simoom_system.scheduler.ranking import Occupancy, Ranking
+from simoom_system.scheduler.occupancy import Occupancy
+from simoom_system.scheduler.preemption import harm, victims_on
+from simoom_system.scheduler.ranking import Ranking, ranking_for
 from simoom_system.scheduler.reschedule import tracker_after
 
 
@@ -17,7 +19,7 @@ def place(draft: Draft) -> None:
         batches.setdefault((request.group.name, request.job.version), []).append(request)
     for requests in batches.values():
         job, group = requests[0].job, requests[0].group
-        ranking = Ranking(draft.snapshot.fleet, occupancy, job, group)
+        ranking = ranking_for(draft.snapshot.fleet, occupancy, job, group)
         if unplaced := sum(not _place_one(draft, occupancy, ranking, each) for each in requests):
             failure = replace(ranking.failure(), coalesced_failures=unplaced - 1)
             draft.plan.unplaced[group.name] = failure
@@ -37,16 +39,18 @@ class NodePlacer:
         ranking, leaving = self._ranking(request), _leaving(request)
         if leaving:
             self._occupancy.occupy(leaving, -1)
-        score = ranking.score(request.node_id)
+        fits = ranking.score(request.node_id) is not None or bool(
+            _victims(self._draft, self._occupancy, ranking, request)
+        )
         if leaving:
             self._occupancy.occupy(leaving, 1)
-        if score is None:
+        if not fits:
             name, unplaced = request.group.name, self._draft.plan.unplaced
             refusals = self._refusals.setdefault(name, set())
             refusals.add(request.node_id)
             failure = unplaced.get(name) or ranking.failure()
             unplaced[name] = replace(failure, coalesced_failures=len(refusals) - 1)
-        return score is not None
+        return fits
 
     def place(self, request: Request) -> None:
         placed = _place_one(self._draft, self._occupancy, self._ranking(request), request)
@@ -56,7 +60,7 @@ class NodePlacer:
         key = request.group.name, request.job.version
         if key not in self._rankings:
             fleet = self._draft.snapshot.fleet
-            self._rankings[key] = Ranking(fleet, self._occupancy, request.job, request.group)
+            self._rankings[key] = ranking_for(fleet, self._occupancy, request.job, request.group)
         return self._rankings[key]
 
 
@@ -83,9 +87,16 @@ def _place_one(draft: Draft, occupancy: Occupancy, ranking: Ranking, request: Re
     if leaving:
         occupancy.occupy(leaving, -1)
     choice = _choose(ranking, request)
+    victims = [] if choice else _victims(draft, occupancy, ranking, request)
+    for victim in victims:
+        occupancy.reserve(victim, -1)
+    if victims and (score := ranking.score(victims[0].node_id)) is not None:
+        choice = score, victims[0].node_id
     if choice:
-        alloc = _new_alloc(draft, request, *choice)
-        draft.plan.on(alloc.node_id).placements.append(alloc)
+        alloc = _new_alloc(draft, request, *choice, victims)
+        part = draft.plan.on(alloc.node_id)
+        part.placements.append(alloc)
+        part.evictions += (replace(each, preempted_by_allocation=alloc.id) for each in victims)
         occupancy.occupy(alloc, 1)
         ranking.rescore(alloc.node_id)
         if previous and request.stops_previous:
@@ -107,7 +118,23 @@ def _choose(ranking: Ranking, request: Request) -> tuple[float, str] | None:
     return best
 
 
-def _new_alloc(draft: Draft, request: Request, score: float, node_id: str) -> Allocation:
+def _victims(
+    draft: Draft, occupancy: Occupancy, ranking: Ranking, request: Request
+) -> list[Allocation]:
+    """Those whose eviction makes room with the least harm, all on one node. There may be none."""
+    if not draft.snapshot.preempts:
+        return []
+    node_ids = [request.node_id] if request.node_id else draft.snapshot.fleet.nodes
+    options = (
+        victims_on(draft, occupancy, node_id, request.job, request.group)
+        for node_id in filter(ranking.allows, node_ids)
+    )
+    return min(filter(None, options), key=harm, default=[])
+
+
+def _new_alloc(
+    draft: Draft, request: Request, score: float, node_id: str, victims: list[Allocation]
+) -> Allocation:
     previous = draft.latest(request.previous) if request.previous else None
     tracker = tracker_after(previous, draft.now) if previous and request.reschedules else None
     return Allocation(
@@ -125,6 +152,7 @@ def _new_alloc(draft: Draft, request: Request, score: float, node_id: str) -> Al
         deployment_status=DeploymentStatus(canary=True) if request.canary else None,
         previous_allocation=previous.id if previous else "",
         waits_for=previous.id if previous and previous.holds_up_successor else "",
+        preempted_allocations=tuple(victim.id for victim in victims),
         reschedule_tracker=tracker,
         metrics=Metrics(score_meta_data=(NodeScore(node_id=node_id, norm_score=score),)),
     )

@@ -21,11 +21,15 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     now: int
     new_id: Callable[[], str]
     defects: frozenset[Defect] = frozenset()
+    preempts: bool = False  # Whether jobs of this type may evict others.
+    allocs_on: Callable[[str], Sequence[Allocation]] = lambda _node_id: ()  # Of every job.
 
 
 class NodePlan(Struct):
     stops: list[Allocation] = field(default_factory=list)  # Every change to a terminal alloc.
     placements: list[Allocation] = field(default_factory=list)  # New, updated or marked.
+    # Other jobs' allocs whose room the placements take. Some may be stopping already.
+    evictions: list[Allocation] = field(default_factory=list)
 
 
 class Plan(Struct):

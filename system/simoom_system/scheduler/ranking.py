@@ -2,40 +2,27 @@
 
 A node's score is at most its fit, and nodes with the same room have the same fit. So a heap holds
 one entry for each kind of room, and a node is taken out of it and scored only when that kind
-comes to the top.
+comes to the top. Affinities and spreads can raise a score above the fit, so a group that has any
+is ranked by `PreferringRanking`, which looks at every node.
 """
 
 import heapq
 from collections import Counter
 from collections.abc import Iterator
 from itertools import count
+from operator import itemgetter
 
-from simoom_system.model.alloc import Allocation
 from simoom_system.model.constraints import group_constraints, resolve, suits
 from simoom_system.model.evaluation import PlacementFailure
 from simoom_system.model.job import Job, TaskGroup
-from simoom_system.scheduler.fleet import Fleet, Size, size_of
+from simoom_system.scheduler.fleet import Fleet, size_of
+from simoom_system.scheduler.occupancy import Occupancy
+from simoom_system.scheduler.preferences import Preferences, has_preferences
 
 
-class Occupancy:
-    """Where the job's live allocs will be if the plan is applied, and what that does to room."""
-
-    def __init__(self) -> None:
-        self.extra: dict[str, Size] = {}
-        self.of_job: Counter[str] = Counter()
-        self.of_group: dict[str, Counter[str]] = {}
-
-    def count(self, alloc: Allocation, times: int) -> None:
-        self.of_job[alloc.node_id] += times
-        self.of_group.setdefault(alloc.task_group, Counter())[alloc.node_id] += times
-
-    def reserve(self, alloc: Allocation, times: int) -> None:
-        extra = self.extra.get(alloc.node_id, Size())
-        self.extra[alloc.node_id] = extra.plus(size_of(alloc.group), times)
-
-    def occupy(self, alloc: Allocation, times: int) -> None:
-        self.count(alloc, times)
-        self.reserve(alloc, times)
+def ranking_for(fleet: Fleet, occupancy: Occupancy, job: Job, group: TaskGroup) -> "Ranking":
+    kind = PreferringRanking if has_preferences(job, group) else Ranking
+    return kind(fleet, occupancy, job, group)
 
 
 class Ranking:
@@ -47,6 +34,7 @@ class Ranking:
         self._job = job
         self._group = group
         self._size = size_of(group)
+        self._ports = group.static_ports
         self._siblings = occupancy.of_group.setdefault(group.name, Counter())
         self._distinct = [
             (constraint, neighbours)
@@ -61,25 +49,29 @@ class Ranking:
         self._ties = count()
         # Minus the score; whether it is a kind of room, which a node of equal score precedes.
         self._heap: list[tuple[float, bool, int, str | Iterator[str]]] = []
-        for room, node_ids in fleet.open_by_room.items():
+        self._line_up()
+
+    def _line_up(self) -> None:
+        for room, node_ids in self._fleet.open_by_room.items():
             if (fit := room.fit(self._size)) is not None:
                 heapq.heappush(self._heap, (-fit, True, next(self._ties), iter(node_ids)))
-        for node_id in occupancy.extra:
+        for node_id in self._occupancy.extra:
             self.rescore(node_id)
 
     def score(self, node_id: str, *, penalised: bool = False) -> float | None:
         """None if the node cannot take the alloc."""
-        if not self._allows(node_id):
-            return None
-        extra = self._occupancy.extra.get(node_id, Size()).plus(self._size)
-        if (fit := self._fleet.room(node_id).fit(extra)) is None:
+        terms = self._terms(node_id, penalised) if self.allows(node_id) else None
+        return _mean(terms) if terms else None
+
+    def _terms(self, node_id: str, penalised: bool) -> list[float] | None:
+        if (fit := self._occupancy.fit(self._fleet, node_id, self._size, self._ports)) is None:
             return None
         terms = [fit]
         if siblings := self._siblings[node_id]:
             terms.append(-(siblings + 1) / max(self._group.count, 1))
         if penalised:
             terms.append(-1)
-        return round(sum(terms) / len(terms), 6)
+        return terms
 
     def rescore(self, node_id: str) -> None:
         """Call this when the plan has changed what is on a node."""
@@ -103,20 +95,24 @@ class Ranking:
 
     def failure(self) -> PlacementFailure:
         node_ids = [node_id for nodes in self._fleet.open_by_room.values() for node_id in nodes]
-        allowed = sum(map(self._allows, node_ids))
+        allowed = sum(map(self.allows, node_ids))
         return PlacementFailure(
             nodes_evaluated=len(node_ids),
             nodes_filtered=len(node_ids) - allowed,
             nodes_exhausted=allowed,
         )
 
-    def _allows(self, node_id: str) -> bool:
+    def _is_suited(self, node_id: str) -> bool:
         if node_id not in self._suits:
             node = self._fleet.nodes.get(node_id)
             self._suits[node_id] = (
                 node is not None and node.takes_allocs and suits(node, self._job, self._group)
             )
-        return self._suits[node_id] and all(
+        return self._suits[node_id]
+
+    def allows(self, node_id: str) -> bool:
+        """Whether nothing but a lack of room could keep the alloc off the node."""
+        return self._is_suited(node_id) and all(
             not neighbours[node_id]
             if constraint.operand == "distinct_hosts"
             else self._sharing(node_id, constraint.l_target, neighbours)
@@ -124,13 +120,50 @@ class Ranking:
             for constraint, neighbours in self._distinct
         )
 
-    def _sharing(self, node_id: str, target: str, neighbours: Counter[str]) -> float:
+    def _sharing(self, node_id: str, target: str, neighbours: Counter[str]) -> int:
         """How many allocs are on nodes with this node's value of a property."""
         nodes = self._fleet.nodes
-        if (value := resolve(target, nodes[node_id])) is None:
-            return float("inf")
+        value = resolve(target, nodes[node_id])
         return sum(
             number
             for other, number in neighbours.items()
             if other in nodes and resolve(target, nodes[other]) == value
         )
+
+
+class PreferringRanking(Ranking):
+    """Each placement changes every node's spread term, so only the other terms are kept."""
+
+    def _line_up(self) -> None:
+        self._preferences = Preferences(self._fleet.nodes, self._job, self._group)
+        self._kept: dict[str, list[float] | None] = {}
+        for node_id in self._fleet.nodes:
+            self.rescore(node_id)
+
+    def _terms(self, node_id: str, penalised: bool) -> list[float] | None:
+        terms = super()._terms(node_id, penalised)
+        return terms and terms + self._preferences.affinity_terms(node_id)
+
+    def score(self, node_id: str, *, penalised: bool = False) -> float | None:
+        terms = self._terms(node_id, penalised) if self.allows(node_id) else None
+        return (
+            _mean(terms, self._preferences.spread_term(self._siblings)(node_id)) if terms else None
+        )
+
+    def rescore(self, node_id: str) -> None:
+        if self._is_suited(node_id):
+            self._kept[node_id] = self._terms(node_id, penalised=False)
+
+    def best(self, *, but_not: str = "") -> tuple[float, str] | None:
+        spread = self._preferences.spread_term(self._siblings)
+        scored = [
+            (_mean(terms, spread(node_id)), node_id)
+            for node_id, terms in self._kept.items()
+            if terms and node_id != but_not
+        ]
+        scored.sort(key=itemgetter(0), reverse=True)
+        return next((each for each in scored if self.allows(each[1])), None)
+
+
+def _mean(terms: list[float], unless_zero: float = 0.0) -> float:
+    return round((sum(terms) + unless_zero) / (len(terms) + bool(unless_zero)), 6)

@@ -29,14 +29,18 @@ def update_in_place(draft: Draft, alloc: Allocation, job: Job, deployment_id: st
 
 def _as_launched(job: Job, group: TaskGroup) -> object:
     """All that a running process cannot take up."""
-    return group.networks, {
-        task.name: (
-            task.driver,
-            task.config,
-            task.env,
-            job.meta | group.meta | task.meta,
-            task.resources,
-            task.lifecycle,
-        )
-        for task in group.tasks
-    }
+    return (
+        group.networks,
+        group.volumes,
+        {
+            task.name: (
+                task.driver,
+                task.config,
+                task.env,
+                job.meta | group.meta | task.meta,
+                task.resources,
+                task.lifecycle,
+            )
+            for task in group.tasks
+        },
+    )

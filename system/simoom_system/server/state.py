@@ -7,7 +7,7 @@ from simoom_system.model.alloc import Allocation
 from simoom_system.model.deployment import Deployment
 from simoom_system.model.evaluation import Evaluation
 from simoom_system.model.job import Job
-from simoom_system.scheduler.fleet import Fleet, size_of
+from simoom_system.scheduler.fleet import Fleet
 
 T = TypeVar("T", Allocation, Evaluation, Deployment)
 VersionKey = tuple[str, int, int]
@@ -79,7 +79,7 @@ class State:
             self.allocs_by_awaited.put(alloc.waits_for, alloc)
         self.live_allocs[alloc.job_id] += (not alloc.terminal) - bool(old and not old.terminal)
         if held := (not alloc.client_terminal) - bool(old and not old.client_terminal):
-            self.fleet.use(alloc.node_id, size_of(alloc.group), held)
+            self.fleet.use(alloc.node_id, alloc.group, held)
 
     def remove_alloc(self, alloc: Allocation) -> None:
         assert alloc.client_terminal

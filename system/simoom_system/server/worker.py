@@ -5,6 +5,7 @@ with its follow-ups and the eval's outcome. After a crash an eval has thus eithe
 """
 
 import asyncio
+from collections.abc import Collection
 
 from msgspec.structs import replace
 
@@ -24,7 +25,13 @@ _REST_SECONDS_PER_ALLOC = 0.0001
 
 
 class Worker:
-    def __init__(self, store: Store, defects: frozenset[Defect]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        defects: frozenset[Defect],
+        preempting: Collection[str] = ("system",),
+    ) -> None:
+        self._preempting = preempting
         self._store = store
         self._defects = defects
         self._broker = Broker(store)
@@ -66,6 +73,8 @@ class Worker:
             now=self._store.now(),
             new_id=self._store.new_id,
             defects=self._defects,
+            preempts=evaluation.type in self._preempting,
+            allocs_on=state.allocs_by_node.of,
         )
 
 

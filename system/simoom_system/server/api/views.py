@@ -37,7 +37,7 @@ def job(value: Job) -> View:
         group["EphemeralDisk"] = {"Sticky": False, "Migrate": False, "SizeMB": 0}
         for task in group["Tasks"]:
             task["Resources"] = _with_disk(task["Resources"])
-    padding = {"Region": "global", "NodePool": "default", "ParentID": "", "StatusDescription": ""}
+    padding = {"Region": "global", "ParentID": "", "StatusDescription": ""}
     return view | padding | _NAMESPACE
 
 

@@ -13,7 +13,7 @@ def group_of(kind="service", **settings):
 
 
 def test_nulls_and_unknown_keys_read_as_absent():
-    nulls = {"Count": None, "Update": {"Canary": None}, "Disconnect": None, "Volumes": {"a": 1}}
+    nulls = {"Count": None, "Update": {"Canary": None}, "Disconnect": None, "Consul": {"a": 1}}
     assert read_job(api_job(job={"Priority": None, "Version": 7}, **nulls)) == read_job(api_job())
 
 

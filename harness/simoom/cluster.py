@@ -11,11 +11,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
-from msgspec.structs import replace
-
 from simoom.checks.claims import rows
 from simoom.engine.session import Session
 from simoom.errors import BadInput
+from simoom.handles import FoundServer, Handles
 from simoom.jobspec import Masks
 from simoom.scenario import steps
 from simoom.scenario.job_reader import read_job_entry
@@ -29,6 +28,7 @@ from simoom_faults.step import Step
 R = TypeVar("R", bound=rows.Row)
 
 _JOB_ENTRY_KEYS = ("vars", "task", "translate")
+_PLAIN_DATA = ("env", "vars", "meta", "attributes")
 
 
 @dataclass(frozen=True)
@@ -61,17 +61,11 @@ class TakenStep:
         return self._step.undo() if isinstance(self._step, Fault) else None
 
 
-class _NodeOfAlloc(str):
-    """A machine's name that replays as `LABEL.node`, wherever the alloc lands next time."""
-
-    row: rows.Run | rows.Alloc
-
-
 class Cluster:
     """Every step is a method of the same name: `cluster.partition("client-1", mode="drop")`.
 
-    A step's ARGUMENT may be positional, and its options are keywords. `for` and `as` are spelt
-    `for_` and `as_`.
+    A step's ARGUMENT may be positional, and its options are keywords. `for`, `as`, `from` and
+    `class` are spelt `for_`, `as_`, `from_` and `class_`.
     """
 
     def __init__(
@@ -86,8 +80,7 @@ class Cluster:
         self._perform = perform
         self._scope = Scope(session.shape, session.jobs)
         self._scope.masks = masks or Masks()
-        self._seen: dict[str, rows.Run | rows.Alloc] = {}
-        self._labels: dict[str, str] = {}
+        self._handles = Handles(session, self._scope)
 
     def __getattr__(self, keyword: str) -> Callable[..., TakenStep]:
         if keyword not in STEPS:
@@ -96,6 +89,21 @@ class Cluster:
 
     def __dir__(self) -> list[str]:
         return sorted({*super().__dir__(), *STEPS})
+
+    @property
+    def servers(self) -> list[str]:
+        return self._session.shape.server_names
+
+    @property
+    def leader(self) -> str:
+        """The server that leads now. With none, it waits for one as `wait` does."""
+        found = self.nodes(leader=True) or self.wait(nodes={"leader": True})
+        return found[0].node
+
+    @property
+    def follower(self) -> str:
+        """The lowest-numbered server that is up and does not lead."""
+        return cast(str, self.wait(nodes={"node": steps.FOLLOWER})[0].node)
 
     def submit(self, job: SubmittedJob | Path | str, **options: Any) -> SubmittedJob:
         """A job file beside the test, HCL or JSON text, or a job submitted before.
@@ -118,15 +126,15 @@ class Cluster:
 
     def wait(self, **query: Any) -> list[Any]:
         """Wait for a precondition, and return what matches."""
-        return self._take(self._read("wait", query))
+        return self._watch("wait", query)
 
     def expect(self, **query: Any) -> list[Any]:
         """Claim that a query comes true, and return what matches."""
-        return self._take(self._read("expect", query))
+        return self._watch("expect", query)
 
     def never(self, **query: Any) -> None:
         """Claim that a query holds at no moment from here on."""
-        self._take(self._read("never", query))
+        self._perform(self._read("never", query))
 
     def runs(self, **filters: Any) -> list[rows.Run]:
         """The real task processes, ended ones too, oldest first."""
@@ -160,35 +168,31 @@ class Cluster:
 
     def _call(self, keyword: str, /, *arguments: Any, **options: Any) -> TakenStep:
         names = list(options_of(STEPS[keyword]))
+        if STEPS[keyword] is steps.AddClient:
+            names.remove("keys")  # They are keywords of their own.
         if len(arguments) > len(names) or options.keys() & names[: len(arguments)]:
             raise TypeError(f"{keyword}() takes {', '.join(names)}, each at most once")
         step = self._read(keyword, dict(zip(names, arguments, strict=False)) | options)
-        self._take(step)
-        return TakenStep(step, self._undo)
+        before = self._handles.last_step
+        self._perform(step)
+        return TakenStep(step, partial(self._undo, self._handles.offices(before)))
 
-    def _undo(self, ending: Step) -> None:
+    def _undo(self, offices: dict[str, FoundServer], ending: Step) -> None:
         """A fixture's `with` block outlasts the run, whose closing has ended everything."""
         if not self._session.is_over:
-            self._take(ending)
+            self._perform(self._handles.pinned(ending, offices))
 
     def _read(self, keyword: str, options: Mapping[str, Any]) -> Step:
         spelt = {name.removesuffix("_"): v for name, v in options.items() if v is not None}
         return read_step({keyword: self._plain(spelt)}, self._scope)
 
-    def _take(self, step: Step) -> list[rows.Row]:
-        return [self._hand_out(row) for row in self._perform(step)]
+    def _watch(self, keyword: str, options: Mapping[str, Any]) -> list[rows.Row]:
+        step = cast(steps.Watch, self._read(keyword, options))
+        return self._handles.hand_out(self._perform(step), step.query)
 
     def _select(self, subject: steps.Subject, filters: Mapping[str, Any], _: type[R]) -> list[R]:
         query = cast(steps.Wait, self._read("wait", {subject: filters})).query
-        return [cast(R, self._hand_out(row)) for row in self._session.select(query)]
-
-    def _hand_out(self, row: rows.Row) -> rows.Row:
-        if not isinstance(row, rows.Run | rows.Alloc):
-            return row
-        self._seen[row.alloc] = row
-        node = _NodeOfAlloc(row.node)
-        node.row = row
-        return replace(row, node=node)
+        return cast(list[R], self._handles.hand_out(self._session.select(query), query))
 
     def _plain(self, value: Any) -> Any:
         """What a file would say in the place of a Python value."""
@@ -197,44 +201,13 @@ class Cluster:
                 return value._label
             case TakenStep():
                 return value._step
-            case rows.Run() | rows.Alloc():
-                return self._label(value)
-            case _NodeOfAlloc():
-                return f"{self._label(value.row)}.node"
-            case str() if value in self._seen:
-                return self._label(self._seen[value])
             case timedelta():
                 return value.total_seconds()
             case Mapping():
                 return {
-                    str(key): self._plain(item) if key not in ("env", "vars") else item
+                    str(key): self._plain(item) if key not in _PLAIN_DATA else item
                     for key, item in value.items()
                 }
             case list() | tuple():
                 return [self._plain(item) for item in value]
-        return value
-
-    def _label(self, row: rows.Run | rows.Alloc) -> str:
-        if row.alloc not in self._labels:
-            label = self._labels[row.alloc] = f"alloc-{len(self._labels) + 1}"
-            self._scope.bind(label)
-            self._scope.bound_by[label] = [{"name": (row.name,)}]
-            row = replace(row, node=str(row.node))
-            self._session.bind(label, row, self._query_for(row))
-        return self._labels[row.alloc]
-
-    def _query_for(self, row: rows.Run | rows.Alloc) -> steps.Query:
-        """The loosest whose oldest match is this alloc, so that it may fit on another seed."""
-        named = {"name": (row.name,)}
-        placed = named | {"node": (row.node,)}
-        select = self._session.select
-        found = cast(list[rows.Alloc], select(steps.Query("allocs", placed)))
-        same = next((alloc for alloc in found if alloc.alloc == row.alloc), None)
-        if same is None:  # The server has collected it.
-            return steps.Query("runs", placed)
-        if len(select(steps.Query("allocs", named))) == 1:
-            return steps.Query("allocs", named)
-        if same is found[0]:
-            return steps.Query("allocs", placed)
-        state = {"status": (same.status,), "desired": (same.desired,)}
-        return steps.Query("allocs", {**placed, **state, "version": (same.version,)})
+        return self._handles.in_a_file(value)

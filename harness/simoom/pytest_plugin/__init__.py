@@ -62,8 +62,8 @@ def pytest_configure(config: pytest.Config) -> None:
 
     config.addinivalue_line(
         "markers",
-        "simoom(clients=2, ...): the `cluster` settings of a scenario, and its title, source, "
-        "known and skip_checks",
+        "simoom(servers=1, clients=2, ...): the `cluster` settings of a scenario, or "
+        "cluster=FILE, and its title, source, known and skip_checks",
     )
     config.pluginmanager.register(VerdictSummary(), "simoom-summary")
     if config.getoption("dist", "no") != "no":

@@ -24,10 +24,11 @@ from simoom.pytest_plugin.cases import scenario_name
 from simoom.pytest_plugin.settings import own_checks, settings_of
 from simoom.pytest_plugin.summary import note_verdict, warnings_shown
 from simoom.report.text import tell, troubles
-from simoom.scenario.cluster_reader import CLUSTER_KEYS
+from simoom.scenario.cluster_reader import CLUSTER_KEYS, cluster_mapping
 from simoom.scenario.model import Scenario
 from simoom.scenario.reader import read_settings
 from simoom.scenario.steps import Query
+from simoom.scenario.value import Value
 from simoom.targets.names import check_target
 from simoom_faults.step import Step
 
@@ -73,7 +74,7 @@ class ChaosTest:
         markers = list(item.iter_markers("simoom"))
         for marker in reversed(markers):
             given |= marker.kwargs
-        cluster = {key: given.pop(key) for key in CLUSTER_KEYS if key in given}
+        keys = {key: given.pop(key) for key in CLUSTER_KEYS if key in given}
         try:
             checks = own_checks(item)
         except BadInput as error:
@@ -81,7 +82,9 @@ class ChaosTest:
         try:
             if any(marker.args for marker in markers):
                 raise BadInput("it takes only keywords, such as clients=3")
-            scenario = read_settings({"cluster": cluster, **given}, checks)
+            cluster = cluster_mapping(Value.of(given.get("cluster", {})), item.path.parent)
+            given["cluster"] = cluster.updated(Value.of(keys), "`cluster`")
+            scenario = read_settings(given, checks)
             defects = settings_of(item.config).options.defects
             check_target(target, defects, scenario.cluster.clients)
         except BadInput as error:

@@ -14,6 +14,7 @@ from simoom.engine.result import RunResult
 from simoom.history.history import History
 from simoom.history.records import Header, JobSubmitted, Remark
 from simoom.printable import printable
+from simoom.report.cluster import leaders_told
 from simoom.report.stored import TIMELINE_FILE
 from simoom.scenario.files import is_scenario_file
 
@@ -163,6 +164,7 @@ def notes(history: History, judgement: Judgement) -> Iterator[str]:
         yield from (f"  {setting}" for setting in settings)
     if idle_jobs := never_ran(history):
         yield f"Never ran: {', '.join(idle_jobs)}"
+    yield from leaders_told(history)
     for message in dict.fromkeys(remark.message for remark in history.of(Remark)):
         yield f"Note: {message}"
     if judgement.verdict == "pass":

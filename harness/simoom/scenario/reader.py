@@ -54,13 +54,11 @@ def read_scenario(path: Path | str, own_checks: Collection[str] = ()) -> Scenari
     return replace(settings, name=name, cluster=cluster, jobs=scope.jobs, steps=steps, path=path)
 
 
-def read_settings(
-    mapping: Mapping[str, object], own_checks: Collection[str] = (), folder: Path = Path()
-) -> Scenario:
-    """A scenario with no name, jobs or steps yet. The path of a cluster file is from `folder`."""
+def read_settings(mapping: Mapping[str, object], own_checks: Collection[str] = ()) -> Scenario:
+    """A scenario with no name, jobs or steps yet, from the other top-level keys."""
     given = Value.of(mapping).options("a scenario", _SETTINGS)
     _check_format(given)
-    return _settings(given, folder, own_checks)
+    return _settings(given, Path(), own_checks)
 
 
 def _check_format(given: dict[str, Value]) -> None:

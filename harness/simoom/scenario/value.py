@@ -82,6 +82,14 @@ class Value:
             raise self.expected(what, "a mapping")
         return self.data
 
+    def updated(self, other: "Value", what: str) -> "Value":
+        """This mapping with the other's entries too, which win."""
+        entries, keys = {}, {}
+        for mapping in (self, other):
+            for name, item in mapping.entries(what).items():
+                entries[name], keys[name] = item, mapping.key(name)
+        return Value(entries, "", self.file, self.line, keys)
+
     def options(
         self, what: str, known: Collection[str], required: Iterable[str] = (), noun: str = "key"
     ) -> "dict[str, Value]":

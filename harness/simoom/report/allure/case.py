@@ -13,6 +13,7 @@ from simoom.checks.known import on_nomad
 from simoom.engine.folder import HISTORY_FILE
 from simoom.printable import printable
 from simoom.report.allure.categories import message_for, violation_message
+from simoom.report.cluster import cluster_told, leaders_told
 from simoom.report.pages import is_web_address
 from simoom.report.stored import (
     TIMELINE_FILE,
@@ -63,7 +64,7 @@ def describe(case: TestResult, run: StoredRun) -> None:
     ]
     if is_web_address(header.source):
         case.links.append(Link(LinkType.LINK, header.source, header.source))
-    if lines := list(_description(summary, case.description)):
+    if lines := list(_description(run, case.description)):
         paragraphs = (f"<p>{escape(printable(line))}</p>" for line in lines)
         case.descriptionHtml = (case.descriptionHtml or "") + "".join(paragraphs)
     if summary.ending != "pass":
@@ -99,11 +100,14 @@ def _checks_of(summary: Summary) -> list[str]:
     return list(dict.fromkeys(violated or aimed_at)) or ["all checks"]
 
 
-def _description(summary: Summary, docstring: str | None) -> Iterator[str]:
-    header = summary.header
+def _description(run: StoredRun, docstring: str | None) -> Iterator[str]:
+    summary, header = run.summary, run.summary.header
     yield from filter(None, [header.title, " ".join((docstring or "").split())])
     if header.source and not is_web_address(header.source):
         yield f"Source: {header.source}"
+    if header.cluster.servers > 1 or header.cluster.described:
+        yield f"Cluster: {cluster_told(header.cluster)}"
+    yield from leaders_told(run.history)
     yield from troubles(summary.judgement)
     if summary.judgement.set_aside:
         yield f"Parts of the jobs were {set_aside_in_short(summary.judgement)}."

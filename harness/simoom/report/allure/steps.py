@@ -1,10 +1,11 @@
 """A run's steps and checks as Allure steps. Their durations are cluster time."""
 
-from allure_commons.model2 import Status, StatusDetails, TestStepResult
+from allure_commons.model2 import Parameter, Status, StatusDetails, TestStepResult
 
 from simoom.history.history import Step
 from simoom.printable import printable
 from simoom.report.allure.categories import violation_message
+from simoom.report.cluster import machines_meant
 from simoom.report.stored import StoredRun
 
 _STATUSES = {"done": Status.PASSED, "failed": Status.FAILED, "unsupported": Status.SKIPPED}
@@ -31,6 +32,10 @@ def _step(step: Step, began_ms: int, ends_at: float) -> TestStepResult:
     ended = step.ended
     return TestStepResult(
         name=printable(step.started.text),
+        parameters=[
+            Parameter(name=option, value=printable(names))
+            for option, names in machines_meant(step.started).items()
+        ],
         status=_STATUSES.get(ended.outcome, Status.BROKEN) if ended else Status.BROKEN,
         statusDetails=StatusDetails(message=ended.message) if ended and ended.message else None,
         start=began_ms + round(1000 * step.started.at),

@@ -8,6 +8,7 @@ and better tooltips.
 from pathlib import Path
 
 from simoom.checks.known import on_nomad
+from simoom.report.cluster import cluster_told, machines_meant
 from simoom.report.pages import write_page
 from simoom.report.stored import TIMELINE_FILE, StoredRun
 from simoom.report.text import notes, troubles
@@ -38,6 +39,8 @@ def write_timeline(run: StoredRun, folder: Path) -> None:
         "timeline.html",
         summary=run.summary,
         header=history.header,
+        cluster=cluster_told(history.header.cluster),
+        machines_meant=machines_meant,
         judgement=judgement,
         violations=told,
         scale=scale,

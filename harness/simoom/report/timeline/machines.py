@@ -3,41 +3,58 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
+from simoom.durations import format_duration
 from simoom.history.history import History
 from simoom.history.machines import Machine
-from simoom.history.records import SERVER, FaultLanded, LinkChanged, NodeChanged
+from simoom.history.records import ClockShifted, DiskChanged, FaultLanded, NodeChanged
+from simoom.history.series import time_of
+from simoom.report.cluster import terms
 from simoom.report.timeline.allocs import alloc_blocks
+from simoom.report.timeline.links import link_troubles
+from simoom.report.timeline.overview import term_bar
 from simoom.report.timeline.shapes import Bar, Block, Lane, Row, pack, period, stretches
 
 # In a larger cluster, the lanes in which nothing went wrong are drawn slim, and last.
 MOST_FULL_LANES = 12
-# These show as a span of the link, the agent or the power. Any other fault gets a mark.
+# These show as a span of a link, the agent, the power, the clock or the disk.
+# Any other fault gets a mark.
 _FAULTS_WITH_SPANS = (
     *("partition", "latency", "throttle", "heal"),
     *("kill_agent", "stop_agent", "start_agent", "restart_agent", "pause", "resume"),
-    *("power_off", "power_on", "reboot"),
+    *("power_off", "power_on", "reboot", "shift_clock", "fill_disk", "free_disk"),
 )
 _LABEL_SHARE = 0.08  # Of the chart's width: about what a fault's label needs.
 _MOST_FAULT_ROWS = 4
 
 
 def machine_lanes(history: History, involved: Collection[str], end: float) -> list[Lane]:
+    servers = history.header.cluster.server_names
     work = alloc_blocks(history, involved, end)
-    work[SERVER] += _scheduler_blocks(history, end)
-    marks = _instant_faults(history)
-    clients = {*history.machines, *work} - {SERVER}
+    marks, standing = _instant_faults(history), _clocks_and_disks(history, end)
+    troubles, leading = link_troubles(history, end), terms(history)
+    clients = {*history.machines, *work}.difference(servers)
     ranked: list[tuple[int, Lane]] = []
-    for name in [SERVER, *sorted(clients, key=lambda name: (len(name), name))]:
+    for name in [*servers, *sorted(clients, key=lambda name: (len(name), name))]:
         machine = history.machine(name)
-        spans = list(_fault_spans(machine, end))
+        spans = [*_fault_spans(machine, end), *standing[name]]
+        shades = [Bar(span.start, span.end, "shade", "") for span in spans]
+        for start, until, label, ways, with_everyone in troubles.get(name, ()):
+            spans.append(_span(name, start, until, end, label, *ways))
+            shades += [Bar(start, until, "shade", "")] if with_everyone else []
         faults = spans + marks[name]
         rows = _fault_rows(faults, end)
+        if led := [term_bar(term, "leader", end) for term in leading if term.leader == name]:
+            rows.append(Row("role", led))
         if machine.nodes:
             rows.append(Row("server says", list(_node_beliefs(machine, end))))
-        shades = [Bar(span.start, span.end, "shade", "") for span in spans]
         lane = Lane([Block(name, rows), *work[name]], shades)
         suspect = any(block.involved for block in lane.blocks)
-        ranked.append((0 if name == SERVER else 1 if suspect else 2 if faults else 3, lane))
+        ranked.append((0 if name in servers else 1 if suspect else 2 if faults else 3, lane))
+    scheduling = _scheduler_blocks(history, end)
+    if len(servers) == 1:
+        ranked[0][1].blocks += scheduling
+    elif scheduling:  # It is the work of whichever server leads.
+        ranked.insert(len(servers), (0, Lane([Block("Scheduler", []), *scheduling])))
     if len(ranked) > MOST_FULL_LANES:
         ranked.sort(key=lambda entry: entry[0])
         for rank, lane in ranked:
@@ -52,36 +69,42 @@ def _fault_rows(faults: list[Bar], end: float) -> list[Row]:
     return [Row("faults", row) for row in pack(faults, with_label, _MOST_FAULT_ROWS)]
 
 
-def _fault_spans(machine: Machine, end: float) -> Iterator[Bar]:
-    def span(start: float, until: float, label: str, more: str | None = None) -> Bar:
-        details = [f"{machine.name}: {label}", period(start, until, end), more]
-        return Bar(start, until, "fault", label, "\n".join(filter(None, details)))
+def _span(name: str, start: float, until: float, end: float, label: str, *more: str | None) -> Bar:
+    details = [f"{name}: {label}", period(start, until, end), *more]
+    return Bar(start, until, "fault", label, "\n".join(filter(None, details)))
 
+
+def _fault_spans(machine: Machine, end: float) -> Iterator[Bar]:
     power_cuts = []
     for on, power, until in stretches(machine.power.changes, lambda power: power.on, end):
         if not on:
             power_cuts.append((power.earliest, power.at))
-            yield span(power.at, until, "power off")
+            yield _span(machine.name, power.at, until, end, "power off")
     for state, agent, until in stretches(machine.agent.changes, lambda agent: agent.state, end):
         with_power = any(first <= agent.at and agent.earliest <= last for first, last in power_cuts)
         if state != "up" and not with_power:
             label = "agent crashed" if agent.crashed else f"agent {state}"
-            yield span(agent.at, until, label, agent.detail)
-    for trouble, link, until in stretches(machine.link.changes, _link_trouble, end):
-        if trouble:
-            yield span(link.at, until, trouble)
+            yield _span(machine.name, agent.at, until, end, label, agent.detail)
 
 
-def _link_trouble(link: LinkChanged) -> str:
-    parts = []
-    if link.cut:
-        one_way = "" if link.direction == "both" else f", {link.direction}"
-        parts.append(f"partition ({link.cut}{one_way})")
-    if link.delay or link.jitter:
-        parts.append(f"latency {link.delay:g}s" + (f" ± {link.jitter:g}s" if link.jitter else ""))
-    if link.rate_kb_per_s is not None:
-        parts.append(f"throttled to {link.rate_kb_per_s} KB/s")
-    return ", ".join(parts)
+def _clocks_and_disks(history: History, end: float) -> dict[str, list[Bar]]:
+    changes: dict[tuple[str, type], list[ClockShifted | DiskChanged]] = defaultdict(list)
+    for record in history.records:
+        if isinstance(record, ClockShifted | DiskChanged):
+            changes[record.node, type(record)].append(record)
+    spans: dict[str, list[Bar]] = defaultdict(list)
+    for (name, _), series in changes.items():
+        for label, first, until in stretches(sorted(series, key=time_of), _clock_or_disk, end):
+            if label:
+                spans[name].append(_span(name, first.at, until, end, label))
+    return spans
+
+
+def _clock_or_disk(change: ClockShifted | DiskChanged) -> str:
+    if isinstance(change, DiskChanged):
+        return "disk full" if change.full else ""
+    way = "ahead" if change.offset > 0 else "behind"
+    return f"clock {format_duration(abs(change.offset))} {way}" if change.offset else ""
 
 
 def _instant_faults(history: History) -> dict[str, list[Bar]]:
@@ -90,7 +113,7 @@ def _instant_faults(history: History) -> dict[str, list[Bar]]:
         if fault.keyword not in _FAULTS_WITH_SPANS:
             runs = history.runs_by_alloc.get(str(fault.options.get("alloc")))
             node = runs[0].node if runs else str(fault.options.get("node"))
-            options = [f"{key}: {value}" for key, value in fault.options.items()]
+            options = [f"{key}: {value}" for key, value in fault.options.items() if value != []]
             details = "\n".join([f"{fault.keyword} (step {fault.step})", f"at {fault.at:.3f}s"])
             details = "\n".join([details, *options])
             marks[node].append(Bar(fault.at, fault.at, "fault", fault.keyword, details))
@@ -106,13 +129,28 @@ def _node_beliefs(machine: Machine, end: float) -> Iterator[Bar]:
             if change.at <= last:
                 when = period(change.at, min(until, last), end)
                 details = f"The server says {machine.name} is {label}\nnode {change.id}\n{when}"
+                details += "".join(f"\n{line}" for line in _offer(change))
                 yield Bar(change.at, min(until, last), f"belief {change.status}", label, details)
 
 
 def _node_belief(node: NodeChanged) -> str:
-    if node.draining:
-        return f"{node.status}, draining"
-    return node.status if node.eligible else f"{node.status}, ineligible"
+    words: list[str] = [node.status]
+    if node.draining or not node.eligible:
+        words.append("draining" if node.draining else "ineligible")
+    attributes = node.offer.attributes if node.offer else {}
+    for key, usual, said in (("datacenter", "dc1", "in"), ("pool", "default", "in the pool")):
+        if (value := attributes.get(f"node.{key}") or usual) != usual:
+            words.append(f"{said} {value}")
+    return ", ".join(words)
+
+
+def _offer(node: NodeChanged) -> Iterator[str]:
+    if offer := node.offer:
+        yield f"{offer.cpu} MHz and {offer.memory} MB for allocs"
+        if node_class := offer.attributes.get("node.class"):
+            yield f"class {node_class}"
+        if offer.host_volumes:
+            yield f"host volumes {', '.join(offer.host_volumes)}"
 
 
 def _scheduler_blocks(history: History, end: float) -> list[Block]:

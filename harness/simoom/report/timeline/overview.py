@@ -1,4 +1,4 @@
-"""The top lane: violations, steps, and how many processes each job had."""
+"""The top lane: violations, steps, who led, and how many processes each job had."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from itertools import accumulate
 from simoom.checks.findings import Violation
 from simoom.history.history import History, Step
 from simoom.history.records import Gap
+from simoom.report.cluster import Term, machines_meant, terms
 from simoom.report.timeline.shapes import Bar, Block, Lane, Row, pack, period
 
 _FLAG_SHARE = 0.12  # Of the chart's width: about what a violation's flag needs.
@@ -31,10 +32,18 @@ def overview_lane(history: History, violations: Sequence[Violation], end: float)
     steps = [_step(step, end) for step in history.steps if step.started.step not in parents]
     rows = pack(steps, lambda bar: (bar.start, bar.end), _MOST_ROWS)
     blocks.append(Block("Steps", [Row("", row) for row in rows]))
+    if leaders := [term_bar(term, term.leader or "no leader", end) for term in terms(history)]:
+        blocks.append(Block("Leader", [Row("", leaders)]))
     blocks += _head_counts(history, end)
     if doubts := [Row("", bars) for of in _GAPS if (bars := _gaps(history, of, end))]:
         blocks.append(Block("In doubt", doubts))
     return Lane(blocks, style="overview")
+
+
+def term_bar(term: Term, label: str, end: float) -> Bar:
+    what = f"{term.leader} leads" if term.leader else "No server leads a majority"
+    style = "term" if term.leader else "term none"
+    return Bar(term.start, term.end, style, label, f"{what}\n{period(term.start, term.end, end)}")
 
 
 def _flag(number: int, violation: Violation, end: float) -> Bar:
@@ -54,6 +63,7 @@ def _step(step: Step, end: float) -> Bar:
     until = ended.at if ended else end
     whose = " (closing)" if started.closing else ""
     lines = [f"Step {started.step}{whose}: {started.text}", period(started.at, until, end)]
+    lines += [f"{option}: {names}" for option, names in machines_meant(started).items()]
     label, style = f"{started.step} {started.text}{whose}", "step"
     if ended is None or ended.outcome != "done":
         outcome = ended.outcome if ended else "unfinished"

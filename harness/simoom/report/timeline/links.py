@@ -1,0 +1,108 @@
+"""The faults on a machine's links. One fault touches many, which are drawn as one bar."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+from simoom.history.history import History
+from simoom.history.records import LinkChanged
+from simoom.history.series import time_of
+from simoom.report.timeline.shapes import stretches
+
+# In containers a step changes its links one after the other.
+_TOGETHER_SECONDS = 1.0
+_FROM_THE_OTHER_END = {"both": "both", "out": "in", "in": "out"}
+
+
+class _Way(NamedTuple):
+    opener: str
+    server: str
+    channel: str
+
+
+class LinkTrouble(NamedTuple):
+    start: float
+    end: float
+    label: str
+    ways: list[str]
+    with_everyone: bool
+
+
+@dataclass
+class _Spell:
+    trouble: str
+    start: float
+    end: float
+    ways: list[_Way]
+
+
+def link_troubles(history: History, end: float) -> dict[str, list[LinkTrouble]]:
+    """By machine. A client's link shows in its lane, and one between servers in both of theirs."""
+    servers = history.header.cluster.server_names
+    changes: dict[str, dict[_Way, list[LinkChanged]]] = defaultdict(lambda: defaultdict(list))
+    for link in sorted(history.of(LinkChanged), key=time_of):
+        for name in (link.node, link.server) if link.node in servers else (link.node,):
+            changes[name][_Way(link.node, link.server, link.channel)].append(link)
+    return {
+        name: [_told(spell, name, servers) for spell in _spells(name, of_ways, end)]
+        for name, of_ways in changes.items()
+    }
+
+
+def _spells(name: str, changes: dict[_Way, list[LinkChanged]], end: float) -> list[_Spell]:
+    single = [
+        _Spell(trouble, link.at, until, [way])
+        for way, links in changes.items()
+        for trouble, link, until in stretches(links, partial(_trouble, seen_from=name), end)
+        if trouble
+    ]
+    spells: list[_Spell] = []
+    for one in sorted(single, key=lambda spell: spell.start):
+        if same := next(_alike(one, spells), None):
+            same.ways += one.ways
+            same.end = max(same.end, one.end)
+        else:
+            spells.append(one)
+    return spells
+
+
+def _alike(one: _Spell, earlier: list[_Spell]) -> Iterator[_Spell]:
+    for other in reversed(earlier):
+        if one.start - other.start > _TOGETHER_SECONDS:
+            return
+        at_once = one.start <= other.end and abs(one.end - other.end) <= _TOGETHER_SECONDS
+        if at_once and one.trouble == other.trouble and one.ways[0] not in other.ways:
+            yield other
+
+
+def _trouble(link: LinkChanged, seen_from: str) -> str:
+    parts = []
+    if link.cut:
+        own = link.direction if link.node == seen_from else _FROM_THE_OTHER_END[link.direction]
+        parts.append(f"partition ({link.cut}{'' if own == 'both' else f', {own}'})")
+    if link.delay or link.jitter:
+        parts.append(f"latency {link.delay:g}s" + (f" ± {link.jitter:g}s" if link.jitter else ""))
+    if link.rate_kb_per_s is not None:
+        parts.append(f"throttled to {link.rate_kb_per_s} KB/s")
+    return ", ".join(parts)
+
+
+def _told(spell: _Spell, name: str, servers: Collection[str]) -> LinkTrouble:
+    ways = sorted(spell.ways)
+    peers = sorted({way.server if way.opener == name else way.opener for way in ways})
+    with_everyone = {*peers, name}.issuperset(servers)
+    words = [spell.trouble if with_everyone else f"{spell.trouble} from {', '.join(peers)}"]
+    if name in servers:
+        if len(channels := {way.channel for way in ways}) == 1:
+            words.append(f"{channels.pop()} only")
+        openers = {way.opener for way in ways}
+        if openers == {name}:
+            words.append("connections that it opens")
+        elif name not in openers:
+            words.append("connections opened to it")
+    listed = [f"{way.opener} → {way.server} ({way.channel})" for way in ways]
+    return LinkTrouble(
+        spell.start, spell.end, ", ".join(words), listed if len(servers) > 1 else [], with_everyone
+    )

@@ -42,6 +42,24 @@ def test_it_takes_a_scenario_that_simoom_saved():
 
 
 @pytest.mark.parametrize(
+    "cluster", ["prod.yaml", "{servers: 3, clients: {db: , web: {count: 2, meta: {rack: 1}}}}"]
+)
+def test_both_take_a_described_cluster(tmp_path, cluster):
+    steps = """\
+        - partition: {node: leader, from: [db]}
+        - shift_clock: {node: db, by: -1h}
+        - add_client: {name: extra, pool: gpu}
+        - start_agent: {node: db, set: {host_volumes: [data]}}
+    """
+    (tmp_path / "prod.yaml").write_text("clients: {db: }")
+    path = tmp_path / "described.chaos.yaml"
+    path.write_text(scenario_text(steps, cluster=cluster))
+
+    assert len(read_scenario(path).steps) == 4
+    assert complaints(read_document(path).plain()) == []
+
+
+@pytest.mark.parametrize(
     ("steps", "parts"),
     [
         ("- submitt: web", {}),
@@ -55,6 +73,13 @@ def test_it_takes_a_scenario_that_simoom_saved():
         ("- never: {runs: {}, within: 1s}", {}),
         ("- together: [[{repeat: {times: 2, steps: [setle]}}]]", {}),
         ("- settle", {"cluster": "{clients: 0}"}),
+        ("- settle", {"cluster": "{servers: 2}"}),
+        ("- settle", {"cluster": "{clients: {db: {rack: r1}}}"}),
+        ("- settle", {"cluster": "{clients: {db: {count: 0}}}"}),
+        ("- partition: {node: client-1, from_: leader}", {}),
+        ("- add_client: {name: db, keys: {}}", {}),
+        ("- start_agent: {node: client-1, set: {count: 2}}", {}),
+        ("- shift_clock: {node: leader, by: 2d}", {}),
         ("- settle", {"task": "{exit_code: 256}"}),
         ("- settle", {"rest": "known: [{violates: no-leaks}]"}),
         ("- settle", {"rest": "titel: a slip"}),

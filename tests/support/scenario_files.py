@@ -1,11 +1,13 @@
 """Small scenario files for tests."""
 
 import textwrap
+from dataclasses import replace
 
 import pytest
 
 from simoom.errors import BadInput
 from simoom.scenario.reader import read_scenario
+from simoom.scenario.writer import write_scenario
 
 # Eight lines, so that a scenario's first step is on line 10.
 JOBS = """\
@@ -34,6 +36,11 @@ def save(folder, content, name="test.chaos.yaml"):
 
 def read(folder, *steps, more=""):
     return read_scenario(save(folder, scenario_text(*steps, more=more)))
+
+
+def read_back(scenario, folder):
+    path = save(folder, write_scenario(scenario), "elsewhere/written.chaos.yaml")
+    return replace(read_scenario(path), name=scenario.name, path=scenario.path)
 
 
 def refusal(folder, content):

@@ -24,9 +24,21 @@ RICH = scenario_text(
     "\n    vars: {}\n    translate: false\nsteps:\n",
     1,
 )
+SEVERAL = scenario_text(
+    "wait: {nodes: {leader: true}, as: it}",
+    "partition: {node: it.node, from: [follower, web-1], only: rpc, opened_by: peer}",
+    "submit: {job: web, via: leader}",
+    "add_client: {name: extra, pool: p, reserved: {cpu: 1}}",
+    "start_agent: {node: extra, set: {meta: {a: b}, cpu: 2}}",
+    "shift_clock: {node: leader, by: -1h}",
+    "never: {runs: {datacenter: east, pool: default, node: db}}",
+    "heal: {node: db, from: leader}",
+    more="cluster: {servers: 3, clients: {web: {count: 2}, db: {datacenter: east, drivers: [a]}}}",
+)
 VALUES = [
     *("null", "true", "-1", "0", "1e999", ".nan", "9" * 400, "''", "[]", "{}", "[[]]", "{a: b}"),
     *("[null]", "{a: {b: []}}", '"\\0"', '"\\ud800"', "web", "client-1", "it.node", ".node"),
+    *("leader", "follower", "server-1", "name", "node", "from", "set", "count"),
     *("file", "spec", "steps", "times", "forever", "&a 1", "*a", "<<", "!x 1", "!%ff 1", "é"),
 ]
 TOKEN = re.compile(r"[\w.-]+|\{[^{}\n]*\}|\[[^][\n]*\]")
@@ -54,7 +66,7 @@ def test_a_mangled_scenario_is_read_or_refused(tmp_path, seed):
     originals = [path.read_text() for path in catalog().values()]
     outcomes = set()
     for _ in range(150):
-        text = RICH if rng.random() < 0.7 else rng.choice(originals)
+        text = rng.choice((RICH, SEVERAL)) if rng.random() < 0.8 else rng.choice(originals)
         for _ in range(rng.randint(1, 2)):
             text = mutate(text, rng)
         path = save(tmp_path, text)

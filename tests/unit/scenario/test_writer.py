@@ -10,7 +10,7 @@ from simoom.scenario.registry import STEPS
 from simoom.scenario.steps import Query, Sleep, Wait
 from simoom.scenario.walk import walk
 from simoom.scenario.writer import step_text, write_scenario
-from support.scenario_files import read, save
+from support.scenario_files import read, read_back, save
 
 EVERY_STEP = [
     "submit: web",
@@ -65,11 +65,6 @@ EVERY_STEP = [
     "together: [heal, [{sleep: 1s}, {together: [settle, heal]}]]",
     "repeat: {times: 2, steps: [{repeat: {times: 3, steps: [heal]}}, settle]}",
 ]
-
-
-def read_back(scenario, folder):
-    path = save(folder, write_scenario(scenario), "elsewhere/written.chaos.yaml")
-    return replace(read_scenario(path), name=scenario.name, path=scenario.path)
 
 
 def test_each_step_is_told_as_a_user_would_write_it(tmp_path):

@@ -1,10 +1,11 @@
-"""What an agent and the server say to each other: one MessagePack `Call` or `Answer` a message.
+"""What is said to a server, and by it: one MessagePack `Call` or `Answer` a message.
 
 Answers may come in any order, and a call may arrive long after its sender gave up on it.
 """
 
 from msgspec import Struct, msgpack
 
+from simoom_system.host.interface import HttpRequest
 from simoom_system.model.alloc import Allocation, ClientStatus, TaskState
 
 
@@ -87,13 +88,14 @@ class Report(Message, frozen=True):
     """Answered by `Accepted`, or by `Refused` while the node is down or disconnected."""
 
     node_id: str
-    # Rises with each report of one agent life, and `life` with each life (it is the start time),
-    # so that a report held up on a stalled link cannot overwrite a newer one.
+    # Rises with each report of one agent life, and `life` with each life of one boot (its start on
+    # the monotonic clock), so that a report held up on a link cannot overwrite a newer one.
     life: float
     sequence: int
     updates: list[AllocUpdate]
     # Set when `updates` covers every alloc that the list with this index held as non-terminal.
     synced_index: int | None = None
+    boot_id: str = ""
 
 
 class Accepted(Message, frozen=True):
@@ -109,13 +111,25 @@ class UnknownNode(Message, frozen=True):
     """The answer to a `Heartbeat`, `Pull` or `Report` of a node that must register first."""
 
 
+class Forward(Message, frozen=True):
+    """From follower to leader. Answered by `Forwarded`, or by `Refused` if nothing was done."""
+
+    request: HttpRequest
+
+
+class Forwarded(Message, frozen=True):
+    status: int
+    body: bytes
+    headers: dict[str, str]
+
+
 Request = Register | Heartbeat | Pull | Fetch | Report
-Reply = Lease | AllocList | Fetched | Accepted | Refused | UnknownNode
+Reply = Lease | AllocList | Fetched | Accepted | Refused | UnknownNode | Forwarded
 
 
 class Call(Struct, frozen=True, array_like=True):
     number: int
-    request: Request
+    request: Request | Forward
 
 
 class Answer(Struct, frozen=True, array_like=True):

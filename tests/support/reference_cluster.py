@@ -2,7 +2,7 @@
 
 import json
 
-from simoom.history.records import RunEnded, RunStarted
+from simoom.history.records import LeaderChanged, RunEnded, RunStarted
 from simoom_system.agent.main import run_agent
 from simoom_system.server.main import run_server
 from support.bench import api_job
@@ -19,9 +19,20 @@ class ReferenceCluster(Sim):
         super().__exit__(*error)
         assert crashes == []
 
-    def call(self, method, path, body=None, **query):
+    @property
+    def leader(self):
+        """Of several servers."""
+        return next((change.leader for change in reversed(self.recorded(LeaderChanged))), None)
+
+    @property
+    def followers(self):
+        machines = self.target.machines.items()
+        return [name for name, machine in machines if machine.is_server and name != self.leader]
+
+    def call(self, method, path, body=None, *, via=None, **query):
         parameters = {name: [str(value)] for name, value in query.items()}
-        return self.request(method, f"/v1/{path}", parameters, json.dumps(body).encode())
+        encoded, server = json.dumps(body).encode(), via or self.leader or "server-1"
+        return self.request(method, f"/v1/{path}", parameters, encoded, machine=server)
 
     def succeed(self, method, path, body=None, **query):
         reply = self.call(method, path, body, **query)

@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from simoom_system import wire
 from simoom_system.agent.link import Link
@@ -19,11 +19,12 @@ class Heartbeats:
     def __init__(
         self,
         host: Host,
+        servers: Sequence[str],
         registration: wire.Register,
         on_lease: Callable[[wire.Lease, float], None],
     ) -> None:
         """`on_lease` is given each lease, and when its heartbeat was sent."""
-        self.link = Link(host, self.beat, self._answered)
+        self.link = Link(host, servers, self.beat, self._answered)
         self.registered = asyncio.Event()
         self._now = asyncio.get_running_loop().time
         self._registration = registration

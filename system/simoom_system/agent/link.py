@@ -1,13 +1,17 @@
-"""Calls to the server, over a link that may be cut, slow or silent.
+"""Calls to the servers, over links that may be cut, slow or silent.
 
 A silent connection may be dead, or only slow, and no time-out tells which: a short one never lets
 a slow answer through, and a long one is late to notice a heal. So silence makes the agent dial
 again and repeat its open calls, while it goes on listening to the old connection. The first answer
 wins. Every request is safe to repeat.
+
+With several servers, each dial goes to the next. The leader waits only a short grace for a late
+heartbeat, so the agent is quick to try each server once. If none answers, the fault is not one
+server's, and it slows to the pace that it has with one.
 """
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from msgspec import DecodeError
 
@@ -17,6 +21,8 @@ from simoom_system.host.interface import Connection, Host
 
 SILENCE_SECONDS = 4.0
 _REDIAL_SECONDS = 0.5
+# For a heartbeat's answer while a server is untried. More, if the last answer was slow.
+_LEAST_PATIENCE_SECONDS = 0.3
 # At one for each silence, this gives an answer about a minute to arrive.
 _MAX_OLD_CONNECTIONS = 15
 
@@ -24,8 +30,11 @@ _MAX_OLD_CONNECTIONS = 15
 class _Line:
     """One connection, and its receiver."""
 
-    def __init__(self, link: "Link") -> None:
+    def __init__(self, link: "Link", server: str) -> None:
         self._link = link
+        self.server = server
+        self.has_answered = False
+        self.last_number = 0  # Of the calls made before it was given up on.
         self.connection: Connection | None = None
         self.is_closed = False
 
@@ -51,6 +60,7 @@ class Link:
     def __init__(
         self,
         host: Host,
+        servers: Sequence[str],
         on_connect: Callable[[], None],
         on_beat_answer: Callable[[wire.Reply, float], None],
     ) -> None:
@@ -65,6 +75,12 @@ class Link:
         self._beats_sent_at: dict[int, float] = {}
         self._silent_since: float | None = None
         self._redial = Alarm(self.dial)
+        self._servers = servers
+        self._turn = host.random("servers").randrange(len(servers)) if len(servers) > 1 else 0
+        self._untried = len(servers) - 1  # Since the last answer.
+        self._patience = _LEAST_PATIENCE_SECONDS
+        self._impatience = Alarm(self._give_up)
+        self._now = asyncio.get_running_loop().time
 
     def dial(self) -> None:
         self._host.spawn(self._dial())
@@ -87,8 +103,10 @@ class Link:
             return
         if self._silent_since is None:
             self._silent_since = now
+            if self._untried:
+                self._impatience.set(self._patience)
         elif now - self._silent_since >= SILENCE_SECONDS:
-            self._give_up_on(self._line)
+            self._give_up()
             return
         self._number += 1
         self._beats_sent_at[self._number] = now
@@ -96,10 +114,16 @@ class Link:
 
     def answered(self, line: _Line, answer: wire.Answer) -> None:
         self._silent_since = None
+        self._impatience.cancel()
+        self._untried = len(self._servers) - 1
+        line.has_answered = True
+        sent_at = self._beats_sent_at.pop(answer.number, None)
         if self._old_lines and line is self._line:
             self._close_old_lines()
-        sent_at = self._beats_sent_at.pop(answer.number, None)
+        elif self._line and not self._line.has_answered and line.server != self._line.server:
+            self._go_back_to(line, self._line)
         if sent_at is not None:
+            self._patience = max(_LEAST_PATIENCE_SECONDS, 1.5 * (self._now() - sent_at))
             self._on_beat_answer(answer.reply, sent_at)
         elif (call := self._calls.get(answer.number)) and not call[1].done():
             call[1].set_result(answer.reply)
@@ -107,7 +131,8 @@ class Link:
     def lost(self, line: _Line) -> None:
         if line is self._line:
             self._line = None
-            self._redial.set(_REDIAL_SECONDS)
+            self._impatience.cancel()
+            self._dial_again()
         elif line in self._old_lines:
             self._old_lines.remove(line)
         if self._line is None and not self._old_lines:
@@ -117,12 +142,35 @@ class Link:
         if self._line is not None and self._line.connection is not None:
             self._line.connection.send(message)
 
-    def _give_up_on(self, line: _Line) -> None:
-        self._line = None
+    def _give_up(self) -> None:
+        assert self._line is not None
+        self._impatience.cancel()
+        self._set_aside(self._line)
+        self._move_on()
+        self.dial()
+
+    def _set_aside(self, line: _Line) -> None:
+        self._line, line.last_number = None, self._number
         self._old_lines.append(line)
         if len(self._old_lines) > _MAX_OLD_CONNECTIONS:
             self._old_lines.pop(0).close()
-        self.dial()
+
+    def _dial_again(self) -> None:
+        self._redial.set(0 if self._untried else _REDIAL_SECONDS)
+        self._move_on()
+
+    def _move_on(self) -> None:
+        self._turn = (self._turn + 1) % len(self._servers)
+        self._untried = max(0, self._untried - 1)
+
+    def _go_back_to(self, line: _Line, silent: _Line) -> None:
+        """That server was only slow, and the present one may be out of reach."""
+        self._old_lines.remove(line)
+        self._set_aside(silent)
+        self._line, self._turn = line, self._servers.index(line.server)
+        for number, (message, _) in self._calls.items():
+            if number > line.last_number:
+                self._send(message)
 
     def _close_old_lines(self) -> None:
         if any(number < self._first_number_of_line for number in self._calls):
@@ -137,14 +185,14 @@ class Link:
         }
 
     async def _dial(self) -> None:
-        line = _Line(self)
+        line = _Line(self, self._servers[self._turn])
         try:
             async with asyncio.timeout(SILENCE_SECONDS):
-                line.connection = await self._host.network.connect(line, "server-1")
+                line.connection = await self._host.network.connect(line, line.server)
         except (ConnectionError, TimeoutError):
             line.is_closed = True
         if line.is_closed:
-            self._redial.set(_REDIAL_SECONDS)
+            self._dial_again()
             return
         self._line = line
         self._first_number_of_line = self._number + 1

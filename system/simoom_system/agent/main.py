@@ -33,7 +33,7 @@ async def run_agent(host: Host, config: AgentConfig) -> None:
         else:
             puller.sync()
 
-    heartbeats = Heartbeats(host, registration(node_id, config), on_lease)
+    heartbeats = Heartbeats(host, config.servers, registration(node_id, config), on_lease)
     heartbeat_stop = HeartbeatStop(config, heartbeats.beat_at_least_every)
     survivors = Survivors(host, config, backlog, heartbeat_stop, lambda: allocs.wake_all())
     database = StateDatabase(host, backlog, node_id, state)

@@ -26,7 +26,8 @@ class Reporter:
         self._heartbeats = heartbeats
         self._on_accepted = on_accepted
         self._on_good_contact = on_good_contact
-        self._life = host.now()
+        self._boot_id = host.processes.boot_id
+        self._life = monotonic()
         self._sequence = 0
         self._latest: dict[str, wire.AllocUpdate] = {}
         self._unaccepted: dict[str, wire.AllocUpdate] = {}
@@ -77,7 +78,9 @@ class Reporter:
         updates = list(self._unaccepted.values())
         synced_index, self._synced_index = self._synced_index, None
         self._sequence += 1
-        report = wire.Report(self._node_id, self._life, self._sequence, updates, synced_index)
+        report = wire.Report(
+            self._node_id, self._life, self._sequence, updates, synced_index, self._boot_id
+        )
         sent_at = monotonic()
         reply = await self._heartbeats.link.call(report)
         # If a sync was refused, the node has missed again and the next lease asks for another.

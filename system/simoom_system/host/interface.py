@@ -13,6 +13,8 @@ from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
+from simoom_system.host.log import Log
+
 CrashPoint = Literal["after-state-write", "after-task-start", "after-task-exit"]
 
 
@@ -84,7 +86,7 @@ class Network(Protocol):
         """Dial a server. Raises `ConnectionError`; a silent link may connect and say nothing."""
 
     async def listen(self, accept: Callable[[Connection], Receiver]) -> None:
-        """Start accepting agents' connections."""
+        """Start accepting connections from agents and other servers."""
 
     async def serve_http(self, handler: HttpHandler) -> None:
         """Start answering on this machine's API port."""
@@ -145,6 +147,14 @@ class Host(Protocol):
 
     @property
     def processes(self) -> Processes: ...
+
+    @property
+    def shared_log(self) -> Log | None:
+        """None unless this is one of several servers."""
+
+    @property
+    def monotonic_clock_id(self) -> str:
+        """The loops of two lives with the same ID, which has no space, tell the same time."""
 
     def now(self) -> float:
         """Seconds since the Unix epoch."""

@@ -18,6 +18,8 @@ from simoom_system.host.linux import LinuxProcesses
 
 
 class RealHost:
+    shared_log = None
+
     def __init__(self, data_dir: Path, network: Network, crash_file: Path | None = None) -> None:
         self.disk = FileDisk(data_dir.resolve())
         self.network = network
@@ -43,6 +45,10 @@ class RealHost:
             loop.add_signal_handler(stop_signal, main.cancel)
         await asyncio.wait([main, crashed], return_when=asyncio.FIRST_COMPLETED)
         return 1 if crashed.done() else 0
+
+    @property
+    def monotonic_clock_id(self) -> str:
+        return self.processes.boot_id
 
     def now(self) -> float:
         return time.time()

@@ -1,6 +1,6 @@
 """Which eval runs next: one at a time for each job, by priority and then by age.
 
-The queues are only in memory, and are rebuilt from the stored evals at each start.
+The queues are only in memory, and are rebuilt from the stored evals in each term.
 """
 
 import asyncio
@@ -9,7 +9,6 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from simoom_system.alarm import Reminder
 from simoom_system.model.base import MINUTE, from_datetime
 from simoom_system.model.evaluation import Evaluation
 from simoom_system.server.store import Store
@@ -25,8 +24,8 @@ class Broker:
         self._has_ready = asyncio.Event()
         # Each job that has an eval ready or running, and the evals queued behind that one.
         self._behind: dict[str, dict[str, None]] = {}
-        self._delayed: list[tuple[int, int, str]] = []
-        self._reminder = Reminder(store.now, self._release_due)
+        self._delayed: list[tuple[int, int, str]] = []  # By the monotonic clock.
+        self._reminder = store.reminder(self._release_due)
         store.observe(self._written)
         for evaluation in self._state.evals.values():
             self._admit(evaluation)
@@ -37,10 +36,12 @@ class Broker:
         while not self._ready:
             self._has_ready.clear()
             await self._has_ready.wait()
+        self._store.keep_time()
         return self._state.evals[heapq.heappop(self._ready)[-1]]
 
     def done(self, job_id: str) -> None:
         """Every eval reconciles the whole job, so of those that have queued up one is enough."""
+        self._store.keep_time()
         known = (self._state.evals.get(eval_id) for eval_id in self._behind.pop(job_id))
         queued = [each for each in known if each and not each.finished]
         if not queued:
@@ -79,11 +80,12 @@ class Broker:
             self._has_ready.set()
 
     def _delay(self, evaluation: Evaluation, until: int) -> None:
+        until = self._store.clock.to_monotonic(until)
         heapq.heappush(self._delayed, (until, next(self._order), evaluation.id))
         self._reminder.ring_by(until)
 
     def _release_due(self) -> None:
-        now = self._store.now()
+        now = self._store.clock.monotonic()
         while self._delayed and self._delayed[0][0] <= now:
             evaluation = self._state.evals.get(heapq.heappop(self._delayed)[-1])
             if evaluation and not evaluation.finished:

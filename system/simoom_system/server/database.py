@@ -1,9 +1,17 @@
 """The server's state on disk: one row of JSON for each object, in the form that events carry."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Sequence
+
+from simoom_system.host.log import FIRST_INDEX, Entry
 
 FORMAT = 1
+
+_PUT = (
+    "INSERT INTO objects VALUES (?, ?, ?)"
+    " ON CONFLICT (kind, key) DO UPDATE SET body = excluded.body"
+)
+_REMOVE = "DELETE FROM objects WHERE kind = ? AND key = ?"
 
 
 class NewerFormat(Exception):
@@ -32,16 +40,20 @@ class Database:
         return [body for (body,) in self._connection.execute(query, (kind,))]
 
     def index(self) -> int:
-        return max(map(int, self.read("Index")), default=1)
+        return max(map(int, self.read("Index")), default=FIRST_INDEX)
 
-    def commit(
-        self, index: int, rows: Iterable[tuple[str, str, bytes]], removed: list[tuple[str, str]]
-    ) -> None:
-        self._connection.executemany(
-            "INSERT INTO objects VALUES (?, ?, ?)"
-            " ON CONFLICT (kind, key) DO UPDATE SET body = excluded.body",
-            [("Index", "", b"%d" % index), *rows],
-        )
-        if removed:
-            self._connection.executemany("DELETE FROM objects WHERE kind = ? AND key = ?", removed)
-        self._connection.commit()
+    def commit(self, entries: Sequence[Entry]) -> None:
+        """All of them or, with `sqlite3.OperationalError`, none."""
+        try:
+            rows = [("Index", "", b"%d" % entries[-1].index)]
+            for entry in entries:
+                rows += entry.rows
+                if entry.removed:
+                    self._connection.executemany(_PUT, rows)
+                    self._connection.executemany(_REMOVE, entry.removed)
+                    rows = []
+            self._connection.executemany(_PUT, rows)
+            self._connection.commit()
+        except sqlite3.OperationalError:
+            self._connection.rollback()
+            raise

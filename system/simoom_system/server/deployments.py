@@ -38,8 +38,8 @@ class DeploymentWatcher:
         key = deployment.id
         if deployment.status == "running":
             if key not in self._reminders:
-                self._reminders[key] = Reminder(self._store.now, lambda: self._review(key))
-            self._reminders[key].ring_by(self._store.now())
+                self._reminders[key] = self._store.reminder(lambda: self._review(key))
+            self._reminders[key].ring_by(self._store.clock.monotonic())
         elif key in self._reminders:
             self._reminders.pop(key).cancel()
 
@@ -70,7 +70,8 @@ class DeploymentWatcher:
             with self._store.write("DeploymentPromotion") as write:
                 promote(write, deployment, unpromoted)
         elif deadlines:
-            self._reminders[deployment_id].ring_by(min(deadlines.values()))
+            first = self._store.clock.to_monotonic(min(deadlines.values()))
+            self._reminders[deployment_id].ring_by(first)
 
 
 def why_not_promotable(state: State, deployment: Deployment, groups: Sequence[str]) -> str | None:

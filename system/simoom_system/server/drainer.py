@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 
-from simoom_system.alarm import Reminder
 from simoom_system.model.alloc import Allocation
 from simoom_system.model.base import SECOND, from_datetime
 from simoom_system.model.node import DrainStrategy, Node
@@ -21,17 +20,17 @@ class Drainer:
         self._draining = {
             node.id: None for node in self._state.nodes.values() if node.drain_strategy
         }
-        self._reminder = Reminder(store.now, self._review)
+        self._reminder = store.reminder(self._review)
         store.observe(self._written)
         if self._draining:
-            self._reminder.ring_by(store.now())
+            self._reminder.ring_by(store.clock.monotonic())
 
     def _written(self, write: Write) -> None:
         for node_id in write.nodes:
             if self._state.nodes[node_id].drain_strategy:
                 self._draining[node_id] = None
         if self._draining and (write.nodes or write.allocs):
-            self._reminder.ring_by(write.now + _REVIEW_DELAY)
+            self._reminder.ring_by(self._store.clock.monotonic() + _REVIEW_DELAY)
 
     def _review(self) -> None:
         budgets = _Budgets(self._state)
@@ -70,7 +69,7 @@ class Drainer:
             write.put_node(replace(node, drain_strategy=None))
             return unmarked
         if deadline is not None:
-            self._reminder.ring_by(deadline)
+            self._reminder.ring_by(self._store.clock.to_monotonic(deadline))
         return [a for a in unmarked if a.spec.type == "service" and not a.away and budgets.spend(a)]
 
 

@@ -2,23 +2,18 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import suppress
 
-from msgspec import Raw, Struct, json
+from msgspec import Raw, json
+
+from simoom_system.host.log import Entry, Event
 
 BUFFERED_WRITES = 20_000
 _KEEPALIVE_SECONDS = 30.0
 
 
-class Event(Struct, frozen=True):
-    topic: str
-    type: str
-    key: str
-    body: bytes
-
-
-Batch = tuple[int, list[Event]]
+Batch = tuple[int, Sequence[Event]]
 Topics = Mapping[str, Sequence[str]]  # The keys wanted of each topic. Either may be `*`.
 
 
@@ -29,7 +24,9 @@ class EventLog:
         self._indexes: dict[str, int] = {}
         self._queries: dict[asyncio.Event, Sequence[str]] = {}
 
-    def publish(self, index: int, events: list[Event], silent_topics: Iterable[str]) -> None:
+    def publish(self, entry: Entry) -> None:
+        index, events = entry.index, entry.events
+        silent_topics = (topic for topic, _ in entry.removed)
         touched = dict.fromkeys([*silent_topics, *(event.topic for event in events)], index)
         self._indexes |= touched
         for changed, topics in self._queries.items():

@@ -1,7 +1,7 @@
 """Leases, and the node states that follow from keeping or missing them.
 
 A heartbeat of a ready node only moves a deadline in memory. The node's reminder is left to ring at
-the old one, and is set again from there.
+the old one, and is set again from there. Deadlines are on the monotonic clock.
 """
 
 from functools import partial
@@ -25,6 +25,7 @@ class Heartbeats:
     def __init__(self, store: Store, config: ServerConfig, random: Random) -> None:
         self._store = store
         self._nodes = store.state.nodes
+        self._now = store.clock.monotonic
         self._config = config
         self._random = random
         self._deadlines: dict[str, int] = {}
@@ -77,20 +78,20 @@ class Heartbeats:
         return ttl
 
     def _expect(self, node_id: str, within_seconds: float) -> None:
-        deadline = self._deadlines[node_id] = self._store.now() + nanoseconds(within_seconds)
+        deadline = self._deadlines[node_id] = self._now() + nanoseconds(within_seconds)
         if node_id not in self._reminders:
-            self._reminders[node_id] = Reminder(self._store.now, partial(self._check, node_id))
+            self._reminders[node_id] = self._store.reminder(partial(self._check, node_id))
         self._reminders[node_id].ring_by(deadline)
 
     def _check(self, node_id: str) -> None:
-        now, reminder = self._store.now(), self._reminders[node_id]
+        now, reminder = self._now(), self._reminders[node_id]
         if now < self._deadlines[node_id]:
             reminder.ring_by(self._deadlines[node_id])
         elif now - reminder.moment > SECOND:
             # The server itself was frozen, and the heartbeat may be lying unread.
             self._grant(node_id)
         else:
-            self._missed(self._nodes[node_id], now)
+            self._missed(self._nodes[node_id], self._store.now())
 
     def _missed(self, node: Node, now: int) -> None:
         allocs = self._store.state.allocs_by_node.of(node.id)

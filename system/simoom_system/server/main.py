@@ -1,41 +1,30 @@
-"""Starting the server. Each part picks its work up again from the stored state."""
+"""Starting a server."""
 
-from simoom_system.config import ServerConfig
+import asyncio
+
+from simoom_system.config import SERVER_DATABASE, ServerConfig
 from simoom_system.host.interface import Host
+from simoom_system.server.api.forwarding import Forwarder
 from simoom_system.server.api.router import Router
-from simoom_system.server.collector import collect_periodically
-from simoom_system.server.deployments import DeploymentWatcher
-from simoom_system.server.drainer import Drainer
-from simoom_system.server.heartbeats import Heartbeats
-from simoom_system.server.rpc import AgentService
-from simoom_system.server.store import Store
-from simoom_system.server.worker import Worker
-from simoom_system.server.write import Write
+from simoom_system.server.database import Database
+from simoom_system.server.lone_log import LoneLog
+from simoom_system.server.member import Member
+from simoom_system.server.replica import Replica, start_afresh
+from simoom_system.server.sessions import Sessions
 
 
 async def run_server(host: Host, config: ServerConfig) -> None:
-    store = Store(host)
-    host.log(f"{config.name} starts at index {store.state.index}")
-    store.observe(lambda write: _log_decisions(host, write))
-    worker = Worker(store, config.defects)
-    agents = AgentService(store, Heartbeats(store, config, host.random("heartbeats")))
-    DeploymentWatcher(store)
-    Drainer(store)
-    host.spawn(worker.run())
-    await host.network.listen(agents.accept)
-    await host.network.serve_http(Router(store, config).handle)
-    await collect_periodically(store)
-
-
-def _log_decisions(host: Host, write: Write) -> None:
-    """Only what the server decided: the event stream has the rest."""
-    for node_id, old_node in write.nodes.items():
-        node = write.state.nodes[node_id]
-        if old_node is None or old_node.status != node.status:
-            host.log(f"node {node.name} is {node.status}")
-    for alloc_id, old in write.allocs.items():
-        alloc = write.state.allocs[alloc_id]
-        if old is None:
-            host.log(f"placed {alloc.name} {alloc.id[:8]} on {alloc.node_name}")
-        elif old.desired_status != alloc.desired_status:
-            host.log(f"stopping {alloc.name} {alloc.id[:8]}: {alloc.desired_description}")
+    log = host.shared_log or LoneLog(config.name)
+    if log.was_damaged() or not host.disk.exists(SERVER_DATABASE):
+        database = await start_afresh(host)
+    else:
+        database = Database(host.disk.open_database(SERVER_DATABASE))
+    replica = Replica(host, database)
+    host.log(f"{config.name} starts at index {replica.index}")
+    member = Member(host, config, replica, log)
+    for entry in log.join(member):
+        replica.events.publish(entry)
+    router = Router(member, Forwarder(host, member))
+    await host.network.listen(Sessions(host, member, router.handle_as_leader).accept)
+    await host.network.serve_http(router.handle)
+    await asyncio.Event().wait()

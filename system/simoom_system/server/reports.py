@@ -18,15 +18,15 @@ from simoom_system.wire import Accepted, AllocUpdate, Refused, Report
 class Reports:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._latest: dict[str, tuple[float, int]] = {}
+        self._latest: dict[tuple[str, str], tuple[float, int]] = {}
 
     def take(self, node: Node, report: Report) -> Accepted | Refused:
         if node.away:
             return Refused(f"the node is {node.status}")
-        position = (report.life, report.sequence)
-        if node.id in self._latest and position <= self._latest[node.id]:
+        boot, position = (node.id, report.boot_id), (report.life, report.sequence)
+        if boot in self._latest and position <= self._latest[boot]:
             return Accepted()  # A repeat, or one that a later report has overtaken.
-        self._latest[node.id] = position
+        self._latest[boot] = position
 
         state = self._store.state
         with self._store.write("AllocationUpdated") as write:
@@ -70,7 +70,8 @@ def _updated(state: State, old: Allocation, update: AllocUpdate, now: int) -> Al
     if alloc.client_status == "failed" and not old.failed_at:
         ends = (task.finished_at for task in alloc.task_states.values())
         failed_at = max((from_datetime(end) for end in ends if end), default=now)
-        alloc = replace(alloc, failed_at=failed_at)
+        # That is by the agent's clock, which may be plainly wrong.
+        alloc = replace(alloc, failed_at=failed_at if old.create_time <= failed_at <= now else now)
         if _in_running_deployment(state, alloc):
             healthy = False
             flags = replace(alloc.desired_transition, reschedule=True)

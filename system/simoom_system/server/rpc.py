@@ -1,13 +1,10 @@
-"""The server's end of the agents' connections. Every call is answered without a task."""
+"""What a leader does for agents. Every call is answered without a task."""
 
 import asyncio
 from collections.abc import Callable
 from functools import partial
 
-from msgspec import DecodeError
-
 from simoom_system import wire
-from simoom_system.host.interface import Connection
 from simoom_system.model.alloc import Allocation
 from simoom_system.server.heartbeats import Heartbeats
 from simoom_system.server.reports import Reports
@@ -40,6 +37,11 @@ class AllocLists:
         allocs = [alloc for alloc in map(self._state.allocs.get, fetch.alloc_ids) if alloc]
         return wire.Fetched(allocs)
 
+    def close(self) -> None:
+        for pulls in self._waiting.values():
+            for timer in pulls.values():
+                timer.cancel()
+
     def _written(self, write: Write) -> None:
         changed = (self._state.allocs[alloc_id] for alloc_id in write.allocs)
         node_ids = [alloc.node_id for alloc in changed if alloc.alloc_modify_index == write.index]
@@ -64,13 +66,23 @@ class AllocLists:
 
 class AgentService:
     def __init__(self, store: Store, heartbeats: Heartbeats) -> None:
+        self._store = store
         self._nodes = store.state.nodes
         self._heartbeats = heartbeats
         self._reports = Reports(store)
         self._lists = AllocLists(store)
 
-    def accept(self, connection: Connection) -> "Session":
-        return Session(connection, self._serve)
+    def serve(self, request: wire.Request, respond: Respond) -> None:
+        self._store.keep_time()
+        if isinstance(request, wire.Heartbeat) and (node := self._nodes.get(request.node_id)):
+            lease = self._heartbeats.beat(node)
+            # It tells of this node alone, so a slow commit of anything else need not hold it up.
+            self._respond_at(self._nodes[node.id].modify_index, respond, lease)
+        else:
+            self._serve(request, partial(self._respond_once_committed, respond))
+
+    def close(self) -> None:
+        self._lists.close()
 
     def _serve(self, request: wire.Request, respond: Respond) -> None:
         if isinstance(request, wire.Register):
@@ -79,34 +91,16 @@ class AgentService:
             respond(self._lists.fetch(request))
         elif (node := self._nodes.get(request.node_id)) is None:
             respond(wire.UnknownNode())
-        elif isinstance(request, wire.Heartbeat):
-            respond(self._heartbeats.beat(node))
         elif isinstance(request, wire.Report):
             respond(self._reports.take(node, request))
-        else:
+        elif isinstance(request, wire.Pull):
             self._lists.pull(request, respond)
 
+    def _respond_once_committed(self, respond: Respond, reply: wire.Reply) -> None:
+        self._respond_at(self._store.state.index, respond, reply)
 
-class Session:
-    def __init__(
-        self, connection: Connection, serve: Callable[[wire.Request, Respond], None]
-    ) -> None:
-        self._connection: Connection | None = connection
-        self._serve = serve
-
-    def received(self, message: bytes) -> None:
-        try:
-            call = wire.decode_call(message)
-        except DecodeError:
-            if self._connection:
-                self._connection.close()
-            self.closed()
+    def _respond_at(self, index: int, respond: Respond, reply: wire.Reply) -> None:
+        if self._store.is_committed(index):
+            respond(reply)
         else:
-            self._serve(call.request, partial(self._respond, call.number))
-
-    def closed(self) -> None:
-        self._connection = None
-
-    def _respond(self, number: int, reply: wire.Reply) -> None:
-        if self._connection:
-            self._connection.send(wire.encode(wire.Answer(number, reply)))
+            self._store.after_commit(index, lambda stands: respond(reply) if stands else None)

@@ -1,41 +1,42 @@
-"""The state, made durable. Nobody hears of a write before it is on disk."""
+"""A leader's state, for one term.
 
+A write shows in it at once, and commits later or never. So nothing that was read from it may leave
+the server before `after_commit` says so, and the whole store is thrown away when the term ends.
+"""
+
+import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from msgspec import json
 from msgspec.structs import replace
 
-from simoom_system.config import SERVER_DATABASE
+from simoom_system.alarm import Reminder
 from simoom_system.host.interface import Host
-from simoom_system.model.alloc import Allocation
-from simoom_system.model.base import nanoseconds, new_id
-from simoom_system.model.deployment import Deployment
-from simoom_system.model.evaluation import Evaluation
-from simoom_system.model.job import Job
-from simoom_system.model.node import Node
-from simoom_system.server.database import Database
+from simoom_system.host.log import Entry, Log
+from simoom_system.model.base import new_id
+from simoom_system.server.clock import Clock
 from simoom_system.server.derived import derive
-from simoom_system.server.events import Event, EventLog
-from simoom_system.server.state import State, VersionKey, version_key
+from simoom_system.server.replica import Replica
+from simoom_system.server.restamp import restamp
+from simoom_system.server.rows import entry_of, load_state
 from simoom_system.server.write import Write
 
-_encode = json.Encoder().encode
-_VERSION = "JobVersion"
-_REMOVAL_EVENTS = {"Job": "JobDeregistered", "Node": "NodeDeregistration"}
+_CLOCK = "Clock"
 
 
 class Store:
-    def __init__(self, host: Host) -> None:
-        self._host = host
+    def __init__(self, host: Host, replica: Replica, log: Log) -> None:
         self._ids = host.random("ids")
-        self._database = Database(host.disk.open_database(SERVER_DATABASE))
+        self._replica = replica
+        self._log = log
+        self._is_open = True
         self._observers: list[Callable[[Write], None]] = []
-        self.state = _load(self._database)
-        self.events = EventLog()
-
-    def now(self) -> int:
-        return nanoseconds(self._host.now())
+        self._waiting: list[tuple[int, Callable[[bool], None]]] = []
+        self._clock_note = next(iter(replica.database.read(_CLOCK)), None)
+        self.state = load_state(replica.database)
+        self.clock = Clock(host, self._clock_note)
+        self.now = self.clock.now
+        self.keep_time()
 
     def new_id(self) -> str:
         return new_id(self._ids)
@@ -44,6 +45,23 @@ class Store:
         """Call it after each write. It may set a reminder, but not write."""
         self._observers.append(observer)
 
+    def reminder(self, ring: Callable[[], None]) -> Reminder:
+        """It takes monotonic moments, and ends with the term."""
+
+        def ring_in_time() -> None:
+            self.keep_time()
+            ring()
+
+        return self.clock.reminder(ring_in_time)
+
+    def keep_time(self) -> None:
+        """Follow a jump of the wall clock. Each piece of work calls this before it reads."""
+        if jump := self.clock.jump():
+            self.clock.wall_lead += jump
+            write = Write(self.state, self.now(), self.new_id, "")
+            restamp(write, jump)
+            self._append(replace(entry_of(write), events=()))
+
     @contextmanager
     def write(self, kind: str) -> Iterator[Write]:
         """There is no undoing a write: check the input first, and do not `await` inside."""
@@ -51,63 +69,43 @@ class Store:
         yield write
         if not write.empty:
             derive(write)
-            self._commit(write)
+            self._append(entry_of(write))
+            for observer in self._observers:
+                observer(write)
 
-    def _commit(self, write: Write) -> None:
-        events = list(_changes(write))
-        rows = [(event.topic, event.key, event.body) for event in events]
-        for key in write.versions:
-            rows.append((_VERSION, _version_row(key), _encode(self.state.versions[key])))
-        removed = [(_VERSION, _version_row(key)) for key in write.removed_versions]
-        for value in write.removed:
-            topic = type(value).__name__
-            removed.append((topic, value.id))
-            if topic in _REMOVAL_EVENTS:
-                events.append(Event(topic, _REMOVAL_EVENTS[topic], value.id, _encode(value)))
+    def is_committed(self, index: int) -> bool:
+        # After the term, the entry under that index may be another leader's.
+        return self._is_open and index <= self._replica.index
 
-        self._database.commit(write.index, rows, removed)
-        self.state.index = write.index
-        self._host.crash_point("after-state-write")
-        self.events.publish(write.index, events, [topic for topic, _ in removed])
-        for observer in self._observers:
-            observer(write)
+    def after_commit(self, index: int, then: Callable[[bool], None]) -> None:
+        """Call it once that write is committed, or with False if the term ends first."""
+        if self._is_open and index > self._replica.index:
+            self._waiting.append((index, then))
+        else:
+            then(self._is_open)
 
+    async def committed(self, index: int) -> bool:
+        if self.is_committed(index):
+            return True
+        outcome: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+        self.after_commit(index, outcome.set_result)
+        return await asyncio.shield(outcome)
 
-def _changes(write: Write) -> Iterator[Event]:
-    state = write.state
-    for key in write.nodes:
-        yield Event("Node", write.kind, key, _encode(state.nodes[key]))
-    for key in write.jobs:
-        yield Event("Job", "JobRegistered", key, _encode(state.jobs[key]))
-    for key in write.deployments:
-        yield Event("Deployment", write.kind, key, _encode(state.deployments[key]))
-    for key in write.allocs:
-        yield Event("Allocation", write.kind, key, _encode(replace(state.allocs[key], job=None)))
-    for key in write.evals:
-        yield Event("Evaluation", "EvaluationUpdated", key, _encode(state.evals[key]))
+    def release_committed(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        for index, then in waiting:
+            self.after_commit(index, then)
 
+    def close(self) -> None:
+        self._is_open = False
+        self._observers.clear()
+        self.clock.cancel_reminders()
+        self.release_committed()
 
-def _version_row(key: VersionKey) -> str:
-    return " ".join(map(str, key))
-
-
-def _load(database: Database) -> State:
-    state = State()
-    state.index = database.index()
-    for body in database.read("Node"):
-        state.fleet.put(json.decode(body, type=Node))
-    for body in database.read("Job"):
-        job = json.decode(body, type=Job)
-        state.set_job(job.id, job)
-    for body in database.read(_VERSION):
-        job = json.decode(body, type=Job)
-        state.versions[version_key(job)] = job
-    for body in database.read("Allocation"):
-        alloc = json.decode(body, type=Allocation)
-        job = state.versions[alloc.job_id, alloc.job_create_index, alloc.job_version]
-        state.put_alloc(replace(alloc, job=job))
-    for body in database.read("Evaluation"):
-        state.put_eval(json.decode(body, type=Evaluation))
-    for body in database.read("Deployment"):
-        state.put_deployment(json.decode(body, type=Deployment))
-    return state
+    def _append(self, entry: Entry) -> None:
+        self.state.index = entry.index
+        if (note := self.clock.note()) != self._clock_note:
+            self._clock_note = note
+            entry = replace(entry, rows=[*entry.rows, (_CLOCK, "", note)])
+        if self._is_open:
+            self._log.append(entry)

@@ -23,6 +23,8 @@ Main = Callable[[Host], Coroutine[Any, Any, None]]
 
 
 class Life:
+    monotonic_clock_id = "sim"
+
     def __init__(self, machine: "SimMachine", main: Main, startup_seconds: float) -> None:
         self._machine = machine
         self._world = world = machine.world
@@ -32,6 +34,7 @@ class Life:
         self.disk = SimDisk(machine.disk.root, self._pay_for_commit, lambda: machine.disk_is_full)
         self.network = SimNetwork(self.loop, machine.card, machine.links)
         self.processes = SimProcesses(self.loop, machine.table, self.now)
+        self.shared_log = machine.shared_log
         self.on_end: dict[Callable[[], None], None] = {}
         if startup_seconds:
             self.loop.occupy(startup_seconds, world.loop)

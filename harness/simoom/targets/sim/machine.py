@@ -21,6 +21,7 @@ from simoom.targets.sim.world import EPOCH, World
 from simoom_faults.machine import AgentState, CrashPoint, StateFormat, TaskProcess
 from simoom_system.config import AGENT_DATABASE, ALLOC_DIRECTORY, SERVER_DATABASE
 from simoom_system.host.interface import Host
+from simoom_system.host.log import Log
 
 # Longer than a launch, as on a real machine: a task that the last agent began to launch is there
 # for the next one to find.
@@ -54,6 +55,7 @@ class SimMachine:
         self.disk = SimDisk({})
         self.table = ProcessTable(world, name, self.disk)
         self.life: Life | None = None
+        self.shared_log: Log | None = None
         self._program = program
         self._state_path = SERVER_DATABASE if self.is_server else AGENT_DATABASE
         self._armed: tuple[CrashPoint, int] | None = None

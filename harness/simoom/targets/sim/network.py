@@ -216,6 +216,12 @@ class SimLink:
             return due
         return max(due, self.kernel.now) + size / (faults.rate_kb_per_s * _BYTES_PER_KB)
 
+    def crossing_seconds(self, size: int) -> float:
+        """How long a message would take if it were sent now, and the link were not cut."""
+        seconds = LEAST_LATENCY_SECONDS + LATENCY_SPREAD_SECONDS * self.draw()
+        now = self.kernel.now
+        return self.slowed(now + seconds, size) - now if self.faulty else seconds
+
     def _sever_all(self) -> None:
         for end in list(self.ends):
             end.sever()

@@ -6,11 +6,12 @@ from random import Random
 from typing import Any, TypeVar
 
 from simoom.errors import HarnessError
-from simoom.history.records import AgentSettings, ClientShape
+from simoom.history.records import AgentSettings, AnyRecord, ClientShape
 from simoom.targets.capabilities import REFERENCE_SPELLINGS, SIM
 from simoom.targets.interface import Api, TargetSetup
 from simoom.targets.reference_config import agent_config, server_config
 from simoom.targets.sim.api import SimApi
+from simoom.targets.sim.log import IdealLog
 from simoom.targets.sim.machine import Program, SimMachine
 from simoom.targets.sim.network import SimLink
 from simoom.targets.sim.world import EPOCH, World
@@ -39,11 +40,12 @@ class SimTarget:
     ) -> None:
         self.machines: dict[str, Machine] = {}
         self.saved_states: dict[str, bytes] = {}
-        self.world = World(setup.seed, setup.record)
+        self.world = World(setup.seed, self._record)
         self._setup = setup
         self._server_main = server
         self._agent_main = agent
         self._simulated: dict[str, SimMachine] = {}
+        self._log: IdealLog | None = None
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
         return self.world.kernel.run(self.world.loop, work)
@@ -53,6 +55,7 @@ class SimTarget:
             if machine.life is not None:
                 machine.life.revoke(silently=True)
         self.world.kernel.close()
+        self._log = None
         self._simulated.clear()
         self.machines.clear()
         self.saved_states.clear()
@@ -63,6 +66,9 @@ class SimTarget:
         servers = [self._make(name, self._run_server, None) for name in names]
         for server in servers:
             self._link(server, "rpc", "gossip")
+        if len(servers) > 1:
+            self._log = IdealLog(self.world, servers)
+        for server in servers:
             await server.power_on()
         for client in self._setup.shape.client_shapes:
             await self.add_client(client)
@@ -95,6 +101,11 @@ class SimTarget:
 
     async def logs(self) -> dict[str, str]:
         return {name: machine.log_text() for name, machine in self._simulated.items()}
+
+    def _record(self, record: AnyRecord) -> None:
+        self._setup.record(record)
+        if self._log is not None:
+            self._log.notice(record)
 
     def _make(self, name: str, program: Program, shape: ClientShape | None) -> SimMachine:
         if name in self.machines:

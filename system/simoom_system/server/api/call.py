@@ -7,6 +7,7 @@ import msgspec
 
 from simoom_system.config import ServerConfig
 from simoom_system.host.interface import HttpRequest
+from simoom_system.server.member import Member
 from simoom_system.server.state import State
 from simoom_system.server.store import Store
 
@@ -19,18 +20,27 @@ class ApiError(Exception):
         self.status = status
 
 
+def parameter(request: HttpRequest, name: str) -> str:
+    return next(iter(request.query.get(name, ())), "")
+
+
 class Call(msgspec.Struct, frozen=True):
-    store: Store
-    config: ServerConfig
+    member: Member
+    state: State
     request: HttpRequest
     id: str  # What stood for `:id` in the route.
 
     @property
-    def state(self) -> State:
-        return self.store.state
+    def config(self) -> ServerConfig:
+        return self.member.config
+
+    @property
+    def store(self) -> Store:
+        assert self.member.term is not None, "only a leader is given a route that writes"
+        return self.member.term.store
 
     def parameter(self, name: str) -> str:
-        return next(iter(self.request.query.get(name, ())), "")
+        return parameter(self.request, name)
 
     def flag(self, name: str) -> bool:
         return self.parameter(name).lower() in ("true", "t", "1")

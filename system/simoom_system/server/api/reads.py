@@ -17,8 +17,18 @@ def _agent_self(call: Call) -> object:
     return {
         "config": {"NodeName": call.config.name, "Region": "global", "Datacenter": "dc1"},
         "member": {"Name": call.config.name, "Status": "alive", "Tags": {"role": "nomad"}},
-        "stats": {"nomad": {"leader": "true", "server": "true"}},
+        "stats": {"nomad": {"leader": "true" if call.member.term else "false", "server": "true"}},
     }
+
+
+def _health(call: Call) -> object:
+    if call.member.leader is None:
+        raise ApiError(500, '{"server":{"ok":false,"message":"no leader"}}')
+    return {"server": {"ok": True, "message": "ok"}}
+
+
+def _address(server: str | None) -> str:
+    return f"{server}:4647" if server else ""
 
 
 def _of_this_job(call: Call, values: list[T]) -> list[T]:
@@ -58,15 +68,18 @@ def _evals(call: Call) -> object:
 
 
 def _ask_the_agent(call: Call) -> NoReturn:
-    raise ApiError(501, "the reference server forwards nothing: ask the node's own agent")
+    raise ApiError(
+        501, "the reference server forwards nothing to a client: ask the node's own agent"
+    )
 
 
 # Each with the topics whose writes end a blocking query on it.
 READS: dict[str, tuple[Handler, tuple[str, ...]]] = {
     "allocation/:id": (lambda c: views.alloc(c.find("alloc", c.state.allocs)), _ALLOCS),
     "allocations": (lambda c: list(map(views.alloc_stub, c.matching(c.state.allocs))), _ALLOCS),
-    "status/leader": (lambda c: f"{c.config.name}:4647", ()),
-    "agent/health": (lambda c: {"server": {"ok": True, "message": "ok"}}, ()),
+    "status/leader": (lambda c: _address(c.member.leader), ()),
+    "status/peers": (lambda c: list(map(_address, c.config.servers)), ()),
+    "agent/health": (_health, ()),
     "agent/self": (_agent_self, ()),
     "jobs": (
         lambda c: [views.job_stub(c.state, job) for job in c.matching(c.state.jobs)],

@@ -1,19 +1,23 @@
-"""From a request to its route, with blocking queries and the event stream."""
+"""From a request to its route, here or on the leader: blocking queries and the event stream."""
 
+import asyncio
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from urllib.parse import unquote
 
 from msgspec import json
 
-from simoom_system.config import ServerConfig
 from simoom_system.host.interface import HttpRequest, HttpResponse
-from simoom_system.server.api.call import ApiError, Call
+from simoom_system.server.api.call import ApiError, Call, parameter
+from simoom_system.server.api.forwarding import Forwarder
 from simoom_system.server.api.reads import READS
 from simoom_system.server.api.writes import DELETES, WRITES
-from simoom_system.server.store import Store
+from simoom_system.server.member import Member
 
+_HOLD_SECONDS = 5.0  # For which a call waits for a leader, as in Nomad.
+_RETRY_SECONDS = 0.25
 _DEFAULT_WAIT_SECONDS = 300.0
 _LONGEST_WAIT_SECONDS = 600.0
 _UNIT_SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
@@ -22,47 +26,119 @@ _CHANGES = {"PUT": WRITES, "POST": WRITES, "DELETE": DELETES}
 
 
 class Router:
-    def __init__(self, store: Store, config: ServerConfig) -> None:
-        self._store = store
-        self._config = config
-        self._start_index = store.state.index
+    def __init__(self, member: Member, forwarder: Forwarder) -> None:
+        self._member = member
+        self._events = member.replica.events
+        self._forwarder = forwarder
 
     async def handle(self, request: HttpRequest) -> HttpResponse:
         try:
-            return await self._route(request)
+            if request.method == "GET" and request.path == "/v1/event/stream":
+                return self._stream(request)
+            if request.method == "GET" and self._answers_by_itself(request):
+                route, object_id = await self._await_change(request)
+                read, topics = READS[route]
+                answer = read(Call(self._member, self._member.committed_state, request, object_id))
+                return self._reply(answer, self._index(topics))
+            return await self._put_to_leader(request)
         except ApiError as error:
-            headers = {"Content-Type": "text/plain; charset=utf-8"}
-            return HttpResponse(error.status, str(error).encode(), headers)
+            return _refusal(error)
 
-    async def _route(self, request: HttpRequest) -> HttpResponse:
-        if request.method == "GET" and request.path == "/v1/event/stream":
-            return self._stream(Call(self._store, self._config, request, ""))
-        if request.method == "GET" and (found := _match(READS, request.path)):
-            call = Call(self._store, self._config, request, found[1])
-            read, topics = READS[found[0]]
-            seen_index, wait_seconds = _number(call, "index"), _wait_seconds(call)
-            if topics and self._index(topics) <= seen_index:
-                await self._store.events.next_write(topics, wait_seconds)
-            return _reply(read(call), self._index(topics))
-        routes = _CHANGES.get(request.method, {})
-        if found := _match(routes, request.path):
-            answer = routes[found[0]](Call(self._store, self._config, request, found[1]))
-            return _reply(answer, self._store.state.index)
-        if _match((*READS, *WRITES), request.path):
-            raise ApiError(405, "Invalid method")
-        raise ApiError(404, f"the reference server has no route {request.path}")
+    async def handle_as_leader(self, request: HttpRequest) -> HttpResponse | None:
+        """None if it had no effect, because this server does not lead, or no longer does."""
+        try:
+            if request.method == "GET":
+                route, object_id = await self._await_change(request)
+                handler, topics = READS[route]
+            else:
+                routes = _CHANGES.get(request.method, {})
+                route, object_id = _find(routes, request.path)
+                handler, topics = routes[route], None
+        except ApiError as error:
+            return _refusal(error)
+        if self._member.term is None:
+            return None
+        store = self._member.term.store
+        store.keep_time()
+        before = store.state.index
+        try:
+            answer = handler(Call(self._member, store.state, request, object_id))
+        except ApiError as error:
+            return _refusal(error) if await store.committed(before) else None
+        index = store.state.index
+        if await store.committed(index):
+            return self._reply(answer, index if topics is None else min(index, self._index(topics)))
+        if index == before:
+            return None
+        return _refusal(ApiError(500, "leadership lost while committing log"))
+
+    def _answers_by_itself(self, request: HttpRequest) -> bool:
+        return (
+            len(self._member.config.servers) == 1
+            or request.path.startswith(("/v1/status/", "/v1/agent/"))
+            or ("stale" in request.query and parameter(request, "stale") != "false")
+        )
+
+    async def _put_to_leader(self, request: HttpRequest) -> HttpResponse:
+        member, loop = self._member, asyncio.get_running_loop()
+        give_up_at = None
+        while True:
+            response = None
+            if member.term:
+                response = await self.handle_as_leader(request)
+            elif member.leader:
+                wait = _wait_seconds(request) if _number(request, "index") else 0.0
+                response = await self._forwarder.forward(request, member.leader, wait)
+            if response:
+                return response
+            give_up_at = give_up_at or loop.time() + _HOLD_SECONDS
+            if loop.time() >= give_up_at:
+                raise ApiError(500, "No cluster leader")
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_RETRY_SECONDS):
+                    await member.next_leader()
+
+    async def _await_change(self, request: HttpRequest) -> tuple[str, str]:
+        """Returns the route of a read and its ID, once a blocking query has its answer."""
+        route, object_id = _find(READS, request.path)
+        topics = READS[route][1]
+        seen_index, wait_seconds = _number(request, "index"), _wait_seconds(request)
+        if topics and self._index(topics) <= seen_index:
+            await self._events.next_write(topics, wait_seconds)
+        return route, object_id
 
     def _index(self, topics: tuple[str, ...]) -> int:
-        return self._store.events.last_index(topics) or self._start_index
+        return self._events.last_index(topics) or self._member.replica.start_index
 
-    def _stream(self, call: Call) -> HttpResponse:
+    def _stream(self, request: HttpRequest) -> HttpResponse:
         topics: dict[str, list[str]] = {}
-        for wanted in call.request.query.get("topic") or ["*"]:
+        for wanted in request.query.get("topic") or ["*"]:
             topic, _, key = wanted.partition(":")
             topics.setdefault(topic, []).append(key or "*")
-        from_index = _number(call, "index") or call.state.index + 1
-        lines = self._store.events.stream(topics, from_index)
+        lines = self._events.stream(topics, _number(request, "index") or self._member.index + 1)
         return HttpResponse(200, lines, {"Content-Type": "application/json"})
+
+    def _reply(self, answer: object, index: int) -> HttpResponse:
+        headers = {
+            "Content-Type": "application/json",
+            "X-Nomad-Index": str(index),
+            "X-Nomad-LastContact": "0",
+            "X-Nomad-KnownLeader": "true" if self._member.leader else "false",
+        }
+        return HttpResponse(200, json.encode(answer), headers)
+
+
+def _refusal(error: ApiError) -> HttpResponse:
+    headers = {"Content-Type": "text/plain; charset=utf-8"}
+    return HttpResponse(error.status, str(error).encode(), headers)
+
+
+def _find(routes: Iterable[str], path: str) -> tuple[str, str]:
+    if found := _match(routes, path):
+        return found
+    if _match((*READS, *WRITES), path):
+        raise ApiError(405, "Invalid method")
+    raise ApiError(404, f"the reference server has no route {path}")
 
 
 @cache
@@ -77,27 +153,17 @@ def _match(routes: Iterable[str], path: str) -> tuple[str, str] | None:
     return None
 
 
-def _number(call: Call, name: str) -> int:
-    text = call.parameter(name) or "0"
+def _number(request: HttpRequest, name: str) -> int:
+    text = parameter(request, name) or "0"
     if not re.fullmatch(r"[0-9]{1,20}", text):
         raise ApiError(400, f"Invalid {name}: {text!r}")
     return int(text)
 
 
-def _wait_seconds(call: Call) -> float:
-    text = call.parameter("wait")
+def _wait_seconds(request: HttpRequest) -> float:
+    text = parameter(request, "wait")
     if _DURATION_PART.sub("", text):
         raise ApiError(400, f"Invalid wait time: {text!r}")
     parts = _DURATION_PART.findall(text)
     seconds = sum(float(number) * _UNIT_SECONDS[unit] for number, unit in parts)
     return min(seconds or _DEFAULT_WAIT_SECONDS, _LONGEST_WAIT_SECONDS)
-
-
-def _reply(answer: object, index: int) -> HttpResponse:
-    headers = {
-        "Content-Type": "application/json",
-        "X-Nomad-Index": str(index),
-        "X-Nomad-LastContact": "0",
-        "X-Nomad-KnownLeader": "true",
-    }
-    return HttpResponse(200, json.encode(answer), headers)

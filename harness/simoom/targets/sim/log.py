@@ -1,0 +1,202 @@
+"""The ideal log that several simulated servers share. It is not consensus, only its outcome.
+
+It sees every server and link, so it sends no messages and does nothing while nothing changes.
+What it keeps of Raft is the timing, and who can know what: a write commits after a round trip to a
+majority, a server learns only what the leader can tell it, and a deposed leader finds out late.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+
+from simoom.history.records import (
+    AgentChanged,
+    AnyRecord,
+    DiskChanged,
+    LeaderChanged,
+    LinkChanged,
+)
+from simoom.targets.sim.countdown import Countdown
+from simoom.targets.sim.life import COMMIT_SECONDS
+from simoom.targets.sim.machine import SimMachine
+from simoom.targets.sim.seats import Seat, Seats
+from simoom.targets.sim.world import World
+from simoom_system.host.log import FIRST_INDEX, Entry
+
+# Near what Nomad's Raft takes. Each is drawn from its range.
+FIRST_ELECTION_SECONDS = (0.02, 0.06)
+ELECTION_SECONDS = (1.0, 2.5)
+LEASE_SECONDS = (0.5, 1.0)  # For which a leader may be without a majority.
+UNAWARE_SECONDS = (0.0, 2.0)  # For which a deposed leader still believes that it leads.
+FORGETTING_SECONDS = (1.0, 2.0)  # For which a follower believes in a leader that it cannot hear.
+NEWS_SECONDS = 0.05  # For which a follower is not told of a commit, so that several go together.
+
+_NEWS = (AgentChanged, LinkChanged, DiskChanged)
+
+
+class IdealLog:
+    def __init__(self, world: World, servers: Sequence[SimMachine]) -> None:
+        self._world = world
+        self._random = world.random("", "sim/log")
+        self._entries: list[Entry] = []
+        self._seats = Seats(
+            [Seat(each, self._entries, self._append, self._joined) for each in servers]
+        )
+        self._term = 0
+        self._leader: Seat | None = None
+        self._reached: list[Seat] = []  # Those whom the leader reaches, if they are a majority.
+        self._uncommitted: list[Entry] = []
+        self._round_size = 0  # How many of those are on their way to the followers.
+        self._round_trips: list[tuple[float, Seat]] = []
+        self._election_seconds = self._random.uniform(*FIRST_ELECTION_SECONDS)
+        self._election = Countdown(world, self._elect)
+        self._lease = Countdown(world, self._depose)
+        self._round = Countdown(world, self._commit)
+        self._news = {seat: Countdown(world, partial(self._inform, seat)) for seat in self._seats}
+        self._silences = {seat: Countdown(world, seat.lose_leader) for seat in self._seats}
+        self._names = {server.name for server in servers}
+        self._is_review_due = False
+
+    @property
+    def _index(self) -> int:
+        return FIRST_INDEX + len(self._entries)
+
+    def notice(self, record: AnyRecord) -> None:
+        """All that can change who reaches whom is recorded, so the records are the news."""
+        if isinstance(record, _NEWS) and record.node in self._names:
+            self._review_soon()
+
+    def _joined(self, seat: Seat) -> None:
+        if seat is self._leader:
+            self._depose()  # Its last process led.
+        self._review_soon()
+
+    def _review_soon(self) -> None:
+        if not self._is_review_due:
+            self._is_review_due = True
+            self._world.loop.call_soon(self._review)
+
+    def _review(self) -> None:
+        self._is_review_due = False
+        if self._leader is not None and self._leader.member is None:
+            self._depose()
+        if self._leader is None:
+            self._await_election()
+        else:
+            self._review_leader(self._leader)
+        for seat in self._seats:
+            self._review_follower(seat)
+
+    # Who leads.
+
+    def _await_election(self) -> None:
+        if candidates := self._seats.candidates():
+            canvassing = min(map(self._seats.time_to_majority, candidates))
+            self._election.run(self._election_seconds + canvassing)
+        else:
+            self._election.stop()
+
+    def _elect(self) -> None:
+        candidates = self._seats.candidates()
+        self._leader = leader = min(candidates, key=self._time_to_win)
+        self._term += 1
+        self._election_seconds = self._random.uniform(*ELECTION_SECONDS)
+        self._record_leader(leader.name)
+        leader.learn(leader.name, self._term, self._index)
+        self._review()
+
+    def _time_to_win(self, candidate: Seat) -> float:
+        return self._random.random() + self._seats.time_to_majority(candidate)
+
+    def _review_leader(self, leader: Seat) -> None:
+        has_majority = self._seats.has_majority(leader)
+        if not has_majority:
+            self._cut_round_short()
+        self._reached = self._seats.reached_by(leader) if has_majority else []
+        if has_majority and not self._seats.should_give_way(leader):
+            self._lease.stop()
+        elif not self._lease.is_running:
+            self._lease.run(self._random.uniform(*LEASE_SECONDS))
+        self._replicate()
+
+    def _depose(self) -> None:
+        assert self._leader is not None
+        self._cut_round_short()
+        self._lease.stop()
+        self._silences[self._leader].run(self._random.uniform(*UNAWARE_SECONDS))
+        self._leader, self._reached, self._uncommitted = None, [], []
+        self._record_leader(None)
+        self._review_soon()
+
+    def _record_leader(self, name: str | None) -> None:
+        self._world.record(LeaderChanged(at=self._world.now(), leader=name, term=self._term))
+
+    # Writes.
+
+    def _append(self, seat: Seat, term: int, entry: Entry) -> None:
+        if seat is self._leader and term == self._term:
+            assert entry.index == self._index + len(self._uncommitted) + 1
+            self._uncommitted.append(entry)
+            if not self._round.is_running:
+                self._replicate()
+
+    def _replicate(self) -> None:
+        """Start a round, or time the one under way again."""
+        leader = self._leader
+        if leader is None or not self._reached or not self._uncommitted:
+            return
+        if not self._round.is_running:
+            self._round_size = len(self._uncommitted)
+        sent = self._uncommitted[: self._round_size]
+        self._round_trips = [
+            (leader.round_trip(seat, sent), seat) for seat in self._reached if seat.can_store
+        ]
+        if len(self._round_trips) >= self._seats.majority - 1:
+            trips = sorted(seconds for seconds, _ in self._round_trips)
+            self._round.run(trips[self._seats.majority - 2] + COMMIT_SECONDS)
+
+    def _commit(self) -> None:
+        assert self._leader is not None
+        self._settle_round()
+        self._leader.learn(self._leader.name, self._term, self._index)
+        for seat in self._reached:
+            if not self._news[seat].is_running:
+                self._review_follower(seat)
+        self._replicate()
+
+    def _cut_round_short(self) -> None:
+        """What has reached a majority stands, though its leader may never hear so."""
+        if self._round.is_running and self._round.elapsed >= self._round.seconds / 2:
+            self._settle_round()
+        self._round.stop()
+
+    def _settle_round(self) -> None:
+        assert self._leader is not None
+        self._entries += self._uncommitted[: self._round_size]
+        del self._uncommitted[: self._round_size]
+        self._leader.holds = self._index
+        for seconds, seat in self._round_trips:
+            if seconds / 2 <= self._round.elapsed:
+                seat.holds = self._index
+
+    # What each server is told.
+
+    def _review_follower(self, seat: Seat) -> None:
+        leader, news, silence = self._leader, self._news[seat], self._silences[seat]
+        if leader is not None and seat is leader:
+            news.stop()
+            silence.stop()
+            if self._reached:
+                leader.learn(leader.name, self._term, self._index)
+        elif leader is not None and leader.is_awake and leader.reaches(seat):
+            if seat.term == self._term:
+                silence.stop()
+            news.run(NEWS_SECONDS + leader.round_trip(seat, ()) / 2)
+        else:
+            news.stop()
+            if seat.leader is not None and not silence.is_running:
+                silence.run(self._random.uniform(*FORGETTING_SECONDS))
+
+    def _inform(self, seat: Seat) -> None:
+        assert self._leader is not None
+        self._silences[seat].stop()
+        seat.learn(self._leader.name, self._term, self._index)

@@ -4,6 +4,7 @@ from contextlib import closing
 import pytest
 
 from simoom_faults.agent import KillAgent, StartAgent
+from simoom_faults.disk import FillDisk, FreeDisk
 from simoom_faults.network import Partition
 from simoom_system.server.database import FORMAT, Database, NewerFormat
 from support.bench import LOST_AFTER
@@ -48,6 +49,25 @@ def test_an_update_and_a_drain_finish_whichever_write_the_server_dies_after(skip
         wanted = cluster.allocs(DesiredStatus="run", JobVersion=1)
         assert sorted(run.alloc for run in cluster.running()) == sorted(a["ID"] for a in wanted)
         assert sorted(a["Name"] for a in wanted) == [f"web.app[{index}]" for index in range(3)]
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_lone_server_with_a_full_disk_refuses_writes_and_goes_on_once_it_is_freed(restarts):
+    with ReferenceCluster() as cluster:
+        cluster.start()
+        before = [cluster.get(each) for each in LISTS]
+        cluster.inject(FillDisk("server-1"))
+        if restarts:
+            kill_and_start(cluster)
+        assert [cluster.call("DELETE", "job/web").status for _ in range(2)] == [500, 500]
+        cluster.sleep(60)
+        assert [cluster.get(each) for each in LISTS] == before
+        cluster.inject(FreeDisk("server-1"))
+        cluster.sleep(60)
+        assert [cluster.get(each) for each in LISTS] == before
+        cluster.succeed("DELETE", "job/web")
+        cluster.sleep(1)
+        assert cluster.running() == []
 
 
 def test_a_newer_format_is_refused():

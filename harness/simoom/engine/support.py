@@ -76,15 +76,23 @@ class _Story:
         self, scenario: Scenario, jobs: Mapping[str, ScenarioJob], spellings: frozenset[Spelling]
     ) -> None:
         self._shape = scenario.cluster
+        self._clients = set(scenario.cluster.client_names)
         self._jobs = jobs
         self._spellings = spellings
         self._submissions = Submissions()
         self._running: dict[str, list[Submission]] = {}  # Each job's versions, the newest last.
 
     def needs_of(self, step: Step) -> list[Need]:
+        needs = self._own_needs(step)
+        if (via := getattr(step, "via", None)) in self._clients:
+            needs.append(Need("forwarding clients", f"via {via}"))
+        return needs
+
+    def _own_needs(self, step: Step) -> list[Need]:
         if isinstance(step, Fault):
             return [Need(*need) for need in step.needs.items()]
         if isinstance(step, AddClient):
+            self._clients.add(step.name)
             return list(_client_needs(step.name, step.keys))
         if isinstance(step, Submit):
             return self._submit(self._submissions.next(step, step.job, self._jobs[step.job]))

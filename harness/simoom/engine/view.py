@@ -14,8 +14,9 @@ from simoom.history.records import AllocChanged, AnyRecord, ClusterShape
 
 class View(Topology):
     def __init__(self, shape: ClusterShape | None = None) -> None:
-        super().__init__(shape or ClusterShape())
-        self.tables = Tables()
+        shape = shape or ClusterShape()
+        super().__init__(shape)
+        self.tables = Tables(shape)
         self.jobs: dict[str, records.JobChanged] = {}
         self.allocs = self.tables.allocs  # Collected ones too.
         self.allocs_on: dict[str, list[str]] = defaultdict(list)

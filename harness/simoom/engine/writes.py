@@ -14,6 +14,7 @@ from simoom.history.policy import Drain, JobPolicy
 from simoom.history.records import Answered, Asked, NodeChanged, Remark, Verb
 from simoom.recorder.client import ANSWER_WITHIN_SECONDS, Refused, await_listening, send
 from simoom.recorder.decoding import decode
+from simoom.targets.capabilities import Need
 from simoom.targets.interface import NotSent, Query
 
 # A server that is asked to stop hangs up before its process ends.
@@ -23,9 +24,9 @@ RETRY_PAUSE_SECONDS = 1.0
 # Nomad answers 500 to these, and to a job that it finds invalid: only the words tell them apart.
 _NO_LEADER = re.compile(r"(rpc error: )*(No cluster leader|Not ready to serve consistent reads)")
 _LOST_TOUCH = re.compile(
-    r"leader|raft|timed out|time-?out|deadline (reached|exceeded)|EOF|broken pipe"
-    r"|failed to get conn|connection|(session|stream) (shutdown|closed)",
-    re.IGNORECASE,
+    r"leadership|not the leader|\braft\b|timed out|i/o timeout|deadline (reached|exceeded)|\bEOF\b"
+    r"|broken pipe|failed to get conn|no servers|"
+    r"connection (reset|refused)|(session|stream) (shutdown|closed)"
 )
 
 
@@ -64,6 +65,8 @@ class Writer:
         """The leader, once there is one, unless the step names a machine."""
         if via is None or self._view.servers == [via]:
             return await self._stage.await_leader()
+        if via not in self._view.servers:  # A label may stand for either.
+            self._stage.target.capabilities.require([Need("forwarding clients", f"via {via}")])
         machine = self._view.machines[via]
         if machine.agent == "down":
             raise Inconclusive(f"the agent of {via} is down")
@@ -102,7 +105,7 @@ class Writer:
         stage, view = self._stage, self._view
         self._settler.changed_at = stage.now()
         changes, write = view.changes_to_servers, next(self._numbers)
-        is_alone = len(view.servers) == 1
+        is_alone = view.servers == [server]
 
         def answered(accepted: bool) -> None:
             stage.journal.add(Answered(**stage.stamp(), write=write, accepted=accepted))

@@ -15,7 +15,7 @@ Feature = (
         "preemption",
         "agent settings",
         "several servers",
-        "made-up attributes",
+        "forwarding clients",
     ]
 )
 
@@ -88,7 +88,15 @@ NOMAD = replace(
     name="nomad:VERSION",
     scheduler="nomad",
     features=frozenset(
-        {"releases", "affinities", "spreads", "preemption", "agent settings", "several servers"}
+        {
+            "releases",
+            "affinities",
+            "spreads",
+            "preemption",
+            "agent settings",
+            "several servers",
+            "forwarding clients",
+        }
     ),
     deletes_silently=True,
 )

@@ -41,7 +41,9 @@ def spellings_of_target(target: str) -> frozenset[Spelling]:
     return REFERENCE_SPELLINGS
 
 
-def check_target(target: str, defects: Sequence[str] = (), clients: int = 1) -> None:
+def check_target(
+    target: str, defects: Sequence[str] = (), clients: int = 1, servers: int = 1
+) -> None:
     capabilities = capabilities_of(target)
     if capabilities is NOMAD:
         _check_release(target.removeprefix(_NOMAD))
@@ -49,8 +51,9 @@ def check_target(target: str, defects: Sequence[str] = (), clients: int = 1) -> 
         raise BadInput(f"defects are switches of the reference system: {target} has none")
     for defect in defects:
         _check_defect(defect)
-    if clients > (most := capabilities.most_clients):
-        raise BadInput(f"{target} runs at most {most} clients, and this needs {clients}")
+    if clients > (most := capabilities.most_clients - (servers - 1)):
+        beside = f" beside {servers} servers" if servers > 1 else ""
+        raise BadInput(f"{target} runs at most {most} clients{beside}, and this needs {clients}")
 
 
 def _check_release(release: str) -> None:

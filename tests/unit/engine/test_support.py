@@ -213,3 +213,60 @@ def test_a_job_without_a_priority_asks_for_the_servers_default(scenario):
 
     usual = target.settings.default_priority
     assert [policy_as_sent(j.job, target.spellings, usual).priority for j in jobs] == [70, 20]
+
+
+@pytest.mark.parametrize(
+    ("cluster", "steps", "able", "unable", "named"),
+    [
+        (
+            {},
+            [{"cordon": {"node": "client-1", "via": "client-2"}}],
+            "nomad:1.11.3",
+            "sim",
+            "forwarding clients (via client-2)",
+        ),
+        ({"servers": 3}, [], "sim", "docker", "several servers (servers: 3)"),
+        (
+            {"clients": {"old": {"release": "1.9.7"}}},
+            [],
+            "nomad:1.11.3",
+            "sim",
+            "releases (the release of old)",
+        ),
+        (
+            {"clients": {"win": {"attributes": {"kernel.name": "windows"}}}},
+            [],
+            "sim",
+            "nomad:1.11.3",
+            "made-up attributes (the attributes of win)",
+        ),
+        (
+            {"clients": {"a": {}}},
+            [{"add_client": {"name": "b", "drivers": ["java"]}}],
+            "sim",
+            "docker",
+            "made-up attributes (the drivers of b)",
+        ),
+        (
+            {"clients": {"a": {}}},
+            [{"add_client": {"name": "b", "release": "1.9.7"}}],
+            "nomad:1.11.3",
+            "sim",
+            "releases (the release of b)",
+        ),
+        (
+            {"clients": {"a": {}}},
+            [{"stop_agent": "a"}, {"start_agent": {"node": "a", "set": {"drivers": ["java"]}}}],
+            "sim",
+            "nomad:1.11.3",
+            "made-up attributes",
+        ),
+    ],
+)
+def test_what_the_machines_need_is_named_before_any_starts(
+    scenario, cluster, steps, able, unable, named
+):
+    story = scenario({"web": job()}, [*steps, {"submit": "web"}], **cluster)
+
+    assert lack(story, able) is None
+    assert f"lacks {named}" in lack(story, unable)

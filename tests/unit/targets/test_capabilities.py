@@ -9,7 +9,7 @@ from simoom.errors import BadInput, Unsupported
 from simoom.history.records import ClusterShape
 from simoom.targets.capabilities import KINDS, SIM, Feature, Need
 from simoom.targets.interface import TargetSetup
-from simoom.targets.names import capabilities_of, open_target, spellings_of_target
+from simoom.targets.names import capabilities_of, check_target, open_target, spellings_of_target
 
 PAGE = Path(__file__).parents[3] / "docs" / "targets.md"
 FEATURES = [feature for part in get_args(Feature) for feature in get_args(part)]
@@ -51,3 +51,9 @@ def test_an_unknown_name_is_bad_input():
 def test_no_target_is_advised_that_would_lack_another_need():
     with pytest.raises(Unsupported, match=r"sim lacks spreads \(a job\)\. No target has all"):
         SIM.require([Need("spreads", "a job"), Need("crash points", "a step")])
+
+
+def test_servers_count_towards_the_most_clients():
+    check_target("nomad:1.11.3", clients=18, servers=3)
+    with pytest.raises(BadInput, match="at most 18 clients beside 3 servers, and this needs 19"):
+        check_target("nomad:1.11.3", clients=19, servers=3)

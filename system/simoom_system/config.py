@@ -17,6 +17,7 @@ class ServerConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     min_heartbeat_ttl_seconds: float = 10.0
     heartbeat_grace_seconds: float = 10.0
     failover_heartbeat_ttl_seconds: float = 300.0
+    preempting: tuple[str, ...] = ("system",)  # The types of job that may evict others.
 
 
 class AgentConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

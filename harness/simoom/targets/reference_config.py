@@ -2,12 +2,17 @@
 
 from collections.abc import Iterable
 
-from simoom.history.records import ClientShape, ClusterShape
+from simoom.history.records import AgentSettings, ClientShape, ClusterShape
 from simoom_system.config import AgentConfig, ServerConfig
 from simoom_system.defects import Defect
 
 
-def server_config(shape: ClusterShape, name: str, defects: Iterable[str]) -> ServerConfig:
+def server_config(
+    shape: ClusterShape,
+    name: str,
+    defects: Iterable[str],
+    preempting: tuple[str, ...] = AgentSettings().preempting,
+) -> ServerConfig:
     return ServerConfig(
         name=name,
         servers=tuple(shape.server_names),
@@ -15,6 +20,7 @@ def server_config(shape: ClusterShape, name: str, defects: Iterable[str]) -> Ser
         min_heartbeat_ttl_seconds=shape.heartbeat,
         heartbeat_grace_seconds=shape.heartbeat_grace,
         failover_heartbeat_ttl_seconds=shape.failover_heartbeat,
+        preempting=preempting,
     )
 
 

@@ -20,7 +20,7 @@ class Term:
     def __init__(self, host: Host, config: ServerConfig, replica: Replica, log: Log) -> None:
         self.store = store = Store(host, replica, log)
         store.observe(partial(_log_decisions, host))
-        worker = Worker(store, config.defects)
+        worker = Worker(store, config.defects, config.preempting)
         self.agents = AgentService(store, Heartbeats(store, config, host.random("heartbeats")))
         DeploymentWatcher(store)
         Drainer(store)

@@ -9,6 +9,7 @@ from simoom.errors import HarnessError
 from simoom.history.records import AgentSettings, AnyRecord, ClientShape
 from simoom.targets.capabilities import REFERENCE_SPELLINGS, SIM
 from simoom.targets.interface import Api, TargetSetup
+from simoom.targets.preemption_setting import preempting_types
 from simoom.targets.reference_config import agent_config, server_config
 from simoom.targets.sim.api import SimApi
 from simoom.targets.sim.log import IdealLog
@@ -31,7 +32,6 @@ class SimTarget:
     nomad_version: str | None = None
     spellings = REFERENCE_SPELLINGS
     capabilities = SIM
-    settings = AgentSettings()
     clock_error = 0.0
     stream_lag = 0.0
 
@@ -41,6 +41,7 @@ class SimTarget:
         self.machines: dict[str, Machine] = {}
         self.saved_states: dict[str, bytes] = {}
         self.world = World(setup.seed, self._record)
+        self.settings = AgentSettings(preempting=preempting_types(setup.server_config))
         self._setup = setup
         self._server_main = server
         self._agent_main = agent
@@ -123,7 +124,9 @@ class SimTarget:
         ]
 
     async def _run_server(self, host: Host, machine: SimMachine) -> None:
-        config = server_config(self._setup.shape, machine.name, machine.defects)
+        config = server_config(
+            self._setup.shape, machine.name, machine.defects, self.settings.preempting
+        )
         await self._server_main(host, config)
 
     async def _run_agent(self, host: Host, machine: SimMachine) -> None:

@@ -25,14 +25,15 @@ class AllocRunner:
         alloc: Allocation,
         records: Mapping[str, TaskRecord],
         on_change: Callable[["AllocRunner"], None],
+        is_unfinished: Callable[[str], bool],
     ) -> None:
         self.alloc = alloc
         self.is_forgotten = False  # By the server.
         self.is_destroyed = False
         self._context = context
         self._on_change = on_change
+        self._is_unfinished = is_unfinished
         self._confirmed = False
-        self._waiting = False  # For its predecessor, which holds back the first start.
         self._woken = False
         self._stopping = False
         self._silenced = any(record.silenced for record in records.values())
@@ -62,6 +63,13 @@ class AllocRunner:
     def was_interrupted(self) -> bool:
         return any(task.record.interrupted for task in self._mains)
 
+    @property
+    def _waiting(self) -> bool:
+        """Its predecessor holds back its first start, and so do the allocs that it evicted."""
+        if self._confirmed and self.alloc.waits_for:
+            return True
+        return any(map(self._is_unfinished, self.alloc.preempted_allocations))
+
     def status(self) -> AllocUpdate:
         return AllocUpdate(
             id=self.alloc.id,
@@ -74,7 +82,7 @@ class AllocRunner:
 
     def confirm(self, alloc: Allocation) -> None:
         """Take the server's current word."""
-        self.alloc, self._waiting, self._confirmed = alloc, bool(alloc.waits_for), True
+        self.alloc, self._confirmed = alloc, True
         specs = {task.name: task for task in alloc.group.tasks}
         for task in self._tasks:
             task.alloc, task.task = alloc, specs.get(task.task.name, task.task)

@@ -178,3 +178,17 @@ def test_changes_share_a_report_and_a_quiet_node_sends_none(rig):
     assert {each.id: each.client_status for each in report.updates} == dict.fromkeys(
         allocs, "running"
     )
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_an_alloc_starts_once_those_that_it_evicted_have_ended(rig, restarts):
+    victim = rig.place(task(ignores_stop=True, kill_timeout=10 * SECOND))
+    heir = rig.server.place(task(), type="system", preempted_allocations=(victim,))
+    rig.server.change(victim, desired_status="evict")
+    rig.sleep(2)
+    if restarts:
+        rig.restart_after()
+    rig.sleep(15)
+    old, new = rig.runs()
+    assert old.ended < new.started < old.ended + 0.2
+    assert (rig.server.status(victim), rig.server.status(heir)) == ("complete", "running")

@@ -1,6 +1,7 @@
 """`python -m simoom_system` as real processes on loopback."""
 
 import asyncio
+import resource
 import sys
 from signal import SIGKILL, SIGTERM
 
@@ -10,7 +11,9 @@ import pytest
 if sys.platform != "linux":
     pytest.skip("the real host needs Linux", allow_module_level=True)
 
+from simoom_system.agent.database import read_state
 from simoom_system.config import AGENT_DATABASE
+from simoom_system.host.files import FileDisk
 from simoom_system.host.linux import LinuxProcesses
 from simoom_system.host.real import RealHost
 from simoom_system.host.sockets import TcpNetwork
@@ -32,12 +35,17 @@ class Machine:
         self.processes = LinuxProcesses(self.data_dir)
         self.agent = None
 
-    async def start_agent(self):
+    async def start_agent(self, **options):
         self.agent = await asyncio.create_subprocess_exec(
             *(sys.executable, "-m", "simoom_system", "agent", self.config),
             *("--data-dir", self.data_dir, "--crash-file", self.crash_file),
             *("--http", "{}:{}".format(*self.http), "--server", "{}:{}".format(*self.rpc)),
+            **options,
         )
+
+    def set_disk_full(self, full):
+        limit = 0 if full else resource.RLIM_INFINITY
+        resource.prlimit(self.agent.pid, resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
 
     def run(self, story):
         async def told():
@@ -87,6 +95,38 @@ def test_a_task_outlives_a_crash_point_a_damaged_db_and_a_stop_and_is_never_doub
         server.stop(first)
         await until(lambda: server.status(first) == "complete")
         assert machine.processes.tasks() == survivors[1:]
+
+    machine.run(story)
+
+
+def test_an_agent_whose_writes_fail_stops_and_adopts_tasks_and_catches_up_later(tmp_path):
+    machine = Machine(tmp_path)
+    server = machine.server
+    log = {"stderr": asyncio.subprocess.PIPE}  # The limit would fail writes to a file of pytest's.
+
+    async def story():
+        await machine.start_agent(**log)
+        await until(lambda: server.node_id)
+        kept, stopped = server.place(SLEEPER), server.place(SLEEPER)
+        await until(lambda: server.status(kept) == server.status(stopped) == "running")
+        machine.set_disk_full(True)
+        server.stop(stopped)
+        await until(lambda: server.status(stopped) == "complete")
+        assert (machine.data_dir / "alloc" / stopped / "task-main/note+signalled").exists()
+
+        machine.agent.kill()
+        await machine.agent.wait()
+        await machine.start_agent(**log)
+        machine.set_disk_full(True)
+        waiting = server.place(SLEEPER)
+        await until(lambda: waiting in server.updates)
+        assert [each.env["NOMAD_ALLOC_ID"] for each in machine.processes.tasks()] == [kept]
+
+        machine.set_disk_full(False)
+        await until(lambda: server.status(waiting) == "running")
+        stored = read_state(FileDisk(machine.data_dir), server.node_id).tasks
+        states = [stored[alloc]["main"].state.state for alloc in (kept, stopped, waiting)]
+        assert states == ["running", "dead", "running"]
 
     machine.run(story)
 

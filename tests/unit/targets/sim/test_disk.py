@@ -1,9 +1,11 @@
 import asyncio
 import sqlite3
+from contextlib import closing
 
 import pytest
 
 from simoom.targets.sim.disk import SimDisk
+from simoom_faults.disk import FillDisk, FreeDisk
 from simoom_faults.power import Reboot
 from support.sim import Sim
 
@@ -69,3 +71,41 @@ def test_a_database_that_was_never_written_is_an_empty_file_that_opens_again():
     database = disk.open_database("state.db")
     assert database.execute("SELECT * FROM sqlite_schema").fetchall() == []
     database.close()
+
+
+def test_a_full_disk_fails_the_writes_of_the_agent_alone_and_outlasts_a_reboot():
+    async def prepare(host):
+        host.disk.write("old", b"kept")
+        host.disk.open_database("state.db").execute("CREATE TABLE notes (text)")
+
+    async def try_everything(host):
+        for write in (lambda: host.disk.write("old", b""), lambda: host.disk.make_directory("new")):
+            with pytest.raises(OSError, match="No space left"):
+                write()
+        database = host.disk.open_database("state.db")
+        with pytest.raises(sqlite3.OperationalError, match="disk is full"):
+            database.execute("INSERT INTO notes VALUES ('lost')")
+        host.disk.rename("old", "renamed")
+        return host.disk.read("renamed"), database.execute("SELECT * FROM notes").fetchall()
+
+    with Sim() as sim:
+        sim.within("client-1", prepare)
+        sim.inject(FillDisk("client-1"))
+        sim.inject(Reboot("client-1"))
+        assert sim.within("client-1", try_everything) == (b"kept", [])
+        assert sim.machine("client-1").disk.takes_a_write()
+        assert sim.machine("server-1").life.disk.takes_a_write()
+        sim.inject(FreeDisk("client-1"))
+        assert sim.machine("client-1").life.disk.takes_a_write()
+
+
+def test_a_transaction_that_is_open_when_the_disk_fills_is_lost():
+    full = False
+    database = SimDisk({}, refuses_writes=lambda: full).open_database("state.db")
+    with closing(database):
+        database.execute("CREATE TABLE notes (text)")
+        database.execute("INSERT INTO notes VALUES ('pending')")
+        full = True
+        with pytest.raises(sqlite3.OperationalError, match="disk is full"):
+            database.commit()
+        assert database.execute("SELECT * FROM notes").fetchall() == []

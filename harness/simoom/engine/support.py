@@ -9,16 +9,15 @@ from typing import Any
 
 from msgspec import to_builtins
 
-from simoom.engine.preemption import preemption_needs
 from simoom.engine.submissions import Submission, Submissions
 from simoom.errors import Unsupported
 from simoom.history.records import ClusterShape
-from simoom.jobspec.preferences import preferences
 from simoom.scenario.model import Scenario, ScenarioJob
 from simoom.scenario.steps import AddClient, StopJob, Submit
 from simoom.scenario.walk import walk
 from simoom.targets.capabilities import Feature, Need, Spelling
 from simoom.targets.interface import Target
+from simoom.targets.preemption_setting import only_sets_preemption
 from simoom_faults.fault import Fault
 from simoom_faults.step import Step
 
@@ -63,7 +62,9 @@ def _client_needs(name: str, keys: Mapping[str, Any]) -> Iterator[Need]:
 
 
 def _setting_needs(scenario: Scenario) -> Iterator[Need]:
-    for config in filter(None, (scenario.server_config, scenario.client_config)):
+    server = scenario.server_config
+    unobeyed = "" if server and only_sets_preemption(server) else server
+    for config in filter(None, (unobeyed, scenario.client_config)):
         from simoom.targets.nomad.settings import setting_names  # Slow to load.
 
         yield from (Need("agent settings", name) for name in setting_names(config))
@@ -75,12 +76,11 @@ class _Story:
     def __init__(
         self, scenario: Scenario, jobs: Mapping[str, ScenarioJob], spellings: frozenset[Spelling]
     ) -> None:
-        self._shape = scenario.cluster
         self._clients = set(scenario.cluster.client_names)
         self._jobs = jobs
         self._spellings = spellings
         self._submissions = Submissions()
-        self._running: dict[str, list[Submission]] = {}  # Each job's versions, the newest last.
+        self._running: dict[str, Submission] = {}  # The newest version of each job.
 
     def needs_of(self, step: Step) -> list[Need]:
         needs = self._own_needs(step)
@@ -95,21 +95,16 @@ class _Story:
             self._clients.add(step.name)
             return list(_client_needs(step.name, step.keys))
         if isinstance(step, Submit):
-            return self._submit(self._submissions.next(step, step.job, self._jobs[step.job]))
+            self._submit(self._submissions.next(step, step.job, self._jobs[step.job]))
         if isinstance(step, StopJob):
             self._running.pop(self._jobs[step.job].id, None)
         return []
 
-    def _submit(self, new: Submission) -> list[Need]:
-        job = new.job_for(self._spellings)
-        versions = self._running.setdefault(new.entry.id, [])
-        if versions:
-            self._require_a_change(versions[-1], new)
-        versions[:] = [*(version for version in versions if version != new), new]
-        return [
-            *(Need(kind, f"{owner}: {what}") for kind, owner, what in preferences(job)),
-            *preemption_needs(self._running.values(), self._shape),
-        ]
+    def _submit(self, new: Submission) -> None:
+        new.job_for(self._spellings)  # The target may have no way to spell its disconnect policy.
+        if old := self._running.get(new.entry.id):
+            self._require_a_change(old, new)
+        self._running[new.entry.id] = new
 
     def _require_a_change(self, old: Submission, new: Submission) -> None:
         """No target can test an update that has nothing left of it."""

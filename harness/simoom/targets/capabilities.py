@@ -61,7 +61,7 @@ class Capabilities:
 
 
 _OF_THE_REFERENCE: frozenset[Feature] = frozenset(
-    {"crash points", "defect switches", "editable state"}
+    {"crash points", "defect switches", "editable state", "affinities", "spreads", "preemption"}
 )
 
 SIM = Capabilities(

@@ -19,9 +19,6 @@ from simoom.scenario.writer import write_scenario
 from simoom.targets.interface import TargetSetup
 from simoom.targets.names import open_target
 
-AFFINITY = 'affinity {\nattribute = "${node.unique.name}"\nvalue = "client-1"\n}'
-SPREAD = 'spread { attribute = "${node.unique.name}" }'
-
 
 def job(name="web", in_job="", in_group="", in_task=""):
     task = f'task "server" {{\ndriver = "raw_exec"\n{in_task}\n}}'
@@ -65,29 +62,10 @@ def in_python(tmp_path, *specs):
     return None
 
 
-@pytest.mark.parametrize(
-    ("spec", "named"),
-    [
-        (job(in_job=AFFINITY), "affinities (job web: the affinity on ${node.unique.name})"),
-        (job(in_group=AFFINITY), "affinities (group app: "),
-        (job(in_task=AFFINITY), "affinities (task server: "),
-        (job(in_job=SPREAD), "spreads (job web: the spread on ${node.unique.name})"),
-        (job(in_group=SPREAD), "spreads (group app: "),
-    ],
-    ids=range(5),
-)
-def test_only_nomad_weighs_preferences(scenario, tmp_path, spec, named):
-    story = scenario({"web": spec})
-
-    assert f"sim lacks {named}" in lack(story)
-    assert f"docker lacks {named}" in lack(story, "docker")
-    assert lack(story, "nomad:1.11.3") is None
-    assert in_python(tmp_path, spec).startswith(f"unsupported: sim lacks {named}")
-
-
 def test_all_that_is_lacking_is_named_before_any_step_and_no_value_is(scenario):
     story = scenario(
-        {"web": job(in_group=SPREAD)},
+        {"web": job()},
+        clients={"old": {"release": "1.9.7"}},
         server_config="server { num_schedulers = 1 }",
         client_config='client { meta { token = "swordfish" } }',
     )
@@ -95,8 +73,8 @@ def test_all_that_is_lacking_is_named_before_any_step_and_no_value_is(scenario):
 
     assert (result.judgement.verdict, result.history.steps) == ("unsupported", [])
     assert result.judgement.reason == (
-        "sim lacks agent settings (server.num_schedulers, client.meta); "
-        "spreads (group app: the spread on ${node.unique.name}). Use nomad:VERSION"
+        "sim lacks releases (the release of old); "
+        "agent settings (server.num_schedulers, client.meta). Use nomad:VERSION"
     )
     assert lack(story, "nomad:1.9.7") is None
 
@@ -112,46 +90,12 @@ def test_a_steps_option_is_named_with_the_targets_that_have_it(scenario):
     assert lack(story, "nomad:1.11.3").endswith("(kill_agent with `at`). Use sim or docker")
 
 
-def sized(name, kind, priority, memory, in_group=""):
-    in_job = f'type = "{kind}"\npriority = {priority}'
-    return job(name, in_job, in_group, f"resources {{ memory = {memory} }}")
+def test_the_reference_obeys_a_config_that_only_says_which_jobs_may_evict(scenario):
+    setting = "default_scheduler_config {\npreemption_config { batch_scheduler_enabled = true }\n}"
+    alone, with_more = f"server {{\n{setting}\n}}", f"server {{\n{setting}\nnum_schedulers = 1\n}}"
 
-
-LOW = sized("low", "service", 20, 3000)
-HIGH = sized("high", "system", 80, 2000)
-SMALL = sized("low", "service", 20, 1000)
-
-
-@pytest.mark.parametrize(
-    ("low", "high", "between", "evicts"),
-    [
-        (LOW, HIGH, [], True),
-        (SMALL, HIGH, [{"submit": {"job": "low", "count": 3}}], True),
-        (LOW, sized("high", "system", 30, 2000), [], True),
-        (SMALL, HIGH, [], False),
-        (LOW, HIGH, [{"stop_job": "low"}], False),
-        (LOW, sized("high", "system", 29, 2000), [], False),
-        (LOW, sized("high", "service", 80, 2000), [], False),
-        (
-            sized("low", "service", 20, 1000, "count = 3\nconstraint { distinct_hosts = true }"),
-            HIGH,
-            [],
-            False,
-        ),
-    ],
-    ids=["full", "scaled", "ten apart", "room", "stopped", "nine apart", "service", "kept apart"],
-)
-def test_preemption_is_needed_where_nomad_might_evict(scenario, low, high, between, evicts):
-    steps = [{"submit": "low"}, *between, {"submit": "high"}]
-    story = scenario({"low": low, "high": high}, steps)
-
-    needed = "sim lacks preemption (job high may have to evict job low). Use nomad:VERSION"
-    assert lack(story) == (needed if evicts else None)
-    assert lack(story, "nomad:1.11.3") is None
-
-
-def test_a_python_test_that_needs_preemption_is_unsupported(tmp_path):
-    assert in_python(tmp_path, LOW, HIGH).startswith("unsupported: sim lacks preemption")
+    assert lack(scenario({"web": job()}, server_config=alone)) is None
+    assert "agent settings" in lack(scenario({"web": job()}, server_config=with_more))
 
 
 ON_RACK = 'constraint {{\nattribute = "${{meta.rack}}"\nvalue = "{}"\n}}'

@@ -1,18 +1,20 @@
 """The scheduler's times are recorded on the cluster's clock, whatever its machines' clocks say."""
 
+import json
+
 import pytest
 
 from simoom.history.records import (
     AllocChanged,
     ClockShifted,
     DeploymentChanged,
-    EvalChanged,
     LeaderChanged,
     RunEnded,
     RunStarted,
     StepStarted,
 )
 from simoom.recorder.clocks import Clocks
+from simoom.targets.sim.api import _Exchange
 from support.scenarios import play
 
 HOUR = 3600.0
@@ -60,24 +62,36 @@ def test_a_deadline_loses_the_servers_offset_and_no_later_shift_moves_it(tmp_pat
     assert list(unhealthy) == [pytest.approx(changes[0].at + 600, abs=1)]
 
 
-def test_settling_ends_although_a_clock_has_left_an_eval_days_ahead(tmp_path):
-    steps = """
-        - submit: web
-        - shift_clock: {node: server-1, by: 48h}
-        - wait: {runs: {job: web, alive: true}, as: first}
-        - partition: first.node
-        - wait: {allocs: {job: web, status: unknown}}
-        - heal: server-1
-        - partition: first.node
-        - restart_agent: server-1
-        - settle: {within: 3m}
-    """
-    result = play(tmp_path, steps, group='disconnect { lost_after = "20s" }')
+@pytest.mark.parametrize(
+    ("step", "outcome"),
+    [("shift_clock: {node: server-1, by: -48h}", "done"), ("sleep: 1s", "inconclusive")],
+)
+def test_settling_gives_up_on_an_eval_only_if_a_clock_may_have_put_it_off(
+    tmp_path, monkeypatch, step, outcome
+):
+    """The reference server keeps its timers right, so the eval's end is kept from the recorder."""
+    real_next = _Exchange.__anext__
 
-    settle = next(step for step in result.history.steps if step.started.keyword == "settle")
-    waiting = {e.id: e for e in result.history.of(EvalChanged) if e.wait_until}
-    assert {e.status for e in waiting.values() if e.wait_until < settle.ended.at} == {"pending"}
-    assert settle.ended.outcome == "done"
+    async def all_but_its_end(exchange):
+        line = await real_next(exchange)
+        evals = [e["Payload"].get("Evaluation") for e in json.loads(line).get("Events", [])]
+        is_end = any(
+            e and e["Status"] == "complete" and "timeout" in e["TriggeredBy"] for e in evals
+        )
+        return b"" if is_end else line
+
+    monkeypatch.setattr(_Exchange, "__anext__", all_but_its_end)
+    steps = f"""
+        - submit: web
+        - partition: client-1
+        - wait: {{allocs: {{job: web, status: unknown}}}}
+        - {step}
+        - settle
+    """
+    group = 'count = 2\ndisconnect { lost_after = "20s" }'
+    result = play(tmp_path, steps, group=group)
+
+    assert result.history.steps[4].ended.outcome == outcome
 
 
 def test_a_time_that_overtakes_the_record_of_its_shift_is_read_right():

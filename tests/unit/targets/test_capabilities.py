@@ -49,8 +49,8 @@ def test_an_unknown_name_is_bad_input():
 
 
 def test_no_target_is_advised_that_would_lack_another_need():
-    with pytest.raises(Unsupported, match=r"sim lacks spreads \(a job\)\. No target has all"):
-        SIM.require([Need("spreads", "a job"), Need("crash points", "a step")])
+    with pytest.raises(Unsupported, match=r"sim lacks releases \(a job\)\. No target has all"):
+        SIM.require([Need("releases", "a job"), Need("crash points", "a step")])
 
 
 def test_servers_count_towards_the_most_clients():

@@ -1,7 +1,9 @@
 """Writing to the servers. What may have taken effect is never sent again."""
 
+import asyncio
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -19,13 +21,15 @@ from simoom.targets.interface import NotSent, Query
 
 # A server that is asked to stop hangs up before its process ends.
 SERVER_ENDS_WITHIN_SECONDS = 15.0
+# An agent that has just started has yet to open its port.
+OPENS_WITHIN_SECONDS = 10.0
 RETRY_PAUSE_SECONDS = 1.0
 
 # Nomad answers 500 to these, and to a job that it finds invalid: only the words tell them apart.
 _NO_LEADER = re.compile(r"(rpc error: )*(No cluster leader|Not ready to serve consistent reads)")
 _LOST_TOUCH = re.compile(
     r"leadership|not the leader|\braft\b|timed out|i/o timeout|deadline (reached|exceeded)|\bEOF\b"
-    r"|broken pipe|failed to get conn|no servers|"
+    r"|broken pipe|failed to get conn|no (servers|reply)|"
     r"connection (reset|refused)|(session|stream) (shutdown|closed)"
 )
 
@@ -70,11 +74,10 @@ class Writer:
         machine = self._view.machines[via]
         if machine.agent == "down":
             raise Inconclusive(f"the agent of {via} is down")
-        if machine.agent == "up":
-            try:
-                await await_listening(self._stage.target.api(via))
-            except (ConnectionError, Refused) as error:
-                raise Inconclusive(f"{via} does not answer: {error}") from error
+        if machine.agent == "up" and self._stage.now() < machine.agent_since + OPENS_WITHIN_SECONDS:
+            with suppress(ConnectionError, Refused, TimeoutError):  # The write will meet it too.
+                async with asyncio.timeout(OPENS_WITHIN_SECONDS):
+                    await await_listening(self._stage.target.api(via))
         return via
 
     async def send(self, wish: Wish, request: Request, via: str | None) -> bytes | None:
@@ -119,7 +122,8 @@ class Writer:
                 answered(False)
             if found_no_leader and not is_alone:
                 raise _TurnedAway(refusal) from refusal
-            lost_touch = not is_alone and _LOST_TOUCH.search(str(refusal))
+            is_upset = view.changes_to_servers != changes
+            lost_touch = not is_alone and (is_upset or _LOST_TOUCH.search(str(refusal)))
             if refusal.status < 500 or found_no_leader or not (lost_touch or self._lacks_room()):
                 raise Inconclusive(f"the server refused: {refusal}") from refusal
             await self._go_on_in_doubt(wish, server, refusal)

@@ -51,15 +51,17 @@ def links_of(
 async def change_links(links: Sequence[Link], change: Callable[[Link], LinkFaults]) -> bool:
     """Whether any had to be changed. All are set before the first is confirmed."""
     changed = [link for link in links if change(link) != link.faults]
+
     # Both go by what stands at that moment, since a step beside this one may have added to it.
-    await for_each(changed, lambda link: link.set_faults(change(link)))
-    await for_each(
-        changed,
-        lambda link: confirm(
-            lambda: link.shows(link.faults),
-            f"{describe(link.way)} does not behave as it was set to",
-        ),
-    )
+    async def set_faults(link: Link) -> None:
+        await link.set_faults(change(link))
+
+    async def confirm_faults(link: Link) -> None:
+        otherwise = f"{describe(link.way)} does not behave as it was set to"
+        await confirm(lambda: link.shows(link.faults), otherwise)
+
+    await for_each(changed, set_faults)
+    await for_each(changed, confirm_faults)
     return bool(changed)
 
 

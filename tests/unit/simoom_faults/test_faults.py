@@ -4,10 +4,11 @@ import asyncio
 
 import pytest
 
-from simoom.history.records import AgentChanged, LinkChanged, PowerChanged, RunEnded
+from simoom.history.records import AgentChanged, ClockShifted, LinkChanged, PowerChanged, RunEnded
 from simoom.targets.capabilities import NOMAD, SIM
 from simoom_faults.agent import KillAgent, Pause, RestartAgent, Resume, StartAgent, StopAgent
-from simoom_faults.disk import CorruptState, SaveState, Wipe
+from simoom_faults.clock import ShiftClock
+from simoom_faults.disk import CorruptState, FillDisk, SaveState, Wipe
 from simoom_faults.fault import FaultDidNotLand
 from simoom_faults.machine import LinkFaults
 from simoom_faults.network import Heal, Latency, Partition, ResetConnections, Throttle
@@ -71,6 +72,7 @@ def test_each_fault_is_named_after_its_keyword_and_has_a_summary():
         KillAgent(NODE),
         StopAgent("server-1"),
         PowerOff(NODE),
+        FillDisk(NODE),
     ],
     ids=repr,
 )
@@ -95,6 +97,9 @@ def test_a_standing_fault_lands_once_and_its_undo_ends_it_once(sim, fault):
         (Pause(NODE), CorruptState(NODE, "delete"), "must come first"),
         (Heal(), Wipe(NODE, "data-dir"), "must come first"),
         (Heal(), StartAgent(NODE, defects=()), "before an upgrade"),
+        (Heal(), StartAgent(NODE, set={"pool": "gpu"}), "must come before `set`"),
+        (KillAgent("server-1"), StartAgent("server-1", set={"pool": "gpu"}), "is a server"),
+        (ShiftClock(NODE, -1e9), ShiftClock(NODE, -1e9), "more than 50 years"),
         (Heal(), KillExecutor("a1", task="mian"), "only main, sidecar"),
         (Heal(), KillAgent("server-1", at="after-task-start"), "runs no tasks"),
         (Heal(), SaveState("server-1"), "is the only server"),
@@ -131,6 +136,58 @@ def test_a_cut_that_the_link_does_not_show_did_not_land(sim, monkeypatch):
     monkeypatch.setattr(sim.machine(NODE).links[0], "shows", lambda _: asyncio.sleep(0, False))
     with pytest.raises(FaultDidNotLand, match="link of client-1"):
         sim.inject(Partition(NODE))
+
+
+@pytest.mark.parametrize(
+    ("shows", "fault"),
+    [("shows_clock_offset", ShiftClock(NODE, 5)), ("shows_disk", FillDisk(NODE))],
+)
+def test_a_clock_or_disk_that_does_not_show_did_not_land(sim, monkeypatch, shows, fault):
+    monkeypatch.setattr(sim.machine(NODE), shows, lambda: asyncio.sleep(0, False))
+    with pytest.raises(FaultDidNotLand, match="agent of client-1"):
+        sim.inject(fault)
+
+
+def test_shifts_add_up_and_those_that_cancel_out_leave_nothing_to_heal(sim):
+    for by in (0.1, 0.2, -0.3):
+        sim.inject(ShiftClock(NODE, by))
+    assert [shift.offset for shift in sim.recorded(ClockShifted)] == [0.1, 0.3, 0]
+    assert not sim.inject(Heal())
+
+
+@pytest.mark.parametrize(
+    ("heal", "still_shifted"),
+    [
+        (Heal(), set()),
+        (Heal(NODE), {"server-1"}),
+        (Heal("server-1"), {NODE}),
+        (Heal(NODE, from_=("server-1",)), {"server-1", NODE}),
+    ],
+)
+def test_a_heal_puts_back_the_clocks_that_it_names_and_frees_no_disk(sim, heal, still_shifted):
+    for fault in (ShiftClock(NODE, -60), ShiftClock("server-1", 60), FillDisk(NODE)):
+        sim.inject(fault)
+    assert sim.inject(heal) == (len(still_shifted) < 2)
+    machines = sim.target.machines
+    assert {name for name in machines if machines[name].clock_offset} == still_shifted
+    assert machines[NODE].disk_is_full
+
+
+def test_keys_that_a_start_sets_stay_for_later_starts():
+    async def placed(host, config):
+        host.log(f"in {config.datacenter}")
+        await idle(host, config)
+
+    with Sim(agent=placed) as sim:
+        for fault in (KillAgent(NODE), StartAgent(NODE, set={"datacenter": "east"}), Reboot(NODE)):
+            sim.inject(fault)
+            sim.sleep(1)
+        assert sim.log(NODE).count("in east") == 2
+
+
+def test_a_release_is_given_only_once():
+    with pytest.raises(ValueError, match="given twice"):
+        StartAgent(NODE, release="1.9.7", set={"release": "1.11.3"})
 
 
 def test_network_faults_combine_and_outlast_a_reboot(sim):
@@ -258,6 +315,9 @@ def test_wiping_alloc_dirs_spares_the_db_and_wiping_the_data_dir_does_not(sim):
         (KillAgent(NODE, at="after-task-exit"), True, False),
         (StartAgent(NODE, defects=()), True, False),
         (StartAgent(NODE, release="1.9.7"), False, True),
+        (StartAgent(NODE, set={"release": "1.9.7"}), False, True),
+        (StartAgent(NODE, set={"drivers": ["docker"]}), True, False),
+        (StartAgent(NODE, set={"pool": "gpu"}), True, True),
         (CorruptState(NODE, "flip-bit"), True, True),
         (CorruptState(NODE, "drop-task-state"), True, False),
     ],

@@ -23,8 +23,8 @@ MAIN = TaskPolicy(name="main")
 
 
 class Tale:
-    def __init__(self, clients=2, **header):
-        shape = r.ClusterShape(clients=clients)
+    def __init__(self, clients=2, servers=1, **header):
+        shape = r.ClusterShape(clients=clients, servers=servers)
         fields = {"release": "0", "scenario": "tale", "target": "sim", "seed": 0, "cluster": shape}
         self.header = r.Header(**({"format": r.FORMAT} | fields | header))
         self.records = []
@@ -33,8 +33,10 @@ class Tale:
         self._shared_index = None
         self._latest = {}
         self._alive = {}
-        for machine in (r.SERVER, *self.header.cluster.client_names):
+        for machine in (*self.header.cluster.server_names, *self.header.cluster.client_names):
             self.power_on(machine)
+        if servers > 1:
+            self.leads(r.SERVER)
         for client in self.header.cluster.client_names:
             self.node(client, "ready")
 
@@ -194,6 +196,24 @@ class Tale:
 
     def heal(self, node):
         self.link(node)
+
+    def isolate(self, node, cut="stall"):
+        """Cuts every link of the machine; or with `cut=None`, heals them."""
+        shape = self.header.cluster
+        for opener in (*shape.server_names, *shape.client_names):
+            for server in shape.server_names:
+                if opener != server and node in (opener, server):
+                    self.link(opener, server=server, cut=cut)
+
+    def leads(self, server):
+        self.add(r.LeaderChanged, leader=server, term=next(self._numbers))
+
+    def servers_say(self, **differing):
+        """One round. Each holds the same and names server-1, but for what is given by number."""
+        round, same = next(self._numbers), {"leader": r.SERVER, "jobs": {"web": "running@7"}}
+        for name in self.header.cluster.server_names:
+            own = differing.get(name.replace("-", "_"), {})
+            self.add(r.ServerHolds, node=name, round=round, **(same | own))
 
     def power_on(self, node):
         self.add(r.PowerChanged, node=node, on=True)

@@ -11,7 +11,7 @@ from math import inf
 
 from simoom.checks.findings import Undecided
 from simoom.history.history import History
-from simoom.history.records import SERVER, Gap
+from simoom.history.records import Gap
 
 # The shortest grace: a fault that must outlast it cannot come and go in a shorter gap.
 _LONG_SECONDS = 15.0
@@ -33,6 +33,7 @@ class Gaps:
     def __init__(self, history: History) -> None:
         self._history = history
         self._gaps = history.of(Gap)
+        self._servers = frozenset(history.header.cluster.server_names)
 
     def over(
         self,
@@ -53,8 +54,8 @@ class Gaps:
                 continue
             if gap.of == "clock" or job in gap.jobs or any(node in gap.nodes for node in nodes):
                 return gap
-            if gap.of == "processor" and nodes and SERVER in gap.nodes:
-                return gap  # Every client waits for the server.
+            if gap.of == "processor" and nodes and not self._servers.isdisjoint(gap.nodes):
+                return gap  # Every client waits for the servers.
         return None
 
     def starved(self, node: str, before: float) -> Gap | None:
@@ -74,7 +75,9 @@ class Gaps:
     def in_server(self) -> Iterator[Undecided]:
         for gap in self._gaps:
             if gap.of == "server" and (gap.jobs or gap.nodes):
-                asleep = self._history.machines[SERVER].agent.surely(lambda s: s.state != "up")
+                asleep = self._history.servers.asleep | self._history.servers.leader.surely(
+                    lambda change: change.leader is None
+                )
                 if gap.slack - asleep.seconds(gap.earliest, gap.at) >= _LONG_SECONDS:
                     yield doubt(gap, f"more happened to {', '.join((*gap.jobs, *gap.nodes))}")
 

@@ -7,12 +7,12 @@ has happened, less whatever suspends it. It is broken once such a stretch outlas
 from collections.abc import Callable, Collection, Iterable
 
 from simoom.checks import stories
+from simoom.checks.facts.contact import LEADER
 from simoom.checks.findings import Undecided, Violated
 from simoom.checks.graces import GRACE, Graces, Overdue
 from simoom.checks.rules import Rule
 from simoom.history.history import History
 from simoom.history.objects import Alloc, Job
-from simoom.history.records import SERVER
 from simoom.history.spans import Span, Spans
 
 Telling = Callable[[Overdue], Iterable[stories.Line | None]]
@@ -26,7 +26,7 @@ def demand(
     told: tuple[str, str] | Telling,
     *,
     of: Alloc | Job | None = None,
-    node: str = SERVER,
+    node: str = LEADER,
     seconds: float = GRACE,
     nodes: Collection[str] = (),
     clock: Spans | None = None,

@@ -88,7 +88,7 @@ NODE_IS_FOLLOWED = _obligation(
     _CHECK,
     "The server's view of a node follows its heartbeats.",
     "Ready after one TTL of contact. Missed after one TTL and `heartbeat_grace` of silence, and "
-    "the failover TTL if the server has just restarted",
+    "the failover TTL if the leader is new",
     format=1,
 )
 OLD_NODE_IS_MISSED = _obligation(
@@ -131,7 +131,7 @@ _CHECK = "disconnect-policy"
 AWAY_AFTER_SILENCE = _permit(
     _CHECK,
     "A node is called down or disconnected only after it really fell silent.",
-    "For `heartbeat_grace`; or for the failover TTL, if a restarted server has yet to hear from it",
+    "For `heartbeat_grace`; or for the failover TTL, if a new leader has yet to hear from it",
 )
 DOWN_AFTER_LOST_AFTER = _permit(
     _CHECK,
@@ -209,7 +209,8 @@ _CHECK = "no-crashes"
 NO_EXIT_UNASKED = _permit(
     _CHECK,
     "An agent or server runs until it is told to stop, whatever it finds on disk.",
-    "A cluster that never came up for its first step is an `error` instead",
+    "A server may refuse to start on a log that was damaged. A cluster that never came up for its "
+    "first step is an `error` instead",
 )
 
 _CHECK = "no-duplicates"
@@ -404,6 +405,19 @@ FAILURE_IS_UNDONE = _obligation(
     "After a failed deployment its canaries stop, and under auto_revert the job reverts.",
     "A system job's canaries stay. No revert without an earlier version that was deployed whole",
     by_eval=True,
+)
+
+_CHECK = "servers-agree"
+LEADER_IS_ELECTED = _obligation(
+    _CHECK,
+    "A majority of servers that can reach each other has a leader.",
+    "After 30s more, while each of the others is either among them or wholly out of reach. A "
+    "server whose log was destroyed counts again once it has followed a leader for that long",
+)
+SERVERS_HOLD_THE_SAME = _obligation(
+    _CHECK,
+    "Once healed, every server names the one leader, and holds the same jobs, nodes and allocs.",
+    "Each running server is asked for its own state at the end, and after 30s more if they differ",
 )
 
 _CHECK = "task-lifecycle"

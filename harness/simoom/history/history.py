@@ -15,18 +15,20 @@ from simoom.history import format_1
 from simoom.history.machines import Machine
 from simoom.history.objects import Alloc, Job, link_replacements
 from simoom.history.records import (
-    SERVER,
     AgentChanged,
     AllocChanged,
     Answered,
     AnyRecord,
     Asked,
+    ClockShifted,
     DeploymentChanged,
+    DiskChanged,
     Effect,
     End,
     EvalChanged,
     Header,
     JobChanged,
+    LeaderChanged,
     LinkChanged,
     NodeChanged,
     ObjectKind,
@@ -38,6 +40,7 @@ from simoom.history.records import (
 )
 from simoom.history.runs import Run, collect_runs
 from simoom.history.series import Series, index_of, time_of
+from simoom.history.servers import Servers
 from simoom.history.writes import Write, collect_writes
 
 R = TypeVar("R", bound=Record)
@@ -140,28 +143,41 @@ class History:
     def deployments(self) -> dict[str, Series[DeploymentChanged]]:
         return self._series(DeploymentChanged, "deployment")
 
-    @cached_property
+    @property
     def machines(self) -> dict[str, Machine]:
-        """By name, the server's first."""
-        server = Machine(SERVER, None)
-        machines = {SERVER: server}
+        """By name, the servers first."""
+        return self._servers_and_machines[1]
+
+    @property
+    def servers(self) -> Servers:
+        return self._servers_and_machines[0]
+
+    def machine(self, name: str) -> Machine:
+        """One that the history never mentions was never on."""
+        return self.machines.get(name) or Machine(name, self.servers)
+
+    @cached_property
+    def _servers_and_machines(self) -> tuple[Servers, dict[str, Machine]]:
+        servers = Servers(self.header.cluster, sorted(self.of(LeaderChanged), key=time_of))
+        machines = {server.name: server for server in servers.machines}
 
         def named(name: str) -> Machine:
-            return machines.get(name) or machines.setdefault(name, Machine(name, server))
+            return machines.get(name) or machines.setdefault(name, Machine(name, servers))
 
         for power in sorted(self.of(PowerChanged), key=time_of):
             named(power.node).power.changes.append(power)
         for agent in sorted(self.of(AgentChanged), key=time_of):
             named(agent.node).agent.changes.append(agent)
+        for shift in sorted(self.of(ClockShifted), key=time_of):
+            named(shift.node).clock.changes.append(shift)
+        for disk in sorted(self.of(DiskChanged), key=time_of):
+            named(disk.node).disk.changes.append(disk)
         for link in sorted(self.of(LinkChanged), key=time_of):
-            named(link.node).link.changes.append(link)
+            way = named(link.node).links.setdefault((link.server, link.channel), Series([]))
+            way.changes.append(link)
         for node in self.nodes.values():
             named(node.first.node).nodes.append(node)
-        return machines
-
-    def machine(self, name: str) -> Machine:
-        """One that the history never mentions was never on."""
-        return self.machines.get(name) or Machine(name, self.machines[SERVER])
+        return servers, machines
 
     @property
     def _is_format_1(self) -> bool:

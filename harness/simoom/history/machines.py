@@ -1,38 +1,78 @@
-"""Each machine's power, agent and link, and from those, when it was reachable."""
+"""Each machine's power, agent, links, clock and disk, and from those, when it was reachable."""
 
 from bisect import bisect_right
-from collections.abc import Callable
 from functools import cached_property
 from math import inf
+from typing import TYPE_CHECKING
 
-from simoom.history.records import AgentChanged, LinkChanged, NodeChanged, PowerChanged
-from simoom.history.series import R, Series
+from msgspec.structs import replace
+
+from simoom.history.records import (
+    AgentChanged,
+    Channel,
+    ClockShifted,
+    DiskChanged,
+    LinkChanged,
+    NodeChanged,
+    PowerChanged,
+)
+from simoom.history.series import Series, time_of
 from simoom.history.spans import ALWAYS, Spans
 
+if TYPE_CHECKING:
+    from simoom.history.servers import Servers
 
-def _throughout(series: Series[R], test: Callable[[R], object]) -> Spans:
-    """One instant between two faults is enough for a heartbeat, and so parts them."""
-    return series.surely(test) - series.possibly(lambda state: not test(state))
+_UNTOUCHED: Series[LinkChanged] = Series([])
 
 
 class Machine:
-    def __init__(self, name: str, server: "Machine | None") -> None:
+    def __init__(self, name: str, servers: "Servers") -> None:
         self.name = name
-        self.server = server or self
+        self._servers = servers
         self.power: Series[PowerChanged] = Series([])
         self.agent: Series[AgentChanged] = Series([])
-        self.link: Series[LinkChanged] = Series([])
+        self.clock: Series[ClockShifted] = Series([])
+        self.disk: Series[DiskChanged] = Series([])
+        # Those that it opens, by server and channel. One that no fault touched is not here.
+        self.links: dict[tuple[str, Channel], Series[LinkChanged]] = {}
         self.nodes: list[Series[NodeChanged]] = []  # What the server knew it as, oldest first.
 
     def __repr__(self) -> str:
         return f"<Machine {self.name}>"
 
+    def link_to(self, server: str) -> Series[LinkChanged]:
+        """The one for RPC."""
+        return self.links.get((server, "rpc"), _UNTOUCHED)
+
+    @cached_property
+    def link(self) -> Series[LinkChanged]:
+        """Its way to the servers: at each time, the best of its links to them."""
+        ways = {name: self.link_to(name) for name in self._servers.names if name != self.name}
+        if len(ways) < 2:
+            return next(iter(ways.values()), _UNTOUCHED)
+        standing = {name: LinkChanged(at=0.0, node=self.name, server=name) for name in ways}
+        best, summary = min(standing.values(), key=_harm), []
+        for change in sorted((c for way in ways.values() for c in way.changes), key=time_of):
+            standing[change.server] = change
+            if _harm(now := min(standing.values(), key=_harm)) != _harm(best):
+                summary.append(best := replace(now, at=change.at, slack=change.slack))
+        return Series(summary)
+
     @cached_property
     def working(self) -> Spans:
         """When it was surely on, with its agent (or the server) running unpaused."""
-        up = self.agent.surely(lambda agent: agent.state == "up")
-        up -= self.agent.possibly(lambda agent: agent.state != "up")
+        up = self.agent.throughout(lambda agent: agent.state == "up")
         return up - self.power.possibly(lambda power: not power.on)
+
+    @cached_property
+    def idle(self) -> Spans:
+        """When its agent was surely down or paused."""
+        return self.agent.throughout(lambda agent: agent.state != "up")
+
+    @cached_property
+    def full(self) -> Spans:
+        """When its agent may have been unable to write."""
+        return self.disk.possibly(lambda disk: disk.full)
 
     @cached_property
     def starts(self) -> list[AgentChanged]:
@@ -45,20 +85,18 @@ class Machine:
 
     @cached_property
     def reachable(self) -> Spans:
-        """When it and the server were surely working, and their link was not cut either way."""
-        return (self.working & self.server.working) - self.link.possibly(lambda link: link.cut)
+        """When it was surely working, with an uncut way to a leader that had a majority."""
+        return self.working & self._servers.within_reach_of(self)
 
     @cached_property
     def cut_off(self) -> Spans:
         """When surely none of its heartbeats could be answered."""
-        silent = _throughout(self.server.agent, lambda server: server.state != "up")
-        return silent | _throughout(self.link, lambda link: link.cut)
+        return self._servers.unable_to_answer(self)
 
     @cached_property
     def silent(self) -> Spans:
-        """When surely none of its heartbeats could reach the server."""
-        silent = _throughout(self.agent, lambda agent: agent.state != "up")
-        return silent | _throughout(self.link, lambda link: link.cut and link.direction != "in")
+        """When surely none of its heartbeats could reach the leader."""
+        return self._servers.unable_to_hear(self)
 
     def tenure(self, node_id: str) -> Spans:
         """When the node ID was the machine's own: until it joined under the next."""
@@ -68,3 +106,9 @@ class Machine:
     def _tenures(self) -> dict[str, Spans]:
         ends = [*(node.first.earliest for node in self.nodes[1:]), inf]
         return {n.first.id: Spans([(-inf, end)]) for n, end in zip(self.nodes, ends, strict=False)}
+
+
+def _harm(link: LinkChanged) -> tuple[object, ...]:
+    """Under a cut of what comes in, heartbeats still get out."""
+    cut = (link.direction != "in", link.direction, link.cut) if link.cut else ()
+    return cut, link.delay, link.jitter, -(link.rate_kb_per_s or inf)

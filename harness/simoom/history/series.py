@@ -82,6 +82,10 @@ class Series(Generic[R]):
         spans = [(on.at, off.earliest if off else inf) for on, off in self.stretches(test)]
         return Spans(spans) if spans else NEVER
 
+    def throughout(self, test: Callable[[R], object]) -> Spans:
+        """As `surely`, but parted by every instant in which the test may have failed."""
+        return self.surely(test) - self.possibly(lambda state: not test(state))
+
     def possibly(self, test: Callable[[R], object]) -> Spans:
         """When the test passed, in some order that slack allows."""
         spans = [

@@ -2,7 +2,9 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
+from functools import reduce
 from math import inf
+from operator import and_
 
 Span = tuple[float, float]
 
@@ -96,6 +98,18 @@ class Spans:
 
 NEVER = Spans()
 ALWAYS = Spans([(-inf, inf)])
+
+
+def all_of(several: Iterable[Spans]) -> Spans:
+    return reduce(and_, several, ALWAYS)
+
+
+def any_of(several: Iterable[Spans]) -> Spans:
+    return Spans(span for spans in several for span in spans)
+
+
+def at_least(count: int, several: Iterable[Spans]) -> Spans:
+    return crowded((span for spans in several for span in spans), count - 1) if count else ALWAYS
 
 
 def crowded(spans: Iterable[Span], more_than: int) -> Spans:

@@ -8,7 +8,6 @@ from simoom.checks.permits.kills import Kills
 from simoom.checks.permits.permit import Cause
 from simoom.checks.permits.stops import Stops
 from simoom.checks.registry import CHECKS
-from simoom.history.records import SERVER
 from unit.checks.twins.registry import all_cases, checks_of
 
 CASES = all_cases()
@@ -57,7 +56,8 @@ def test_the_permit_has_that_cause(case):
 def overloaded(case):
     """Every machine was starved from first to last."""
     tale = case.tell().after(600)
-    tale.gap("processor", since=0, nodes=(SERVER, *tale.header.cluster.client_names))
+    shape = tale.header.cluster
+    tale.gap("processor", since=0, nodes=(*shape.server_names, *shape.client_names))
     return tale
 
 

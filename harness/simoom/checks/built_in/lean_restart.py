@@ -7,12 +7,13 @@ the agent itself says that it holds.
 from collections.abc import Iterator
 
 from simoom.checks import rules, stories
+from simoom.checks.facts.contact import LEADER
 from simoom.checks.facts.faults import Faults
 from simoom.checks.findings import Finding, Held, Violated
 from simoom.checks.wanted.writes import Writes
 from simoom.history.history import History
 from simoom.history.objects import Alloc
-from simoom.history.records import SERVER, AgentChanged, AgentHolds
+from simoom.history.records import AgentChanged, AgentHolds
 
 _MOST_ALLOCS_KEPT = 50  # Above this an agent collects unasked.
 
@@ -48,7 +49,7 @@ def _judge_node(
 def _collected_nothing_since(history: History, start: AgentChanged, holds: AgentHolds) -> bool:
     """Then a directory that is missing some seconds after a start was missing before it."""
     writes = history.view(Writes)
-    if any(writes.collections(node, start.earliest, holds.at) for node in (start.node, SERVER)):
+    if any(writes.collections(node, start.earliest, holds.at) for node in (start.node, LEADER)):
         return False
     allocs = history.view(_by_node).get(start.node, [])
     return len(allocs) <= _MOST_ALLOCS_KEPT or all(a.last.at < start.earliest for a in allocs)

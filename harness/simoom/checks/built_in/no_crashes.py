@@ -6,8 +6,9 @@ from simoom.checks import rules, stories
 from simoom.checks.facts.faults import Faults
 from simoom.checks.findings import Finding, Held, Violated
 from simoom.checks.gaps import Gaps
+from simoom.checks.graces import GRACE
 from simoom.history.history import History
-from simoom.history.records import SERVER, AgentChanged
+from simoom.history.records import AgentChanged
 
 
 def no_crashes(history: History) -> Iterator[Finding]:
@@ -20,7 +21,9 @@ def no_crashes(history: History) -> Iterator[Finding]:
         if record.state == "up" and states.get(record.node) != "paused":
             starts[record.node] = record
         elif record.crashed:
-            yield _crash(history, record, starts.pop(record.node, None))
+            start = starts.pop(record.node, None)
+            refuses = start and _refuses_a_damaged_log(history, start, record)
+            yield Held(record.node) if refuses else _crash(history, record, start)
         elif record.state == "down" and record.node in starts:
             del starts[record.node]
             yield Held(record.node)
@@ -29,8 +32,20 @@ def no_crashes(history: History) -> Iterator[Finding]:
     yield from history.view(Gaps).in_runs()
 
 
+def _refuses_a_damaged_log(history: History, start: AgentChanged, crash: AgentChanged) -> bool:
+    """A server that went on with it could vote for a leader that lacks an accepted write."""
+    if crash.node not in history.servers.names or crash.earliest > start.at + GRACE:
+        return False
+    faults = history.view(Faults)
+    damage = faults.on(crash.node, "destroys-records", end=start.at)[-1:]
+    return bool(damage) and damage[0] not in faults.on(crash.node, "removes-directories")
+
+
 def _crash(history: History, crash: AgentChanged, start: AgentChanged | None) -> Violated:
-    who = "the server" if crash.node == SERVER else f"the agent on {crash.node}"
+    servers = history.servers.names
+    who = f"the agent on {crash.node}"
+    if crash.node in servers:
+        who = "the server" if len(servers) == 1 else crash.node
     damage = history.view(Faults).on(crash.node, "destroys-records", end=crash.at)[-1:]
     story = stories.story(
         *((hit.end, f"the state on {crash.node} was damaged ({hit.text})") for hit in damage),

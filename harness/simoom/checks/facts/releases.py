@@ -4,15 +4,16 @@ import re
 
 from simoom.history.history import History
 from simoom.history.objects import Job
-from simoom.history.records import SERVER
 
 _RELEASE = re.compile(r"v?(\d+)\.(\d+)", re.ASCII)
 
 
 def server_is_before(history: History, major: int, minor: int) -> bool:
-    """Whether the server ran an older Nomad at any time."""
+    """Whether a server ran an older Nomad at any time."""
     releases = history.view(_releases)
-    return any(node == SERVER and release < (major, minor) for node, release in releases)
+    return any(
+        node in history.servers.names and release < (major, minor) for node, release in releases
+    )
 
 
 def goes_by_stagger(history: History, job: Job, version: int) -> bool:
@@ -24,10 +25,13 @@ def goes_by_stagger(history: History, job: Job, version: int) -> bool:
 
 def _releases(history: History) -> list[tuple[str, tuple[int, int]]]:
     """Each machine with a release that it was started on."""
-    options = (step.started.options for step in history.steps)
-    upgrades = ((str(each.get("node")), each["release"]) for each in options if "release" in each)
-    named = (
-        (node, _RELEASE.match(str(name)))
-        for node, name in ((SERVER, history.header.nomad_version), *upgrades)
-    )
-    return [(node, (int(release[1]), int(release[2]))) for node, release in named if release]
+    header = history.header
+    named = [(history.servers.names[0], header.nomad_version)]
+    named += [(client.name, client.release) for client in header.cluster.described]
+    for step in history.steps:
+        options = step.started.options
+        for given in (options, options.get("set"), options.get("keys")):
+            if isinstance(given, dict) and "release" in given:
+                named.append((str(options.get("node")), given["release"]))
+    matches = ((node, _RELEASE.match(str(name))) for node, name in named)
+    return [(node, (int(release[1]), int(release[2]))) for node, release in matches if release]

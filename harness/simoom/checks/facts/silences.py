@@ -2,7 +2,7 @@
 
 from math import inf
 
-from simoom.checks.graces import Graces
+from simoom.checks.facts.contact import Contact
 from simoom.history.history import History
 from simoom.history.spans import Spans
 
@@ -13,7 +13,7 @@ _REDIAL_SECONDS = 12.0
 class Silences:
     def __init__(self, history: History) -> None:
         self._history = history
-        self._graces = history.view(Graces)
+        self._contact = history.view(Contact)
         self._spans: dict[tuple[str, float], Spans] = {}
 
     def of_link(self, node: str) -> Spans:
@@ -22,17 +22,17 @@ class Silences:
 
     def since_last_heartbeat(self, node: str) -> Spans:
         """When the agent may have been counting, from its last good heartbeat or its start."""
-        return self._of(node, self._graces.longest_ttl, 0.0)
+        return self._of(node, self._contact.longest_ttl, 0.0)
 
     def _of(self, node: str, lead: float, first_dial: float) -> Spans:
         if (node, lead) not in self._spans:
-            graces, starts = self._graces, self._history.machine(node).starts
+            ways, starts = self._contact, self._history.machine(node).starts
             contact = Spans(
                 (
                     start + (_REDIAL_SECONDS if turn else first_dial),
-                    end - lead - graces.slowness(node, end, end),
+                    end - lead - ways.slowness(node, end, end),
                 )
-                for turn, (start, end) in enumerate(graces.in_touch(node))
+                for turn, (start, end) in enumerate(ways.in_touch(node))
             )
             alive = Spans([(starts[0].earliest if starts else -inf, inf)])
             self._spans[node, lead] = alive - contact

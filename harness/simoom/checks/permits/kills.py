@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from math import inf
 
+from simoom.checks.facts.contact import Contact
 from simoom.checks.facts.faults import WRITE_SECONDS, Faults
 from simoom.checks.facts.restarts import Restarts
 from simoom.checks.facts.silences import Silences
@@ -49,7 +50,7 @@ class Kills:
         told = "stop_on_client_after may have passed"
         # Nomad's agent lets a whole TTL pass between two heartbeats. The reference's sends more.
         between = graces.longest_ttl if self._history.header.nomad_version else _LEAST_LIMIT_SECONDS
-        if limit <= between + graces.slowness(alloc.node, start - limit, end):
+        if limit <= between + self._history.view(Contact).slowness(alloc.node, start - limit, end):
             return Permit(Cause.NO_CONTACT, alloc.first.earliest, told)
         silences = self._history.view(Silences).since_last_heartbeat(alloc.node)
         for began, ended in silences.overlapping(alloc.first.earliest, end):

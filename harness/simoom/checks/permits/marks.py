@@ -105,11 +105,14 @@ class Marks:
         return None
 
     def is_within_failover(self, mark: NodeChanged) -> bool:
-        """The server has restarted too lately to miss a node that it has not heard from since."""
-        machine = self._history.machine(mark.node)
-        start = machine.server.start_before(mark.earliest)
-        if start is None or start is machine.server.starts[0]:
+        """The leader took over too lately to miss a node that it has not heard from since."""
+        machine, servers = self._history.machine(mark.node), self._history.servers
+        term = servers.term_before(mark.earliest)
+        if term is None or term is servers.terms[0]:
             return False
+        start = term.begun
+        if len(servers.names) > 1 and mark.earliest < start.at + WRITE_SECONDS:
+            return False  # It may be the last leader's mark, which the new one has committed.
         over = start.earliest + self._shape.failover_heartbeat
         return mark.at + ROUNDING_SECONDS < over and machine.silent.covers(start.earliest, mark.at)
 

@@ -5,12 +5,13 @@ from functools import cache
 from itertools import pairwise
 from math import inf
 
+from simoom.checks.facts.contact import LEADER
 from simoom.checks.graces import GRACE, Graces
 from simoom.checks.permits.marks import Marks
 from simoom.checks.permits.permit import Cause, Permit
 from simoom.history.history import History
 from simoom.history.objects import AWAY, Alloc, Job
-from simoom.history.records import SERVER, AllocChanged
+from simoom.history.records import AllocChanged
 from simoom.history.spans import INSTANT, Span, Spans
 
 
@@ -44,7 +45,7 @@ class Surplus:
             before, after = (job.policy(alloc.group, each.version) for each in (old, new))
             if new.index > stop.index or not (before and after and after.count < before.count):
                 continue
-            if stop.earliest <= self._graces.due(SERVER, new.at) or self.own_return(alloc, stop):
+            if stop.earliest <= self._graces.due(LEADER, new.at) or self.own_return(alloc, stop):
                 return Permit(
                     Cause.SCALE_DOWN, new.earliest, f"the count was lowered to {after.count}"
                 )
@@ -54,7 +55,7 @@ class Surplus:
         spans = [span for alloc in job.groups[group] for span in self._returns(alloc)]
         for deployment in job.deployments:
             for start, end in deployment.possibly(lambda state: state.status == "running"):
-                spans.append((start, self._graces.due(SERVER, end)))
+                spans.append((start, self._graces.due(LEADER, end)))
         return Spans(spans)
 
     def _return_spans(self, alloc: Alloc) -> Iterator[Span]:
@@ -74,4 +75,4 @@ class Surplus:
             # Or for its replacement to get the work done meanwhile.
             for done in filter(None, (new.first_called("complete") for new in alloc.replacements)):
                 if done.index > mark.index and alloc.just_before(done).status == "pending":
-                    yield done.earliest, graces.due(SERVER, done.at)
+                    yield done.earliest, graces.due(LEADER, done.at)

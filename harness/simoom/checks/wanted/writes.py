@@ -2,10 +2,11 @@
 
 from math import inf
 
+from simoom.checks.facts.contact import LEADER
 from simoom.checks.graces import Graces
 from simoom.history.history import History, Step
 from simoom.history.objects import Job
-from simoom.history.records import SERVER, Verb
+from simoom.history.records import Verb
 from simoom.history.writes import Write
 
 
@@ -28,7 +29,7 @@ class Writes:
 
     def shown_by(self, write: Write) -> float:
         """The latest that the server's records may come to show it."""
-        return self._history.view(Graces).due(SERVER, write.end)
+        return self._history.view(Graces).due(LEADER, write.end)
 
     def purge_of(self, job: Job) -> Write | None:
         if job.removed is None:
@@ -48,7 +49,7 @@ class Writes:
         return None
 
     def collections(self, node: str, start: float = -inf, end: float = inf) -> list[float]:
-        """When the server, or the agent on a client, was told to collect its garbage."""
+        """When the `LEADER`, or the agent on a client, was told to collect its garbage."""
         return [
             step.started.earliest
             for step in self._history.view(_gc_steps).get(node, ())
@@ -60,5 +61,6 @@ def _gc_steps(history: History) -> dict[str, list[Step]]:
     steps: dict[str, list[Step]] = {}
     for step in history.steps:
         if step.started.keyword == "gc":
-            steps.setdefault(step.started.options.get("node", SERVER), []).append(step)
+            node = step.started.options.get("node", LEADER)
+            steps.setdefault(LEADER if node in history.servers.names else node, []).append(step)
     return steps

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from simoom.checks import rules
 from simoom.checks.breaches import breach
+from simoom.checks.facts.contact import LEADER
 from simoom.checks.facts.faults import Faults
 from simoom.checks.findings import Finding
 from simoom.checks.permits.versions import difference, origins
@@ -12,7 +13,7 @@ from simoom.checks.wanted.writes import Writes
 from simoom.history.history import History
 from simoom.history.objects import Job
 from simoom.history.policy import JobPolicy
-from simoom.history.records import SERVER, NodeChanged, Removed, Verb
+from simoom.history.records import NodeChanged, Removed, Verb
 from simoom.history.series import Series
 
 
@@ -65,7 +66,7 @@ def _was_asked(
     if new.eligible:
         gone = (each for each in history.of(Removed) if each.id == new.id)
         return any(old.earliest <= each.at and each.earliest <= new.at for each in gone) or (
-            old.status == "down" and bool(writes.collections(SERVER, old.earliest, new.at))
+            old.status == "down" and bool(writes.collections(LEADER, old.earliest, new.at))
         )
     if settings.cordons_on_rejections and not new.draining:
         return True

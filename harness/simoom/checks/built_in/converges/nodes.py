@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from simoom.checks import rules
+from simoom.checks.facts.contact import Contact
 from simoom.checks.findings import Finding
 from simoom.checks.graces import GRACE, Graces
 from simoom.checks.obligations import demand
@@ -44,7 +45,7 @@ def _never_ready(history: History, machine: Machine, node: Series[NodeChanged]) 
 def _never_missed(
     history: History, machine: Machine, node: Series[NodeChanged], silent: Spans, rule: rules.Rule
 ) -> Finding | None:
-    graces, shape = history.view(Graces), history.header.cluster
+    graces, contact, shape = history.view(Graces), history.view(Contact), history.header.cluster
     if not graces.lasting(silent):
         return None
     silent &= node.surely(lambda state: state.status in ("ready", "initializing"))
@@ -52,7 +53,7 @@ def _never_missed(
         history,
         rule,
         f"{machine.name} is silent but stays ready",
-        silent - graces.too_slow(machine.name) - graces.failovers,
+        silent - contact.too_slow(machine.name) - contact.failovers,
         (f"{machine.name} could no longer send heartbeats", "the server had still not missed it"),
         seconds=GRACE + graces.longest_ttl + shape.heartbeat_grace,
         nodes=[machine.name],

@@ -6,6 +6,7 @@ from math import inf
 
 from simoom.checks import rules
 from simoom.checks.breaches import breach
+from simoom.checks.facts.contact import Contact
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.facts.releases import server_is_before
 from simoom.checks.facts.room import allocs_by_node
@@ -38,7 +39,7 @@ def _missed_too_soon(history: History, mark: NodeChanged) -> Finding:
         claim = f"{mark.node} was called {mark.status} before the failover TTL had passed"
     else:
         claim = f"{mark.node} was called {mark.status} although it had not fallen silent"
-    touch = next(history.view(Graces).in_touch(mark.node).before(mark.earliest), None)
+    touch = next(history.view(Contact).in_touch(mark.node).before(mark.earliest), None)
     return breach(
         history,
         rules.AWAY_AFTER_SILENCE,
@@ -78,7 +79,7 @@ def _given_up_too_soon(history: History, node: Series[NodeChanged]) -> Iterator[
 
 
 def _never_given_up(history: History, node: Series[NodeChanged]) -> Finding | None:
-    graces, name = history.view(Graces), node.first.node
+    graces, contact, name = history.view(Graces), history.view(Contact), node.first.node
     waiting = node.surely(lambda state: state.status == "disconnected")
     if not graces.lasting(waiting):
         return None
@@ -88,7 +89,7 @@ def _never_given_up(history: History, node: Series[NodeChanged]) -> Finding | No
         history,
         rules.DISCONNECTED_GOES_DOWN,
         f"{name} stays disconnected with no alloc to wait for",
-        (waiting & history.machine(name).silent) - graces.too_slow(name) - graces.failovers,
+        (waiting & history.machine(name).silent) - contact.too_slow(name) - contact.failovers,
         ("none of its allocs was within lost_after", "it was still not down"),
         seconds=GRACE + graces.longest_ttl + history.header.cluster.heartbeat_grace,
         nodes=[name],
@@ -110,7 +111,7 @@ def _may_reconnect(history: History, alloc: Alloc) -> Iterator[Span]:
 def _cannot_have_been_heard(history: History, back: NodeChanged) -> bool:
     """Not even by a heartbeat that was held up on its way, or in a server that stood still."""
     machine, since = history.machine(back.node), back.earliest - GRACE
-    is_prompt = machine.server.working.covers(since, back.at)
-    is_prompt = is_prompt and not history.view(Graces).too_slow(back.node).touches(since, back.at)
-    links = machine.link.during(since, back.at)
-    return is_prompt and len(links) <= 1 and machine.silent.covers(since, back.at)
+    is_prompt = history.servers.working.covers(since, back.at)
+    is_prompt = is_prompt and not history.view(Contact).too_slow(back.node).touches(since, back.at)
+    is_steady = all(len(link.during(since, back.at)) <= 1 for link in machine.links.values())
+    return is_prompt and is_steady and machine.silent.covers(since, back.at)

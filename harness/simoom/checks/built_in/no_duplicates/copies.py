@@ -6,6 +6,7 @@ from functools import partial
 from math import inf
 
 from simoom.checks import rules, stories
+from simoom.checks.facts.contact import Contact
 from simoom.checks.facts.tasks import is_poststop
 from simoom.checks.findings import Finding, Undecided, Violated
 from simoom.checks.graces import GRACE, Graces, Overdue
@@ -65,13 +66,13 @@ class _Counted:
 
     def __init__(self, history: History) -> None:
         self._history = history
-        self._graces = history.view(Graces)
+        self._contact = history.view(Contact)
         self._stopping = history.view(Stopping)
         self._spans: dict[str, list[Span]] = {}
 
     def of(self, run: Run) -> list[Span]:
         if run.id not in self._spans:
-            in_touch = self._graces.in_touch(run.node)
+            in_touch = self._contact.in_touch(run.node)
             self._spans[run.id] = [
                 part
                 for start, end in self._unexcused(run)
@@ -121,7 +122,7 @@ def _outlasts_grace(
     for start, end in graces.lasting(crowd):
         there = [run for run in runs if any(a < end and start < b for a, b in counted.of(run))]
         nodes = dict.fromkeys(run.node for run in there)
-        slowness = max(graces.slowness(node, start, start + GRACE) for node in nodes)
+        slowness = max(history.view(Contact).slowness(node, start, start + GRACE) for node in nodes)
         seconds = GRACE + graces.longest_ttl + slowness  # A node is ready after its next heartbeat.
         rule, tell = rules.COPIES_ARE_ENDED, partial(_story, there)
         found = demand(

@@ -3,6 +3,7 @@
 from math import inf
 
 from simoom.checks import rules
+from simoom.checks.facts.contact import Contact
 from simoom.checks.graces import BATCHING_SECONDS, Graces
 from simoom.checks.permits.marks import away_since
 from simoom.checks.wanted.drains import Drains
@@ -75,5 +76,5 @@ def _meant_to_stop_itself(
             max(last_heard, original.first.at), start.start
         )
         and all(state.status in AWAY for state in node.during(mark.at + INSTANT, start.start))
-        and not graces.too_slow(original.node).touches(last_heard, start.start)
+        and not history.view(Contact).too_slow(original.node).touches(last_heard, start.start)
     )

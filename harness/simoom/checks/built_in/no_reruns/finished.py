@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from math import inf
 
 from simoom.checks import rules, stories
+from simoom.checks.facts.contact import Contact
 from simoom.checks.facts.faults import WRITE_SECONDS, Faults
 from simoom.checks.facts.tasks import is_one_shot
 from simoom.checks.findings import Finding, Held, Violated
@@ -61,7 +62,9 @@ def _again_after_a_return(
     for original in heir.slot[: heir.turn]:
         if "unknown" not in original.statuses or original.last.version != report.version:
             continue
-        back, _ = next(graces.in_touch(original.node).between(report.at, inf), (inf, inf))
+        back, _ = next(
+            history.view(Contact).in_touch(original.node).between(report.at, inf), (inf, inf)
+        )
         mains = (run for run in original.runs if _is_main(original, run))
         again = next((run for run in mains if run.gone_by >= back - _REPORT_SECONDS), None)
         settled_by = graces.due(original.node, report.at, GRACE + graces.longest_ttl)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from simoom.checks.facts.contact import Contact
 from simoom.checks.graces import GRACE, Graces
 from simoom.checks.permits.permit import Cause
 from simoom.checks.permits.stops import Stops
@@ -121,7 +122,7 @@ def _last_in_touch(history: History, alloc: Alloc, mark: AllocChanged) -> float:
     """The server takes a while to miss a node, which may even be back by then."""
     graces = history.view(Graces)
     missed_in = graces.longest_ttl + history.header.cluster.heartbeat_grace
-    for start, end in graces.in_touch(alloc.node).before(mark.earliest):
+    for start, end in history.view(Contact).in_touch(alloc.node).before(mark.earliest):
         if end <= alloc.first.earliest:
             break
         if end < mark.earliest:

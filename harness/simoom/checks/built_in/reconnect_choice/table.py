@@ -9,8 +9,9 @@ from math import inf
 from typing import Literal, NamedTuple
 
 from simoom.checks.built_in.reconnect_choice.reconnects import Reconnect
+from simoom.checks.facts.contact import Contact
 from simoom.checks.facts.faults import Faults
-from simoom.checks.graces import BATCHING_SECONDS, Graces
+from simoom.checks.graces import BATCHING_SECONDS
 from simoom.history.history import History
 from simoom.history.objects import Alloc
 from simoom.history.records import AllocChanged
@@ -171,9 +172,9 @@ def _is_running(
 
 def lived_through(history: History, case: Reconnect, decision: AllocChanged) -> frozenset[bool]:
     """Whether the original's processes lasted from its node's leaving to the decision."""
-    graces, original = history.view(Graces), case.original
-    lag = _REPORT_SECONDS + graces.slowness(original.node, case.back.earliest, decision.at)
-    since = case.unsettled_since - lag - graces.slowness(original.node, case.left_at, case.left_at)
+    slowness, original = history.view(Contact).slowness, case.original
+    lag = _REPORT_SECONDS + slowness(original.node, case.back.earliest, decision.at)
+    since = case.unsettled_since - lag - slowness(original.node, case.left_at, case.left_at)
     deaths = [
         run
         for run in original.runs

@@ -7,6 +7,7 @@ from math import inf
 from simoom.checks import rules
 from simoom.checks.breaches import breach
 from simoom.checks.built_in.rollout_policy.progress import Progress
+from simoom.checks.facts.contact import Contact
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.findings import Finding
 from simoom.checks.graces import GRACE, Graces
@@ -138,11 +139,11 @@ def _has_failed(
     if (group.has_its_canaries | group.is_complete).covers(lately, failure.earliest):
         return False
     # Nomad counts from the agent's verdict, which is known only if its report came promptly.
-    in_touch = history.view(Graces).in_touch
+    in_touch = history.view(Contact).in_touch
     steps = [
         state.earliest
         - _NEWS_SECONDS
-        - history.view(Graces).slowness(alloc.node, state.at, state.at)
+        - history.view(Contact).slowness(alloc.node, state.at, state.at)
         for alloc, state in verdicts
         if state.healthy
         and state.at < lately

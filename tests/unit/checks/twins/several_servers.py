@@ -1,0 +1,174 @@
+from simoom.checks import rules
+from simoom.history.policy import Disconnect
+from support.histories import Tale
+from unit.checks.twins.registry import missed, running, twins
+
+
+def three():
+    return Tale(servers=3)
+
+
+def with_a_last_round(tale):
+    tale.after(500).servers_say()
+    return tale
+
+
+def leader_dies(tale, heir="server-2"):
+    tale.agent("server-1", "down")
+    tale.leads(None)
+    if heir:
+        tale.after(2).leads(heir)
+
+
+_TROUBLE = {
+    "its death": lambda tale: tale.agent("server-1", "down"),
+    "its isolation": lambda tale: tale.isolate("server-1"),
+    "its restart": lambda tale: [tale.agent("server-1", state) for state in ("down", "up")],
+    "two deaths": lambda tale: [tale.agent(f"server-{n}", "down") for n in (1, 2)],
+    "two isolations": lambda tale: [tale.isolate(f"server-{n}") for n in (1, 2)],
+    "its death and a cut": lambda tale: [
+        tale.agent("server-1", "down"),
+        tale.cut("server-2", server="server-3"),
+    ],
+    "its death and a wipe": lambda tale: [
+        tale.fault("wipe", node="server-2", what="data-dir"),
+        tale.agent("server-1", "down"),
+    ],
+}
+
+
+@twins(
+    rules.LEADER_IS_ELECTED,
+    right=["two deaths", "two isolations", "its death and a cut", "its death and a wipe"],
+    wrong=["its death", "its isolation", "its restart"],
+)
+def the_leader_has_no_heir_after(trouble):
+    tale = three()
+    _TROUBLE[trouble](tale.at(50))
+    tale.leads(None)
+    return with_a_last_round(tale)
+
+
+@twins(rules.LEADER_IS_ELECTED, right=90, wrong=100)
+def the_heir_of_a_leader_that_died_at_50s_is_elected_at(moment):
+    tale = three().at(50)
+    leader_dies(tale, heir=None)
+    tale.at(moment).leads("server-2")
+    return with_a_last_round(tale)
+
+
+@twins(rules.LEADER_IS_ELECTED, right="server-2", wrong="server-1")
+def the_first_leader_is_still_called_so_after_the_isolation_of(server):
+    tale = three()
+    tale.at(50).isolate(server)
+    return with_a_last_round(tale)
+
+
+_DIFFERENCES = [
+    {"jobs": {}},
+    {"jobs": {"web": "running@6"}},
+    {"jobs": {"web": "dead@7"}},
+    {"allocs": {"ghost": "running@3"}},
+    {"nodes": {"ghost": "down@3"}},
+    {"leader": None},
+    {"leader": "server-3"},
+    {"answered": False},
+]
+
+
+@twins(rules.SERVERS_HOLD_THE_SAME, right={}, wrong=_DIFFERENCES)
+def in_two_rounds_a_follower_says(difference):
+    tale = three()
+    for moment in (50, 100):
+        tale.at(moment).servers_say(server_3=difference)
+    return tale
+
+
+@twins(rules.SERVERS_HOLD_THE_SAME, right={}, wrong={"jobs": {}})
+def a_follower_that_lagged_at_first_then_says(difference):
+    tale = three()
+    tale.at(50).servers_say(server_3={"jobs": {}})
+    tale.at(100).servers_say(server_3=difference)
+    return tale
+
+
+@twins(rules.AWAY_AFTER_SILENCE, right=83, wrong=58)
+def a_leader_that_took_over_at_52s_misses_a_silent_node_at(moment):
+    tale = three()
+    tale.at(49).isolate("client-1")
+    leader_dies(tale.at(50))
+    tale.at(moment).node("client-1", "down")
+    return tale
+
+
+@twins(rules.AWAY_AFTER_SILENCE, right=54, wrong=200)
+def a_node_that_is_cut_from_one_follower_from_50s_is_missed_at(moment):
+    tale = three()
+    tale.at(50).cut("client-1", server="server-3")
+    tale.at(moment).node("client-1", "down")
+    return tale
+
+
+@twins(rules.AWAY_AFTER_SILENCE, right=["server-2", "server-3"], wrong=None)
+def a_node_that_is_cut_from_the_leader_is_missed_after_a_cut_of_the_way_through(follower):
+    tale = three()
+    tale.at(50).cut("client-1", server="server-1")
+    if follower:
+        tale.at(197).cut(follower, server="server-1")
+    tale.at(200).node("client-1", "down")
+    return tale
+
+
+@twins(rules.NODE_IS_FOLLOWED, right=["server-1", "server-2"], wrong=None)
+def a_node_stays_ready_with_a_link_to(server):
+    tale = three()
+    tale.at(50).isolate("client-1")
+    if server:
+        tale.link("client-1", server=server)
+    return tale
+
+
+@twins(rules.NODE_IS_FOLLOWED, right=100, wrong=110)
+def a_node_that_died_before_a_leader_took_over_at_52s_is_missed_at(moment):
+    tale = three()
+    tale.at(49).power_off("client-1")
+    leader_dies(tale.at(50))
+    tale.at(moment).node("client-1", "down")
+    return tale
+
+
+@twins(rules.UNKNOWN_EXPIRES, right=None, wrong="server-2")
+def an_alloc_is_held_beyond_its_minute_once_the_leader_has_died_for(heir):
+    tale, _ = missed("unknown", three(), disconnect=Disconnect(lost_after=60))
+    leader_dies(tale.at(70), heir)
+    return tale
+
+
+@twins(rules.JOB_WRITE_SHOWS, right=None, wrong=True)
+def a_new_leader_lacks_a_stop_whose_answer_was(accepted):
+    tale, _ = running(three())
+    tale.asks("stop", "web", accepted=accepted)
+    leader_dies(tale)
+    return tale
+
+
+@twins(rules.WORK_IS_PLACED, right=[(50, 112)], wrong=[(50, 130), (40, 112)])
+def an_eval_of_50s_waits_after_a_follower_died(times):
+    died_at, placed_at = times
+    tale = three()
+    tale.offer("client-1")
+    tale.at(died_at).agent("server-3", "down")
+    tale.at(50).job()
+    tale.eval("job-register")
+    tale.at(placed_at).launch("client-1")
+    return tale
+
+
+@twins(rules.NO_EXIT_UNASKED, right="corrupt_state", wrong=["wipe", "save_state"])
+def a_server_refuses_to_start_after(fault):
+    tale = three()
+    tale.at(50).agent("server-2", "down")
+    tale.fault(fault, node="server-2")
+    tale.agent("server-2", "up")
+    tale.at(51).agent("server-2", "down", crashed=True)
+    return tale

@@ -68,7 +68,10 @@ class Contact:
     def failovers(self) -> Spans:
         """While a new leader, or a restarted server, gives every node its failover TTL."""
         seconds = self._history.header.cluster.failover_heartbeat
-        return Spans((t.begun.earliest, t.begun.at + seconds) for t in self._servers.terms[1:])
+        begun = [(term.begun.earliest, term.begun.at) for term in self._servers.terms[1:]]
+        if len(self._servers.names) == 1:  # It stands down while it cannot write, with no record.
+            begun += self._servers.machines[0].full
+        return Spans((start, end + seconds) for start, end in begun)
 
     @cached_property
     def evals_held_up(self) -> Spans:

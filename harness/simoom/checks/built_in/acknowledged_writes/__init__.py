@@ -20,7 +20,7 @@ from simoom.history.history import History
 
 
 def acknowledged_writes(history: History) -> Iterator[Finding]:
-    """What the server accepted takes effect, and is still so after any restart."""
+    """What the server accepted takes effect, and outlasts any restart or change of leader."""
     for write in history.writes:
         if write.accepted and write.verb != "evaluate":
             yield from verdict_on(f"{write.verb} {write.subject}", missing_effect(history, write))

@@ -107,7 +107,7 @@ class _Counted:
         mains = {task.name for task in group.tasks if task.hook is None}
         dead = ALWAYS - Spans((run.start, run.end) for run in alloc.runs if run.task in mains)
         returns = Spans(
-            (report.earliest, report.at + self._graces.longest_ttl)
+            (report.earliest, report.at + self._contact.longest_ttl)
             for _, report in alloc.stretches(lambda state: state.status == "unknown")
             if report
         )

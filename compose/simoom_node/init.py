@@ -24,9 +24,11 @@ from typing import Any, NoReturn
 from simoom_node import layout, pids, procfs, proxy
 from simoom_node.agent import Agent
 from simoom_node.conditions import Conditions
+from simoom_node.datagrams import Relay
 from simoom_node.disk import Disk, is_full, replace_file
 from simoom_node.hunger import Hunger
 from simoom_node.journal import Journal
+from simoom_node.log_watch import LogWatch
 from simoom_node.runs import Runs
 
 LOOK_EVERY_SECONDS = 0.025  # The usual slack. Events wake init at once; this bounds their past.
@@ -38,7 +40,9 @@ Command = dict[str, Any]
 
 
 class Init:
-    """`settings` has `name`, and may have `toxiproxy`, `lease_seconds` and a `launch`."""
+    """`settings` has `name`, and any of `toxiproxy`, `datagrams`, `watched_lines`,
+    `lease_seconds` and `launch`.
+    """
 
     def __init__(self, home: Path, settings: Mapping[str, Any]) -> None:
         if os.getpid() == 1:
@@ -53,6 +57,11 @@ class Init:
         self._toxiproxy = None
         if "toxiproxy" in settings:
             self._toxiproxy = proxy.start_toxiproxy(home, settings["toxiproxy"])
+        relay = Relay(settings.get("datagrams", ()))
+        self._log_watch = None
+        if "watched_lines" in settings:
+            log = self._agent.log.file
+            self._log_watch = LogWatch(log, settings["watched_lines"], self._journal)
         self._launch = settings.get("launch")
         self._lease_seconds: float | None = settings.get("lease_seconds")
         if (home / UNATTENDED_FILE).exists():
@@ -78,7 +87,8 @@ class Init:
             "is_alive": lambda pid: procfs.live_process(pid) is not None,
             "exists": lambda path: Path(path).exists(),
             "listens": proxy.listens,
-            "connections": lambda port: proxy.connections(port, self._agent.pid),
+            "connections": lambda **ends: proxy.connections(self._agent.pid, **ends),
+            "treat_datagrams": relay.treat,
             "release": self._release,
             "halt": self._halt,
             **self._conditions.quick_commands,
@@ -86,6 +96,7 @@ class Init:
         # These get a thread, so that init keeps watching meanwhile.
         self._slow: dict[str, Callable[..., object]] = {
             "probe": proxy.probe,
+            "probe_datagrams": relay.probe,
             "read_database": disk.read_database,
             "write_database": disk.write_database,
             "folders": disk.folders,
@@ -114,6 +125,8 @@ class Init:
             self._disk_has_filled = True
             self._journal.write("disk-full")
         self._agent.log.catch_up()
+        if self._log_watch:
+            self._log_watch.look()
         self._conditions.look()
         self._runs.look()
         self._reap()

@@ -22,8 +22,9 @@ def main() -> None:
     # Nomad's raw_exec driver needs its user to have an entry.
     _append("/etc/passwd", f"simoom:x:{USER_ID}:{USER_ID}:Simoom:{HOME}:/bin/sh")
     _append("/etc/group", f"simoom:x:{USER_ID}:")
-    HOME.mkdir(parents=True)
-    os.chown(HOME, USER_ID, USER_ID)
+    for folder in (HOME, HOME / "volumes"):
+        folder.mkdir(parents=True)
+        os.chown(folder, USER_ID, USER_ID)
     (INSTALLED / "programs").mkdir()
 
     paths = [str(INSTALLED / "source"), str(INSTALLED / "wheels")]

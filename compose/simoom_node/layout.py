@@ -3,6 +3,7 @@
 HOME = "/var/lib/simoom"  # All that a node writes is below it, and outlasts a power cut.
 DATA = "data"
 CONFIG = "config"
+VOLUMES = "volumes"  # Behind every host volume. No stand-in writes there.
 CRASH = "crash"
 AGENT_LOG = "agent.log"
 PROXY_LOG = "toxiproxy.log"

@@ -18,8 +18,7 @@ class Process(NamedTuple):
 class TcpSocket(NamedTuple):
     state: str
     local_port: int
-    remote_port: int
-    is_loopback: bool
+    remote: str  # HOST:PORT
     inode: int
 
 
@@ -64,9 +63,10 @@ def tcp_sockets() -> list[TcpSocket]:
             _, local, remote, state, *rest = line.split()
             address, remote_port = remote.split(":")
             local_port = int(local.split(":")[1], 16)
-            is_loopback = address.endswith("7F")  # Both architectures are little-endian.
+            # Both architectures are little-endian, and a mapped IPv4 address comes last.
+            host = ".".join(map(str, bytes.fromhex(address[-8:])[::-1]))
             sockets.append(
-                TcpSocket(state, local_port, int(remote_port, 16), is_loopback, int(rest[5]))
+                TcpSocket(state, local_port, f"{host}:{int(remote_port, 16)}", int(rest[5]))
             )
     return sockets
 

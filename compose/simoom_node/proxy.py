@@ -31,17 +31,13 @@ def listens(port: int) -> bool:
     )
 
 
-def connections(port: int, agent_pid: int | None) -> dict[str, object]:
-    """The open connections to a port, and whether the agent has one that leaves the machine."""
-    dialled = [
-        each
-        for each in procfs.tcp_sockets()
-        if each.state == procfs.ESTABLISHED and each.remote_port == port
-    ]
-    agents_own = procfs.socket_inodes(agent_pid) if agent_pid else set()
+def connections(agent_pid: int | None, entry: str, exit: str) -> dict[str, object]:
+    """The open connections into a proxy, and whether the agent has one straight to its exit."""
+    dialled = [each for each in procfs.tcp_sockets() if each.state == procfs.ESTABLISHED]
+    direct = {each.inode for each in dialled if each.remote == exit}
     return {
-        "open": [each.inode for each in dialled],
-        "bypassed": any(each.inode in agents_own and not each.is_loopback for each in dialled),
+        "open": [each.inode for each in dialled if each.remote == entry],
+        "bypassed": bool(agent_pid and direct & procfs.socket_inodes(agent_pid)),
     }
 
 

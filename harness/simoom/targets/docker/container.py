@@ -16,10 +16,10 @@ from simoom.targets.docker.engine import ANSWER_WITHIN_SECONDS, SMALL_LOG
 from simoom.targets.docker.networks import Network
 from simoom.targets.docker.site import Site
 from simoom.targets.docker.toxiproxy import CONTROL_PORT
+from simoom.targets.docker.wiring import LOOPBACK
 
 LEASE_SECONDS = 45
 LOOK_AGAIN_SECONDS = 0.02
-LOOPBACK = "127.0.0.1"
 
 
 class Container:
@@ -34,13 +34,11 @@ class Container:
 
     async def create(
         self,
-        toxiproxy: Mapping[str, object] | None,
+        init_settings: Mapping[str, object],
         mounts: Sequence[Mount] = (),
         published_ports: Sequence[int] = (),
     ) -> None:
-        settings: dict[str, object] = {"name": self.name, "lease_seconds": LEASE_SECONDS}
-        if toxiproxy:
-            settings["toxiproxy"] = toxiproxy
+        settings = {"name": self.name, "lease_seconds": LEASE_SECONDS, **init_settings}
 
         def create(api: docker.APIClient) -> str:
             host_config = api.create_host_config(

@@ -6,15 +6,14 @@ from collections.abc import Sequence
 
 from simoom.errors import HarnessError
 from simoom.targets.docker.channel import InitRecord
-from simoom.targets.docker.container import LOOK_AGAIN_SECONDS, LOOPBACK, Container
+from simoom.targets.docker.container import LOOK_AGAIN_SECONDS, Container
 from simoom.targets.docker.networks import Network
 from simoom.targets.docker.site import Site
 from simoom.targets.docker.toxiproxy import CONTROL_PORT
+from simoom.targets.docker.wiring import LOOPBACK, Address
 
 FIRST_PORT = 20000
 PUBLISHED_WITHIN_SECONDS = 15.0
-
-Address = tuple[str, int]
 
 
 class Gateway:
@@ -28,11 +27,11 @@ class Gateway:
 
     async def start(self, outside: Network) -> None:
         routes = [
-            {"name": str(port), "listen": f"0.0.0.0:{port}", "upstream": f"{host}:{host_port}"}
-            for (host, host_port), port in self._ports.items()
+            {"name": str(port), "listen": f"0.0.0.0:{port}", "upstream": str(upstream)}
+            for upstream, port in self._ports.items()
         ]
         await self.container.create(
-            {"control": f"{LOOPBACK}:{CONTROL_PORT}", "routes": routes},
+            {"toxiproxy": {"control": f"{LOOPBACK}:{CONTROL_PORT}", "routes": routes}},
             published_ports=list(self._ports.values()),
         )
         await self._site.docker(

@@ -1,57 +1,38 @@
-"""The way from one client to one server, through the Toxiproxy in the client's own container.
+"""One machine's way to one server, through the Toxiproxy in the opener's own container.
 
 A scheduler's port answers no probe in a way that could be timed, least of all while the server is
 down. So each link's proxy has a twin with the same toxics, and init stands at both ends of that.
+A gossip link also has datagrams, which init relays under the same faults.
 """
 
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from simoom.errors import HarnessError
-from simoom.history.records import SERVER, LinkChanged
+from simoom.history.records import LinkChanged
 from simoom.targets.docker import toxics
 from simoom.targets.docker.channel import Channel, PoweredOff
-from simoom.targets.docker.container import LOOPBACK
-from simoom.targets.docker.profile import RPC_PORT
 from simoom.targets.docker.site import Site
 from simoom.targets.docker.threads import in_background, never_halfway
-from simoom.targets.docker.toxiproxy import CONTROL_PORT, Toxiproxy
-from simoom_faults.machine import LinkFaults, Way
+from simoom.targets.docker.toxiproxy import Toxiproxy
+from simoom.targets.docker.wiring import Route
+from simoom_faults.machine import LinkFaults
 
 T = TypeVar("T")
 
-PROXY = SERVER
-TWIN = f"{SERVER}-twin"
-TWIN_ENTRY_PORT = 8475
-TWIN_EXIT_PORT = 8476
-
-
-def toxiproxy_settings(server_address: str) -> dict[str, object]:
-    routes = {
-        PROXY: (RPC_PORT, f"{server_address}:{RPC_PORT}"),
-        TWIN: (TWIN_ENTRY_PORT, f"{LOOPBACK}:{TWIN_EXIT_PORT}"),
-    }
-    return {
-        "control": f"0.0.0.0:{CONTROL_PORT}",
-        "routes": [
-            {"name": name, "listen": f"{LOOPBACK}:{port}", "upstream": upstream}
-            for name, (port, upstream) in routes.items()
-        ],
-    }
-
 
 class ContainerLink:
-    def __init__(self, site: Site, client: str, control_port: Callable[[], int]) -> None:
+    def __init__(self, site: Site, route: Route, control_port: Callable[[], int]) -> None:
+        self.way = route.way
         self._site = site
-        self._client = client
-        self.way = Way(client, SERVER)
+        self._route = route
         self._control_port = control_port
         self._faults = LinkFaults()
         self._recorded = LinkFaults()
-        self._channel: Channel | None = None  # While the client is on.
+        self._channel: Channel | None = None  # While the opener is on.
+        self._chained: set[str] = set()  # The proxies that have their chain of toxics.
         self._lock = asyncio.Lock()
 
     @property
@@ -62,6 +43,7 @@ class ContainerLink:
         """A Toxiproxy that has just started knows nothing of the faults that stand."""
         async with self._lock:
             self._channel = channel
+            self._chained.clear()
             if self._faults != LinkFaults():
                 await self._apply()
 
@@ -82,19 +64,25 @@ class ContainerLink:
         async with self._lock:
             if self._channel is None:
                 return faults == self._recorded
-            for proxy in (PROXY, TWIN):
-                if not await self._control(partial(toxics.is_applied, proxy=proxy, faults=faults)):
-                    return False
-            if (await self._channel.ask("connections", port=RPC_PORT))["bypassed"]:
+            proxy, twin = self._route.proxy, self._route.twin
+            if not await self._control(lambda server: toxics.is_applied(server, proxy, faults)):
                 return False
-            seen = await self._channel.ask(
-                "probe",
-                entry=TWIN_ENTRY_PORT,
-                exit=TWIN_EXIT_PORT,
-                size_bytes=toxics.probe_size_bytes(faults),
-                seconds=toxics.PROBE_SECONDS,
-            )
-            return toxics.behaves_as(faults, seen)
+            if (await self._connections(self._channel))["bypassed"]:
+                return False
+            await self._ready_chain(twin)
+            await self._control(lambda server: toxics.apply(server, twin, faults))
+            return await self._probe(self._channel, faults)
+
+    async def _probe(self, channel: Channel, faults: LinkFaults) -> bool:
+        port = self._route.twin_port
+        probe = {"size_bytes": toxics.probe_size_bytes(faults), "seconds": toxics.PROBE_SECONDS}
+        if not toxics.behaves_as(
+            faults, await channel.ask("probe", entry=port, exit=port + 1, **probe)
+        ):
+            return False
+        return self.way.channel != "gossip" or toxics.sends_as(
+            faults, await channel.ask("probe_datagrams", route=self._route.proxy, **probe)
+        )
 
     @never_halfway
     async def reset_connections(self) -> bool:
@@ -102,42 +90,57 @@ class ContainerLink:
             if self._channel is None:
                 return True
             before = await self._open_connections()
-            await self._control(lambda server: server.set_enabled(PROXY, False))
+            await self._control(lambda server: server.set_enabled(self._route.proxy, False))
             after = await self._open_connections()
             if self._recorded.cut != "refuse":
-                await self._control(lambda server: server.set_enabled(PROXY, True))
+                await self._control(lambda server: server.set_enabled(self._route.proxy, True))
             return not before & after
 
     async def _control(self, call: Callable[[Toxiproxy], T]) -> T:
         """If the call fails, nobody knows what the link has been doing since it began."""
         if self._site.failure:
             raise HarnessError(self._site.failure)
-        server, began_at = Toxiproxy(self._client, self._control_port()), self._site.clock.now()
+        server, began_at = Toxiproxy(self.way.opener, self._control_port()), self._site.clock.now()
         try:
             return await in_background(lambda: call(server))
         except HarnessError as error:
             self._site.abort(str(error), began_at)
             raise
 
+    async def _connections(self, channel: Channel) -> Any:
+        route = self._route
+        return await channel.ask("connections", entry=str(route.entry), exit=str(route.exit))
+
     async def _open_connections(self) -> set[int]:
         assert self._channel
         with suppress(PoweredOff):
-            return set((await self._channel.ask("connections", port=RPC_PORT))["open"])
+            return set((await self._connections(self._channel))["open"])
         return set()
 
+    async def _ready_chain(self, proxy: str) -> None:
+        if proxy not in self._chained:
+            await self._control(lambda server: toxics.ready_chain(server, proxy))
+            self._chained.add(proxy)
+
     async def _apply(self) -> None:
-        faults = self._faults
+        faults, proxy = self._faults, self._route.proxy
         if self._channel:
-            await self._control(lambda server: toxics.ready_chain(server, PROXY))
+            await self._ready_chain(proxy)
         began_at = self._site.clock.now()
         if self._channel:
-            await self._control(lambda server: toxics.apply(server, PROXY, faults))
+            await self._control(lambda server: toxics.apply(server, proxy, faults))
+            if self.way.channel == "gossip":
+                await self._channel.ask(
+                    "treat_datagrams",
+                    route=proxy,
+                    is_cut=toxics.is_cut(faults, "out"),
+                    delay_seconds=faults.delay_seconds,
+                    jitter_seconds=faults.jitter_seconds,
+                    rate_kb_per_s=faults.rate_kb_per_s,
+                )
         if faults != self._recorded:
             self._recorded = faults
             self._record(faults, began_at)
-        if self._channel:
-            await self._control(lambda server: toxics.ready_chain(server, TWIN))
-            await self._control(lambda server: toxics.apply(server, TWIN, faults))
 
     def _record(self, faults: LinkFaults, began_at: float) -> None:
         at = self._site.clock.now()
@@ -145,7 +148,9 @@ class ContainerLink:
             LinkChanged(
                 at=at,
                 slack=at - began_at + self._site.clock.error,
-                node=self._client,
+                node=self.way.opener,
+                server=self.way.server,
+                channel=self.way.channel,
                 cut=faults.cut,
                 direction=faults.direction,
                 delay=faults.delay_seconds,

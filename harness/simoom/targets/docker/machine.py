@@ -4,7 +4,6 @@ import asyncio
 import base64
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from signal import Signals
 from typing import Any, Literal
@@ -15,14 +14,17 @@ from simoom.targets.docker.archives import read_file
 from simoom.targets.docker.channel import PoweredOff
 from simoom.targets.docker.conditions import Conditions
 from simoom.targets.docker.container import Container
-from simoom.targets.docker.gateway import Address, Gateway
-from simoom.targets.docker.link import ContainerLink, toxiproxy_settings
+from simoom.targets.docker.gateway import Gateway
+from simoom.targets.docker.leadership import Leadership
+from simoom.targets.docker.link import ContainerLink
 from simoom.targets.docker.networks import Network
 from simoom.targets.docker.profile import HTTP_PORT, Launch, NodeSpec, Profile
 from simoom.targets.docker.site import Site
-from simoom.targets.docker.threads import in_background, never_halfway
+from simoom.targets.docker.threads import in_background, never_halfway, side_by_side
 from simoom.targets.docker.toxiproxy import CONTROL_PORT
+from simoom.targets.docker.wiring import Address, Route, init_settings
 from simoom.targets.docker.witness import Witness
+from simoom.targets.nomad import raft_log
 from simoom_faults.machine import AgentState, CrashPoint, StateFormat, TaskProcess
 from simoom_node import layout
 
@@ -32,21 +34,27 @@ LINUX_SIGNALS = {"SIGKILL": 9, "SIGTERM": 15, "SIGCONT": 18, "SIGSTOP": 19}
 
 class ContainerMachine:
     def __init__(
-        self, site: Site, profile: Profile, spec: NodeSpec, launch: Launch, network: Network
+        self,
+        site: Site,
+        profile: Profile,
+        plan: tuple[NodeSpec, Launch],
+        network: Network,
+        leadership: Leadership | None = None,
     ) -> None:
-        self.name = spec.name
-        self.is_server = spec.role == "server"
-        self.conditions = Conditions(site, spec.name, self._ask_disk)
+        self._spec, self._launch = plan
+        self.name = self._spec.name
+        self.is_server = self._spec.role == "server"
+        self.conditions = Conditions(site, self.name, self._ask_disk)
         self._site = site
         self._profile = profile
-        self._spec = spec
-        self._launch = launch
-        self._witness = Witness(spec.name, site.clock, site.record)
-        self.container = Container(site, spec.name, network, self._witness)
+        self._has_peers = leadership is not None
+        self._witness = Witness(
+            self.name, site.clock, site.record, leadership, lambda: self.clock_offset
+        )
+        self.container = Container(site, self.name, network, self._witness)
         self.gateway: Gateway | None = None
-        self.link: ContainerLink | None = None
-        if spec.role == "client":
-            self.link = ContainerLink(site, spec.name, lambda: self.published(CONTROL_PORT))
+        self.links: list[ContainerLink] = []
+        self._routes: list[Route] = []
         self._power = asyncio.Lock()
         self._is_made = False
         self._has_served = False
@@ -63,25 +71,30 @@ class ContainerMachine:
 
     @property
     def ports(self) -> list[Address]:
-        ports = (HTTP_PORT, CONTROL_PORT) if self.link else (HTTP_PORT,)
-        return [(self.container.address, port) for port in ports]
+        ports = (HTTP_PORT, CONTROL_PORT) if self.links else (HTTP_PORT,)
+        return [Address(self.container.address, port) for port in ports]
 
     def published(self, port: int) -> int:
         assert self.gateway
-        return self.gateway.port_for((self.container.address, port))
+        return self.gateway.port_for(Address(self.container.address, port))
 
-    async def create(self, server_address: str) -> None:
+    def wire(self, routes: list[Route]) -> None:
+        self._routes = routes
+        self.links = [
+            ContainerLink(self._site, route, lambda: self.published(CONTROL_PORT))
+            for route in routes
+            if route.is_link
+        ]
+
+    async def create(self) -> None:
         """Leaves it booted, but off as far as the history knows."""
-        await self.container.create(
-            toxiproxy_settings(server_address) if self.link else None,
-            [programs.mount()] if isinstance(self._launch.program, Path) else [],
-        )
+        settings = init_settings(self._routes)
+        if self._has_peers:
+            settings["watched_lines"] = raft_log.PATTERN
+        mounts = [programs.mount()] if isinstance(self._launch.program, Path) else []
+        await self.container.create(settings, mounts)
         await self.container.boot()
         self._is_made = True
-
-    @property
-    def links(self) -> list[ContainerLink]:
-        return [self.link] if self.link else []
 
     @property
     def clock_offset(self) -> float:
@@ -110,8 +123,8 @@ class ContainerMachine:
     @never_halfway
     async def power_off(self) -> None:
         async with self._power:
-            if self.link:
-                await self.link.unplug()
+            for link in self.links:
+                await link.unplug()
             await self.container.halt()
 
     @never_halfway
@@ -120,9 +133,9 @@ class ContainerMachine:
             if self._witness.is_on:
                 return
             channel = self.container.channel or await self.container.boot()
-            if self.link:
+            if self.links:
                 await self.container.await_toxiproxy()
-                await self.link.plug_in(channel)
+                await side_by_side(*(link.plug_in(channel) for link in self.links))
             self._witness.powered_on()
             await self._start_agent()
 
@@ -140,8 +153,7 @@ class ContainerMachine:
         release: str | None = None,
         keys: Mapping[str, Any] | None = None,
     ) -> None:
-        spec = self._spec if defects is None else replace(self._spec, defects=tuple(defects))
-        spec = spec if release is None else replace(spec, release=release)
+        spec = self._spec.changed(defects, release, keys or {})
         if spec != self._spec:
             self._launch = await in_background(lambda: self._profile.launch(self._site.setup, spec))
             self._spec = spec

@@ -1,10 +1,11 @@
 """How to launch a scheduler in a node's container. Nothing here touches Docker."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
+from simoom.history.records import ClientShape
 from simoom.targets.capabilities import Capabilities, Spelling
 from simoom.targets.interface import Api, TargetSetup
 from simoom.targets.tools.download import Architecture
@@ -16,10 +17,9 @@ Role = Literal["server", "client"]
 # What every node offers. The scheduler runs as a user without privileges, who owns these folders.
 DATA_DIR = f"{layout.HOME}/{layout.DATA}"  # Outlasts a power cut; `wipe` empties it.
 CONFIG_DIR = f"{layout.HOME}/{layout.CONFIG}"
+VOLUMES_DIR = f"{layout.HOME}/{layout.VOLUMES}"
 CRASH_FILE = f"{layout.HOME}/{layout.CRASH}"  # `POINT SKIP`, while a crash is armed.
-HTTP_PORT = 4646  # Listen on 0.0.0.0.
-# A server listens on 0.0.0.0 and advertises 127.0.0.1, where each client finds its Toxiproxy.
-RPC_PORT = 4647
+HTTP_PORT = 4646  # Listen on 0.0.0.0. `wiring` has the other ports.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,12 +27,26 @@ class NodeSpec:
     """The machine to launch on, and what its agent is to be."""
 
     name: str  # Also its hostname.
-    role: Role
     architecture: Architecture
+    client: ClientShape | None = None  # None on a server.
     # The run's, until a `start_agent` step gives this machine others.
     defects: tuple[str, ...] = ()
-    # What a `start_agent` step asked for. None is the profile's own.
+    # What the client's keys or a `start_agent` step asked for. None is the profile's own.
     release: str | None = None
+
+    @property
+    def role(self) -> Role:
+        return "client" if self.client else "server"
+
+    def changed(
+        self, defects: Sequence[str] | None, release: str | None, keys: Mapping[str, Any]
+    ) -> "NodeSpec":
+        return replace(
+            self,
+            client=self.client and self.client.changed(keys),
+            defects=self.defects if defects is None else tuple(defects),
+            release=release or keys.get("release") or self.release,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,9 +5,9 @@ import msgspec
 from simoom.targets.capabilities import DOCKER, REFERENCE_SPELLINGS, Need
 from simoom.targets.docker.profile import CONFIG_DIR, CRASH_FILE, DATA_DIR, Launch, NodeSpec, Role
 from simoom.targets.interface import Api, TargetSetup
+from simoom.targets.reference_config import agent_config, server_config
 from simoom_faults.machine import StateFormat
 from simoom_system import config
-from simoom_system.defects import Defect
 
 
 class ReferenceProfile:
@@ -39,16 +39,6 @@ class ReferenceProfile:
 
 
 def _config(setup: TargetSetup, node: NodeSpec) -> config.ServerConfig | config.AgentConfig:
-    shape = setup.shape
-    defects = frozenset(Defect(name) for name in node.defects)
-    if node.role == "server":
-        return config.ServerConfig(
-            name=node.name,
-            defects=defects,
-            min_heartbeat_ttl_seconds=shape.heartbeat,
-            heartbeat_grace_seconds=shape.heartbeat_grace,
-            failover_heartbeat_ttl_seconds=shape.failover_heartbeat,
-        )
-    return config.AgentConfig(
-        name=node.name, defects=defects, cpu_mhz=shape.cpu, memory_mb=shape.memory
-    )
+    if node.client:
+        return agent_config(setup.shape, node.client, node.defects)
+    return server_config(setup.shape, node.name, node.defects)

@@ -16,16 +16,18 @@ from simoom.targets.capabilities import Capabilities, Spelling
 from simoom.targets.docker import networks, remains
 from simoom.targets.docker.api import NodeApi, new_session
 from simoom.targets.docker.clock import Clock
-from simoom.targets.docker.container import LOOK_AGAIN_SECONDS, LOOPBACK, Container
+from simoom.targets.docker.container import LOOK_AGAIN_SECONDS, Container
 from simoom.targets.docker.engine import connect
 from simoom.targets.docker.gateway import Gateway
 from simoom.targets.docker.image import node_image
+from simoom.targets.docker.leadership import Leadership
 from simoom.targets.docker.machine import ContainerMachine
-from simoom.targets.docker.profile import HTTP_PORT, Launch, NodeSpec, Profile, Role
+from simoom.targets.docker.profile import HTTP_PORT, Launch, NodeSpec, Profile
 from simoom.targets.docker.pulse import Pulse
 from simoom.targets.docker.site import Site
 from simoom.targets.docker.threads import LoopThread, in_background, side_by_side
 from simoom.targets.docker.toxiproxy import CONTROL_PORT
+from simoom.targets.docker.wiring import LOOPBACK, Wiring
 from simoom.targets.interface import TargetSetup
 from simoom.targets.nomad.settings import agent_settings
 from simoom.targets.tools.download import Architecture
@@ -114,34 +116,34 @@ class ContainerTarget:
     async def start(self) -> None:
         api = self._api = await in_background(connect)
         image = await in_background(lambda: node_image(api))
+        shape, architecture = self._setup.shape, image.architecture
         # This may download for minutes, and a cluster that stays empty so long counts as dead.
-        server_plan = await self._plan(SERVER, "server", image.architecture)
+        server_plans = [await self._plan(name, architecture) for name in shape.server_names]
+        client_plans = [await self._plan(c.name, architecture, c) for c in shape.client_shapes]
         site = self._site = Site(api, image, self._setup, self._clock)
         self._session = new_session()
         self._inside = await networks.create_inside(site)
-        server = self._new_machine(*server_plan)
-        clients = [await self._new_client(name) for name in self._setup.shape.client_names]
-        # The server goes first, so that all the rest is made while it elects itself.
-        await server.create(server.container.address)
-        await server.power_on()
+        leadership = Leadership(site.record, self.now) if shape.servers > 1 else None
+        servers = self._new_machines(server_plans, leadership)
+        clients = self._new_machines(client_plans)
+        # The servers go first, so that all the rest is made while they elect a leader.
+        await side_by_side(*(server.create() for server in servers))
+        await side_by_side(*(server.power_on() for server in servers))
         await side_by_side(
-            self._publish("gateway", [server, *clients]),
-            *(client.create(server.container.address) for client in clients),
+            self._publish("gateway", [*servers, *clients]),
+            *(client.create() for client in clients),
             self._sweep(),
         )
-        await self._await_server()
+        await self._await_servers(servers)
         await side_by_side(*(client.power_on() for client in clients))
         self._taking_pulse = asyncio.create_task(self._pulse.take())
         self._is_up = True
 
-    async def add_client(self, shape: ClientShape) -> None:
-        name = shape.name
-        client = await self._new_client(name)
-        await side_by_side(
-            self._publish(f"gateway-{name}", [client]),
-            client.create(self._machines[SERVER].container.address),
-        )
-        await client.power_on()
+    async def add_client(self, client: ClientShape) -> None:
+        plan = await self._plan(client.name, self._started.image.architecture, client)
+        [machine] = self._new_machines([plan])
+        await side_by_side(self._publish(f"gateway-{client.name}", [machine]), machine.create())
+        await machine.power_on()
 
     def api(self, machine: str) -> NodeApi:
         assert self._session
@@ -175,20 +177,30 @@ class ContainerTarget:
         return self._site
 
     async def _plan(
-        self, name: str, role: Role, architecture: Architecture
+        self, name: str, architecture: Architecture, client: ClientShape | None = None
     ) -> tuple[NodeSpec, Launch]:
-        setup = self._setup
-        spec = NodeSpec(name=name, role=role, architecture=architecture, defects=setup.defects)
-        return spec, await in_background(lambda: self._profile.launch(setup, spec))
+        spec = NodeSpec(
+            name=name,
+            architecture=architecture,
+            client=client,
+            defects=self._setup.defects,
+            release=client.release if client else None,
+        )
+        return spec, await in_background(lambda: self._profile.launch(self._setup, spec))
 
-    def _new_machine(self, spec: NodeSpec, launch: Launch) -> ContainerMachine:
-        machine = ContainerMachine(self._started, self._profile, spec, launch, self._inside)
-        self._machines[spec.name] = machine
-        return machine
-
-    async def _new_client(self, name: str) -> ContainerMachine:
-        architecture = self._started.image.architecture
-        return self._new_machine(*await self._plan(name, "client", architecture))
+    def _new_machines(
+        self, plans: list[tuple[NodeSpec, Launch]], leadership: Leadership | None = None
+    ) -> list[ContainerMachine]:
+        made = [
+            ContainerMachine(self._started, self._profile, plan, self._inside, leadership)
+            for plan in plans
+        ]
+        self._machines |= {machine.name: machine for machine in made}
+        servers = self._setup.shape.server_names
+        hosts = {name: self._machines[name].container.address for name in servers}
+        for machine in made:
+            machine.wire(Wiring(servers).routes(machine.name, hosts))
+        return made
 
     async def _publish(self, gateway_name: str, machines: list[ContainerMachine]) -> None:
         ports = [port for machine in machines for port in machine.ports]
@@ -199,17 +211,19 @@ class ContainerTarget:
         for machine in machines:
             machine.gateway = gateway
 
-    async def _await_server(self) -> None:
+    async def _await_servers(self, servers: list[ContainerMachine]) -> None:
         """A Nomad client that is turned away waits up to half a minute before it tries again.
 
         Gives up quietly, since a server that does not start is for the checks to judge.
         """
+        waiting = [server.name for server in servers]
         with suppress(TimeoutError):
             async with asyncio.timeout(SERVER_READY_WITHIN_SECONDS):
-                while await self._machines[SERVER].agent_state() == "up":
+                while waiting and {await each.agent_state() for each in servers} == {"up"}:
                     with suppress(ConnectionError):
-                        if await self._profile.server_is_ready(self.api(SERVER)):
-                            return
+                        if await self._profile.server_is_ready(self.api(waiting[-1])):
+                            waiting.pop()
+                            continue
                     await asyncio.sleep(LOOK_AGAIN_SECONDS)
 
     async def _sweep(self) -> None:
@@ -235,7 +249,7 @@ class ContainerTarget:
                 f"  {name}: API at {self.api(name).address}, "
                 f"Toxiproxy at http://{LOOPBACK}:{machine.published(CONTROL_PORT)}"
                 for name, machine in self._machines.items()
-                if machine.link and machine.is_reachable
+                if machine.links and machine.is_reachable
             ),
             f"An agent's log:  docker exec {node} tail -f {layout.AGENT_LOG}",
             f"A reboot:        docker restart {node}",

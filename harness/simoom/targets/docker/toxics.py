@@ -6,7 +6,6 @@ is added once, switched off, and from then on its toxics are only updated.
 """
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from simoom.targets.docker.toxiproxy import Toxic, Toxiproxy
@@ -28,7 +27,7 @@ def toxics_for(faults: LinkFaults) -> dict[str, Toxic]:
     }
     toxics = {}
     for direction, stream in STREAMS.items():
-        cut = faults.cut if faults.direction in (direction, "both") else None
+        cut = faults.cut if is_cut(faults, direction) else None
         for name, kind, is_on, attributes in (
             ("stall", "latency", cut == "stall", {"latency": STALL_MS, "jitter": 0}),
             ("drop", "timeout", cut == "drop", {"timeout": 0}),
@@ -79,15 +78,22 @@ def behaves_as(faults: LinkFaults, probe: Mapping[str, Any]) -> bool:
     """Judges what `simoom_node.proxy.probe` saw."""
     if probe.get("refused") or faults.cut == "refuse":
         return bool(probe.get("refused")) and faults.cut == "refuse"
-    for direction, took in (("out", probe["outward_seconds"]), ("in", probe["inward_seconds"])):
-        is_cut = faults.direction in (direction, "both")
-        if not _fits(faults if is_cut else replace(faults, cut=None), took):
-            return False
-    return True
+    return _fits(faults, "out", probe["outward_seconds"]) and _fits(
+        faults, "in", probe["inward_seconds"]
+    )
 
 
-def _fits(faults: LinkFaults, took_seconds: float | None) -> bool:
-    if faults.cut:
+def sends_as(faults: LinkFaults, took_seconds: float | None) -> bool:
+    """Judges a probe by datagram. Those go one way only, and any kind of cut loses them."""
+    return _fits(faults, "out", took_seconds)
+
+
+def is_cut(faults: LinkFaults, direction: str) -> bool:
+    return faults.cut is not None and faults.direction in (direction, "both")
+
+
+def _fits(faults: LinkFaults, direction: str, took_seconds: float | None) -> bool:
+    if is_cut(faults, direction):
         return took_seconds is None
     rate = faults.rate_kb_per_s
     sending = probe_size_bytes(faults) / (rate * 1000) if rate else 0.0

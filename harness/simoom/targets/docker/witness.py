@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 from simoom.history import records
 from simoom.targets.docker.channel import InitRecord
 from simoom.targets.docker.clock import Clock
+from simoom.targets.docker.leadership import Leadership, When
+from simoom.targets.nomad import raft_log
 from simoom_faults.machine import AgentState
 
 # A grace of 15s has 5s to spare over Nomad's slowest ordinary retry.
@@ -24,8 +26,17 @@ class Witness:
     """It lasts over all of the machine's lives, and knows what state they have left it in."""
 
     def __init__(
-        self, node: str, clock: Clock, record: Callable[[records.AnyRecord], None]
+        self,
+        node: str,
+        clock: Clock,
+        record: Callable[[records.AnyRecord], None],
+        leadership: Leadership | None = None,
+        clock_offset: Callable[[], float] = float,
     ) -> None:
+        """One of several servers reports to `leadership`, by a clock that may be off."""
+        self._leadership = leadership
+        self._clock_offset = clock_offset
+        self._agent_started_at = 0.0
         self._node = node
         self._clock = clock
         self._record = record
@@ -62,6 +73,8 @@ class Witness:
                 self._waited(Wait(when["at"] - when["slack"], when["at"], record["seconds"]))
             case "agent":
                 self._agent_changed(when, record["state"], record.get("crash"))
+            case "logged":
+                self._logged(when["at"], when["slack"], raft_log.read_line(record["line"]))
             case "halted":
                 self._halted(when)
             case "run-started":
@@ -98,6 +111,13 @@ class Witness:
             )
             self._starved_until = wait.until
 
+    def _logged(self, at: float, slack: float, news: raft_log.RaftNews) -> None:
+        """An agent holds its log back while it starts, so a line's own time counts too."""
+        assert self._leadership
+        written_at = self._clock.from_unix(news.unix - self._clock_offset())
+        earliest = min(at - slack, max(written_at, self._agent_started_at))
+        self._leadership.said(self._node, news.standing, news.term, When(earliest, at))
+
     def _run_started(self, when: dict[str, Any], record: InitRecord) -> None:
         self._run_count += 1
         run = self._live_runs[record["pid"]] = f"{self._node}/{self._run_count}"
@@ -105,13 +125,17 @@ class Witness:
         self._record(records.RunStarted(**when, run=run, node=self._node, **identity))
 
     def _agent_changed(self, when: dict[str, Any], state: AgentState, crash: str | None) -> None:
-        if state != self.agent_state:
-            self.agent_state = state
-            self._record(
-                records.AgentChanged(
-                    **when, node=self._node, state=state, crashed=crash is not None, detail=crash
-                )
-            )
+        if state == self.agent_state:
+            return
+        change = records.AgentChanged(
+            **when, node=self._node, state=state, crashed=crash is not None, detail=crash
+        )
+        if self.agent_state == "down":
+            self._agent_started_at = change.earliest
+        self.agent_state = state
+        self._record(change)
+        if self._leadership:
+            self._leadership.agent_changed(change)
 
     def _halted(self, when: dict[str, Any]) -> None:
         if not self.is_on:

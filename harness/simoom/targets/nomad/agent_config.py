@@ -5,20 +5,22 @@ extra settings stand between our defaults and the settings that must hold, so th
 if a way round `extra_config` were found.
 """
 
-from simoom.history.records import ClusterShape
-from simoom.targets.docker.profile import DATA_DIR, HTTP_PORT, RPC_PORT, Role
+from typing import Any
+
+from simoom.history.records import SERVER, ClientShape, ClusterShape
+from simoom.targets.docker.profile import DATA_DIR, HTTP_PORT, VOLUMES_DIR, Role
+from simoom.targets.docker.wiring import LOOPBACK, Wiring
 from simoom.targets.nomad import hcl
 from simoom.targets.nomad.extra_config import check_agent_config
+from simoom.targets.nomad.settings import Given
 
 SAFE_ENVIRONMENT = {"CHECKPOINT_DISABLE": "1"}
 # Without this list, a client asks the metadata address of each cloud whether it is there.
 FINGERPRINTERS = "arch,cpu,host,memory,network,nomad,signal,storage"
 # The stream skips silently past what has left the buffer, which holds 100 writes by default.
 EVENT_BUFFER_WRITES = 100_000
-# The server's own address and, on a client, that of its Toxiproxy. Clients switch to whatever the
-# server advertises, so any other address would be a way round the faults.
-RPC_ADDRESS = f"127.0.0.1:{RPC_PORT}"
-SERF_PORT = 4648
+# At these levels the log would not say who leads.
+QUIET_LOG_LEVELS = ("warn", "error", "off")
 
 DEFAULTS: dict[Role, hcl.Settings] = {
     "server": {"log_level": "DEBUG"},
@@ -30,12 +32,17 @@ DEFAULTS: dict[Role, hcl.Settings] = {
 }
 
 
-def agent_files(name: str, role: Role, shape: ClusterShape, extra: str) -> dict[str, str]:
-    required = {**_common(name), **(_server(shape) if role == "server" else _client(shape))}
+def agent_files(
+    name: str, client: ClientShape | None, shape: ClusterShape, extra: str
+) -> dict[str, str]:
+    """With no `client`, those of a server."""
+    role: Role = "client" if client else "server"
+    given = check_agent_config(extra, role)
+    own = _client(client, shape) if client else _server(name, shape, given)
     files = {
         "1-defaults.hcl": hcl.block_of(DEFAULTS[role]),
-        "2-scenario.hcl": check_agent_config(extra, role),
-        "3-required.hcl": hcl.block_of(required),
+        "2-scenario.hcl": given,
+        "3-required.hcl": hcl.block_of({**_common(name), **own}),
     }
     return {file: hcl.write(block) for file, block in files.items() if block.items}
 
@@ -43,43 +50,71 @@ def agent_files(name: str, role: Role, shape: ClusterShape, extra: str) -> dict[
 def _common(name: str) -> hcl.Settings:
     return {
         "name": name,
-        "datacenter": "dc1",
         "data_dir": DATA_DIR,
         "bind_addr": "0.0.0.0",
-        "ports": {"http": HTTP_PORT, "rpc": RPC_PORT, "serf": SERF_PORT},
-        "advertise": {
-            "http": f"127.0.0.1:{HTTP_PORT}",
-            "rpc": RPC_ADDRESS,
-            "serf": f"127.0.0.1:{SERF_PORT}",
-        },
         "disable_update_check": True,
         "disable_anonymous_signature": True,
         "consul": {"auto_advertise": False, "server_auto_join": False, "client_auto_join": False},
     }
 
 
-def _server(shape: ClusterShape) -> hcl.Settings:
+def _addresses(wiring: Wiring, server: str) -> hcl.Settings:
+    """Agents switch to whatever a server advertises, so any other address would avoid faults."""
+    ports = wiring.bound_ports
     return {
-        "server": {
-            "enabled": True,
-            "bootstrap_expect": 1,
-            "min_heartbeat_ttl": _duration(shape.heartbeat),
-            "heartbeat_grace": _duration(shape.heartbeat_grace),
-            "failover_heartbeat_ttl": _duration(shape.failover_heartbeat),
-            "event_buffer_size": EVENT_BUFFER_WRITES,
-        }
+        "ports": {"http": HTTP_PORT, "rpc": ports["rpc"], "serf": ports["gossip"]},
+        "advertise": {
+            "http": f"{LOOPBACK}:{HTTP_PORT}",
+            "rpc": str(wiring.advertised(server, "rpc")),
+            "serf": str(wiring.advertised(server, "gossip")),
+        },
     }
 
 
-def _client(shape: ClusterShape) -> hcl.Settings:
+def _server(name: str, shape: ClusterShape, given: hcl.Block) -> hcl.Settings:
+    wiring = Wiring(shape.server_names)
+    server = {
+        "enabled": True,
+        "bootstrap_expect": shape.servers,
+        "min_heartbeat_ttl": _duration(shape.heartbeat),
+        "heartbeat_grace": _duration(shape.heartbeat_grace),
+        "failover_heartbeat_ttl": _duration(shape.failover_heartbeat),
+        "event_buffer_size": EVENT_BUFFER_WRITES,
+    }
+    settings: dict[str | tuple[str, ...], Any]
+    settings = {"datacenter": "dc1", **_addresses(wiring, name), "server": server}
+    if peers := [each for each in shape.server_names if each != name]:
+        addresses = tuple(str(wiring.advertised(peer, "gossip")) for peer in peers)
+        server["server_join"] = {"retry_join": addresses, "retry_interval": "1s"}
+        # A majority is then always one of all the servers, however long some have been away.
+        settings["autopilot"] = {"cleanup_dead_servers": False}
+        if Given(given).log_level() in QUIET_LOG_LEVELS:
+            settings["log_level"] = "INFO"
+    return settings
+
+
+def _client(client: ClientShape, shape: ClusterShape) -> hcl.Settings:
+    wiring = Wiring(shape.server_names)
+    reserved = {"cpu": client.reserved.cpu, "memory": client.reserved.memory}
+    # What is not described is left to `client_config`, and old releases refuse `node_pool`.
+    described: hcl.Settings = {
+        "node_pool": "" if client.pool == "default" else client.pool,
+        "node_class": client.node_class,
+        "meta": dict(client.meta.items()),
+        "reserved": {key: amount for key, amount in reserved.items() if amount},
+        **{("host_volume", name): {"path": VOLUMES_DIR} for name in client.host_volumes},
+    }
     return {
+        "datacenter": client.datacenter,
+        **_addresses(Wiring([SERVER]), SERVER),  # Nobody dials these, but Nomad wants them.
         "client": {
             "enabled": True,
-            "servers": (RPC_ADDRESS,),
+            "servers": tuple(str(wiring.advertised(server)) for server in shape.server_names),
             "network_interface": "lo",
-            "cpu_total_compute": shape.cpu,
-            "memory_total_mb": shape.memory,
+            "cpu_total_compute": client.cpu or shape.cpu,
+            "memory_total_mb": client.memory or shape.memory,
             "options": {"fingerprint.allowlist": FINGERPRINTERS, "driver.allowlist": "raw_exec"},
+            **{key: value for key, value in described.items() if value},
         },
         ("plugin", "raw_exec"): {"config": {"enabled": True}},
     }

@@ -146,7 +146,8 @@ def _text(token: Token) -> str:
 
 def _written_item(item: Item) -> str:
     name, *labels = item.keys
-    keys = [name if name.isascii() and name.isidentifier() else _quoted(name)]
+    is_bare = name.isascii() and name.isidentifier() and name not in ("true", "false")
+    keys = [name if is_bare else _quoted(name)]
     keys.extend(_quoted(label) for label in labels)
     separator = " " if isinstance(item.value, Block) else " = "
     return " ".join(keys) + separator + _written(item.value)

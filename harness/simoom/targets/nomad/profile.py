@@ -8,13 +8,13 @@ from pathlib import Path
 
 import msgspec
 
-from simoom.errors import BadInput
+from simoom.errors import BadInput, Unsupported
 from simoom.targets.capabilities import NOMAD
 from simoom.targets.docker.profile import CONFIG_DIR, Launch, NodeSpec, Role
 from simoom.targets.interface import Api, TargetSetup
 from simoom.targets.nomad.agent_config import SAFE_ENVIRONMENT, agent_files
 from simoom.targets.nomad.local_binary import local_version
-from simoom.targets.nomad.releases import has_keyring, spellings_of
+from simoom.targets.nomad.releases import has_keyring, has_node_pools, spellings_of
 from simoom.targets.tools.download import Architecture
 from simoom.targets.tools.nomad import nomad_binary
 from simoom_faults.machine import StateFormat
@@ -65,8 +65,15 @@ class NomadProfile:
         if node.defects:
             raise BadInput("Defects are switches of the reference system. Real Nomad has none.")
         extra = setup.server_config if node.role == "server" else setup.client_config
-        files = agent_files(node.name, node.role, setup.shape, extra)
+        files = agent_files(node.name, node.client, setup.shape, extra)
         build = self._build if node.release is None else find_build(node.release)
+        if node.client and node.client.pool != "default":
+            for version in (build.version, self._build.version):
+                if not has_node_pools(version):
+                    raise Unsupported(
+                        f"Nomad {version} lacks node pools, which came with 1.6: "
+                        f"{node.name} is in the pool {node.client.pool!r}."
+                    )
         return Launch(
             program=build.program(node.architecture),
             arguments=("agent", "-config", CONFIG_DIR),

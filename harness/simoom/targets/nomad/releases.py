@@ -25,5 +25,9 @@ def spellings_of(version: str) -> frozenset[Spelling]:
     return SPELLINGS_SINCE[max(reached)]
 
 
+def has_node_pools(version: str) -> bool:
+    return Version(version) >= Version("1.6.0")
+
+
 def has_keyring(version: str) -> bool:
     return Version(version) >= Version("1.4.0")

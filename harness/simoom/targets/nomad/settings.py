@@ -67,6 +67,9 @@ class Given:
             **thresholds,
         )
 
+    def log_level(self) -> str:
+        return self._get("log_level", str, "").casefold()
+
     def _drain(self) -> Drain | None:
         deadline = self._get(f"{_DRAIN}.deadline", _duration, _DRAIN_DEADLINE_SECONDS)
         drain = Drain(

@@ -120,16 +120,16 @@ def test_an_http_proxy_in_the_environment_is_not_used(toy, monkeypatch):
 
 def test_a_link_shows_only_what_is_really_there(toy):
     machine = toy.target.machines[CLIENT]
-    assert not toy.run(machine.link.shows(LinkFaults(cut="stall")))
+    assert not toy.run(machine.links[0].shows(LinkFaults(cut="stall")))
 
     toy.inject(Partition(CLIENT, "refuse"))
     Toxiproxy(CLIENT, machine.published(CONTROL_PORT)).set_enabled(SERVER, True)
 
-    assert not toy.run(machine.link.shows(LinkFaults(cut="refuse")))
+    assert not toy.run(machine.links[0].shows(LinkFaults(cut="refuse")))
 
 
 def test_a_cut_does_not_show_while_the_agent_has_a_way_round_it(toy):
-    link = toy.target.machines[CLIENT].link
+    [link] = toy.target.machines[CLIENT].links
     toy.inject(Partition(CLIENT))
 
     toy.ask(CLIENT, "dial", host=toy.container(SERVER))

@@ -1,7 +1,7 @@
 import pytest
 
 from simoom.errors import BadInput
-from simoom.history.records import ClusterShape
+from simoom.history.records import ClientShape, ClusterShape
 from simoom.targets.nomad import hcl
 from simoom.targets.nomad.agent_config import agent_files
 from simoom.targets.nomad.extra_config import check_agent_config
@@ -25,10 +25,11 @@ SAFE = {
 }
 
 
-def rendered(role, extra="", **shape):
+def rendered(role, extra="", keys=None, **shape):
     """Every value that the files give each setting, in the order in which Nomad reads them."""
     values = {}
-    for _, text in sorted(agent_files(f"{role}-1", role, ClusterShape(**shape), extra).items()):
+    client = ClientShape(name="client-1").changed(keys or {}) if role == "client" else None
+    for _, text in sorted(agent_files(f"{role}-1", client, ClusterShape(**shape), extra).items()):
         for item in hcl.walk(hcl.read(text)):
             values.setdefault("/".join(item.keys).casefold(), []).append(item.value)
     return values
@@ -138,7 +139,7 @@ def test_text_that_opens_or_closes_more_than_its_own_is_refused(extra):
 def test_what_we_read_as_text_reaches_nomad_as_text():
     # To Nomad's own parser, the first string would run on to the brace and uncover the comment.
     extra = 'log_level = "${"\n# "}" disable_update_check = false'
-    files = agent_files("client-1", "client", ClusterShape(), extra)
+    files = agent_files("client-1", ClientShape(name="client-1"), ClusterShape(), extra)
     assert files["2-scenario.hcl"] == 'log_level = "\\u0024{"\n'
     assert_safe("client", extra)
 

@@ -4,15 +4,15 @@ from dataclasses import replace
 import pytest
 
 from simoom.errors import BadInput
-from simoom.history.records import ClusterShape
+from simoom.history.records import ClientShape, ClusterShape
 from simoom.targets.docker.profile import NodeSpec
 from simoom.targets.interface import ApiReply, TargetSetup
 from simoom.targets.nomad.profile import NomadProfile
 from simoom.targets.tools.nomad import nomad_download
 
 SETUP = TargetSetup(shape=ClusterShape(), seed=0, defects=(), record=print)
-CLIENT = NodeSpec(name="client-1", role="client", architecture="arm64")
-SERVER = NodeSpec(name="server-1", role="server", architecture="arm64")
+CLIENT = NodeSpec(name="client-1", architecture="arm64", client=ClientShape(name="client-1"))
+SERVER = NodeSpec(name="server-1", architecture="arm64")
 
 
 @pytest.fixture(autouse=True)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from simoom.checks.claims import rows
 from simoom.engine.session import Session
 from simoom.scenario.scope import OF_A_LABEL, Scope
-from simoom.scenario.steps import FOLLOWER, LEADER, Query
+from simoom.scenario.steps import LEADER, Query
 from simoom_faults.step import Step
 
 _LEADING = Query("nodes", {"leader": (True,)})
@@ -64,13 +64,14 @@ class Handles:
         return {
             office: _found(name, Query("nodes", {"node": (office,)}), after)
             for office, name in self._session.performer.labels.offices.items()
+            if office not in self._scope.machines
         }
 
     def pinned(self, ending: Step, offices: dict[str, FoundServer]) -> Step:
         """A fault must end on the machine that it began on, whoever leads by then."""
 
         def machine(name: str) -> str:
-            return self._node_label(offices[name]) if name in (LEADER, FOLLOWER) else name
+            return self._node_label(offices[name]) if name in offices else name
 
         options: dict[str, Any] = {}
         if node := getattr(ending, "node", None):

@@ -13,7 +13,7 @@ from simoom.history.policy import GroupPolicy, JobType, TaskPolicy
 from simoom.jobspec import ApiJob, Masks, Override, TaskScript, adapt, unobeyed
 from simoom.jobspec.defaults import BATCH_TYPES, SYSTEM_TYPES, count_of
 from simoom.jobspec.placement import describe_rule
-from simoom.jobspec.preferences import levels, without_unweighed
+from simoom.jobspec.preferences import levels
 from simoom.jobspec.spelling import without_legacy_keys
 from simoom.recorder.policies import policy_as_sent
 from simoom.scenario.model import ScenarioJob
@@ -59,12 +59,10 @@ def subject_of(original: ApiJob, target: str, pace: Pace) -> Subject:
     script = TaskScript(by_task=dict.fromkeys(lasting, Override(runs_for=math.inf)))
     adapted = adapt(job, script, Masks())
     job = adapted.job
-    capabilities = capabilities_of(target)
     dropped = _drop_node_rules(job)
-    job, unweighed = without_unweighed(job, capabilities.features)
-    set_aside = (*adapted.set_aside, *dropped, *unweighed)
+    set_aside = (*adapted.set_aside, *dropped)
 
-    stands_in = capabilities.scheduler == "reference"
+    stands_in = capabilities_of(target).scheduler == "reference"
     who = "current Nomad" if stands_in else "the target"
     ignored = unobeyed(job, pace.spellings, who)
     if stands_in:

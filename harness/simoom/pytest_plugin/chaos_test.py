@@ -86,7 +86,7 @@ class ChaosTest:
             given["cluster"] = cluster.updated(Value.of(keys), "`cluster`")
             scenario = read_settings(given, checks)
             defects = settings_of(item.config).options.defects
-            check_target(target, defects, scenario.cluster.clients)
+            check_target(target, defects, scenario.cluster.clients, scenario.cluster.servers)
         except BadInput as error:
             path, line, _ = item.location
             place = f"{path}:{(line or 0) + 1}"

@@ -21,7 +21,7 @@ class ScenarioFile(pytest.File):
         try:
             scenario = read_scenario(self.path, own_checks(self))
             for target in settings.targets:
-                check_target(target, clients=len(all_clients(scenario)))
+                check_target(target, (), len(all_clients(scenario)), scenario.cluster.servers)
         except BadInput as error:
             raise self.CollectError(str(error)) from None
         for target in settings.targets:

@@ -8,16 +8,18 @@ from simoom.scenario.steps import FOLLOWER, LEADER
 from simoom.scenario.value import Value, quote
 
 _HOSTNAME = re.compile(r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?")
-_RESERVED = re.compile(rf"server-\d+|gateway(-.*)?|localhost|{LEADER}|{FOLLOWER}")
+_RESERVED = re.compile(r"server-\d+|gateway|localhost")
+# Release 0.1 let `add_client` use these, so they stay free on a cluster such as it had.
+_RESERVED_SINCE = re.compile(rf"{LEADER}|{FOLLOWER}|gateway-.*")
 _UNBOUND = "An earlier step must bind it with `as`."
 
 
-def read_client_name(value: Value, what: str) -> str:
+def read_client_name(value: Value, what: str, plain_cluster: bool = False) -> str:
     """It becomes a hostname, and part of the names of a container and of files."""
     name = value.text(what)
     if not _HOSTNAME.fullmatch(name):
         raise value.expected(what, "a hostname of up to 63 small letters, digits and hyphens")
-    if _RESERVED.fullmatch(name):
+    if _RESERVED.fullmatch(name) or (_RESERVED_SINCE.fullmatch(name) and not plain_cluster):
         raise value.refuse(f"a client cannot be called {quote(name)}; that name is reserved")
     return name
 

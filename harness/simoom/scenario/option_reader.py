@@ -42,7 +42,7 @@ def read_defect(value: Value) -> str:
 
 
 def _new_client(value: Value, what: str, scope: Scope) -> str:
-    name = read_client_name(value, what)
+    name = read_client_name(value, what, scope.cluster.servers == 1 and not scope.cluster.described)
     scope.add_machine(name)
     check_client_count(value, len(scope.machines) - scope.cluster.servers)
     return name

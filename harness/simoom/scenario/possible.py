@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from simoom.scenario.client_reader import check_room
 from simoom.scenario.scope import Scope
-from simoom.scenario.steps import LEADER, AddClient
+from simoom.scenario.steps import AddClient
 from simoom.scenario.value import Value, quote
 from simoom_faults.agent import StartAgent
 from simoom_faults.disk import NOT_FOR_A_LONE_SERVER, CorruptState, Wipe
@@ -29,8 +29,8 @@ def check_possible(step: Step, written: Value, scope: Scope) -> None:
 
 def _check_peers(node: str, peers: Value, scope: Scope) -> None:
     def machine(name: str) -> str:
-        is_lone_leader = name == LEADER and scope.cluster.servers == 1
-        return scope.cluster.server_names[0] if is_lone_leader else name
+        is_lone_server = scope.cluster.servers == 1 and scope.is_server(name)
+        return scope.cluster.server_names[0] if is_lone_server else name
 
     if not peers.one_or_more():
         raise peers.refuse("`from` names nobody. Leave it out to mean every other machine.")

@@ -46,7 +46,7 @@ class Scope:
 
     def candidates(self, node: str) -> Set[str]:
         """The machines that a NODE may turn out to be."""
-        if node in (LEADER, FOLLOWER):
+        if node in (LEADER, FOLLOWER) and node not in self.clients.now:
             return self.servers
         if node.endswith(OF_A_LABEL):
             return self.machine_labels.get(node.removesuffix(OF_A_LABEL)) or self.clients.now.keys()

@@ -8,7 +8,7 @@ from datetime import timedelta
 
 from simoom.durations import parse_duration
 from simoom.errors import BadInput
-from simoom.scenario.flow import flow_text
+from simoom.scenario.flow import flow_text, resolve
 from simoom.scenario.limits import MAX_SHIFT_HOURS, MAX_WHOLE_NUMBER
 from simoom.scenario.step_values import step_value
 from simoom.suggestions import nearest
@@ -72,6 +72,8 @@ class Value:
             found = "a mapping" if isinstance(self.data, dict) else "a list"
         else:
             found = "empty" if self.data is None else quote(self.written)
+            if self.data and isinstance(self.data, str) and resolve(self.data) != self.data:
+                found = f"the text {found}"  # Its quotes are the mistake.
         return self.refuse(f"{what} must be {kind}, not {found}")
 
     def key(self, name: str) -> "Value":

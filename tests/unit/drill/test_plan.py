@@ -130,24 +130,16 @@ def test_open_bugs_excuse_violations_on_nomad_but_not_in_a_correct_scheduler(pla
 
 
 @pytest.mark.parametrize(
-    ("rule", "key", "remark"),
+    ("rule", "key"),
     [
-        (
-            block("affinity", 'attribute = "${node.datacenter}"', 'value = "dc1"'),
-            "Affinities",
-            "the affinity on ${node.datacenter} (the target has no affinities)",
-        ),
-        (
-            block("spread", 'attribute = "${node.unique.id}"'),
-            "Spreads",
-            "the spread on ${node.unique.id} (the target has no spreads)",
-        ),
+        (block("affinity", 'attribute = "${node.datacenter}"', 'value = "dc1"'), "Affinities"),
+        (block("spread", 'attribute = "${node.unique.id}"'), "Spreads"),
     ],
     ids=["affinity", "spread"],
 )
-def test_a_preference_is_set_aside_where_it_would_be_ignored(plan, rule, key, remark):
+def test_a_preference_reaches_every_target(plan, rule, key):
     on_sim, on_nomad = plan(job_text(rule)), plan(job_text(rule), "nomad:1.11.3")
 
-    assert any(line.endswith(remark) for line in on_sim.setting.subject.set_aside)
     assert run_trial(on_sim.trials[0]).judgement.verdict == "pass"
+    assert key in sent_group(on_sim)
     assert key in sent_group(on_nomad)

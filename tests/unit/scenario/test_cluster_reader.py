@@ -107,7 +107,7 @@ def test_numbers_and_booleans_in_meta_count_as_typed(tmp_path):
         "{web-2: , web-1: }",
         "{web-1: , web-2: {cpu: 5}, web-3: }",
         "{a-1: {count: 2}, a: {count: 2}}",
-        "{1: {count: 2}, null: , true: {meta: {'a b': \"two\\nlines\", b: ''}}}",
+        "{1: {count: 2}, 'null': , true: {meta: {'a b': \"two\\nlines\", b: ''}}}",
         "{client: {count: 2}}",
     ],
 )
@@ -125,6 +125,7 @@ def test_a_thousand_alike_clients_are_saved_as_one_entry(tmp_path):
     ("written", "cause"),
     [
         ("servers: 2", "`servers` must be 1, 3 or 5, not '2'"),
+        ("servers: '3'", "must be 1, 3 or 5, not the text '3'"),
         ("servers: true", "must be 1, 3 or 5"),
         ("servers: 3.0", "must be 1, 3 or 5"),
         ("server: 3", "has no key 'server'. Did you mean 'servers'?"),

@@ -6,6 +6,7 @@ from simoom.scenario.steps import AddClient
 from simoom_faults.clock import ShiftClock
 from simoom_faults.network import Partition
 from support.scenario_files import read, read_back, refusal, scenario_text
+from support.scenarios import play
 
 THREE = """\
     cluster:
@@ -136,3 +137,12 @@ def test_what_cannot_is_refused_with_its_line_and_cause(tmp_path, written, cause
 )
 def test_a_lone_server_rules_out_more(tmp_path, written, cause):
     assert cause in refusal(tmp_path, scenario_text(written))
+
+
+def test_a_scenario_from_before_leaders_may_still_call_a_client_so(tmp_path):
+    result = play(
+        tmp_path, "- add_client: leader\n- drain: leader\n- expect: {nodes: {}, count: 3}"
+    )
+
+    assert result.judgement.verdict == "pass"
+    assert result.history.steps[1].started.options["node"] == "leader"

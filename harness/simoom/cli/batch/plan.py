@@ -48,7 +48,8 @@ def plan(
     for picked, scenario in zip(selection, scenarios, strict=True):
         for target in targets:
             try:
-                check_target(target, options.defects, len(all_clients(scenario)))
+                clients = len(all_clients(scenario))
+                check_target(target, options.defects, clients, scenario.cluster.servers)
             except BadInput as error:
                 raise BadInput(f"{picked.path}: {error}") from None
             there = replace(options, target=target)

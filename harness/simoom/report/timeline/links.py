@@ -99,9 +99,9 @@ def _told(spell: _Spell, name: str, servers: Collection[str]) -> LinkTrouble:
             words.append(f"{channels.pop()} only")
         openers = {way.opener for way in ways}
         if openers == {name}:
-            words.append("connections that it opens")
+            words.append("opened by it")
         elif name not in openers:
-            words.append("connections opened to it")
+            words.append("opened by peers")
     listed = [f"{way.opener} → {way.server} ({way.channel})" for way in ways]
     return LinkTrouble(
         spell.start, spell.end, ", ".join(words), listed if len(servers) > 1 else [], with_everyone

@@ -23,7 +23,7 @@ _FAULTS_WITH_SPANS = (
     *("kill_agent", "stop_agent", "start_agent", "restart_agent", "pause", "resume"),
     *("power_off", "power_on", "reboot", "shift_clock", "fill_disk", "free_disk"),
 )
-_LABEL_SHARE = 0.08  # Of the chart's width: about what a fault's label needs.
+_LETTER_SHARE = 0.0072  # Of the chart's width: about what a letter of a fault's label needs.
 _MOST_FAULT_ROWS = 4
 
 
@@ -64,7 +64,7 @@ def machine_lanes(history: History, involved: Collection[str], end: float) -> li
 
 def _fault_rows(faults: list[Bar], end: float) -> list[Row]:
     def with_label(bar: Bar) -> tuple[float, float]:
-        return bar.start, max(bar.end, bar.start + _LABEL_SHARE * end)
+        return bar.start, max(bar.end, bar.start + _LETTER_SHARE * len(bar.label) * end)
 
     return [Row("faults", row) for row in pack(faults, with_label, _MOST_FAULT_ROWS)]
 

@@ -33,6 +33,10 @@ def explore(
     variable_files: options.VariableFiles = None,
     defects: options.Defects = None,
     target: Target = "sim",
+    servers: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Give every seed 1, 3 or 5, and most seeds unlike clients."),
+    ] = None,
     seeds: Annotated[
         str | None,
         typer.Option(metavar="A:B", help="From A up to, but without, B. `A:` has no end."),
@@ -56,6 +60,8 @@ def explore(
     seed_range = read_seeds("0:" if seeds is None else seeds)
     endless = seed_range.stop == SEED_LIMIT
     budget_seconds = read_budget(budget, USUAL_BUDGET_SECONDS if endless else math.inf)
+    if servers not in (None, 1, 3, 5):
+        raise BadInput(f"--servers must be 1, 3 or 5, not {servers}")
     if dask is not None and workers != 1:
         raise BadInput("--workers cannot go with --dask, whose cluster has its own")
     if (variables or variable_files) and not job_files:
@@ -72,10 +78,13 @@ def explore(
     from simoom.targets.names import check_target
 
     check_target(target, options.distinct(defects))
+    reach = reach_of(target, servers)
+    if (servers or 1) > 1 and not reach.capabilities.has(["several servers"]):
+        raise BadInput(f"--servers {servers}: {target} has one server. Use sim or nomad:VERSION")
     own_jobs = read_own_jobs(job_files or (), options.assignments(variables), variable_files or ())
     exploration = Exploration(
         target=target,
-        reach=reach_of(target),
+        reach=reach,
         defects=options.distinct(defects),
         checks=files_of(load_checks(checks)),
         own_jobs=own_jobs,

@@ -1,40 +1,48 @@
-"""The moves that break something, and the one that mends it."""
+"""The moves that break something, most of them on a client."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import get_args
 
 from simoom.explore import moments
+from simoom.explore.fleets import other_keys
+from simoom.explore.hardware import HARDWARE_FAULTS
+from simoom.explore.leaders import MODES
+from simoom.explore.server_faults import hit_server, some_server
 from simoom.explore.situation import Move, Situation, Steps, StepsGiving
-from simoom.history.records import SERVER
-from simoom.scenario.steps import Gc, RemoveClient, Repeat, Sleep, Together, Uncordon
-from simoom_faults.agent import KillAgent, Pause, RestartAgent, Resume, StartAgent, StopAgent
+from simoom.explore.standing import DOWNERS, bring_back, reviver
+from simoom.scenario.steps import LEADER, Gc, RemoveClient, Repeat, Sleep, Together
+from simoom_faults.agent import KillAgent, Pause, RestartAgent, StartAgent, StopAgent
 from simoom_faults.disk import Corruption, CorruptState, SaveState, Wipe
-from simoom_faults.machine import CrashPoint, CutMode, Direction
+from simoom_faults.machine import CrashPoint, Direction
 from simoom_faults.network import Heal, Latency, Partition, ResetConnections, Throttle
-from simoom_faults.power import PowerOff, PowerOn, Reboot
+from simoom_faults.power import PowerOff, Reboot
 from simoom_faults.step import Step
 from simoom_faults.tasks import KillExecutor, KillTask
 
-_MODES: tuple[CutMode, ...] = ("stall", "stall", "drop", "refuse")
 _DIRECTIONS: tuple[Direction, ...] = ("both", "both", "both", "both", "out", "in")
-_DOWNERS: tuple[Callable[[str], Step], ...] = (StopAgent, KillAgent, PowerOff)
 
 
 def partition(now: Situation) -> Steps:
-    nodes = [node for node in now.clients if not now.view.machines[node].cut]
-    if nodes:
-        reference = SERVER if now.chance(0.08) else (yield from now.refer_to(now.victim(nodes)))
-        yield Partition(reference, now.random.choice(_MODES), now.random.choice(_DIRECTIONS))
+    if not (nodes := [node for node in now.clients if not now.view.machines[node].cut]):
+        return
+    node = now.random.choice(now.servers) if now.chance(0.08) else now.victim(nodes)
+    reference = yield from now.refer_to(node)
+    cut = Partition(reference, now.random.choice(MODES), now.random.choice(_DIRECTIONS))
+    if len(now.servers) > 1 and node in nodes and now.chance(0.5):  # It has to find another.
+        some = now.random.sample(now.servers, now.random.randrange(1, len(now.servers)))
+        cut = replace(cut, from_=tuple(sorted(some)))
+    yield cut
 
 
 def outage(now: Situation, *, collect: bool = False) -> Steps:
-    cut = partial(Partition, mode=now.random.choice(_MODES))
+    cut = partial(Partition, mode=now.random.choice(MODES))
     return _away(now, *[cut] * 4, *[PowerOff] * 4, KillAgent, Pause, collect=collect)
 
 
 def cut_off(now: Situation) -> Steps:
-    return _away(now, partial(Partition, mode=now.random.choice(_MODES)))
+    return _away(now, partial(Partition, mode=now.random.choice(MODES)))
 
 
 def agent_outage(now: Situation) -> Steps:
@@ -48,16 +56,10 @@ def _away(now: Situation, *ways: Callable[[str], Step], collect: bool = False) -
         reference = yield from now.refer_to(node)
         yield now.random.choice(ways)(reference)
         yield from moments.eventful_while(now)
-        if collect and now.is_running(SERVER):  # It returns to a server that has forgotten.
-            yield Gc(SERVER)
+        if collect and now.is_led:  # It returns to a server that has forgotten.
+            yield Gc(LEADER)
         if now.chance(0.9):
             yield from bring_back(now, node, reference)
-
-
-def bring_back(now: Situation, node: str, reference: str) -> Steps:
-    for remedy, ailing in list(_standing(now)):
-        if ailing == node and remedy is not Uncordon:
-            yield remedy(reference)
 
 
 def slow_down(now: Situation) -> Steps:
@@ -72,7 +74,7 @@ def slow_down(now: Situation) -> Steps:
 def flap(now: Situation) -> Steps:
     reference = yield from now.refer_to(now.victim(now.clients))
     away, back = (Sleep(now.random.choice((0.5, 2.0, 4.0, 6.0))) for _ in range(2))
-    cut = Partition(reference, now.random.choice(_MODES))
+    cut = Partition(reference, now.random.choice(MODES))
     yield Repeat(now.random.randint(2, 3), (cut, away, Heal(reference), back))
 
 
@@ -95,14 +97,8 @@ def collect_on_client(now: Situation) -> Steps:
             yield RestartAgent(reference)
 
 
-def hit_server(now: Situation) -> Steps:
-    if now.is_running(SERVER):
-        faults: tuple[Callable[[str], Step], ...] = (*_DOWNERS, RestartAgent, Reboot, Pause)
-        yield now.random.choice(faults)(SERVER)
-
-
 def hit_several(now: Situation) -> Steps:
-    nodes = [node for node in (*now.clients, SERVER) if now.is_running(node)]
+    nodes = [node for node in (*now.clients, *now.servers) if now.is_running(node)]
     if len(nodes) > 1:
         faults: tuple[Callable[[str], Step], ...] = (RestartAgent, Reboot, PowerOff, KillAgent)
         fault = now.random.choice(faults)
@@ -115,8 +111,8 @@ def arm_crash(now: Situation) -> Steps:
     if not nodes or not now.reach.capabilities.has(["crash points"]):
         return
     node, point = now.victim(nodes), now.random.choice(get_args(CrashPoint))
-    if now.is_running(SERVER) and now.chance(0.15):
-        node, point = SERVER, "after-state-write"
+    if now.chance(0.15) and (server := some_server(now)):
+        node, point = server, "after-state-write"
     reference = yield from now.refer_to(node)
     now.armed[node] = None
     yield KillAgent(reference, point, now.random.choice((0, 0, 0, 1, 2, 4)))
@@ -163,48 +159,30 @@ def wipe(now: Situation) -> Steps:
         yield from _while_down(now, node, reference, fault)
 
 
+def redescribe(now: Situation) -> Steps:
+    if now.shape.described and (nodes := now.running_clients()):
+        node = now.victim(nodes)
+        reference, client = (yield from now.refer_to(node)), now.view.machines[node].shape
+        assert client is not None
+        yield StopAgent(reference)
+        yield StartAgent(reference, set=other_keys(now.random, client))
+
+
 def remove_client(now: Situation) -> Steps:
     nodes = [node for node in now.clients if node not in now.armed]
-    if nodes and len(now.clients) > 1:
+    # Before anything has run, it could be the only one where anything can.
+    if nodes and len(now.clients) > 1 and now.view.runs:
         node = now.victim(nodes)
         reference = yield from now.refer_to(node)
         now.clients.remove(node)
         yield RemoveClient(reference)
 
 
-def mend(now: Situation) -> Steps:
-    """End one of the things that stand."""
-    if standing := list(_standing(now)):
-        remedy, node = now.random.choice(standing)
-        yield remedy((yield from now.refer_to(node)))
-
-
-def any_stands(now: Situation) -> bool:
-    return any(_standing(now))
-
-
-def _standing(now: Situation) -> Iterator[tuple[Callable[[str], Step], str]]:
-    for node in (SERVER, *now.clients):
-        machine = now.view.machines[node]
-        if machine.cut or now.is_slowed(node):
-            yield Heal, node
-        if now.is_cordoned(node) and now.is_running(SERVER):
-            yield Uncordon, node
-        if machine.agent != "up":
-            yield _reviver(now, node), node
-
-
-def _reviver(now: Situation, node: str) -> Callable[[str], Step]:
-    if not now.view.machines[node].on:
-        return PowerOn
-    return Resume if now.agent(node) == "paused" else StartAgent
-
-
 def _while_down(now: Situation, node: str, reference: str, fault: Step) -> Steps:
-    yield now.random.choice(_DOWNERS)(reference)
+    yield now.random.choice(DOWNERS)(reference)
     yield fault
     if now.chance(0.7):
-        yield _reviver(now, node)(reference)
+        yield reviver(now, node)(reference)
 
 
 def running_client(now: Situation) -> StepsGiving[str | None]:
@@ -213,10 +191,11 @@ def running_client(now: Situation) -> StepsGiving[str | None]:
 
 
 def _clients_with_state(now: Situation) -> list[str]:
-    """An agent that has only just started may not have a DB yet."""
+    """An agent that has only just started may not have a DB yet, nor one whose disk is full."""
     started_by = now.now - 5 * now.reach.reaction_seconds
     machines = now.view.machines
-    return [node for node in now.running_clients() if machines[node].changed_at < started_by]
+    writing = (node for node in now.running_clients() if not machines[node].disk_is_full)
+    return [node for node in writing if machines[node].changed_at < started_by]
 
 
 forgotten_outage = partial(outage, collect=True)
@@ -244,4 +223,6 @@ FAULTS: dict[Move, int] = {
     damage_state: 3,
     wipe: 1,
     remove_client: 1,
+    redescribe: 2,
+    **HARDWARE_FAULTS,
 }

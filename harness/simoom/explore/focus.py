@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from simoom.explore import faults, moments, operations
+from simoom.explore.server_faults import hit_server
 from simoom.explore.situation import Move
 
 
@@ -35,7 +36,7 @@ RECONNECTS = Focus(
     moves=((faults.outage,), (faults.outage, faults.outage, faults.outage, faults.flap)),
     meanwhile=(
         *(faults.kill_task, faults.kill_task, faults.restart_agent, faults.outage),
-        *(faults.hit_server, operations.update, operations.scale, operations.drain),
+        *(hit_server, operations.update, operations.scale, operations.drain),
     ),
     policies=("Disconnect", "ReschedulePolicy"),
     type_weights={"service": 12, "batch": 3, "system": 1},
@@ -51,7 +52,7 @@ FENCING = Focus(
     ),
     meanwhile=(
         *(faults.restart_agent, faults.damage_state) * 2,
-        *(faults.hit_server, operations.update),
+        *(hit_server, operations.update),
     ),
     policies=("Disconnect",),
     type_weights={"service": 4, "batch": 1},
@@ -84,9 +85,9 @@ COLLECTING = Focus(
 RESCHEDULING = Focus(
     moves=(
         (operations.no_room,),
-        (faults.kill_task, faults.kill_task, faults.hit_server, operations.drain),
+        (faults.kill_task, faults.kill_task, hit_server, operations.drain),
     ),
-    meanwhile=(faults.hit_server, operations.collect_on_server, operations.evaluate),
+    meanwhile=(hit_server, operations.collect_on_server, operations.evaluate),
     policies=("RestartPolicy", "ReschedulePolicy"),
     type_weights={"service": 2, "batch": 1},
     failing=0.5,
@@ -95,7 +96,7 @@ ROLLOUTS = Focus(
     moves=(
         (operations.update, operations.update, operations.resubmit),
         (operations.scale, operations.scale, operations.drain, operations.add_client),
-        (operations.drain, faults.outage, faults.hit_server, faults.kill_task),
+        (operations.drain, faults.outage, hit_server, faults.kill_task),
     ),
     meanwhile=(operations.update, operations.scale),
     policies=("Update", "Migrate"),

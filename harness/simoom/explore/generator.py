@@ -17,16 +17,17 @@ from simoom.engine.result import RunOptions, RunResult
 from simoom.engine.session import Observer, Session
 from simoom.errors import Unsupported
 from simoom.explore.focus import FOCUSES
-from simoom.explore.own_jobs import within_reach
+from simoom.explore.operations import give_work_a_chance
 from simoom.explore.plots.beats import rest
 from simoom.explore.plots.cast import Cast
 from simoom.explore.plots.deck import Decks
 from simoom.explore.reach import Reach
-from simoom.explore.rotation import turn_of
+from simoom.explore.rotation import HANDOVERS, turn_of
 from simoom.explore.situation import Move, Situation, Steps
 from simoom.explore.swarm import encore, random_story
+from simoom.explore.topology import addressed, draw_topology, with_a_change_of_leader
 from simoom.explore.workload import draw_workload
-from simoom.history.records import SERVER, AnyRecord
+from simoom.history.records import AnyRecord
 from simoom.scenario.model import Scenario, ScenarioJob
 from simoom.scenario.steps import Settle, Sleep
 
@@ -34,6 +35,7 @@ from simoom.scenario.steps import Settle, Sleep
 _RUNAWAY_RECORDS = 20_000
 _RECORDS_PER_ALLOC = 200
 _ENCORES = 0.25  # The share of plots that random moves follow.
+_UNLIKE_AT_RANDOM = 0.3  # The further share of random stories whose clients differ.
 
 
 def run_seed(
@@ -58,7 +60,7 @@ def run_seed(
         with suppress(StepsEnded):
             session.start()
             now.catch_up()
-            for step in story(now):
+            for step in _told(story, now):
                 session.perform(step)
                 now.catch_up()
                 if any(machine.crashed for machine in now.view.machines.values()):
@@ -70,23 +72,33 @@ def compose(
     seed: int, random: Random, reach: Reach, own_jobs: Mapping[str, ScenarioJob]
 ) -> tuple[Scenario, Move]:
     """A scenario with no steps yet, and the story that gives them. Plots bring their own jobs."""
-    plot, turn = (None, seed) if own_jobs else turn_of(seed)
+    plot, turn = (None, seed) if own_jobs else turn_of(seed, reach.servers)
+    topology = draw_topology(random, reach, needs_several=plot in HANDOVERS)
     if plot is not None:
-        cast = Cast(plot.__name__, turn, reach)
+        cast = Cast(plot.__name__, turn, reach, topology)
         story = plot(cast)
         with suppress(Unsupported):
             return cast.workload(), partial(_play, story)
-    jobs = within_reach(own_jobs, reach.capabilities)
     focus = Decks("swarm", turn).pick("focus", *FOCUSES)
-    return draw_workload(random, reach, focus, jobs), partial(random_story, focus=focus)
+    topology = topology._replace(unlike=topology.unlike or random.random() < _UNLIKE_AT_RANDOM)
+    return draw_workload(random, reach, focus, own_jobs, topology), partial(
+        random_story, focus=focus
+    )
+
+
+def _told(story: Move, now: Situation) -> Steps:
+    for step in story(now):
+        yield addressed(now, step)
+    if not now.view.runs:
+        yield from give_work_a_chance(now)
 
 
 def _play(story: Move, now: Situation) -> Steps:
     ends_at = now.now + 2 * now.reach.story_seconds if now.reach.real_time else math.inf
     for step in story(now):
-        if SERVER in now.armed:  # It could die over any step, which would then have no answer.
+        if now.is_server_armed:  # It could die over any step, which would then have no answer.
             return
-        yield step
+        yield from with_a_change_of_leader(now, step)
         if now.now > ends_at and isinstance(step, Sleep | Settle):
             return
     if not now.reach.real_time and now.chance(_ENCORES):

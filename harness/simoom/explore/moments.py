@@ -7,7 +7,6 @@ waited for. What is merely due is approached with a `sleep`.
 from collections.abc import Iterator
 
 from simoom.explore.situation import Move, Situation, Steps
-from simoom.history.records import SERVER
 from simoom.scenario.steps import Query, Settle, Sleep, Wait
 
 _AROUND_A_DEADLINE_SECONDS = (-1.0, -0.2, -0.02, 0.002, 0.02, 0.2, 1.0, 3.0)
@@ -31,7 +30,7 @@ def long_while(now: Situation) -> Steps:
 def until_settled(now: Situation) -> Steps:
     """A slow or half-cut link may keep a node flapping for good."""
     steady = all(now.is_sound(node) or now.is_silent(node) for node in now.clients)
-    if steady and now.is_running(SERVER) and not now.armed:
+    if steady and now.is_predictable and not now.armed:
         yield Settle(horizon=min(Settle().horizon, now.reach.longest_pause_seconds))
 
 
@@ -46,7 +45,7 @@ def just_after_a_change(now: Situation) -> Steps:
     """Up to three changes in a row: a node is missed, then a replacement starts, and so on."""
     for _ in range(now.random.randint(1, 3)):
         changes = [*_nodes_missed(now), *_nodes_back(now), *_starts(now)]
-        if not changes or not now.is_running(SERVER):
+        if not changes or not now.is_predictable:
             return
         yield from now.random.choice(changes)
         if now.chance(0.5):
@@ -69,7 +68,7 @@ def eventful_while(now: Situation) -> Steps:
 def _until_acted_on(now: Situation) -> Steps:
     """The server misses a silent node, and gets some or all of the way with what follows."""
     # A cluster looks settled while a long heartbeat runs out.
-    if now.is_running(SERVER) and now.chance(0.9):
+    if now.is_predictable and now.chance(0.9):
         yield from next(_nodes_missed(now), ())
     if now.chance(0.65):
         yield from until_settled(now)
@@ -89,10 +88,10 @@ PAUSES: dict[Move, int] = {
 
 
 def _nodes_missed(now: Situation) -> Iterator[Steps]:
-    server, shape = now.view.machines[SERVER], now.shape
+    shape = now.shape
     missed_by = now.now + 2 * shape.heartbeat + shape.heartbeat_grace
-    if server.starts > 1:
-        missed_by = max(missed_by, server.changed_at + shape.failover_heartbeat)
+    if len(now.view.elections) > 1:
+        missed_by = max(missed_by, now.view.servers_changed_at + shape.failover_heartbeat)
     missed_soon = missed_by + shape.heartbeat_grace - now.now < _USUAL_WAIT_SECONDS * 0.75
     for node in now.clients:
         if now.is_silent(node) and now.status(node) == "ready" and missed_soon:
@@ -119,11 +118,23 @@ def _starts(now: Situation) -> Iterator[Steps]:
         evals = view.open_evals[entry.id].values()
         if in_flux or any(e.status == "pending" and not e.wait_until for e in evals):
             continue
+        if _may_be_held_up(now, entry.id):
+            continue
         for alloc in (view.allocs[id] for id in sorted(view.unstarted[entry.id])):
             if now.is_sound(alloc.node) and not view.latest_runs.get(alloc.id):
                 seen = sum(run.job == entry.id for run in view.runs.values())
                 yield iter([Wait(Query("runs", {"job": (label,)}, at_least=seen + 1))])
                 break
+
+
+def _may_be_held_up(now: Situation, job: str) -> bool:
+    """A new alloc waits for the last task of the one before it, or of one that it has evicted."""
+    allocs = now.view.allocs
+    busy = (allocs.get(run.alloc) for run in now.live_runs())
+    if any(a is None or a.desired != "run" or a.status in ("failed", "lost") for a in busy):
+        return True
+    own = (alloc for alloc in allocs.values() if alloc.job == job and alloc.desired != "run")
+    return any(alloc.status in ("pending", "running", "unknown") for alloc in own)
 
 
 def _deadlines(now: Situation) -> Iterator[float]:

@@ -1,8 +1,8 @@
 """An operator's moves. Like every move, one that has nothing to act on yields no step."""
 
-from simoom.explore import faults, moments
+from simoom.explore import faults, fleets, moments
 from simoom.explore.situation import Move, Situation, Steps
-from simoom.history.records import SERVER
+from simoom.explore.standing import bring_back, mend_all
 from simoom.jobspec.defaults import SECOND, SYSTEM_TYPES
 from simoom.scenario import steps
 
@@ -25,9 +25,7 @@ def update(now: Situation) -> Steps:
     if len({entry.id for entry in now.jobs.values()}) < len(now.jobs) and now.chance(0.6):
         yield from resubmit(now)  # A job has two releases to go between.
         return
-    now.releases += 1
-    # Scenario files hold an env value as such a token.
-    yield steps.Submit(_any_label(now), env={"RELEASE": f"hidden-{now.releases}"}, wait=False)
+    yield steps.Submit(_any_label(now), env=now.next_release(), wait=False)
 
 
 def resubmit(now: Situation) -> Steps:
@@ -103,8 +101,9 @@ def no_room(now: Situation) -> Steps:
     yield from map(steps.Cordon, nodes)
     yield from unseat(now)
     yield from moments.eventful_while(now)
-    yield from faults.bring_back(now, SERVER, SERVER)
-    if now.is_running(SERVER):
+    for server in now.servers:
+        yield from bring_back(now, server, server)
+    if now.is_led:
         yield from (steps.Uncordon(node) for node in _known_clients(now) if node in nodes)
         if now.chance(0.7):  # What was forgotten during the wait shows the next time.
             yield steps.Sleep(now.random.choice((2.0, 3.0, 5.0)))
@@ -114,16 +113,32 @@ def no_room(now: Situation) -> Steps:
 
 def collect_on_server(now: Situation) -> Steps:
     """What the server has forgotten shows at the next eval."""
-    yield steps.Gc(SERVER)
+    yield steps.Gc(steps.LEADER)
     if now.chance(0.6):
         yield from evaluate(now)
 
 
 def add_client(now: Situation) -> Steps:
-    number = len(now.view.machines)  # One of them is the server.
+    yield from join(now, fleets.harmless_keys(now.random, now.shape) if now.shape.described else {})
+
+
+def join(now: Situation, keys: fleets.Block) -> Steps:
+    number = len(now.view.machines) - len(now.servers) + 1
     if number <= _MOST_CLIENTS:
         now.clients.append(f"client-{number}")
-        yield steps.AddClient(now.clients[-1])
+        yield steps.AddClient(now.clients[-1], keys)
+
+
+def give_work_a_chance(now: Situation) -> Steps:
+    """A seed in which no task ever started would have no verdict."""
+    yield from mend_all(now)
+    yield steps.Settle()
+    yield from mend_all(now)  # A cordon shows only to one who can reach a leader.
+    for label, entry in now.jobs.items():
+        if not now.view.runs and now.is_led:
+            count = None if entry.job["Type"] in SYSTEM_TYPES else 1
+            yield steps.Submit(label, count=count, wait=False)
+            yield steps.Settle()
 
 
 def _any_label(now: Situation) -> str:
@@ -138,7 +153,7 @@ def _known_clients(now: Situation) -> list[str]:
     return [node for node in now.clients if now.status(node) is not None]
 
 
-# All of these need the server to answer.
+# All of these need a leader to answer.
 OPERATIONS: dict[Move, int] = {
     update: 4,
     resubmit: 2,

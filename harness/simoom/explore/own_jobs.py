@@ -6,9 +6,7 @@ from pathlib import Path
 
 from simoom.errors import BadInput
 from simoom.jobspec import JobSource, Masks, TaskScript, adapt, declared_variables, read_job
-from simoom.jobspec.preferences import without_unweighed
 from simoom.scenario.model import ScenarioJob
-from simoom.targets.capabilities import Capabilities
 
 
 def read_own_jobs(
@@ -31,18 +29,3 @@ def read_own_jobs(
         # A translation would show protection that the real job lacks.
         jobs[label] = ScenarioJob(adapted.job, adapted.set_aside, translate=False)
     return jobs
-
-
-def within_reach(
-    jobs: Mapping[str, ScenarioJob], capabilities: Capabilities
-) -> dict[str, ScenarioJob]:
-    """Without what the target would refuse, since no seed could then have a verdict."""
-    ranked = len({entry.job.get("Priority", 50) for entry in jobs.values()}) > 1
-    ranked &= any(entry.job["Type"] == "system" for entry in jobs.values())
-    fitted = {}
-    for label, entry in jobs.items():
-        job, remarks = without_unweighed(entry.job, capabilities.features)
-        if ranked and not capabilities.has(["preemption"]) and job.pop("Priority", None):
-            remarks.append(f"job {entry.id}: the priority (the target has no preemption)")
-        fitted[label] = replace(entry, job=job, set_aside=(*entry.set_aside, *remarks))
-    return fitted

@@ -19,6 +19,7 @@ class Reach:
     story_seconds: float  # No move begins after it.
     # A process that ends by itself within this time may be gone before a step gets to it.
     reaction_seconds: float
+    servers: int | None = None  # If the user has fixed their number.
 
     @property
     def real_time(self) -> bool:
@@ -30,7 +31,7 @@ class Reach:
         return float(seconds - spare * 3 / 4)
 
 
-def reach_of(target: str) -> Reach:
+def reach_of(target: str, servers: int | None = None) -> Reach:
     capabilities, spellings = capabilities_of(target), frozenset(spellings_of_target(target))
     if capabilities.virtual_time:
         return Reach(
@@ -42,6 +43,7 @@ def reach_of(target: str) -> Reach:
             longest_pause_seconds=130.0,
             story_seconds=400.0,
             reaction_seconds=0.1,
+            servers=servers,
         )
     return Reach(
         capabilities=capabilities,
@@ -52,4 +54,5 @@ def reach_of(target: str) -> Reach:
         longest_pause_seconds=20.0,
         story_seconds=50.0,
         reaction_seconds=2.0,
+        servers=servers,
     )

@@ -1,13 +1,22 @@
 """The jobs, machines and labels that steps name, and keeping those valid as parts are removed."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from simoom.history.records import SERVER
 from simoom.scenario.model import Scenario
-from simoom.scenario.step_options import kind_of, options_of
-from simoom.scenario.steps import FILTERS, AddClient, Never, Repeat, Together, Watch
+from simoom.scenario.step_options import Kind, kind_of, options_of
+from simoom.scenario.steps import (
+    FILTERS,
+    FOLLOWER,
+    LEADER,
+    AddClient,
+    Never,
+    Repeat,
+    Together,
+    Watch,
+)
 from simoom.scenario.walk import walk
 from simoom_faults.step import Role, Step
 
@@ -18,47 +27,77 @@ _NODE_OF = ".node"
 
 
 def names_in(step: Step) -> Iterator[Name]:
-    """Its own, without those of steps inside it. Every machine has the role NODE."""
+    """Its own, without those of steps inside it. Machines have the role NODE, and labels ALLOC."""
     for role, value in _values(step):
-        if role in _MACHINES and value.endswith(_NODE_OF):
-            yield Role.ALLOC, value.removesuffix(_NODE_OF)
-        elif role in _MACHINES:
-            yield Role.NODE, value
+        if role in _MACHINES:
+            yield _name_of_machine(value)
         elif role is Role.ALLOC or role is Role.JOB:
             yield role, value
+
+
+def _name_of_machine(reference: str) -> Name:
+    is_label = reference.endswith(_NODE_OF)
+    return Role.ALLOC if is_label else Role.NODE, reference.removesuffix(_NODE_OF)
+
+
+def _role(kind: Kind) -> Role | None:
+    """Of a list, that of its items."""
+    return kind_of(kind.arguments[0]).role if kind.base is tuple else kind.role
 
 
 def _values(step: Step) -> Iterator[tuple[Role | None, Any]]:
     for name, option in options_of(type(step)).items():
         if (value := getattr(step, name)) is not None:
-            yield option.kind.role, value
+            items = value if option.kind.base is tuple else (value,)
+            yield from ((_role(option.kind), item) for item in items)
     if isinstance(step, Watch | Never):
         for name, values in step.query.filters.items():
             role = kind_of(FILTERS[step.query.subject][name]).role
             yield from ((role, value) for value in values)
 
 
+def machine_labels(steps: Iterable[Step]) -> list[str]:
+    """Those that are bound to a machine, and not to an alloc."""
+    watches = (step for step in walk(steps) if isinstance(step, Watch))
+    return [step.label for step in watches if step.label and step.query.subject == "nodes"]
+
+
+def with_each_step(steps: Iterable[Step], edit: Callable[[Step], Step]) -> tuple[Step, ...]:
+    def edited(step: Step) -> Step:
+        if isinstance(step, Together):
+            return Together(tuple(with_each_step(branch, edit) for branch in step.steps))
+        if isinstance(step, Repeat):
+            return Repeat(step.times, with_each_step(step.steps, edit))
+        return edit(step)
+
+    return tuple(map(edited, steps))
+
+
 def with_machines_renamed(steps: Iterable[Step], names: Mapping[str, str]) -> tuple[Step, ...]:
-    return tuple(_renamed(step, names) for step in steps)
+    return with_each_step(steps, partial(_renamed, names))
 
 
-def _renamed(step: Any, names: Mapping[str, str]) -> Step:
-    if isinstance(step, Together):
-        return Together(tuple(with_machines_renamed(branch, names) for branch in step.steps))
-    if isinstance(step, Repeat):
-        return Repeat(step.times, with_machines_renamed(step.steps, names))
+def _renamed(names: Mapping[str, str], step: Step) -> Step:
     if isinstance(step, Watch | Never) and "node" in step.query.filters:
         nodes = tuple(names.get(str(node), node) for node in step.query.filters["node"])
         query = replace(step.query, filters={**step.query.filters, "node": nodes})
         return replace(step, query=query)
-    node = getattr(step, "node", None) or ""
-    renamed: Step = replace(step, node=names[node]) if node in names else step
-    return renamed
+    changes: dict[str, Any] = {}
+    for name, option in options_of(type(step)).items():
+        if _role(option.kind) in (*_MACHINES, Role.NEW_CLIENT):
+            value = getattr(step, name)
+            if isinstance(value, tuple):
+                changes[name] = tuple(dict.fromkeys(names.get(each, each) for each in value))
+            else:
+                changes[name] = names.get(value, value)
+    return replace(step, **changes)
 
 
 def without_loose_ends(scenario: Scenario) -> Scenario:
     """Drop each step that names what is gone, then the jobs and labels that nothing names."""
-    known = {(Role.NODE, name) for name in (SERVER, *scenario.cluster.client_names)}
+    shape = scenario.cluster
+    roles = (LEADER, FOLLOWER) if shape.servers > 1 else (LEADER,)
+    known = {(Role.NODE, name) for name in (*roles, *shape.server_names, *shape.client_names)}
     known |= {(Role.JOB, label) for label in scenario.jobs}
     steps = tuple(_sound(scenario.steps, known))
     used = {name for step in walk(steps) for name in names_in(step)}
@@ -83,9 +122,19 @@ def _sound(steps: Iterable[Step], known: set[Name]) -> Iterator[Step]:
         elif isinstance(step, Repeat):
             if inner := tuple(_sound(step.steps, known)):
                 yield Repeat(step.times, inner)
-        elif known.issuperset(names_in(step)):
-            if isinstance(step, Watch) and step.label:
-                known.add((Role.ALLOC, step.label))
-            elif isinstance(step, AddClient):
-                known.add((Role.NODE, step.name))
-            yield step
+        elif (kept := _with_known_peers(step, known)) and known.issuperset(names_in(kept)):
+            if isinstance(kept, Watch) and kept.label:
+                known.add((Role.ALLOC, kept.label))
+            elif isinstance(kept, AddClient):
+                known.add((Role.NODE, kept.name))
+            yield kept
+
+
+def _with_known_peers(step: Any, known: set[Name]) -> Step | None:
+    """None if its `from` is left with nobody, which would mean everybody."""
+    kept: Step = step
+    if written := getattr(step, "from_", ()):
+        peers = tuple(p for p in written if p != step.node and _name_of_machine(p) in known)
+        kept = replace(step, from_=peers)
+        return kept if peers else None
+    return kept

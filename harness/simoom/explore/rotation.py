@@ -8,65 +8,97 @@ from simoom.explore.plots import (
     drains,
     failures,
     halts,
+    hardware,
     in_place,
     lifecycle,
     placement,
+    preemption,
     reconnects,
     restores,
     rollouts,
+    sites,
     system_rollouts,
+    upheavals,
     verbs,
     writes,
 )
 from simoom.explore.plots.cast import Plot
 
-# How many seeds of each round it gets. None stands for random moves.
-SHARES: dict[Plot | None, int] = {
-    None: 5,
-    restores.restore: 4,
-    reconnects.reconnect: 3,
-    reconnects.reconnect_of_batch_work: 1,
-    reconnects.reconnect_amid_trouble: 1,
-    reconnects.reconnect_after_power_cut: 1,
-    disconnects.absence: 3,
-    disconnects.lone_node: 1,
-    disconnects.fence: 3,
-    writes.everyday_writes: 2,
-    verbs.awkward_moments: 2,
-    verbs.not_yet_missed: 1,
-    changes.changes: 2,
-    in_place.retuned: 1,
-    rollouts.rolling_update: 2,
-    rollouts.canaries: 3,
-    bad_releases.bad_release: 3,
-    system_rollouts.system_rollout: 2,
-    system_rollouts.stragglers: 1,
-    halts.halted_rollout: 1,
-    halts.halted_system_rollout: 1,
-    drains.paced_drain: 3,
-    drains.drain_deadline: 2,
-    placement.scarce_room: 2,
-    placement.constraints: 2,
-    placement.distinct_hosts: 1,
-    lifecycle.task_order: 2,
-    lifecycle.stopping: 2,
-    failures.restarts: 2,
-    failures.reschedule_delays: 2,
-    failures.killed_in_turn: 1,
-    collection.half_finished: 2,
-    collection.unreported: 1,
+Shares = dict[Plot | None, int]
+
+HANDOVERS = (upheavals.handover_with_nodes, upheavals.handover_with_jobs)
+
+# How many seeds of each 200 it gets. None stands for random moves.
+SHARES: Shares = {
+    None: 14,
+    restores.restore: 11,
+    reconnects.reconnect: 8,
+    reconnects.reconnect_of_batch_work: 2,
+    reconnects.reconnect_amid_trouble: 2,
+    reconnects.reconnect_after_power_cut: 3,
+    disconnects.absence: 8,
+    disconnects.lone_node: 2,
+    disconnects.fence: 8,
+    writes.everyday_writes: 4,
+    writes.second_comings: 2,
+    verbs.awkward_moments: 5,
+    verbs.not_yet_missed: 3,
+    changes.changes: 5,
+    in_place.retuned: 2,
+    rollouts.rolling_update: 5,
+    rollouts.canaries: 8,
+    bad_releases.bad_release: 8,
+    system_rollouts.system_rollout: 5,
+    system_rollouts.stragglers: 2,
+    halts.halted_rollout: 3,
+    halts.halted_system_rollout: 2,
+    drains.paced_drain: 8,
+    drains.drain_deadline: 5,
+    placement.scarce_room: 6,
+    placement.queue: 3,
+    placement.constraints: 3,
+    placement.distinct_hosts: 2,
+    sites.whereabouts: 5,
+    sites.static_ports: 2,
+    sites.preferences: 4,
+    preemption.eviction: 5,
+    lifecycle.task_order: 5,
+    lifecycle.stopping: 6,
+    failures.restarts: 4,
+    failures.reschedule_delays: 5,
+    failures.killed_in_turn: 3,
+    collection.half_finished: 4,
+    collection.unreported: 2,
     collection.crowd: 1,
+    hardware.wrong_clock: 3,
+    hardware.full_disk: 3,
+    upheavals.server_hardware: 2,
+    upheavals.handover_with_nodes: 4,
+    upheavals.handover_with_jobs: 3,
+}
+# Whoever asks for several servers is after what a change of leader does.
+SHARES_WITH_SEVERAL: Shares = {plot: (share + 1) // 2 for plot, share in SHARES.items()} | {
+    None: 16,
+    upheavals.server_hardware: 6,
+    upheavals.handover_with_nodes: 44,
+    upheavals.handover_with_jobs: 36,
 }
 
-# Each plot with its turns, spread evenly over the round.
-_ROUND = sorted(
-    ((plot, turn) for plot, share in SHARES.items() for turn in range(share)),
-    key=lambda pair: (pair[1] + list(SHARES).index(pair[0]) / len(SHARES)) / SHARES[pair[0]],
-)
+
+def _round(shares: Shares) -> list[tuple[Plot | None, int]]:
+    """Each plot with its turns, spread evenly."""
+    offsets = {plot: index * _GOLDEN_RATIO % 1 for index, plot in enumerate(shares)}
+    turns = ((plot, turn) for plot, share in shares.items() for turn in range(share))
+    return sorted(turns, key=lambda pair: (pair[1] + offsets[pair[0]]) / shares[pair[0]])
 
 
-def turn_of(seed: int) -> tuple[Plot | None, int]:
+_GOLDEN_RATIO = 0.618  # Its multiples fall evenly between 0 and 1, however many are taken.
+_ROUNDS = [(shares, _round(shares)) for shares in (SHARES, SHARES_WITH_SEVERAL)]
+
+
+def turn_of(seed: int, servers: int | None = None) -> tuple[Plot | None, int]:
     """The seed's plot, and how many lower seeds have the same."""
-    rounds, place = divmod(seed, len(_ROUND))
-    plot, turn = _ROUND[place]
-    return plot, rounds * SHARES[plot] + turn
+    shares, turns = _ROUNDS[(servers or 1) > 1]
+    rounds, place = divmod(seed, len(turns))
+    plot, turn = turns[place]
+    return plot, rounds * shares[plot] + turn

@@ -26,7 +26,7 @@ from simoom.checks.expect import EXPECT
 from simoom.engine.result import RunOptions, RunResult
 from simoom.engine.runner import run_scenario
 from simoom.errors import BadInput
-from simoom.explore import simpler_setting, simpler_steps
+from simoom.explore import simpler_cluster, simpler_jobs, simpler_steps
 from simoom.explore.failure import Kind, shows
 from simoom.explore.references import names_in, without_loose_ends
 from simoom.interrupts import raise_if_interrupted
@@ -114,21 +114,24 @@ class Shrinker:
 
     def _passes(self) -> Iterator[Pass]:
         yield partial(simpler_steps.cut_short, self._kind)
-        yield simpler_setting.fewer_jobs
+        yield simpler_jobs.fewer_jobs
+        yield simpler_cluster.fewer_servers
+        yield simpler_cluster.plainer_clients
         yield simpler_steps.brief_sleeps
-        yield simpler_setting.smaller_jobs
-        yield simpler_setting.bare_jobs
+        yield simpler_jobs.smaller_jobs
+        yield simpler_jobs.bare_jobs
         yield simpler_steps.fewer_kinds
         size = len(scenario_of(self.best).steps)
         while size > 1:
             size = max(1, min(size, len(scenario_of(self.best).steps)) // 2)
             yield partial(simpler_steps.fewer_by, size)
         yield simpler_steps.unnested
-        yield simpler_setting.fewer_clients
+        yield simpler_cluster.fewer_clients
+        yield simpler_steps.servers_by_role
         yield simpler_steps.joined_pauses
         yield simpler_steps.joined_faults
-        yield simpler_setting.plainer_cluster
-        yield simpler_setting.plainer_jobs
+        yield simpler_cluster.plainer_cluster
+        yield simpler_jobs.plainer_jobs
         yield simpler_steps.plainer_options
 
     def _last_resort(self) -> bool:
@@ -139,11 +142,11 @@ class Shrinker:
         if long or scenario.cluster.clients == 1:
             self._apply(simpler_steps.machines_by_name)
         costly: tuple[Pass, ...] = (
-            simpler_setting.failing_unaided,
+            simpler_jobs.failing_unaided,
             simpler_steps.ending_in_a_sleep,
             partial(simpler_steps.time_alone, 2),
             partial(simpler_steps.time_alone, 3),
-            simpler_setting.failing_sooner,
+            simpler_jobs.failing_sooner,
             simpler_steps.fewer_by_a_pair,
         )
         for simplify in costly:
@@ -186,9 +189,10 @@ class Shrinker:
 
     def _still_failing(self, candidate: Scenario) -> RunResult | None:
         for _ in range(1 + _MOST_STUCK_STEPS_DROPPED):
-            candidate = simpler_setting.without_absent_clients(without_loose_ends(candidate))
-            if not self._is_worth_a_run(candidate):
+            fitted = simpler_jobs.fitted_to_the_clients(without_loose_ends(candidate))
+            if fitted is None or not self._is_worth_a_run(fitted):
                 return None
+            candidate = fitted
             result = self._run_until_it_shows(candidate)
             stuck = _stuck_step(result)
             if result.history.end is None and self._draft.history.end is not None:

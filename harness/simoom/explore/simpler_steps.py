@@ -1,25 +1,36 @@
 """Candidates with fewer or plainer steps, the boldest first."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from itertools import combinations, groupby, product
+from itertools import combinations, groupby
 from typing import Any
 
 from simoom.engine.result import RunResult
 from simoom.explore.failure import Kind, kind_of
-from simoom.explore.references import names_in, with_machines_renamed
+from simoom.explore.references import machine_labels, names_in, with_machines_renamed
 from simoom.history.history import Step as StepTaken
 from simoom.scenario.model import Scenario
 from simoom.scenario.step_options import Option, options_of
-from simoom.scenario.steps import Expect, Never, Repeat, Settle, Sleep, Together, Wait
+from simoom.scenario.steps import (
+    FOLLOWER,
+    LEADER,
+    Expect,
+    Never,
+    Repeat,
+    Settle,
+    Sleep,
+    Together,
+    Wait,
+)
 from simoom.scenario.walk import walk
 from simoom_faults.agent import KillAgent, RestartAgent, StartAgent, StopAgent
 from simoom_faults.power import PowerOff, PowerOn, Reboot
 from simoom_faults.step import Role, Step
 
 _ROUND_SECONDS = (1.0, 5.0, 10.0, 30.0, 60.0, 600.0)
+_ROUND_SHIFTS_SECONDS = (1.0, 10.0, 60.0, 600.0, 3600.0, 86400.0)
 _BRIEF_SECONDS = 30.0  # Longer than a grace.
 _WIDEST_PAIR = 6
 MOST_CLIENTS_TRIED = 5
@@ -134,7 +145,9 @@ def _is_pause(step: Step) -> bool:
 def joined_faults(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
     for index in range(len(scenario.steps)):
         match scenario.steps[index : index + 3]:
-            case [StopAgent(node) | KillAgent(node, None), StartAgent(same, None, None), *_]:
+            case [StopAgent(node) | KillAgent(node, None), StartAgent(same) as start, *_] if (
+                start == StartAgent(same)
+            ):
                 joined: tuple[int, Step] = 2, RestartAgent(node)
             case [PowerOff(node), PowerOn(same), *_]:
                 joined = 2, Reboot(node)
@@ -150,8 +163,21 @@ def machines_by_name(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
     """`LABEL.node` becomes a name, which frees the `wait` that binds the label."""
     named = (name for step in walk(scenario.steps) for name in names_in(step))
     labels = dict.fromkeys(label for role, label in named if role is Role.ALLOC)
-    for label, client in product(labels, scenario.cluster.client_names[:MOST_CLIENTS_TRIED]):
-        steps = with_machines_renamed(scenario.steps, {f"{label}.node": client})
+    clients, of_machines = scenario.cluster.client_names, machine_labels(scenario.steps)
+    for label in labels:
+        servers = scenario.cluster.server_names if label in of_machines else []
+        yield from _called(scenario, label, [*servers, *clients[:MOST_CLIENTS_TRIED]])
+
+
+def servers_by_role(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
+    """A label is needed only to find a server again once its role has changed."""
+    for label in machine_labels(scenario.steps):
+        yield from _called(scenario, label, (LEADER, FOLLOWER))
+
+
+def _called(scenario: Scenario, label: str, names: Iterable[str]) -> Iterator[Scenario]:
+    for name in names:
+        steps = with_machines_renamed(scenario.steps, {f"{label}.node": name})
         yield replace(scenario, steps=steps)
 
 
@@ -183,6 +209,13 @@ def _plainer_values(option: Option, value: Any) -> Iterator[Any]:
         yield from (seconds for seconds in _ROUND_SECONDS if seconds < value)
         if value > 1 and value % 1:
             yield float(round(value))
+    elif option.kind.role is Role.SHIFT:
+        sizes = (seconds for seconds in _ROUND_SHIFTS_SECONDS if seconds < abs(value))
+        yield from (math.copysign(seconds, value) for seconds in sizes)
+    elif isinstance(value, tuple) and len(value) > 1:
+        yield from (tuple(each for each in value if each != gone) for gone in value)
+    elif isinstance(value, Mapping) and len(value) > 1:
+        yield from ({key: each for key, each in value.items() if key != gone} for gone in value)
     elif option.kind.base is int and option.kind.role is None:
         yield from lower(value, least=1)
 

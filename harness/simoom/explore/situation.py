@@ -10,11 +10,11 @@ from simoom.checks.claims import rows
 from simoom.engine.view import View
 from simoom.explore.reach import Reach
 from simoom.history.policy import TaskPolicy
-from simoom.history.records import SERVER, AnyRecord
+from simoom.history.records import AnyRecord, ClockShifted
 from simoom.jobspec import script_of
 from simoom.jobspec.defaults import BATCH_TYPES
 from simoom.scenario.model import Scenario
-from simoom.scenario.steps import Query, Subject, Wait
+from simoom.scenario.steps import FOLLOWER, LEADER, Query, Subject, Wait
 from simoom_faults.step import Step
 
 T = TypeVar("T")
@@ -32,16 +32,19 @@ class Situation:
         self.reach = reach
         self.shape = workload.cluster
         self.jobs = workload.jobs
-        self.view = View()
+        self.view = View(workload.cluster)
         self.now = 0.0
         self.records = 0
+        self.servers = workload.cluster.server_names
         self.clients = workload.cluster.client_names  # Without those that were removed.
         self.armed: dict[str, None] = {}  # These agents may die at any moment.
         self.saved: set[str] = set()
         self.drain_deadlines: dict[str, float] = {}
-        self.releases = 0
+        self.damaged_servers: set[str] = set()
         self.meanwhile: Callable[[], Steps] = lambda: iter(())  # A move to make inside another.
         self.unheard: deque[AnyRecord] = deque()  # On containers, another thread adds to it.
+        self._releases = 0
+        self._time_has_jumped = False  # For a server.
         self._references: dict[str, str] = {}
         self._labels: dict[str, str] = {}
         self._last_victim: str | None = None
@@ -52,10 +55,17 @@ class Situation:
             self.view.apply(record)
             self.records += 1
             self.now = max(self.now, record.at)
+            if type(record) is ClockShifted and record.node in self.servers:
+                self._time_has_jumped = True
         self.armed = {node: None for node in self.armed if self.agent(node) != "down"}
 
     def chance(self, probability: float) -> bool:
         return self.random.random() < probability
+
+    def next_release(self) -> dict[str, str]:
+        """An env that no job has had. Scenario files hold its value as such a token."""
+        self._releases += 1
+        return {"RELEASE": f"hidden-{self._releases}"}
 
     def agent(self, node: str) -> str:
         return self.view.machines[node].agent
@@ -75,19 +85,44 @@ class Situation:
         known = self.view.machines[node].node
         return known is not None and not known.eligible
 
-    def is_slowed(self, node: str) -> bool:
-        link = self.view.machines[node].link
-        return link is not None and bool(link.delay or link.rate_kb_per_s)
+    @property
+    def is_server_armed(self) -> bool:
+        return any(server in self.armed for server in self.servers)
+
+    @property
+    def is_led(self) -> bool:
+        """An operator's write would be answered."""
+        leader = self.view.leader
+        if leader is None or self.is_server_armed or not self.view.has_quorum:
+            return False
+        return not self.view.machines[leader].disk_is_full
+
+    @property
+    def servers_are_sound(self) -> bool:
+        return self.is_led and all(map(self._is_unharmed, self.servers))
+
+    @property
+    def is_predictable(self) -> bool:
+        """The leader will stay, and its timers will run out when they are due."""
+        return self.servers_are_sound and not self._time_has_jumped
+
+    def has_link_fault(self, node: str) -> bool:
+        """On a link that it opens."""
+        links = self.view.machines[node].links.values()
+        return any(link.cut or link.delay or link.rate_kb_per_s for link in links)
 
     def is_silent(self, node: str) -> bool:
-        link = self.view.machines[node].link
-        unheard = link is not None and link.cut is not None and link.direction != "in"
+        links = (self.view.machines[node].links.get((server, "rpc")) for server in self.servers)
+        unheard = all(link and link.cut and link.direction != "in" for link in links)
         return unheard or self.agent(node) != "up"
 
     def is_sound(self, node: str) -> bool:
-        """No fault stands between its agent and the server."""
-        running = self.is_running(node) and self.is_running(SERVER)
-        return running and not self.view.machines[node].cut and not self.is_slowed(node)
+        """No fault stands between its agent and the leader."""
+        return self._is_unharmed(node) and self.servers_are_sound
+
+    def _is_unharmed(self, node: str) -> bool:
+        is_full = self.view.machines[node].disk_is_full
+        return self.is_running(node) and not self.has_link_fault(node) and not is_full
 
     def always_healthy(self, label: str) -> bool:
         """No task of the job fails, or ends when it is meant to last."""
@@ -120,13 +155,37 @@ class Situation:
         return self._last_victim
 
     def refer_to(self, node: str) -> StepsGiving[str]:
-        """By an alloc that it holds, if possible: a replay may place the work elsewhere."""
-        if node != SERVER and node not in self._references and len(self.clients) > 1:
+        """By its role or by an alloc that it holds, if possible: in a replay, another may."""
+        if node in self.servers:
+            return (yield from self._refer_to_server(node))
+        if node not in self._references and len(self.clients) > 1:
             held = (run for run in self.view.runs.values() if run.node == node)
             for run in held:
                 if label := (yield from self.label(run, by_node=False)):
                     return f"{label}.node"
         return self._references.get(node, node)
+
+    def peers_of(self, reference: str) -> tuple[str, ...]:
+        """The other servers. For a label that is all of them, since a replay may bind another."""
+        return tuple(server for server in self.servers if server != reference)
+
+    def refer_to_each(self, nodes: Sequence[str]) -> StepsGiving[list[str]]:
+        references = []
+        for node in nodes:
+            references.append((yield from self.refer_to(node)))
+        return references
+
+    def _refer_to_server(self, server: str) -> StepsGiving[str]:
+        roles: dict[str | None, Query] = {
+            self.view.leader: Query("nodes", {LEADER: (True,)}),
+            self.view.follower: Query("nodes", {"node": (FOLLOWER,)}),
+        }
+        if server not in self._references and len(self.servers) > 1 and server in roles:
+            role = LEADER if server == self.view.leader else FOLLOWER
+            label = f"{role}{sum(each.startswith(role) for each in self._references.values()) + 1}"
+            self._references[server] = f"{label}.node"
+            yield Wait(roles[server], label=label)
+        return self._references.get(server, server)
 
     def label(self, run: rows.Run, *, by_node: bool = True) -> StepsGiving[str | None]:
         """Bind the run's alloc, by the loosest query that finds it first."""

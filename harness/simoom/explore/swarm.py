@@ -11,8 +11,9 @@ from random import Random
 
 from simoom.explore import faults, moments, operations
 from simoom.explore.focus import Focus
+from simoom.explore.server_faults import SERVER_FAULTS, hit_server
 from simoom.explore.situation import Move, Situation, Steps
-from simoom.history.records import SERVER
+from simoom.explore.standing import any_stands, mend
 
 Weights = Mapping[Move, int]
 
@@ -29,7 +30,7 @@ _LAST_MOVES: Weights = {
     operations.add_client: 1,
     operations.collect_on_server: 1,
     faults.restart_agent: 1,
-    faults.hit_server: 1,
+    hit_server: 1,
     faults.wipe: 1,
 }
 
@@ -41,6 +42,8 @@ def random_story(now: Situation, focus: Focus) -> Steps:
         **_some(random, faults.FAULTS, random.choice(extras)),
         **_some(random, operations.OPERATIONS, random.choice(extras)),
     }
+    if len(now.servers) > 1:
+        moves |= _some(random, SERVER_FAULTS, random.choice((1, 2, 3)))
     for move in map(random.choice, focus.moves):
         moves[move] = moves.get(move, 0) + 3
     now.meanwhile = _interludes(now, focus)
@@ -59,11 +62,11 @@ def random_story(now: Situation, focus: Focus) -> Steps:
             yield from _one_of(now, pauses)
         if now.now > ends_at or now.records > _MOST_RECORDS:
             break
-        urgent = [operations.promote] * (now.is_running(SERVER) and now.chance(0.4))
-        urgent += [faults.mend] * now.chance(mending)
+        urgent = [operations.promote] * (now.is_led and now.chance(0.4))
+        urgent += [mend] * now.chance(mending)
         yield from _one_of(now, moves, urgent)
     # The harness would heal at once, and work must also run without that.
-    if faults.any_stands(now) and now.chance(0.6):
+    if any_stands(now) and now.chance(0.6):
         yield from moments.long_while(now)
     # Last, it disturbs nothing that the seed was after, and may bring out what that left behind.
     if now.chance(0.5) and now.now <= ends_at:
@@ -75,13 +78,17 @@ def encore(now: Situation) -> Steps:
     """A few moves of any kind, on what a plot has built up."""
     for _ in range(now.random.randint(2, 3)):
         if now.records <= _MOST_RECORDS_FOR_AN_ENCORE:
-            urgent = [faults.mend] * now.chance(0.3)
-            yield from _one_of(now, faults.FAULTS | operations.OPERATIONS, urgent)
+            urgent = [mend] * now.chance(0.3)
+            yield from _one_of(now, _all_moves(now), urgent)
             yield from _one_of(now, moments.PAUSES)
 
 
+def _all_moves(now: Situation) -> Weights:
+    return faults.FAULTS | operations.OPERATIONS | (SERVER_FAULTS if len(now.servers) > 1 else {})
+
+
 def _interludes(now: Situation, focus: Focus) -> Callable[[], Steps]:
-    moves = dict(_some(now.random, faults.FAULTS | operations.OPERATIONS, 1))
+    moves = dict(_some(now.random, _all_moves(now), 1))
     if focus.meanwhile:
         moves |= dict.fromkeys(now.random.choices(focus.meanwhile, k=2), 4)
     share = now.random.choice((0.1, 0.5, 0.9))
@@ -109,7 +116,7 @@ def _shuffled(random: Random, weights: Weights) -> list[Move]:
 def _one_of(now: Situation, weights: Weights, first: Sequence[Move] = ()) -> Steps:
     """The first that has anything to act on."""
     for move in [*first, *_shuffled(now.random, weights)]:
-        if move in operations.OPERATIONS and not now.is_running(SERVER):
+        if move in operations.OPERATIONS and not now.is_led:
             continue
         steps = move(now)
         if opening := list(islice(steps, 1)):

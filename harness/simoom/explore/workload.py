@@ -6,12 +6,16 @@ from contextlib import suppress
 from functools import partial
 from random import Random
 
+from msgspec import structs
+
 from simoom.errors import Unsupported
+from simoom.explore import fleets
 from simoom.explore.focus import Focus
 from simoom.explore.policies import Block, Policies
 from simoom.explore.reach import Reach
+from simoom.explore.topology import PLAIN, Topology
 from simoom.history.records import ClusterShape
-from simoom.jobspec import ApiJob, Masks, Override, TaskScript, adapt, spell_for
+from simoom.jobspec import ApiJob, Masks, Override, TaskScript, adapt, script_of, spell_for
 from simoom.jobspec.defaults import BATCH_TYPES, MEMORY_MB, SYSTEM_TYPES
 from simoom.jobspec.validate import first_problem
 from simoom.scenario.model import Scenario, ScenarioJob
@@ -30,7 +34,11 @@ _HELPERS: dict[str, Block] = {
 
 
 def draw_workload(
-    random: Random, reach: Reach, focus: Focus, own_jobs: Mapping[str, ScenarioJob]
+    random: Random,
+    reach: Reach,
+    focus: Focus,
+    own_jobs: Mapping[str, ScenarioJob],
+    topology: Topology = PLAIN,
 ) -> Scenario:
     """A scenario with no steps yet. Two labels with one job ID are two releases of that job."""
     clients = random.choice(reach.client_counts)
@@ -46,7 +54,21 @@ def draw_workload(
     shape = ClusterShape(
         clients=clients, cpu=cpu, memory=memory, heartbeat=heartbeat, heartbeat_grace=grace
     )
+    shape = structs.replace(shape, servers=topology.servers)
+    if topology.unlike and not own_jobs:  # Their placement settings speak of another cluster.
+        shape = structs.replace(shape, described=fleets.described(random, shape, fleets.any_keys))
+        jobs = {label: _placed(random, entry, shape) for label, entry in jobs.items()}
     return Scenario(name="explored", cluster=shape, jobs=jobs)
+
+
+def _placed(random: Random, entry: ScenarioJob, shape: ClusterShape) -> ScenarioJob:
+    """A group that is tied to a node by its name is left free to go there."""
+    job = {key: value for key, value in entry.job.items() if key != "Datacenters"}
+    if any("Constraints" in group for group in job["TaskGroups"]):
+        job["NodePool"] = "all"
+    else:
+        job = fleets.placed(random, job, shape.described)
+    return ScenarioJob(adapt(job, script_of(entry.job), Masks(), (), shape.described).job)
 
 
 def _room(jobs: Mapping[str, ScenarioJob], resource: str, clients: int, *, spare: int) -> int:

@@ -20,8 +20,7 @@ from simoom.explore.plots.jobs import (
     task,
 )
 from simoom.explore.situation import Move, Situation, Steps
-from simoom.history.records import SERVER
-from simoom.scenario.steps import Gc, StopJob
+from simoom.scenario.steps import LEADER, Gc, StopJob
 
 _PAIR = "pair"
 _DEADLINES: Block = {"MinHealthyTime": 25, "HealthyDeadline": 40, "ProgressDeadline": 110}
@@ -93,11 +92,25 @@ def _uneven(cast: Cast) -> list[str]:
     return [release(task("app")), release(task("app"), hooked("prestart", task("setup", math.inf)))]
 
 
+def _fleeting(cast: Cast) -> list[str]:
+    """One group's canary is healthy and then fails by itself, before the other's is healthy."""
+
+    def release(number: int, app: Block) -> str:
+        update = _DEADLINES | {"Canary": 1, "AutoPromote": True, "HealthyDeadline": 60}
+        policies = {"RestartPolicy": NO_RESTARTS, "ReschedulePolicy": reschedules(50)}
+        quick = group("app", app, Update=update | {"MinHealthyTime": 10}, **policies)
+        slow = group("side", Update=update | {"MinHealthyTime": 28}, **policies)
+        return cast.add(released(job("fleeting", "service", quick, slow), number))
+
+    return [release(1, task("app")), release(2, task("app", 18, 1))]
+
+
 def bad_release(cast: Cast) -> Move:
     jobs = [_ending_badly(cast, name) for name in ("web", "shop")]
     between = [label for each in jobs for label in each.between]
     whole, halved = _half_healthy(cast)
-    uneven = _uneven(cast) if cast.pick("two deadlines", True, False, False) else []
+    two_groups = cast.pick("two groups", _uneven, _fleeting, None)
+    uneven = two_groups(cast) if two_groups else []
 
     def story(now: Situation) -> Steps:
         yield from start(whole, *uneven[:1], *(each.first for each in jobs))
@@ -108,7 +121,7 @@ def bad_release(cast: Cast) -> Move:
         yield from start(halved, *uneven[1:], *(each.bad for each in jobs))
         yield from after(now, 20)
         yield from beats.kill(now, lambda alloc: (alloc.job, alloc.version) == (_PAIR, 1))
-        yield from cast.pick("collection", beats.doing(Gc(SERVER)), beats.collect)(now)
+        yield from cast.pick("collection", beats.doing(Gc(LEADER)), beats.collect)(now)
         yield from after(now, 70)  # The last news of its allocs is in, and only the timer is left.
         yield from cast.pick("mishap", nothing, restart_server, beats.server_outage)(now)
         yield from after(now, 110)

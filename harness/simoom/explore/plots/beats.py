@@ -3,12 +3,23 @@
 from collections.abc import Callable
 
 from simoom.checks.claims import rows
-from simoom.explore import faults, operations
+from simoom.explore import faults, leaders, operations
+from simoom.explore.leaders import MODES
 from simoom.explore.situation import Move, Situation, Steps
+from simoom.explore.standing import bring_back
 from simoom.history.records import SERVER, AllocChanged
-from simoom.scenario.steps import Evaluate, Gc, Query, Settle, Sleep, StopAlloc, Submit, Wait
+from simoom.scenario.steps import (
+    LEADER,
+    Evaluate,
+    Gc,
+    Query,
+    Settle,
+    Sleep,
+    StopAlloc,
+    Submit,
+    Wait,
+)
 from simoom_faults.agent import KillAgent, RestartAgent, StartAgent
-from simoom_faults.machine import CutMode
 from simoom_faults.network import Partition
 from simoom_faults.power import PowerOff, Reboot
 from simoom_faults.step import Step
@@ -19,7 +30,6 @@ Which = Callable[[AllocChanged], bool]
 # Work starts on the only client, and a second joins to take it over.
 HOME, REFUGE = "client-1", "client-2"
 
-_MODES: tuple[CutMode, ...] = ("stall", "stall", "drop", "refuse")
 # A grace, after an agent has had its time to find a restarted server.
 _STILL_SECONDS = 45.0
 _LONGEST_REST_SECONDS = 900.0
@@ -42,22 +52,30 @@ def rest(now: Situation) -> Steps:
 
 
 def until_missed(now: Situation, reference: str) -> Steps:
-    shape, restarted = now.shape, now.view.machines[SERVER].starts > 1
+    shape, restarted = now.shape, len(now.view.elections) > 1
     ttl = shape.failover_heartbeat if restarted else 2 * shape.heartbeat
     missed = Query("nodes", {"node": (reference,), "status": ("disconnected", "down")})
     yield Wait(missed, within=Wait(missed).within + ttl + shape.heartbeat_grace)
 
 
 def cut(now: Situation) -> Steps:
-    yield Partition(HOME, now.random.choice(_MODES), now.random.choice(("both", "both", "out")))
+    yield Partition(HOME, now.random.choice(MODES), now.random.choice(("both", "both", "out")))
 
 
 def come_back(now: Situation) -> Steps:
-    return faults.bring_back(now, HOME, HOME)
+    return bring_back(now, HOME, HOME)
 
 
 def doing(*steps: Step) -> Move:
     return lambda now: iter(steps)
+
+
+def in_turn(*moves: Move) -> Move:
+    return lambda now: (step for move in moves for step in move(now))
+
+
+def pause(seconds: float) -> Move:
+    return lambda now: after(now, seconds)
 
 
 def nothing(now: Situation) -> Steps:
@@ -65,26 +83,37 @@ def nothing(now: Situation) -> Steps:
 
 
 def restart_server(now: Situation) -> Steps:
-    """Power is cut at times, since only that loses what was never synced."""
-    if now.chance(0.3):
+    """Whoever leads next starts from what was stored. Only a power cut loses what is unsynced."""
+    if len(now.servers) > 1:
+        yield from leaders.change_of_leader(now)
+    elif now.chance(0.3):
         yield from (KillAgent(SERVER), StartAgent(SERVER))
     else:
         yield now.random.choice((RestartAgent(SERVER), Reboot(SERVER)))
 
 
 def server_outage(now: Situation) -> Steps:
-    """Long enough that a timer may run out meanwhile."""
-    yield Reboot(SERVER, now.reach.paced(40))
+    """Nobody leads, for long enough that a timer may run out meanwhile."""
+    if len(now.servers) > 1:
+        yield from leaders.lose_quorum(now, 40)
+    else:
+        yield Reboot(SERVER, now.reach.paced(40))
 
 
-def server_crash(now: Situation) -> Steps:
-    """It dies as soon as it has next stored anything, and so before it can act on that."""
-    if now.reach.capabilities.has(["crash points"]):
-        yield KillAgent(SERVER, "after-state-write")
-        yield from after(now, 30)
-        if now.agent(SERVER) == "up":
-            now.armed[SERVER] = None
-    yield RestartAgent(SERVER)
+def server_crash(now: Situation, meanwhile: Move = nothing, skip: int = 0) -> Steps:
+    """The leader dies as soon as it has next stored anything, and so before it can act on that."""
+    leader = now.view.leader
+    if leader is None or not now.reach.capabilities.has(["crash points"]):
+        yield from meanwhile(now)
+        yield from restart_server(now)
+        return
+    reference = yield from now.refer_to(leader)
+    yield KillAgent(reference, "after-state-write", skip)
+    yield from meanwhile(now)
+    yield from after(now, 30)
+    if now.agent(leader) == "up":
+        now.armed[leader] = None
+    yield RestartAgent(reference)
 
 
 def restart_agent(now: Situation) -> Steps:
@@ -110,7 +139,7 @@ def lose_node(now: Situation) -> Steps:
 
 def collect(now: Situation) -> Steps:
     """Everywhere. What was forgotten shows at the next eval."""
-    yield from map(Gc, (SERVER, *now.running_clients()))
+    yield from map(Gc, (LEADER, *now.running_clients()))
     yield from evaluate(now)
 
 

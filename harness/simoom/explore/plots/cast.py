@@ -3,16 +3,19 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from random import Random
 from typing import Any
 
 from msgspec import structs
 
 from simoom.errors import Unsupported
+from simoom.explore import fleets
 from simoom.explore.plots.deck import Decks
 from simoom.explore.plots.jobs import SCRIPT, Block, tasks_of
 from simoom.explore.reach import Reach
 from simoom.explore.situation import Move
-from simoom.history.records import ClusterShape
+from simoom.explore.topology import PLAIN, Topology
+from simoom.history.records import ClientShape, ClusterShape
 from simoom.jobspec import Masks, TaskScript, adapt, spell_for
 from simoom.jobspec.defaults import SECOND
 from simoom.jobspec.validate import first_problem
@@ -26,9 +29,12 @@ _DURATIONS = (
 
 
 class Cast(Decks):
-    def __init__(self, plot: str, turn: int, reach: Reach) -> None:
+    def __init__(self, plot: str, turn: int, reach: Reach, topology: Topology = PLAIN) -> None:
         super().__init__(plot, turn)
         self.reach = reach
+        self._topology = topology
+        self._random = Random(f"{plot}/{turn}")
+        self.server_config = ""
         self._shape = ClusterShape()
         self._jobs: dict[str, Block] = {}
         self.cluster(clients=1)
@@ -41,8 +47,19 @@ class Cast(Decks):
             clients=min(clients, max(self.reach.client_counts)),
             heartbeat=float(heartbeat),
             heartbeat_grace=float(grace),
+            servers=self._topology.servers,
         )
-        self._shape = structs.replace(shape, **room)
+        self._shape = shape = structs.replace(shape, **room)
+        if self._topology.unlike:
+            clients_as_drawn = fleets.described(self._random, shape, fleets.harmless_keys)
+            self._shape = structs.replace(shape, described=clients_as_drawn)
+
+    def fleet(self, *clients: Block, **room: int) -> None:
+        """A cluster of clients with these keys: client-1, client-2 and so on."""
+        self.cluster(len(clients), 30, 30, **room)
+        named = zip(self._shape.client_names, clients, strict=True)
+        shapes = tuple(ClientShape(name=name).changed(keys) for name, keys in named)
+        self._shape = structs.replace(self._shape, described=shapes)
 
     def add(self, job: Block) -> str:
         """Returns its label. A job whose ID has come before is a further release."""
@@ -54,7 +71,9 @@ class Cast(Decks):
     def workload(self) -> Scenario:
         """Raises `Unsupported` if the target would refuse a job."""
         jobs = {label: self._fitted(job) for label, job in self._jobs.items()}
-        return Scenario(name="explored", cluster=self._shape, jobs=jobs)
+        return Scenario(
+            name="explored", cluster=self._shape, jobs=jobs, server_config=self.server_config
+        )
 
     def _fitted(self, written: Block) -> ScenarioJob:
         by_task = {}
@@ -66,7 +85,8 @@ class Cast(Decks):
         if problem := first_problem(job):
             raise Unsupported(str(problem))
         spell_for(job, self.reach.spellings)
-        return ScenarioJob(adapt(job, TaskScript(by_task=by_task), Masks()).job)
+        adapted = adapt(job, TaskScript(by_task=by_task), Masks(), (), self._shape.described)
+        return ScenarioJob(adapted.job)
 
     def _in_api_form(self, value: Any, key: str = "") -> Any:
         if isinstance(value, dict):

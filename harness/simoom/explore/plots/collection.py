@@ -4,7 +4,16 @@ from simoom.explore import operations
 from simoom.explore.plots import beats
 from simoom.explore.plots.beats import after, nothing, rest, restart_server, start
 from simoom.explore.plots.cast import Cast
-from simoom.explore.plots.jobs import AN_HOUR, NO_RESCHEDULES, NO_RESTARTS, group, job, rule, task
+from simoom.explore.plots.jobs import (
+    AN_HOUR,
+    NO_RESCHEDULES,
+    NO_RESTARTS,
+    group,
+    job,
+    reschedules,
+    rule,
+    task,
+)
 from simoom.explore.situation import Move, Situation, Steps
 from simoom.scenario.steps import Gc, StopJob, Submit
 from simoom_faults.agent import RestartAgent
@@ -32,6 +41,10 @@ def half_finished(cast: Cast) -> Move:
         job("monitor", "system", Constraints=[rule("=", "client-2")]),
     )
     labels = [cast.add(each) for each in {j["ID"]: j for j in cast.hand("jobs", 4, jobs)}.values()]
+    spent = group("app", task("app", 2, 1), RestartPolicy=NO_RESTARTS)
+    labels.append(cast.add(job("scan", "sysbatch", spent, lasting)))
+    once = spent | {"ReschedulePolicy": reschedules(5, Attempts=1, Interval=AN_HOUR)}
+    labels.append(cast.add(job("spent", cast.pick("spent", "service", "batch"), once, lasting)))
 
     def story(now: Situation) -> Steps:
         yield from start(*labels)
@@ -42,6 +55,7 @@ def half_finished(cast: Cast) -> Move:
         yield from rest(now)
         # Work that was stopped is not done, and has to run again.
         yield from beats.stop_alloc(now, lambda alloc: alloc.job in ("report", "export"))
+        yield from beats.stop_alloc(now, lambda alloc: alloc.job == "cleanup")
         yield from rest(now)
         yield from beats.collect(now)
         yield from cast.pick("mishap", nothing, restart_server, beats.restart_agent)(now)

@@ -18,8 +18,7 @@ from simoom.explore.plots.jobs import (
     task,
 )
 from simoom.explore.situation import Move, Situation, Steps
-from simoom.history.records import SERVER
-from simoom.scenario.steps import Gc, Query, Sleep, StopJob, Submit, Wait
+from simoom.scenario.steps import LEADER, Gc, Query, Sleep, StopJob, Submit, Wait
 from simoom_faults.agent import KillAgent, Pause, RestartAgent, Resume, StartAgent
 from simoom_faults.disk import CorruptState
 from simoom_faults.network import Heal, Partition
@@ -78,11 +77,12 @@ def absence(cast: Cast) -> Move:
 
     def glitch(now: Situation) -> Steps:
         """Too short for a node to be missed, or the server's own fault."""
-        silence, end = cast.pick(
-            "glitch", (Partition(HOME), Heal(HOME)), (Pause(SERVER), Resume(SERVER))
-        )
-        graces = 0.8 if isinstance(silence, Partition) else 2
-        yield from (silence, Sleep(round(graces * now.shape.heartbeat_grace, 1)), end)
+        grace = now.shape.heartbeat_grace
+        if cast.pick("glitch", True, False) or now.view.leader is None:
+            yield from (Partition(HOME), Sleep(round(0.8 * grace, 1)), Heal(HOME))
+        else:
+            leader = yield from now.refer_to(now.view.leader)
+            yield from (Pause(leader), Sleep(2 * grace), Resume(leader))
 
     def story(now: Situation) -> Steps:
         yield from (Submit(label) for label in labels)
@@ -103,7 +103,7 @@ def absence(cast: Cast) -> Move:
         if late is restart_server and not now.reach.real_time:
             yield from after(now, now.shape.failover_heartbeat)
         if away > _LOST_AFTER and cast.pick("forgotten", True, False):
-            yield Gc(SERVER)
+            yield Gc(LEADER)
         yield from beats.come_back(now)
         yield from rest(now)
 
@@ -131,7 +131,7 @@ def lone_node(cast: Cast) -> Move:
         yield from after(now, 30)
         yield Submit(plain)
         # A report is held up until the node is down, and the next time until it is forgotten.
-        for meanwhile in ((), (Gc(SERVER),)):
+        for meanwhile in ((), (Gc(LEADER),)):
             yield from after(now, 30)
             yield Partition(HOME, "stall")
             yield from beats.kill(now)
@@ -141,7 +141,7 @@ def lone_node(cast: Cast) -> Move:
         yield from after(now, 40)
         yield from beats.cut(now)
         yield from beats.until_missed(now, HOME)
-        yield from (StopJob(plain, purge=True), Sleep(1.0), Gc(SERVER), Heal(HOME))
+        yield from (StopJob(plain, purge=True), Sleep(1.0), Gc(LEADER), Heal(HOME))
 
     return story
 

@@ -52,11 +52,16 @@ def restarts(cast: Cast) -> Move:
     patient = cast.add(
         job("patient", "service", group("app", task("app", 3, 1), Count=2, **policies))
     )
+    # With its one attempt used, nothing left of that first end may count as a second.
+    policies["RestartPolicy"] = {"Attempts": 1, "Delay": 2}
+    spent = cast.add(job("spent", "service", group("app", **policies)))
 
     def story(now: Situation) -> Steps:
-        yield from start(*labels, patient)
-        yield from after(now, 12)
-        yield from cast.pick("mishap", nothing, beats.restart_agent, beats.reboot)(now)
+        yield from start(*labels, patient, spent)
+        yield from after(now, 3)
+        yield from beats.kill(now, lambda alloc: alloc.job == spent)
+        yield from after(now, 9)
+        yield from cast.pick("mishap", nothing, beats.restart_agent, *[beats.reboot] * 2)(now)
         yield from after(now, 190)
         yield from map(StopJob, labels)
         if not now.reach.real_time:

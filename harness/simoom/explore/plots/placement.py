@@ -150,3 +150,36 @@ def distinct_hosts(cast: Cast) -> Move:
         yield from rest(now)
 
     return story
+
+
+def queue(cast: Cast) -> Move:
+    """Work waits in several groups and jobs, and room appears for one alloc at a time."""
+    cast.cluster(1, 30, 30, memory=1000)
+
+    def bulky(name: str, count: int = 1) -> Block:
+        return group(name, task(name, Resources={"CPU": 50, "MemoryMB": 300}), Count=count)
+
+    hog = cast.add(job("hog", "service", bulky("app", 3)))
+    kind = cast.pick("type", "service", "batch")
+    waiting = cast.pick(
+        "waiting",
+        [job("web", "service", bulky("app"), bulky("side"), bulky("more"))],
+        [job("web", "service", bulky("app"), bulky("side")), job("shop", kind, bulky("app"))],
+        [job("web", "service", bulky("app", 2)), job("shop", kind, bulky("app"))],
+    )
+    labels = [cast.add(each) for each in waiting]
+    # It never fits, and ends up wanting nothing. Its eval must not stay blocked.
+    hopeless = cast.add(job("hopeless", "service", Constraints=[rule("=", "client-9")]))
+    giving_up = StopJob(hopeless), Submit(hopeless, count=0, wait=False)
+
+    def story(now: Situation) -> Steps:
+        yield Submit(hog)
+        yield from start(*labels, hopeless)
+        mishaps = cast.hand("mishaps", 3, (nothing, nothing, nothing, restart_server))
+        for count, mishap in zip((2, 1, 0), mishaps, strict=True):
+            yield from mishap(now)
+            yield Submit(hog, count=count, wait=False)
+            yield from rest(now)
+        yield cast.pick("giving up", *giving_up)
+
+    return story

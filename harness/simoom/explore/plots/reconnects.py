@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from simoom.explore import operations
 from simoom.explore.plots import beats
@@ -122,6 +123,14 @@ _BATCH_CASES = (
 )
 
 
+# The leader may die over the node's first word or over its report, with the choice still to make.
+_RETURNS: tuple[Move, ...] = (
+    *[beats.come_back] * 3,
+    partial(beats.server_crash, meanwhile=beats.come_back),
+    *[partial(beats.server_crash, meanwhile=beats.come_back, skip=1)] * 2,
+)
+
+
 def reconnect(cast: Cast) -> Move:
     return _return(cast, cast.hand("cases", 9, _CASES), beats.cut, _mishap(cast))
 
@@ -205,7 +214,7 @@ def _return(cast: Cast, dealt: list[_Case], leave: Move, mishap: Move) -> Move:
         yield from _befall(now, {name: case.events for name, case in cases.items()})
         yield from after(now, 25)
         yield from mishap(now)
-        yield from beats.come_back(now)
+        yield from cast.pick("return", *_RETURNS)(now)
         if cast.pick("slow return", False, False, True):  # Its messages overtake each other.
             yield Latency(HOME, 0.5, 0.25)
         yield from after(now, 40)

@@ -6,10 +6,9 @@ from typing import get_args
 from simoom.explore.plots import beats
 from simoom.explore.plots.beats import HOME, after, rest, start
 from simoom.explore.plots.cast import Cast
-from simoom.explore.plots.jobs import QUICK_RESTARTS, group, hooked, job, task, token
+from simoom.explore.plots.jobs import QUICK_RESTARTS, group, hooked, job, task
 from simoom.explore.situation import Move, Situation, Steps
-from simoom.history.records import SERVER
-from simoom.scenario.steps import Gc, StopJob, Submit
+from simoom.scenario.steps import LEADER, Gc, StopJob, Submit
 from simoom_faults.agent import KillAgent, RestartAgent, StartAgent, StopAgent
 from simoom_faults.disk import Corruption, CorruptState, SaveState, Wipe
 from simoom_faults.machine import CrashPoint
@@ -24,8 +23,7 @@ _BLOWS = 5
 
 def _fresh_batch(now: Situation) -> Steps:
     """One alloc of it finishes at once, and the other in part, with the rest to follow."""
-    now.releases += 1
-    yield Submit(_REPORT, env={"RELEASE": token(now.releases)}, wait=False)
+    yield Submit(_REPORT, env=now.next_release(), wait=False)
     yield from after(now, 5)
 
 
@@ -92,7 +90,7 @@ def _forgotten(damage: tuple[Step, ...], now: Situation) -> Steps:
     yield from (KillAgent(HOME), *damage)
     yield from beats.until_missed(now, HOME)
     yield from after(now, 1)
-    yield from (Gc(SERVER), StartAgent(HOME))
+    yield from (Gc(LEADER), StartAgent(HOME))
 
 
 def _crash(point: CrashPoint, now: Situation) -> Steps:
@@ -126,7 +124,7 @@ _ALL: tuple[Move, ...] = (
     partial(_while_down, partial(after, seconds=20)),  # Batch work ends unseen.
     partial(_while_down, partial(beats.kill, most=3)),
     _doing(StopJob(_WEB)),
-    _doing(StopJob(_WEB, purge=True), CorruptState(HOME, "delete"), Gc(SERVER)),
+    _doing(StopJob(_WEB, purge=True), CorruptState(HOME, "delete"), Gc(LEADER)),
     _doing(Wipe(HOME, "alloc-dirs")),
     *[_wiped] * 2,
     # It is still the same node, and only the server knows which of its tasks have finished.

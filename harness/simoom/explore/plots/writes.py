@@ -105,3 +105,23 @@ def everyday_writes(cast: Cast) -> Move:
         yield StopJob(twin, purge=now.chance(0.5))
 
     return story
+
+
+def second_comings(cast: Cast) -> Move:
+    """The same job again: unchanged it is no new version, and after a purge it is a new job."""
+    update = {"MaxParallel": 1, "MinHealthyTime": 20}
+    web = cast.add(job(_WEB, "service", group(Count=2), Update=update))
+    report = cast.add(job("report", "batch", group("app", task("app", 2))))
+
+    def story(now: Situation) -> Steps:
+        for purge in (True, False):
+            yield from start(web, report)
+            yield from rest(now)
+            yield from cast.pick("mishap", nothing, restart_server)(now)
+            yield from start(web, report)
+            yield from rest(now)
+            yield from (StopJob(web, purge=purge), StopJob(report, purge=purge))
+            yield from cast.pick("pause", nothing, rest)(now)
+        yield from start(web, report)
+
+    return story

@@ -1,4 +1,4 @@
-"""Candidates with a smaller cluster or plainer jobs, the boldest first."""
+"""Candidates with fewer or plainer jobs, the boldest first."""
 
 from collections.abc import Iterator
 from copy import deepcopy
@@ -6,18 +6,16 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
-from msgspec import structs
-
 from simoom.engine.result import RunResult
-from simoom.explore.references import with_machines_renamed
-from simoom.explore.simpler_steps import MOST_CLIENTS_TRIED, fewer_by, lower
-from simoom.history.records import ClusterShape
+from simoom.errors import BadInput
+from simoom.explore.simpler_steps import fewer_by, lower
 from simoom.jobspec import ApiJob, Masks, TaskScript, adapt, script_of
 from simoom.jobspec.defaults import SECOND
 from simoom.jobspec.script import SETTINGS
 from simoom.jobspec.source import KeyPath
 from simoom.jobspec.validate import first_problem
-from simoom.scenario.model import Scenario, ScenarioJob
+from simoom.scenario.clients import described_clients
+from simoom.scenario.model import Scenario
 from simoom.scenario.steps import Sleep, Submit, Wait
 from simoom.scenario.walk import all_clients
 from simoom_faults.tasks import KillTask
@@ -34,26 +32,6 @@ _GONE = object()
 def fewer_jobs(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
     for label in scenario.jobs:
         yield replace(scenario, jobs={k: job for k, job in scenario.jobs.items() if k != label})
-
-
-def fewer_clients(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
-    """Steps aimed at a client that goes are dropped, or else aimed at one that stays."""
-    shape = scenario.cluster
-    for clients in lower(shape.clients, least=1):
-        smaller = replace(scenario, cluster=structs.replace(shape, clients=clients))
-        yield smaller
-        for heir in shape.client_names[: min(clients, MOST_CLIENTS_TRIED)]:
-            names = dict.fromkeys(shape.client_names[clients:], heir)
-            yield replace(smaller, steps=with_machines_renamed(scenario.steps, names))
-
-
-def plainer_cluster(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
-    shape, usual = scenario.cluster, ClusterShape()
-    yield replace(scenario, cluster=ClusterShape(clients=shape.clients))
-    for key in ("cpu", "memory", "heartbeat", "heartbeat_grace"):
-        yield replace(scenario, cluster=structs.replace(shape, **{key: getattr(usual, key)}))
-    yield replace(scenario, server_config="")
-    yield replace(scenario, client_config="")
 
 
 def bare_jobs(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
@@ -116,15 +94,16 @@ def failing_unaided(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
         yield from _with_job(unaided, label, entry.job, TaskScript(runs_for=seconds, exit_code=1))
 
 
-def without_absent_clients(scenario: Scenario) -> Scenario:
-    """A script's `by_node` may name only clients that exist."""
+def fitted_to_the_clients(scenario: Scenario) -> Scenario | None:
+    """Jobs may speak only of clients that exist, and of how they differ only if they do."""
     clients = all_clients(scenario)
     for label, entry in scenario.jobs.items():
         script = script_of(entry.job)
         by_node = {node: each for node, each in script.by_node.items() if node in clients}
-        if by_node != script.by_node:
-            jobs = _with_job(scenario, label, entry.job, replace(script, by_node=by_node))
-            scenario = next(jobs, scenario)
+        fitted = _with_job(scenario, label, entry.job, replace(script, by_node=by_node))
+        if (adapted := next(fitted, None)) is None:
+            return None
+        scenario = adapted
     return scenario
 
 
@@ -132,11 +111,15 @@ def _with_job(
     scenario: Scenario, label: str, job: ApiJob, script: TaskScript | None = None
 ) -> Iterator[Scenario]:
     """Nothing, if Nomad would refuse the job."""
-    if first_problem(job) is None:
-        adapted = adapt(job, script or script_of(job), Masks(), all_clients(scenario)).job
-        old = scenario.jobs[label]
-        entry = ScenarioJob(adapted, old.set_aside, old.translate)
-        yield replace(scenario, jobs={**scenario.jobs, label: entry})
+    if first_problem(job) is not None:
+        return
+    clients, described = all_clients(scenario), described_clients(scenario)
+    try:
+        adapted = adapt(job, script or script_of(job), Masks(), clients, described).job
+    except BadInput:  # Such as for a pool that no client is in any more.
+        return
+    entry = replace(scenario.jobs[label], job=adapted)
+    yield replace(scenario, jobs={**scenario.jobs, label: entry})
 
 
 def _size_edits(block: dict[str, Any], path: KeyPath) -> Iterator[tuple[KeyPath, object]]:
@@ -156,14 +139,27 @@ def _setting_edits(block: dict[str, Any], path: KeyPath) -> Iterator[tuple[KeyPa
         if key in _PARTS:
             for index, part in enumerate(value):
                 yield from _setting_edits(part, (*here, index))
+        elif key == "Datacenters":
+            yield from ((here, fewer) for fewer in (["*"], *([each] for each in value)))
         elif key not in _ESSENTIAL:
             yield here, _GONE
-            if isinstance(value, list) and len(value) > 1:
-                yield from (((*here, index), _GONE) for index in range(len(value)))
+            if isinstance(value, list):
+                yield from _list_edits(value, here)
             elif isinstance(value, dict) and key != "Lifecycle":
                 yield from _setting_edits(value, here)
             elif isinstance(value, int):  # Only a duration is this large.
                 yield from ((here, shorter) for shorter in _ROUND_DURATIONS if shorter < value)
+
+
+def _list_edits(items: list[Any], path: KeyPath) -> Iterator[tuple[KeyPath, object]]:
+    """Also of the lists within, such as a network's ports and a spread's targets."""
+    for index, item in enumerate(items):
+        if len(items) > 1:
+            yield (*path, index), _GONE
+        for key, value in item.items() if isinstance(item, dict) else ():
+            if isinstance(value, list):
+                yield (*path, index, key), _GONE
+                yield from _list_edits(value, (*path, index, key))
 
 
 def _edited(job: ApiJob, path: KeyPath, value: object) -> ApiJob:

@@ -1,0 +1,197 @@
+"""Things that are pending in a leader's memory, each of which the next leader must take up.
+
+None is due until well after an election, and none is followed by an event that would bring it to
+mind again: that a new leader has forgotten a timer shows only while nothing else happens.
+"""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from simoom.explore import operations
+from simoom.explore.plots import beats
+from simoom.explore.plots.beats import HOME, after, doing, in_turn, nothing, pause, start
+from simoom.explore.plots.cast import Cast
+from simoom.explore.plots.jobs import (
+    AN_HOUR,
+    NO_RESTARTS,
+    QUICK_DEPLOYMENT,
+    Block,
+    group,
+    hooked,
+    job,
+    released,
+    reschedules,
+    task,
+)
+from simoom.explore.situation import Move, Situation, Steps
+from simoom.scenario.steps import Cordon, Drain, Query, StopJob, Submit, Wait
+from simoom_faults.network import Heal
+from simoom_faults.power import PowerOff
+
+
+class Stake(NamedTuple):
+    jobs: list[str]  # They are submitted first, and have time to come up.
+    arm: Move = nothing  # Just before the upheaval.
+    sequel: Move = nothing  # After it.
+    lasts: float = 130.0  # From then until all is long overdue.
+
+
+Staking = Callable[[Cast], Stake]
+
+_DUE = 70  # Seconds from `arm`.
+_NEVER_UP = task("app"), hooked("prestart", task("setup", math.inf))
+_DEADLINES: Block = {"MinHealthyTime": 5, "HealthyDeadline": 15, "ProgressDeadline": _DUE + 20}
+
+
+def _kill(name: str) -> Move:
+    return partial(beats.kill, which=lambda alloc: alloc.job == name)
+
+
+def _releases(cast: Cast, *releases: Block) -> Stake:
+    first, second = map(cast.add, releases)
+    return Stake([first], doing(*start(second)))
+
+
+def _delayed(cast: Cast) -> Stake:
+    """The second eval is due well after the first."""
+    app = group(Count=2, RestartPolicy=NO_RESTARTS, ReschedulePolicy=reschedules(_DUE))
+    label = cast.add(job("frail", "service", app))
+    return Stake([label], in_turn(_kill(label), pause(15), _kill(label)))
+
+
+def _queued(cast: Cast) -> Stake:
+    """The leader stores a failure with its eval, and dies before that has run."""
+    app = group(RestartPolicy=NO_RESTARTS, ReschedulePolicy=reschedules(5))
+    label = cast.add(job("hasty", "service", app))
+    return Stake([label], partial(beats.server_crash, meanwhile=_kill(label)))
+
+
+def _blocked(cast: Cast, *, freed_unseen: bool) -> Stake:
+    """Room appears after the upheaval, or is the last thing that the old leader stores."""
+    bulky = task("app", stubborn=True, Resources={"CPU": 50, "MemoryMB": 2500})
+    suffix = "-b" if freed_unseen else "-a"
+    size = {"Resources": {"CPU": 2500, "MemoryMB": 50}} if freed_unseen else {}
+    hog, heir = (
+        cast.add(job(name + suffix, "service", group("app", bulky | size | {"KillTimeout": 10})))
+        for name in ("hog", "heir")
+    )
+    if freed_unseen:
+        return Stake([hog, heir], in_turn(doing(StopJob(hog)), pause(3), beats.server_crash))
+    return Stake([hog, heir], sequel=doing(StopJob(hog)))
+
+
+def _deadline(cast: Cast, *, reverts: bool) -> Stake:
+    """Its alloc is found unhealthy before the upheaval, and then only the timer is left."""
+    update = _DEADLINES | {"AutoRevert": reverts}
+    name = "reverting" if reverts else "stuck"
+    good, bad = (job(name, "service", group("app", *t), Update=update) for t in ((), _NEVER_UP))
+    stake = _releases(cast, good, bad)
+    return stake._replace(arm=in_turn(stake.arm, pause(18)))
+
+
+def _promoted(cast: Cast) -> Stake:
+    """Its canary is promoted, and the other group then gets stuck."""
+    app = group("canary", Update=_DEADLINES | {"Canary": 1, "AutoPromote": True})
+    good, bad = (
+        job("promoted", "service", app, group("app", *tasks, Update=_DEADLINES))
+        for tasks in ((), _NEVER_UP)
+    )
+    stake = _releases(cast, good, released(bad, 1))
+    return stake._replace(arm=in_turn(stake.arm, pause(18)))
+
+
+def _canary(cast: Cast, *, healthy_unseen: bool) -> Stake:
+    """It is healthy after the upheaval, or that is the last thing that the old leader stores."""
+    update = {"Canary": 1, "AutoPromote": True, "MinHealthyTime": 15 if healthy_unseen else 28}
+    web = job("bird" if healthy_unseen else "canary", "service", group(Count=2), Update=update)
+    stake = _releases(cast, web, released(web, 1))
+    if healthy_unseen:
+        return stake._replace(arm=in_turn(stake.arm, pause(5), beats.server_crash))
+    return stake
+
+
+def _rolling(cast: Cast) -> Stake:
+    web = job("rolling", "service", group(Count=3), Update={"MinHealthyTime": 25})
+    return _releases(cast, web, released(web, 1))
+
+
+def _written(cast: Cast) -> Stake:
+    """Writes that were only just acknowledged, and more of them to whoever leads next."""
+    kept, gone = (cast.add(job(name, "service")) for name in ("kept", "gone"))
+    writes = StopJob(gone, purge=cast.pick("purge", True, False)), Submit(kept, count=2, wait=False)
+    return Stake([kept, gone], doing(*writes), doing(Submit(kept, count=1, wait=False)))
+
+
+def _garbage(cast: Cast) -> Stake:
+    """Nobody asks for it to be collected."""
+    dead = cast.add(job("dead", "service"))
+    return Stake([dead], doing(StopJob(dead)), lasts=130 if cast.reach.real_time else 4.3 * AN_HOUR)
+
+
+OF_JOBS: tuple[Staking, ...] = (
+    *(_delayed, _queued, _promoted, _rolling, _written, _garbage),
+    *(partial(_blocked, freed_unseen=unseen) for unseen in (False, True)),
+    *(partial(_deadline, reverts=reverts) for reverts in (False, True)),
+    *(partial(_canary, healthy_unseen=unseen) for unseen in (False, True)),
+)
+
+
+def _leave(now: Situation) -> Steps:
+    yield from beats.cut(now) if now.chance(0.6) else [PowerOff(HOME)]
+
+
+def _missed(now: Situation) -> Steps:
+    yield from _leave(now)
+    yield from beats.until_missed(now, HOME)
+    yield from after(now, 2)
+
+
+def _back_for_an_instant(now: Situation) -> Steps:
+    yield from beats.cut(now)
+    yield from beats.until_missed(now, HOME)
+    yield Heal(HOME)
+    yield Wait(Query("nodes", {"node": (HOME,), "status": ("initializing", "ready")}))
+    yield PowerOff(HOME)
+
+
+def _silence(policy: Block, arm: Move, sequel: Move, cast: Cast) -> Stake:
+    """A new leader gives each node thirty heartbeats, so here they are frequent."""
+    cast.cluster(clients=1, heartbeat=4, grace=10)
+    label = cast.add(job("web", "service", group(**policy)))
+    return Stake([label], in_turn(operations.add_client, arm), sequel, lasts=170)
+
+
+def _drain(cast: Cast, *, paced: bool) -> Stake:
+    """Health moves it on, or else nothing but its deadline does."""
+    app = group(Count=3, Migrate={"MinHealthyTime": 25})
+    report = job("report", "batch", group("app", task("app", AN_HOUR)))
+    work = job("web", "service", app, Update=QUICK_DEPLOYMENT) if paced else report
+    labels = [cast.add(work), cast.add(job("monitor", "system"))]
+    drain = Drain(HOME, AN_HOUR if paced else cast.reach.paced(_DUE))
+    return Stake(labels, in_turn(operations.add_client, doing(drain)))
+
+
+def _later_drain(cast: Cast) -> Stake:
+    stake = _drain(cast, paced=True)
+    return stake._replace(arm=doing(Cordon(HOME)), sequel=stake.arm)
+
+
+_HELD: Block = {"Disconnect": {"LostAfter": _DUE}, "ReschedulePolicy": reschedules(40)}
+_AWAITED: Block = {"Disconnect": {"LostAfter": 900}, "ReschedulePolicy": reschedules(5)}
+_FENCED: Block = {"Disconnect": {"StopOnClientAfter": _DUE}}
+
+OF_NODES: tuple[Staking, ...] = (
+    partial(_silence, _FENCED, nothing, nothing),  # It has only to find the new leader in time.
+    partial(_silence, {}, _leave, nothing),
+    partial(_silence, {}, nothing, _leave),
+    partial(_silence, {}, _missed, beats.come_back),
+    partial(_silence, _HELD, _missed, nothing),
+    partial(_silence, _FENCED, _missed, nothing),
+    partial(_silence, _AWAITED, _missed, beats.come_back),
+    partial(_silence, _AWAITED, _back_for_an_instant, nothing),
+    partial(_drain, paced=True),
+    partial(_drain, paced=False),
+    _later_drain,
+)

@@ -1,0 +1,102 @@
+"""Something befalls the servers while a timer or a queue is pending."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from simoom.explore import leaders, server_faults
+from simoom.explore.plots import beats, stakes
+from simoom.explore.plots.beats import after, in_turn, rest, start
+from simoom.explore.plots.cast import Cast
+from simoom.explore.plots.jobs import AN_HOUR
+from simoom.explore.plots.stakes import Stake
+from simoom.explore.situation import Move, Situation, Steps
+from simoom.scenario.steps import LEADER
+from simoom_faults.clock import ShiftClock
+from simoom_faults.disk import FillDisk, FreeDisk
+from simoom_faults.network import Heal
+
+_PAST_EVERY_TIMER = 110
+_PERIODIC_GC_SECONDS = 310
+
+_HANDOVERS: tuple[Move, ...] = (
+    *(partial(leaders.hand_over, how=how) for how in dict.fromkeys(leaders.OUSTINGS)),
+    partial(leaders.hand_over, how=leaders.cut_from_peers, away=_PAST_EVERY_TIMER),
+    *[leaders.come_back_to_lead] * 3,
+    partial(leaders.come_back_to_lead, away=_PAST_EVERY_TIMER),
+    leaders.brief_loss_of_quorum,
+    partial(leaders.lose_quorum, seconds=_PAST_EVERY_TIMER),
+    in_turn(server_faults.damage_follower, server_faults.change_leader),
+)
+
+
+def _handover(cast: Cast) -> Move:
+    way = cast.pick("way", *_HANDOVERS)
+    return lambda now: (way if len(now.servers) > 1 else beats.restart_server)(now)
+
+
+def _amid(cast: Cast, held: Sequence[Stake], upheaval: Move, idle: float = 0.0) -> Move:
+    # The first leader has built its memory write by write, and any other from what was stored.
+    prelude = cast.pick("prelude", *[beats.nothing] * 3, server_faults.change_leader)
+
+    def story(now: Situation) -> Steps:
+        yield from start(*(label for stake in held for label in stake.jobs))
+        yield from after(now, 30)
+        yield from prelude(now)
+        for stake in held:
+            yield from stake.arm(now)
+        yield from after(now, 1)
+        yield from upheaval(now)
+        for stake in held:
+            yield from stake.sequel(now)
+        yield from after(now, max(idle, *(stake.lasts for stake in held)))
+        yield from rest(now)
+
+    return story
+
+
+def handover_with_nodes(cast: Cast) -> Move:
+    return _amid(cast, [cast.pick("stake", *stakes.OF_NODES)(cast)], _handover(cast))
+
+
+def handover_with_jobs(cast: Cast) -> Move:
+    cast.cluster(clients=1, heartbeat=60, grace=60)
+    held = [staking(cast) for staking in dict.fromkeys(cast.hand("stakes", 2, stakes.OF_JOBS))]
+    # A deposed leader's collector must have stopped too.
+    return _amid(cast, held, _handover(cast), 0 if cast.reach.real_time else _PERIODIC_GC_SECONDS)
+
+
+def _jump(seconds: float, then: Move, now: Situation) -> Steps:
+    """Whoever leads next goes by another clock than the one that set the timers."""
+    yield ShiftClock(LEADER if len(now.servers) > 1 else now.servers[0], seconds)
+    yield from after(now, 20)
+    yield from then(now)
+
+
+def _full(seconds: float, now: Situation, *, everywhere: bool = False) -> Steps:
+    full = now.servers if everywhere or now.view.leader is None else [now.view.leader]
+    references = yield from now.refer_to_each(full)
+    yield from map(FillDisk, references)
+    yield from after(now, seconds)
+    yield from map(FreeDisk, references)
+    yield from leaders.until_led(now)
+
+
+def _put_right(now: Situation) -> Steps:
+    for server in now.servers:
+        if now.view.machines[server].clock_offset:
+            yield Heal((yield from now.refer_to(server)))
+
+
+def server_hardware(cast: Cast) -> Move:
+    trouble = cast.pick(
+        "trouble",
+        partial(_jump, 48 * AN_HOUR, beats.nothing),
+        partial(_full, _PAST_EVERY_TIMER),
+        partial(_jump, -AN_HOUR, beats.nothing),
+        partial(_full, 20, everywhere=True),
+        partial(_jump, AN_HOUR, beats.restart_server),
+        partial(_jump, -AN_HOUR, _put_right),
+    )
+    of_a_node = cast.pick("node", *stakes.OF_NODES)(cast)
+    of_a_job = cast.pick("job", *stakes.OF_JOBS)(cast)
+    return _amid(cast, [of_a_job._replace(lasts=0), of_a_node], trouble)

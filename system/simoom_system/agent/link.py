@@ -76,8 +76,9 @@ class Link:
         self._silent_since: float | None = None
         self._redial = Alarm(self.dial)
         self._servers = servers
-        self._turn = host.random("servers").randrange(len(servers)) if len(servers) > 1 else 0
-        self._untried = len(servers) - 1  # Since the last answer.
+        self._turn = host.random("servers").randrange(len(servers))
+        self._other_servers = len(servers) - 1
+        self._untried = self._other_servers  # Since the last answer.
         self._patience = _LEAST_PATIENCE_SECONDS
         self._impatience = Alarm(self._give_up)
         self._now = asyncio.get_running_loop().time
@@ -114,16 +115,12 @@ class Link:
 
     def answered(self, line: _Line, answer: wire.Answer) -> None:
         self._silent_since = None
-        self._impatience.cancel()
-        self._untried = len(self._servers) - 1
-        line.has_answered = True
         sent_at = self._beats_sent_at.pop(answer.number, None)
         if self._old_lines and line is self._line:
             self._close_old_lines()
-        elif self._line and not self._line.has_answered and line.server != self._line.server:
-            self._go_back_to(line, self._line)
+        if self._other_servers:
+            self._keep_to(line, sent_at)
         if sent_at is not None:
-            self._patience = max(_LEAST_PATIENCE_SECONDS, 1.5 * (self._now() - sent_at))
             self._on_beat_answer(answer.reply, sent_at)
         elif (call := self._calls.get(answer.number)) and not call[1].done():
             call[1].set_result(answer.reply)
@@ -162,6 +159,15 @@ class Link:
     def _move_on(self) -> None:
         self._turn = (self._turn + 1) % len(self._servers)
         self._untried = max(0, self._untried - 1)
+
+    def _keep_to(self, line: _Line, beat_sent_at: float | None) -> None:
+        line.has_answered = True
+        self._impatience.cancel()
+        self._untried = self._other_servers
+        if beat_sent_at is not None:
+            self._patience = max(_LEAST_PATIENCE_SECONDS, 1.5 * (self._now() - beat_sent_at))
+        if self._line and not self._line.has_answered and line.server != self._line.server:
+            self._go_back_to(line, self._line)
 
     def _go_back_to(self, line: _Line, silent: _Line) -> None:
         """That server was only slow, and the present one may be out of reach."""

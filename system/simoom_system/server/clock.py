@@ -7,10 +7,7 @@ jumped or because another server led before, moves every stored moment by the di
 """
 
 import asyncio
-from collections.abc import Callable
-from weakref import WeakSet
 
-from simoom_system.alarm import Reminder
 from simoom_system.host.interface import Host
 from simoom_system.model.base import SECOND, nanoseconds
 
@@ -23,7 +20,6 @@ class Clock:
     def __init__(self, host: Host, noted: bytes | None) -> None:
         self._host = host
         self._monotonic = asyncio.get_running_loop().time
-        self._reminders: WeakSet[Reminder] = WeakSet()
         clock_id, _, lead = (noted or b"").decode().partition(" ")
         # On another monotonic clock the note says nothing, and the wall clock must be believed.
         is_comparable = clock_id == host.monotonic_clock_id
@@ -47,16 +43,6 @@ class Clock:
 
     def note(self) -> bytes:
         return f"{self._host.monotonic_clock_id} {self.wall_lead}".encode()
-
-    def reminder(self, ring: Callable[[], None]) -> Reminder:
-        """It takes monotonic moments."""
-        reminder = Reminder(self.monotonic, ring)
-        self._reminders.add(reminder)
-        return reminder
-
-    def cancel_reminders(self) -> None:
-        for reminder in self._reminders:
-            reminder.cancel()
 
     def _measure(self) -> int:
         # Being descheduled between two readings would look like a jump.

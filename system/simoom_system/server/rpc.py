@@ -73,15 +73,17 @@ class AgentService:
         self._lists = AllocLists(store)
 
     def serve(self, request: wire.Request, respond: Respond) -> None:
+        if isinstance(request, wire.Heartbeat):
+            node = self._nodes.get(request.node_id)
+            # Most calls are these. They write nothing, so no slow commit need hold them up.
+            if node and node.status == "ready" and self._store.is_committed(node.modify_index):
+                respond(self._heartbeats.beat(node))
+                return
         self._store.keep_time()
-        if isinstance(request, wire.Heartbeat) and (node := self._nodes.get(request.node_id)):
-            lease = self._heartbeats.beat(node)
-            # It tells of this node alone, so a slow commit of anything else need not hold it up.
-            self._respond_at(self._nodes[node.id].modify_index, respond, lease)
-        else:
-            self._serve(request, partial(self._respond_once_committed, respond))
+        self._serve(request, partial(self._respond_once_committed, respond))
 
     def close(self) -> None:
+        self._heartbeats.close()
         self._lists.close()
 
     def _serve(self, request: wire.Request, respond: Respond) -> None:
@@ -91,16 +93,13 @@ class AgentService:
             respond(self._lists.fetch(request))
         elif (node := self._nodes.get(request.node_id)) is None:
             respond(wire.UnknownNode())
+        elif isinstance(request, wire.Heartbeat):
+            respond(self._heartbeats.beat(node))
         elif isinstance(request, wire.Report):
             respond(self._reports.take(node, request))
-        elif isinstance(request, wire.Pull):
+        else:
             self._lists.pull(request, respond)
 
     def _respond_once_committed(self, respond: Respond, reply: wire.Reply) -> None:
-        self._respond_at(self._store.state.index, respond, reply)
-
-    def _respond_at(self, index: int, respond: Respond, reply: wire.Reply) -> None:
-        if self._store.is_committed(index):
-            respond(reply)
-        else:
-            self._store.after_commit(index, lambda stands: respond(reply) if stands else None)
+        store = self._store
+        store.after_commit(store.state.index, lambda stands: respond(reply) if stands else None)

@@ -7,6 +7,7 @@ the server before `after_commit` says so, and the whole store is thrown away whe
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from weakref import WeakSet
 
 from msgspec.structs import replace
 
@@ -31,10 +32,11 @@ class Store:
         self._log = log
         self._is_open = True
         self._observers: list[Callable[[Write], None]] = []
+        self._reminders: WeakSet[Reminder] = WeakSet()
         self._waiting: list[tuple[int, Callable[[bool], None]]] = []
-        self._clock_note = next(iter(replica.database.read(_CLOCK)), None)
+        self._noted_lead: int | None = None  # The first write of each term notes it.
         self.state = load_state(replica.database)
-        self.clock = Clock(host, self._clock_note)
+        self.clock = Clock(host, next(iter(replica.database.read(_CLOCK)), None))
         self.now = self.clock.now
         self.keep_time()
 
@@ -52,7 +54,9 @@ class Store:
             self.keep_time()
             ring()
 
-        return self.clock.reminder(ring_in_time)
+        reminder = Reminder(self.clock.monotonic, ring_in_time)
+        self._reminders.add(reminder)
+        return reminder
 
     def keep_time(self) -> None:
         """Follow a jump of the wall clock. Each piece of work calls this before it reads."""
@@ -99,13 +103,14 @@ class Store:
     def close(self) -> None:
         self._is_open = False
         self._observers.clear()
-        self.clock.cancel_reminders()
+        for reminder in self._reminders:
+            reminder.cancel()
         self.release_committed()
 
     def _append(self, entry: Entry) -> None:
         self.state.index = entry.index
-        if (note := self.clock.note()) != self._clock_note:
-            self._clock_note = note
-            entry = replace(entry, rows=[*entry.rows, (_CLOCK, "", note)])
+        if self.clock.wall_lead != self._noted_lead:
+            self._noted_lead = self.clock.wall_lead
+            entry = replace(entry, rows=[*entry.rows, (_CLOCK, "", self.clock.note())])
         if self._is_open:
             self._log.append(entry)

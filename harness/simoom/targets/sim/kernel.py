@@ -127,7 +127,7 @@ class Kernel:
         if callback is None:
             return
         loop = handle.loop
-        if loop is not self.current:
+        if loop is not self.current and loop.runs_asyncio:
             self.current = loop
             asyncio._set_running_loop(loop)
         try:

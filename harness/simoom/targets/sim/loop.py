@@ -35,6 +35,7 @@ class Loop(asyncio.AbstractEventLoop):
         self.failed = failed
         self.blocked = False  # Halted, paused or busy: the one flag that the kernel looks at.
         self.paused = False
+        self.runs_asyncio = True  # If not, its callbacks are spared the cost of making it current.
         self.generators: WeakValueDictionary[int, AsyncGenerator[Any, Any]] = WeakValueDictionary()
         self._halted = False
         self._busy = False

@@ -162,7 +162,7 @@ class SimLink:
 
     def __init__(self, world: World, way: Way, server: Card) -> None:
         self.kernel = world.kernel
-        self.loop = world.loop
+        self.loop = world.wires
         self.server = server
         self.faults = LinkFaults()
         self.faulty = False

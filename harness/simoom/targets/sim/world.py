@@ -14,8 +14,10 @@ EPOCH = 1_735_689_600.0  # 2025-01-01T00:00:00Z: the Unix time at which every si
 class World:
     def __init__(self, seed: int, record: Callable[[AnyRecord], None]) -> None:
         self.kernel = Kernel()
-        # The harness's loop also moves what no process owns: packets, tasks and disks.
+        # The harness's loop also moves what no process owns: tasks and disks.
         self.loop = HarnessLoop(self.kernel)  # type: ignore[abstract]
+        self.wires = HarnessLoop(self.kernel)  # type: ignore[abstract]  # It only moves packets.
+        self.wires.runs_asyncio = False
         self._seed = seed
         self._record = record
         self._unrecorded: deque[AnyRecord] = deque()

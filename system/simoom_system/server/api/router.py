@@ -38,6 +38,8 @@ class Router:
             if request.method == "GET" and self._answers_by_itself(request):
                 route, object_id = await self._await_change(request)
                 read, topics = READS[route]
+                if self._member.term:
+                    self._member.term.store.keep_time()
                 answer = read(Call(self._member, self._member.committed_state, request, object_id))
                 return self._reply(answer, self._index(topics))
             return await self._put_to_leader(request)

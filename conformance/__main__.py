@@ -51,9 +51,18 @@ def conformance(
     for each, switched_on in switches.items():
         check_target(each, switched_on)
     cases = read_cases(names or ())
+    comparable = [case for case in cases if sum(map(case.runs_on, switches)) >= 2]
+    if names and (lone := [case.name for case in cases if case not in comparable]):
+        raise BadInput(f"{lone[0]} needs two targets that have several servers")
+    cases = comparable
     if not stored:
         options.prepare_out(out)
-    runs = [Run(case.scenario, each, switches[each], out) for each in switches for case in cases]
+    runs = [
+        Run(case.scenario, each, switches[each], out, case.details)
+        for each in switches
+        for case in cases
+        if case.runs_on(each)
+    ]
 
     outcomes: dict[tuple[str, str], Outcome | NoVerdict] = {}
     with closing(run_all(read_stored if stored else run_anew, runs, workers=workers)) as results:
@@ -65,9 +74,10 @@ def conformance(
                 print(f"{done} {run.scenario.name} on {run.target}", file=sys.stderr)
 
     comparisons = [
-        compare(case, {each: outcomes[case.name, each] for each in switches}) for case in cases
+        compare(case, {each: outcomes[case.name, each] for each in switches if case.runs_on(each)})
+        for case in cases
     ]
-    show(report(comparisons))
+    show(report(comparisons, list(switches)))
     return 1 if any(comparison.problems for comparison in comparisons) else 0
 
 

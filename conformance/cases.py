@@ -6,11 +6,13 @@ from pathlib import Path
 
 import msgspec
 
+from conformance.outcome import Detail
 from simoom.errors import BadInput
 from simoom.scenario.files import find_scenarios, scenario_name
 from simoom.scenario.model import Scenario
 from simoom.scenario.reader import read_scenario
 from simoom.scenario.value import hint
+from simoom.targets.names import capabilities_of
 
 FOLDER = Path(__file__).parent / "scenarios"
 
@@ -38,6 +40,17 @@ ROWS = (
     "surplus",
     "shortfall",
     "per-node",
+    # Then the choice of a node, and what a server does on becoming the leader.
+    "datacenters",
+    "pool",
+    "constraints",
+    "host-volume",
+    "static-port",
+    "room",
+    "affinity",
+    "spread",
+    "eviction",
+    "new-leader",
 )
 
 
@@ -53,8 +66,9 @@ class Deliberate(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     names: dict[str, Sides]
 
 
-class _OwnKeys(msgspec.Struct, rename={"rows": "x-rows", "deliberate": "x-deliberate"}):
+class _OwnKeys(msgspec.Struct, rename="x-{}".format):
     rows: tuple[str, ...]
+    compare: tuple[Detail, ...] = ()
     deliberate: Deliberate | None = None
 
 
@@ -63,6 +77,12 @@ class Case:
     scenario: Scenario
     rows: tuple[str, ...]
     deliberate: Deliberate | None = None
+    details: tuple[Detail, ...] = ()
+
+    def runs_on(self, target: str) -> bool:
+        return self.scenario.cluster.servers == 1 or capabilities_of(target).has(
+            ["several servers"]
+        )
 
     @property
     def name(self) -> str:
@@ -81,7 +101,7 @@ def read_case(path: Path) -> Case:
     for name, sides in own.deliberate.names.items() if own.deliberate else ():
         if sides.reference == sides.nomad:
             raise BadInput(f"{path}: x-deliberate gives {name} the same chain on both sides")
-    return Case(scenario, own.rows, own.deliberate)
+    return Case(scenario, own.rows, own.deliberate, own.compare)
 
 
 def read_cases(names: Sequence[str] = ()) -> list[Case]:

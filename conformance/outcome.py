@@ -1,12 +1,16 @@
 """What is left of a history once times, IDs and the choice of nodes are taken out."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from simoom.checks.judge import judge
 from simoom.history.history import History
 from simoom.history.objects import Alloc
 from simoom.history.records import Aborted, Gap, StepEnded
+
+# What a scenario that leaves no choice of node to chance may have compared as well.
+Detail = Literal["node", "score"]
 
 
 @dataclass(frozen=True)
@@ -21,7 +25,7 @@ class NoVerdict:
     reason: str
 
 
-def outcome_of(history: History) -> Outcome | NoVerdict:
+def outcome_of(history: History, details: Collection[Detail] = ()) -> Outcome | NoVerdict:
     judgement = judge(history)
     if judgement.verdict not in ("pass", "violation"):
         return NoVerdict(f"{judgement.verdict}: {judgement.reason}")
@@ -29,7 +33,7 @@ def outcome_of(history: History) -> Outcome | NoVerdict:
     if flaw := _flaw(history):
         return NoVerdict(flaw)
     violated = tuple(sorted({violation.check for violation in judgement.violations}))
-    return Outcome(_chains(history), violated, judgement.known)
+    return Outcome(_chains(history, details), violated, judgement.known)
 
 
 def _flaw(history: History) -> str | None:
@@ -46,20 +50,20 @@ def _flaw(history: History) -> str | None:
     return None if history.allocs else "nothing was placed"
 
 
-def _chains(history: History) -> dict[str, str]:
+def _chains(history: History, details: Collection[Detail]) -> dict[str, str]:
     namesakes: dict[str, list[Alloc]] = {}
     for alloc in history.allocs.values():
         per_node = alloc.job is not None and alloc.job.per_node
         name = f"{alloc.name} on {alloc.node}" if per_node else alloc.name
         namesakes.setdefault(name, []).append(alloc)
-    chains = {name: _chain(allocs) for name, allocs in sorted(namesakes.items())}
+    chains = {name: _chain(allocs, details) for name, allocs in sorted(namesakes.items())}
     for alloc_id, runs in history.runs_by_alloc.items():
         if alloc_id not in history.allocs:
             chains[f"{runs[0].name}, which the server never told of"] = f"runs={len(runs)}"
     return chains
 
 
-def _chain(allocs: Sequence[Alloc]) -> str:
+def _chain(allocs: Sequence[Alloc], details: Collection[Detail]) -> str:
     """Such as `v0 stop/failed runs=3 -> v0 run/running runs=1`, oldest first."""
     text = ""
     for position, alloc in enumerate(allocs):
@@ -67,6 +71,10 @@ def _chain(allocs: Sequence[Alloc]) -> str:
         text += _link(last.previous, allocs[:position])
         state = "deleted" if alloc.removed else f"{last.desired}/{last.status}"
         text += f"v{last.version} {state} runs={len(alloc.runs)}"
+        if "node" in details:
+            text += f" on {alloc.node}"
+        if "score" in details and alloc.first.score is not None:
+            text += f" score={alloc.first.score:.3f}"
     return text.lstrip()
 
 

@@ -11,20 +11,27 @@ from simoom.printable import printable
 from simoom.report.matrix import columns
 
 
-def report(comparisons: Sequence[Comparison]) -> str:
+def report(comparisons: Sequence[Comparison], targets: Sequence[str]) -> str:
     failures = (_failure(comparison) for comparison in comparisons if comparison.problems)
-    return "\n\n".join([_table(comparisons), *failures, _figure(comparisons)])
+    return "\n\n".join([_table(comparisons, targets), *failures, _figure(comparisons, targets)])
 
 
-def _table(comparisons: Sequence[Comparison]) -> str:
+def _table(comparisons: Sequence[Comparison], targets: Sequence[str]) -> str:
     rows = [
-        [each.case.name, *map(_cell, each.outcomes.values()), each.result, " ".join(each.case.rows)]
+        [
+            each.case.name,
+            *map(_cell, map(each.outcomes.get, targets)),
+            each.result,
+            " ".join(each.case.rows),
+        ]
         for each in comparisons
     ]
-    return columns([["scenario", *comparisons[0].outcomes, "outcome", "rows"], *rows])
+    return columns([["scenario", *targets, "outcome", "rows"], *rows])
 
 
-def _cell(outcome: Outcome | NoVerdict) -> str:
+def _cell(outcome: Outcome | NoVerdict | None) -> str:
+    if outcome is None:
+        return "unsupported"
     if isinstance(outcome, NoVerdict):
         return "no verdict"
     if not outcome.violated:
@@ -42,12 +49,12 @@ def _failure(comparison: Comparison) -> str:
     return "\n".join(lines())
 
 
-def _figure(comparisons: Sequence[Comparison]) -> str:
+def _figure(comparisons: Sequence[Comparison], targets: Sequence[str]) -> str:
     results = Counter(comparison.result for comparison in comparisons)
     covered = {row for each in comparisons if not each.problems for row in each.case.rows}
     return (
         f"{results['same']} of {len(comparisons)} scenarios have the same outcome on "
-        f"{', '.join(comparisons[0].outcomes)}. "
+        f"{', '.join(targets)}. "
         f"Deliberate differences: {results['deliberate']}. Failed: {results['FAILED']}. "
         f"Rows covered: {len(covered)} of {len(ROWS)}."
     )

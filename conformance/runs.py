@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from conformance.outcome import NoVerdict, Outcome, outcome_of
+from conformance.outcome import Detail, NoVerdict, Outcome, outcome_of
 from simoom.engine.folder import file_name, saved_scenario_path
 from simoom.engine.result import RunOptions
 from simoom.engine.runner import run_scenario
@@ -24,11 +24,12 @@ class Run:
     target: str
     defects: tuple[str, ...]
     out: Path
+    details: tuple[Detail, ...] = ()
 
 
 def run_anew(run: Run, say: Say) -> Outcome | NoVerdict:
     options = RunOptions(target=run.target, defects=run.defects, out=run.out)
-    return outcome_of(run_scenario(run.scenario, options).history)
+    return outcome_of(run_scenario(run.scenario, options).history, run.details)
 
 
 def read_stored(run: Run, say: Say) -> Outcome | NoVerdict:
@@ -39,18 +40,19 @@ def read_stored(run: Run, say: Say) -> Outcome | NoVerdict:
         for path in sorted(paths, key=lambda path: path.stat().st_mtime_ns, reverse=True):
             history = read_history(path)
             if history.header.defects == run.defects:
-                return _stored_outcome(run.scenario, history, path.parent)
+                return _stored_outcome(run, history, path.parent)
     except BadInput as error:
         return NoVerdict(str(error))
     return NoVerdict(f"no history is stored in {parent}")
 
 
-def _stored_outcome(scenario: Scenario, history: History, folder: Path) -> Outcome | NoVerdict:
+def _stored_outcome(run: Run, history: History, folder: Path) -> Outcome | NoVerdict:
+    scenario = run.scenario
     saved = read_scenario(saved_scenario_path(folder, scenario.name))
     if _what_runs(saved) != _what_runs(scenario):
         return NoVerdict(f"the scenario has changed since the run in {folder}")
     header = msgspec.structs.replace(history.header, known=scenario.known)
-    return outcome_of(History(header, history.records))
+    return outcome_of(History(header, history.records), run.details)
 
 
 def _what_runs(scenario: Scenario) -> str:

@@ -23,7 +23,7 @@ def test_at_least_thirty_scenarios_cover_every_row():
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_the_outcome_does_not_depend_on_the_seed(case):
     runs = (run_scenario(case.scenario, RunOptions(seed=seed)) for seed in range(5))
-    outcomes = [outcome_of(run.history) for run in runs]
+    outcomes = [outcome_of(run.history, case.details) for run in runs]
 
     for outcome in outcomes:
         assert compare(case, {"sim": outcome}).problems == ()

@@ -1,0 +1,25 @@
+title: An even spread fills the datacenters in turn
+x-rows: [spread]
+x-compare: [node, score]
+cluster:
+  clients:
+    a: {datacenter: east, memory: 2048, meta: {rack: r1}}
+    b: {datacenter: east, memory: 2560, meta: {rack: r2}}
+    c: {datacenter: west, memory: 3072, meta: {rack: r2}}
+    d: {datacenter: north}
+jobs:
+  web:
+    spec: |
+      job "web" {
+        group "app" {
+          count = 5
+          spread { attribute = "${node.datacenter}" }
+          update { max_parallel = 0 }
+          task "main" { driver = "raw_exec" }
+        }
+      }
+steps:
+  - cordon: d
+  - submit: web
+  - uncordon: d
+  - submit: {job: web, count: 9}

@@ -33,7 +33,8 @@ def attributes_of(node: NodeChanged) -> Mapping[str, str]:
 
 def resolve(node: NodeChanged, text: str) -> str | None:
     if text.startswith("${") and text.endswith("}"):
-        return attributes_of(node).get(text[2:-1])
+        # A node with no class has an empty one.
+        return attributes_of(node).get(text[2:-1], "" if text == "${node.class}" else None)
     return text
 
 
@@ -52,17 +53,32 @@ def _demands(
     """Each with whether it is met: None for a rule that is not understood here."""
     attributes = attributes_of(node)
     if job.datacenters and (datacenter := attributes.get("node.datacenter")):
-        yield "datacenters", any(fnmatchcase(datacenter, each) for each in job.datacenters)
+        yield "datacenters", any(_is_like(datacenter, each) for each in job.datacenters)
     if job.pool not in (None, "all"):
         yield "node pool", attributes.get("node.pool", "default") == job.pool
     for volume in group.host_volumes if node.offer else ():
         yield f"host volume {volume}", node.offer is not None and volume in node.offer.host_volumes
     for rule in group.constraints:
         if rule.operator not in DISTINCT:
-            yield f"constraint {rule.attribute} {rule.operator} {rule.value}", _meets(node, rule)
+            yield f"constraint {rule.attribute} {rule.operator} {rule.value}", meets(node, rule)
+        elif rule.operator == "distinct_property":
+            has_it = resolve(node, rule.attribute) is not None
+            yield f"constraint distinct_property on {rule.attribute}", has_it
 
 
-def _meets(node: NodeChanged, rule: Constraint) -> bool | None:
+@lru_cache(maxsize=1024)
+def _is_like(datacenter: str, pattern: str) -> bool:
+    """Only `*` is special."""
+    return fnmatchcase(datacenter, pattern.replace("[", "[[]").replace("?", "[?]"))
+
+
+def most_alike(rule: Constraint) -> int:
+    """How many allocs a `distinct_*` rule allows on nodes that it does not tell apart."""
+    is_counted = rule.operator == "distinct_property" and rule.value.isdecimal()
+    return int(rule.value) if is_counted else 1
+
+
+def meets(node: NodeChanged, rule: Constraint) -> bool | None:
     left, right = resolve(node, rule.attribute), resolve(node, rule.value)
     if rule.operator in ("is_set", "is_not_set"):
         return (left is not None) == (rule.operator == "is_set")

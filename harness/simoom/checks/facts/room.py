@@ -1,20 +1,28 @@
 """When a group surely fitted somewhere. A blocked eval is not taken for proof that it did not."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from math import inf
 from typing import NamedTuple
 
-from simoom.checks.facts.constraints import DISTINCT, resolve, surely_suits
+from simoom.checks.facts.constraints import DISTINCT, most_alike, resolve, surely_suits
 from simoom.history.history import History
 from simoom.history.objects import CLIENT_TERMINAL, Alloc, Job
 from simoom.history.policy import Constraint, GroupPolicy, TaskPolicy
 from simoom.history.records import AllocChanged, JobChanged, NodeChanged
-from simoom.history.spans import NEVER, Span, Spans
+from simoom.history.series import Series
+from simoom.history.spans import NEVER, Span, Spans, crowded
+
+LEAST_PRIORITY_GAP = 10  # Between a job and what it evicts.
 
 
 class Size(NamedTuple):
     cpu: int
     memory: int
+
+
+_ALL_THERE_IS = Size(2**40, 2**40)  # The size of an alloc whose job is unknown.
+_Edge = tuple[float, int, int, int]  # When a node's CPU, memory and allocs rose by so much.
 
 
 def total(parts: Iterable[Size | TaskPolicy]) -> Size:
@@ -74,11 +82,19 @@ def is_open(node: NodeChanged) -> bool:
     return node.status == "ready" and node.eligible and not node.draining
 
 
+def priorities(alloc: Alloc) -> list[int]:
+    """Each that its job has had, of which the server may go by any. Format 1 has none."""
+    versions = alloc.job.milestones if alloc.job else ()
+    return [version.priority for version in versions if version.priority is not None]
+
+
 class Room:
+    """For a job that may evict, room is also what the allocs that it may evict are holding."""
+
     def __init__(self, history: History) -> None:
         self._history = history
         self._allocs_on = history.view(allocs_by_node)
-        self._free: dict[tuple[str, Size, Alloc | None], Spans] = {}
+        self._free: dict[tuple[str, Size, Alloc | None, object], Spans] = {}
         self._anywhere: dict[tuple[Job, int, str], Spans] = {}
 
     def anywhere(self, job: Job, version: JobChanged, group: GroupPolicy) -> Spans:
@@ -96,57 +112,99 @@ class Room:
         group: GroupPolicy,
         in_place_of: Alloc | None = None,
     ) -> Spans:
-        node = self._history.nodes.get(node_id)
-        if node is None or self._history.header.settings.limits_disk:
+        node, settings = self._history.nodes.get(node_id), self._history.header.settings
+        if node is None or settings.limits_disk:
             return NEVER
-        key = (node_id, size_of(group), in_place_of)
+        priority = (version.priority or 0) if job.kind in settings.preempting else 0
+        key = (node_id, size_of(group), in_place_of, priority and (job.id, priority))
         if key not in self._free:
-            self._free[key] = node.surely(is_open) - Spans(self._too_full(*key))
+            taken = list(self._taken(node_id, job, priority, in_place_of))
+            self._free[key] = node.surely(is_open) - self._too_full(node, size_of(group), taken)
         room = self._free[key] & node.surely(lambda state: surely_suits(state, version, group))
-        for alloc in self._in_the_way(node.last, job, group) if room else ():
-            room -= NEVER if alloc is in_place_of else alloc.possibly(holds_resources)
+        for spans in self._in_the_way(node, job, group, in_place_of) if room else ():
+            room -= spans
         return room
 
-    def _in_the_way(self, node: NodeChanged, job: Job, group: GroupPolicy) -> Iterator[Alloc]:
+    def _in_the_way(
+        self, node: Series[NodeChanged], job: Job, group: GroupPolicy, leaving: Alloc | None
+    ) -> Iterator[Spans]:
         for rule in group.constraints:
             if rule.operator in DISTINCT:
-                yield from (
-                    alloc
-                    for alloc in self._alike(node, rule)
-                    if alloc.first.job == job.id
-                    and (alloc.group == group.name or rule.whole_job is not False)
-                )
-        for alloc in self._allocs_on.get(node.id, ()) if group.static_ports else ():
-            if any(set(other.static_ports) & set(group.static_ports) for other in alloc.policies()):
-                yield alloc
+                for state in {
+                    resolve(each, rule.attribute): each for each in node.changes
+                }.values():
+                    spans = (
+                        span
+                        for other in alike_nodes(self._history, state, rule)
+                        for alloc in self._allocs_on.get(other, ())
+                        if alloc.first.job == job.id
+                        and alloc is not leaving
+                        and (alloc.group == group.name or rule.whole_job is not False)
+                        for span in alloc.possibly(holds_resources)
+                    )
+                    yield crowded(spans, most_alike(rule) - 1)
+        for alloc in self._allocs_on.get(node.first.id, ()) if group.static_ports else ():
+            ports = (port for other in alloc.policies() for port in other.static_ports)
+            if alloc is not leaving and any(port in group.static_ports for port in ports):
+                yield alloc.possibly(holds_resources)
 
-    def _alike(self, node: NodeChanged, rule: Constraint) -> Iterator[Alloc]:
-        for other in alike_nodes(self._history, node, rule):
-            yield from self._allocs_on.get(other, ())
-
-    def _too_full(self, node_id: str, size: Size, leaving: Alloc | None) -> Iterator[Span]:
-        sizes = [capacity(self._history, state) for state in self._history.nodes[node_id].changes]
-        limit = Size(min(each.cpu for each in sizes), min(each.memory for each in sizes))
-        most = self._history.header.settings.max_allocs_per_node or inf
-        edges = [(-inf, 0, 0, 0)]
+    def _taken(
+        self, node_id: str, job: Job, priority: int, leaving: Alloc | None
+    ) -> Iterator[_Edge]:
         for alloc in self._allocs_on.get(node_id, ()):
-            cpu, memory = max(map(size_of, alloc.policies()), default=limit)
-            for start, end in () if alloc is leaving else alloc.possibly(holds_resources):
-                edges += [(start, cpu, memory, 1), (end, -cpu, -memory, -1)]
-        edges.sort()
-        cpu, memory, allocs = *size, 1
-        ends = [*(edge[0] for edge in edges[1:]), inf]
-        for (start, more_cpu, more_memory, more), end in zip(edges, ends, strict=True):
-            cpu, memory, allocs = cpu + more_cpu, memory + more_memory, allocs + more
-            if cpu > limit.cpu or memory > limit.memory or allocs > most:
-                yield start, end
+            if alloc is leaving:
+                continue
+            cpu, memory = max(map(size_of, alloc.policies()), default=_ALL_THERE_IS)
+            for start, end in alloc.possibly(holds_resources):
+                yield from ((start, cpu, memory, 1), (end, -cpu, -memory, -1))
+            gap = priority - max(priorities(alloc), default=priority) if priority else 0
+            if gap >= LEAST_PRIORITY_GAP and alloc.first.job != job.id:
+                for start, end in alloc.surely(_is_evictable):
+                    yield from ((start, -cpu, -memory, 0), (end, cpu, memory, 0))
+
+    def _too_full(self, node: Series[NodeChanged], size: Size, taken: list[_Edge]) -> Spans:
+        """A client may restart with another size."""
+        sized = partial(capacity, self._history)
+        limits = set(map(sized, node.changes))
+        most = self._history.header.settings.max_allocs_per_node or inf
+        edges = sorted([(-inf, *size, 1), *taken])
+        full = NEVER
+        for limit in limits:
+            spans = Spans(_above(edges, limit, most))
+            if len(limits) > 1:
+                spans &= node.possibly(lambda state: sized(state) == limit)  # noqa: B023
+            full |= spans
+        return full
 
 
-def alike_nodes(history: History, node: NodeChanged, rule: Constraint) -> list[str]:
-    """The IDs of the nodes that a `distinct_*` rule does not tell from this one."""
+def _is_evictable(state: AllocChanged) -> bool:
+    return state.desired == "run" and state.status in ("pending", "running")
+
+
+def _above(edges: list[_Edge], limit: Size, most_allocs: float) -> Iterator[Span]:
+    cpu = memory = allocs = 0
+    ends = [*(edge[0] for edge in edges[1:]), inf]
+    for (start, more_cpu, more_memory, more), end in zip(edges, ends, strict=True):
+        cpu, memory, allocs = cpu + more_cpu, memory + more_memory, allocs + more
+        if cpu > limit.cpu or memory > limit.memory or allocs > most_allocs:
+            yield start, end
+
+
+def alike_nodes(
+    history: History, node: NodeChanged, rule: Constraint, index: int | None = None
+) -> list[str]:
+    """The IDs of the nodes that a `distinct_*` rule does not tell from this one.
+
+    That is as of the write with that index or, with none, at any time.
+    """
     if rule.operator == "distinct_hosts":
         return [node.id]
     value = resolve(node, rule.attribute)
     return [
-        id for id, other in history.nodes.items() if resolve(other.last, rule.attribute) == value
+        id
+        for id, other in history.nodes.items()
+        if any(
+            resolve(state, rule.attribute) == value
+            for state in (other.changes if index is None else other.between(index, index))
+        )
     ]

@@ -1,7 +1,8 @@
-"""When an alloc may be evicted: for a job of higher priority, and for room."""
+"""When an alloc may be evicted: for a job of clearly higher priority, and for room."""
 
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.facts.room import (
+    LEAST_PRIORITY_GAP,
     allocs_by_node,
     holds_resources,
     why_overfull,
@@ -35,7 +36,7 @@ def _outranks(history: History, newcomer: Alloc, victim: Alloc, stop: AllocChang
     if high is None:  # Format 1 has neither priorities nor settings.
         return True
     may_evict = newcomer.job.kind in history.header.settings.preempting
-    return may_evict and any(low is None or low < high for low in lows)
+    return may_evict and any(low is None or high - low >= LEAST_PRIORITY_GAP for low in lows)
 
 
 def _was_full(history: History, neighbours: list[Alloc], victim: Alloc, stop: AllocChanged) -> bool:

@@ -37,7 +37,7 @@ def an_alloc_is_placed_in_the_instant_of_a_cordon_and(when):
     return tale
 
 
-@twins(rules.NODE_SUITS, right=["east-1", "east-*", "*"], wrong=["west", "east"])
+@twins(rules.NODE_SUITS, right=["east-1", "east-*", "*"], wrong=["west", "east", "east-?"])
 def a_job_runs_in_east_1_and_names_the_datacenter(name):
     return _placed({"datacenters": (name,)}, attributes={"node.datacenter": "east-1"})
 
@@ -151,7 +151,7 @@ def evicted(victims=1, memory=2000, priority=80, kind="system", node="client-1",
     return tale
 
 
-@twins(rules.EVICTION_IS_FOR_ROOM, right=80, wrong=[50, 20])
+@twins(rules.EVICTION_IS_FOR_ROOM, right=[80, 60], wrong=[59, 50, 20])
 def an_alloc_of_priority_50_is_evicted_for(priority):
     return evicted(priority=priority)
 

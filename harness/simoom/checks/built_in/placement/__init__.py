@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from simoom.checks.built_in.placement.nodes import misplacements
+from simoom.checks.built_in.placement.preferences import ignored_preferences
 from simoom.checks.built_in.placement.vacancies import unwanted_placements
 from simoom.checks.findings import Finding
 from simoom.checks.gaps import Gaps
@@ -14,4 +15,5 @@ def placement(history: History) -> Iterator[Finding]:
     yield from misplacements(history)
     for job in history.jobs:
         yield from unwanted_placements(history, job)
+        yield from ignored_preferences(history, job)
     yield from history.view(Gaps).in_server()

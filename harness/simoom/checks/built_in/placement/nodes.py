@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from simoom.checks import rules, stories
+from simoom.checks import rules
 from simoom.checks.breaches import breach, verdict_on
-from simoom.checks.facts.constraints import DISTINCT, why_unsuited
+from simoom.checks.built_in.placement.evictions import wrong_eviction
+from simoom.checks.facts.constraints import DISTINCT, most_alike, why_unsuited
 from simoom.checks.facts.room import (
     alike_nodes,
     allocs_by_node,
     why_overfull,
 )
 from simoom.checks.findings import Finding
-from simoom.checks.permits.evictions import eviction
 from simoom.checks.wanted.stopping import is_wanted
 from simoom.history.history import History
 from simoom.history.objects import Alloc, Job
@@ -66,11 +66,7 @@ def _judge(history: History, job: Job, alloc: Alloc, residents: list[Alloc]) -> 
             claim = f"{alloc.name} was {verb} on {alloc.node}, which {what}"
             line = write.at, f"{alloc} was {verb} on {alloc.node}"
             yield breach(history, rule, claim, write, line, of=alloc)
-    if (stop := alloc.stopped) and stop.desired == "evict" and not eviction(history, alloc, stop):
-        claim = f"{alloc.name} was evicted, but no job of higher priority needed its room"
-        yield breach(
-            history, rules.EVICTION_IS_FOR_ROOM, claim, stop, stories.stopped(alloc), of=alloc
-        )
+    yield from wrong_eviction(history, alloc)
 
 
 def _closed(node: NodeChanged) -> Fault | None:
@@ -89,20 +85,15 @@ def _not_distinct(
 ) -> Fault | None:
     for rule in group.constraints:
         if rule.operator in DISTINCT:
-            allowed = (
-                int(rule.value)
-                if rule.value.isdecimal() and rule.operator != "distinct_hosts"
-                else 1
-            )
             beside = sum(
                 other.job is job
                 and (other.group == alloc.group or bool(rule.whole_job))
                 and (state := other.as_of(alloc.first.index)) is not None
                 and is_wanted(state)
-                for id in alike_nodes(history, node, rule)
+                for id in alike_nodes(history, node, rule, alloc.first.index)
                 for other in history.view(allocs_by_node).get(id, ())
             )
-            if beside > allowed:
+            if beside > most_alike(rule):
                 return rules.NODE_SUITS, f"fails its constraint {rule.operator}"
     return None
 

@@ -87,8 +87,8 @@ def a_weak_affinity_for_a_node_with_3500_loses_on_a_release_to_one_with(release_
 def the_west_is_passed_over_and_between_the_eval_and_its_plan(event):
     tale = _cluster()
     tale.node("client-4", "ready", eligible=False)
-    tale.node("client-3", "ready", eligible=event != "a node opens")
     filler = _fill(tale, 3, 100, 4000 if event == "room is freed" else 100)
+    tale.node("client-3", "ready", eligible=event != "a node opens")
     tale.job(affinities=WEST)
 
     def meanwhile():

@@ -89,7 +89,8 @@ def _was_quiet(history: History, begun: EvalChanged, placed: Alloc) -> bool:
         return False
     if any(len(node.between(begun.index, write.index)) > 1 for node in history.nodes.values()):
         return False
-    firsts = (each.first.index for each in (*history.allocs.values(), *history.nodes.values()))
+    firsts = [each.first.index for each in history.allocs.values()]
+    firsts += (each.first.index for each in history.nodes.values())
     return not any(begun.index < index < write.index for index in firsts)
 
 

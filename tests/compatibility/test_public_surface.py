@@ -37,12 +37,13 @@ def views(history):
     series = "changes first last removed at during when surely possibly"
     for name, thing, attributes in (
         ("History", history, "header records ends_at steps runs allocs jobs"),
-        ("History", history, "nodes evals deployments machines"),
+        ("History", history, "nodes evals deployments machines servers"),
         ("Step", history.steps[0], "started ended"),
         ("Run", history.runs[0], "id job group name task alloc node succeeded start end started"),
         ("Alloc", alloc, "name node job runs stopped replaces replacements policy"),
         ("Job", history.jobs[0], "id kind allocs deployments policy"),
-        ("Machine", machine, "power agent link working reachable"),
+        ("Machine", machine, "power agent clock disk link link_to working reachable"),
+        ("Servers", history.servers, "names terms working"),
         ("Series", alloc, series),
         ("Spans", machine.reachable, "seconds"),
     ):

@@ -8,18 +8,12 @@ from typing import NamedTuple
 
 from simoom.history.history import History
 from simoom.history.records import LinkChanged
-from simoom.history.series import time_of
 from simoom.report.timeline.shapes import stretches
+from simoom_faults.machine import Way
 
 # In containers a step changes its links one after the other.
 _TOGETHER_SECONDS = 1.0
 _FROM_THE_OTHER_END = {"both": "both", "out": "in", "in": "out"}
-
-
-class _Way(NamedTuple):
-    opener: str
-    server: str
-    channel: str
 
 
 class LinkTrouble(NamedTuple):
@@ -35,23 +29,24 @@ class _Spell:
     trouble: str
     start: float
     end: float
-    ways: list[_Way]
+    ways: list[Way]
 
 
 def link_troubles(history: History, end: float) -> dict[str, list[LinkTrouble]]:
     """By machine. A client's link shows in its lane, and one between servers in both of theirs."""
-    servers = history.header.cluster.server_names
-    changes: dict[str, dict[_Way, list[LinkChanged]]] = defaultdict(lambda: defaultdict(list))
-    for link in sorted(history.of(LinkChanged), key=time_of):
-        for name in (link.node, link.server) if link.node in servers else (link.node,):
-            changes[name][_Way(link.node, link.server, link.channel)].append(link)
+    servers = history.servers.names
+    changes: dict[str, dict[Way, list[LinkChanged]]] = defaultdict(dict)
+    for opener, machine in history.machines.items():
+        for (server, channel), link in machine.links.items():
+            for name in (opener, server) if opener in servers else (opener,):
+                changes[name][Way(opener, server, channel)] = link.changes
     return {
         name: [_told(spell, name, servers) for spell in _spells(name, of_ways, end)]
         for name, of_ways in changes.items()
     }
 
 
-def _spells(name: str, changes: dict[_Way, list[LinkChanged]], end: float) -> list[_Spell]:
+def _spells(name: str, changes: dict[Way, list[LinkChanged]], end: float) -> list[_Spell]:
     single = [
         _Spell(trouble, link.at, until, [way])
         for way, links in changes.items()

@@ -6,8 +6,7 @@ from collections.abc import Collection, Iterator
 from simoom.durations import format_duration
 from simoom.history.history import History
 from simoom.history.machines import Machine
-from simoom.history.records import ClockShifted, DiskChanged, FaultLanded, NodeChanged
-from simoom.history.series import time_of
+from simoom.history.records import FaultLanded, NodeChanged
 from simoom.report.cluster import terms
 from simoom.report.timeline.allocs import alloc_blocks
 from simoom.report.timeline.links import link_troubles
@@ -28,15 +27,15 @@ _MOST_FAULT_ROWS = 4
 
 
 def machine_lanes(history: History, involved: Collection[str], end: float) -> list[Lane]:
-    servers = history.header.cluster.server_names
+    servers = history.servers.names
     work = alloc_blocks(history, involved, end)
-    marks, standing = _instant_faults(history), _clocks_and_disks(history, end)
+    marks = _instant_faults(history)
     troubles, leading = link_troubles(history, end), terms(history)
     clients = {*history.machines, *work}.difference(servers)
     ranked: list[tuple[int, Lane]] = []
     for name in [*servers, *sorted(clients, key=lambda name: (len(name), name))]:
         machine = history.machine(name)
-        spans = [*_fault_spans(machine, end), *standing[name]]
+        spans = list(_fault_spans(machine, end))
         shades = [Bar(span.start, span.end, "shade", "") for span in spans]
         for start, until, label, ways, with_everyone in troubles.get(name, ()):
             spans.append(_span(name, start, until, end, label, *ways))
@@ -85,26 +84,13 @@ def _fault_spans(machine: Machine, end: float) -> Iterator[Bar]:
         if state != "up" and not with_power:
             label = "agent crashed" if agent.crashed else f"agent {state}"
             yield _span(machine.name, agent.at, until, end, label, agent.detail)
-
-
-def _clocks_and_disks(history: History, end: float) -> dict[str, list[Bar]]:
-    changes: dict[tuple[str, type], list[ClockShifted | DiskChanged]] = defaultdict(list)
-    for record in history.records:
-        if isinstance(record, ClockShifted | DiskChanged):
-            changes[record.node, type(record)].append(record)
-    spans: dict[str, list[Bar]] = defaultdict(list)
-    for (name, _), series in changes.items():
-        for label, first, until in stretches(sorted(series, key=time_of), _clock_or_disk, end):
-            if label:
-                spans[name].append(_span(name, first.at, until, end, label))
-    return spans
-
-
-def _clock_or_disk(change: ClockShifted | DiskChanged) -> str:
-    if isinstance(change, DiskChanged):
-        return "disk full" if change.full else ""
-    way = "ahead" if change.offset > 0 else "behind"
-    return f"clock {format_duration(abs(change.offset))} {way}" if change.offset else ""
+    for offset, shift, until in stretches(machine.clock.changes, lambda clock: clock.offset, end):
+        if offset:
+            label = f"clock {format_duration(abs(offset))} {'ahead' if offset > 0 else 'behind'}"
+            yield _span(machine.name, shift.at, until, end, label)
+    for is_full, disk, until in stretches(machine.disk.changes, lambda disk: disk.full, end):
+        if is_full:
+            yield _span(machine.name, disk.at, until, end, "disk full")
 
 
 def _instant_faults(history: History) -> dict[str, list[Bar]]:

@@ -98,12 +98,11 @@ def test_an_election_near_the_deadline_is_too_close_to_call(slack, outcome):
 @pytest.mark.parametrize(("was_killed", "outcome"), [(False, "undecided"), (True, "violated")])
 def test_overload_excuses_only_an_election_that_no_fault_explains(was_killed, outcome):
     tale = three_servers()
-    claim(tale, NO_LEADER)
     if was_killed:
         tale.at(19).add(r.AgentChanged, node="server-2", state="down")
     tale.at(20).add(r.LeaderChanged, leader="server-3", term=2)
     tale.at(25).gap("processor", since=15, nodes=("server-3",))
-    assert tale.outcome(expect) == outcome
+    assert outcome_of(tale.at(60), Query("nodes", {"node": ("server-2",), **LEADS})) == outcome
 
 
 def test_a_break_in_the_stream_hides_no_change_of_leader():

@@ -23,9 +23,9 @@ class Turn(IntEnum):
 
 
 class Backlog:
-    def __init__(self, log: Callable[[str], None]) -> None:
+    def __init__(self, log: Callable[[str], None], on_cleared: Callable[[], None]) -> None:
         self._log = log
-        self._listeners: list[Callable[[], None]] = []
+        self._on_cleared = on_cleared
         self._owed: dict[tuple[Turn, str], Callable[[], None]] = {}
         self._was_refused = False
         self._retry = Alarm(self._catch_up)
@@ -39,15 +39,6 @@ class Backlog:
         self._owed[turn, path] = action
         self._catch_up()
         return self.is_clear
-
-    def when_cleared(self, listener: Callable[[], None]) -> None:
-        self._listeners.append(listener)
-
-    async def cleared(self) -> None:
-        done = asyncio.Event()
-        self.when_cleared(done.set)
-        if not self.is_clear:
-            await done.wait()
 
     def _catch_up(self) -> None:
         while self._owed:
@@ -65,5 +56,4 @@ class Backlog:
             self._was_refused = False
             self._retry.cancel()
             self._log("the disk takes writes again")
-            for listener in self._listeners:
-                listener()
+            asyncio.get_running_loop().call_soon(self._on_cleared)  # Not from inside a write.

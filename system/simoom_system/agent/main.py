@@ -20,9 +20,8 @@ from simoom_system.host.interface import Host
 
 async def run_agent(host: Host, config: AgentConfig) -> None:
     """Run until cancelled. Tasks are left running."""
-    backlog = Backlog(host.log)
+    backlog = Backlog(host.log, on_cleared=lambda: allocs.wake_all())
     node_id = load_node_id(host, backlog)
-    id_is_stored = backlog.is_clear
     host.log(f"starting {config.name} as node {node_id}")
     state = trusted_state(host, config, node_id)
 
@@ -48,12 +47,9 @@ async def run_agent(host: Host, config: AgentConfig) -> None:
     allocs: Allocs = Allocs(context, reporter)
     puller = Puller(host, node_id, heartbeats, allocs, reporter)
 
-    backlog.when_cleared(allocs.wake_all)
     survivors.search(node_id)
     allocs.restore(state)
     heartbeat_stop.enforce()
-    await host.network.serve_http(Routes(config, node_id, allocs, reporter).handle)
-    if not id_is_stored:
-        await backlog.cleared()  # Or the machine would join as another node at each start.
     heartbeats.link.dial()
+    await host.network.serve_http(Routes(config, node_id, allocs, reporter).handle)
     await puller.run()

@@ -138,15 +138,16 @@ def test_a_directory_stays_until_the_db_has_forgotten_its_alloc(rig):
     assert rig.disk.entries("alloc") == []
 
 
-def test_a_wiped_machine_stops_its_strays_but_joins_only_once_its_id_is_stored(rig):
+def test_a_wiped_machine_stops_its_strays_and_runs_nothing_until_its_new_id_is_stored(rig):
     rig.place()
     old_id = rig.server.node_id
     rig.restart_after(Wipe(NODE, "data-dir"), FILL)
-    rig.restart_after()
-    assert (rig.alive(), rig.server.node_id) == ([], old_id)
+    rig.place()
+    assert rig.alive() == []
     rig.inject(FREE)
     rig.sleep(1)
     assert old_id != rig.server.node_id == rig.disk.read("client/client-id").decode()
+    assert len(rig.alive()) == 1
 
 
 CRASH_POINTS = ["after-state-write", "after-task-start", "after-task-exit"]

@@ -36,7 +36,7 @@ _CHECK = "acknowledged-writes"
 JOB_CHANGE_IS_ASKED = _permit(
     _CHECK,
     "A job changes only by a submission, a stop, or the revert of a failed deployment.",
-    "Each write permits one version",
+    "Each write permits one version, and a submission that changes nothing none",
 )
 REMOVAL_IS_ASKED = _permit(
     _CHECK,
@@ -279,6 +279,11 @@ FINISHED_STAYS_FINISHED = _permit(
     "But for a new version, a resubmission after a purge, a replacement placed before the success "
     "reached the server, and a fault that destroyed the record before then",
 )
+GIVEN_UP_STAYS_SO = _permit(
+    _CHECK,
+    "Sysbatch work that failed, and batch work that a drain cut short, wait for a new version.",
+    "Unless the alloc was away or collected. Before Nomad 1.11, drained batch work is placed again",
+)
 HOOK_RUNS_ONCE = _permit(
     _CHECK,
     "A lifecycle task that has exited 0 by itself never runs again in its alloc.",
@@ -334,6 +339,16 @@ UNKNOWN_IS_RESCHEDULED = _permit(
 )
 
 _CHECK = "rollout-policy"
+NEW_JOB_IS_DEPLOYED = _permit(
+    _CHECK,
+    "A new service with an update block is placed under a deployment for its whole count.",
+    "Also one that is submitted again after a purge",
+)
+HIGHEST_NAMES_GO = _permit(
+    _CHECK,
+    "A lower count stops the allocs with the highest names.",
+    "Of a service whose allocs all run at one version, and have never been away",
+)
 ROLLOUT_KEEPS_PACE = _permit(
     _CHECK,
     "An update replaces at most max_parallel allocs at a time.",

@@ -1,7 +1,7 @@
 from simoom.checks import rules
 from simoom.history.policy import Disconnect, Reschedule, Update
 from support.histories import Tale
-from unit.checks.twins.registry import twins
+from unit.checks.twins.registry import several, twins
 
 
 class Rollout:
@@ -476,3 +476,26 @@ def an_update_that_also_raises_the_count_places_so_many_beside_its_canary(more):
     new = [rollout.becomes("running", desired_canaries=1).canary()]
     new += [rollout.tale.launch("client-2", number=1, deployment=rollout.id) for _ in range(more)]
     return rollout.at(60).prove(*new).tale
+
+
+@twins(rules.NEW_JOB_IS_DEPLOYED, right=2, wrong=[None, 1])
+def a_new_service_of_two_is_placed_with_a_deployment_for(total):
+    tale = Tale()
+    tale.job(count=2, update=Update())
+    id = total and tale.deployment("running", desired_total=total)
+    allocs = [tale.launch("client-1", number=number, deployment=id) for number in range(2)]
+    for alloc in allocs if total else ():
+        tale.at(10).says(alloc, healthy=True)
+    if total:
+        tale.deployment("successful", desired_total=total)
+    return tale
+
+
+@twins(rules.HIGHEST_NAMES_GO, right=2, wrong=[0, 1])
+def scaling_from_3_to_2_stops_number(number):
+    tale, allocs = several(3)
+    tale.job(count=2)
+    tale.wind_up(allocs.pop(number))
+    for alloc in allocs:
+        tale.says(alloc, version=1)
+    return tale

@@ -11,6 +11,7 @@ from simoom.checks.built_in.acknowledged_writes.effects import missing_effect
 from simoom.checks.built_in.acknowledged_writes.removals import unasked_removals
 from simoom.checks.built_in.acknowledged_writes.reversals import reversals
 from simoom.checks.built_in.acknowledged_writes.unasked import (
+    needless_versions,
     unasked_job_changes,
     unasked_node_changes,
 )
@@ -26,6 +27,7 @@ def acknowledged_writes(history: History) -> Iterator[Finding]:
             yield from verdict_on(f"{write.verb} {write.subject}", missing_effect(history, write))
     for job in history.jobs:
         yield from unasked_job_changes(history, job)
+        yield from needless_versions(history, job)
     for node in history.nodes.values():
         yield from unasked_node_changes(history, node)
     yield from unasked_removals(history)

@@ -13,8 +13,9 @@ from simoom.checks.wanted.writes import Writes
 from simoom.history.history import History
 from simoom.history.objects import Job
 from simoom.history.policy import JobPolicy
-from simoom.history.records import NodeChanged, Removed, Verb
+from simoom.history.records import JobSubmitted, NodeChanged, Removed, Verb
 from simoom.history.series import Series
+from simoom.history.writes import Write
 
 
 def unasked_job_changes(history: History, job: Job) -> Iterator[Finding]:
@@ -37,6 +38,24 @@ def unasked_job_changes(history: History, job: Job) -> Iterator[Finding]:
                 claim = f"{job.id} got another {setting} within version {new.version}"
                 line = new.at, f"the server held another {setting} than before"
                 yield breach(history, rules.JOB_CHANGE_IS_ASKED, claim, new, line, of=job)
+
+
+def needless_versions(history: History, job: Job) -> Iterator[Finding]:
+    """Each version restarts health checks, and pushes the last stable one out of the history."""
+    for (old, first), (new, again) in pairwise(history.view(origins)[job]):
+        if not (isinstance(first, Write) and isinstance(again, Write)) or old.stopped:
+            continue
+        if again.job is None or first.job != again.job or first.end > again.start:
+            continue
+        sent = [each for each in history.of(JobSubmitted) if each.job.get("ID") == job.id]
+        before = [each for each in sent if each.earliest <= first.start][-1:]
+        near = before + [each for each in sent if first.start < each.earliest <= new.at]
+        # A newer release may fill in other defaults.
+        is_upgraded = any("release" in step.started.options for step in history.steps)
+        if len(near) > 1 and all(each.job == near[0].job for each in near) and not is_upgraded:
+            claim = f"{job.id} got version {new.version} for a submission that changed nothing"
+            line = new.at, f"{job.id} got version {new.version}"
+            yield breach(history, rules.JOB_CHANGE_IS_ASKED, claim, new, line, of=job)
 
 
 def unasked_node_changes(history: History, node: Series[NodeChanged]) -> Iterator[Finding]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from simoom.checks.breaches import verdict_on
 from simoom.checks.built_in.no_reruns.finished import again_in_a_new_alloc, again_in_one_alloc
+from simoom.checks.built_in.no_reruns.given_up import again_after_giving_up
 from simoom.checks.built_in.no_reruns.terminal import start_after_the_end
 from simoom.checks.findings import Finding
 from simoom.checks.gaps import Gaps
@@ -20,4 +21,5 @@ def no_reruns(history: History) -> Iterator[Finding]:
         if job.is_batch:
             for slot in job.slots.values():
                 yield from again_in_a_new_alloc(history, slot)
+                yield from again_after_giving_up(history, job, slot)
     yield from history.view(Gaps).in_either()

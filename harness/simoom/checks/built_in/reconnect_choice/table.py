@@ -64,6 +64,8 @@ def _outright(case: Reconnect, decision: AllocChanged) -> Ruling | None:
     back, job = case.back, case.job.as_of(case.back.index)
     if job is None or job.version != back.version:
         return _only("replacement", "An original of an outdated version loses.")
+    if (case.job.as_of(decision.index) or job).version != back.version:
+        return _OPEN  # It was outdated before the server came to choose.
     if back.migrate:
         return _only("replacement", "An original that is marked for migration loses.")
     if back.status == "failed":

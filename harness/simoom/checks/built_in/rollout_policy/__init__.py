@@ -8,12 +8,14 @@ from collections.abc import Iterator
 from itertools import chain
 
 from simoom.checks.breaches import verdict_on
+from simoom.checks.built_in.rollout_policy.beginnings import judge_beginning
 from simoom.checks.built_in.rollout_policy.canaries import judge_canaries
 from simoom.checks.built_in.rollout_policy.deployments import judge_deployment
 from simoom.checks.built_in.rollout_policy.health import judge_health
 from simoom.checks.built_in.rollout_policy.pace import judge_replacements
 from simoom.checks.built_in.rollout_policy.reach import outdated_processes, stale_allocs
 from simoom.checks.built_in.rollout_policy.reverts import judge_reverts
+from simoom.checks.built_in.rollout_policy.scaling import judge_scaling
 from simoom.checks.findings import Finding
 from simoom.checks.gaps import Gaps
 from simoom.history.history import History
@@ -22,6 +24,7 @@ from simoom.history.history import History
 def rollout_policy(history: History) -> Iterator[Finding]:
     """An update keeps its pace, canaries and deadlines, reverts if asked, and reaches all."""
     for job in history.jobs:
+        yield from judge_beginning(history, job)
         for deployment in job.deployments:
             subject = f"the deployment of {job.id}, version {deployment.first.version}"
             yield from verdict_on(subject, judge_deployment(history, job, deployment))
@@ -34,6 +37,7 @@ def rollout_policy(history: History) -> Iterator[Finding]:
                 judge_reverts(history, job),
                 history.view(outdated_processes).get(job, ()),
                 stale_allocs(history, job),
+                judge_scaling(history, job),
             )
             yield from verdict_on(job.id, findings)
     yield from history.view(Gaps).in_either()

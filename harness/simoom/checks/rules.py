@@ -64,6 +64,12 @@ ALLOC_STOP_SHOWS = _obligation(
 COLLECTION_SHOWS = _obligation(
     _CHECK, "An accepted gc collects a dead job.", "If all its allocs and evals were complete"
 )
+OLD_JOBS_ARE_COLLECTED = _obligation(
+    _CHECK,
+    "A job that has been dead for four hours is collected unasked.",
+    "Likewise, after two rounds of 5m. Not with another `job_gc_threshold`, or once a server's "
+    "clock was shifted",
+)
 PROMOTION_SHOWS = _obligation(_CHECK, "An accepted promotion promotes the deployment.")
 
 _CHECK = "bounded-evals"
@@ -102,7 +108,8 @@ WORK_IS_PLACED = _obligation(
     "Also while a node is away. Due after the delay of `reschedule`, `lost_after` or "
     "`stop_on_client_after`. Not while attempts are spent, or under `replace = false`; nor for "
     "drained batch work, or a group with no main task that has completed. While canaries await "
-    "promotion or after the deployment has failed, only a service's lost and moved allocs are owed",
+    "promotion or after the deployment has failed, only a service's lost and moved allocs are "
+    "owed. For a job that may preempt, room includes what it may evict",
     by_eval=True,
     format=1,
 )
@@ -309,7 +316,12 @@ NODE_HAS_ROOM = _permit(
     "An alloc is placed only where there is room for its CPU, memory and static ports.",
     "By what the node registered, less what is reserved. Stopped allocs take no room",
 )
-EVICTION_IS_FOR_ROOM = _permit(_CHECK, "Only a higher priority evicts, and only for room.")
+EVICTION_IS_FOR_ROOM = _permit(
+    _CHECK,
+    "Only a higher priority evicts, and only for room.",
+    "A priority at least 10 higher, of a type of job that may preempt. Of the allocs that one "
+    "write evicts from a node, at least one must be needed",
+)
 
 _CHECK = "reconnect-choice"
 ONE_SURVIVES = _obligation(

@@ -11,7 +11,7 @@ class Cause(Enum):
     """Each as a row of the table in docs/checks.md: what happened, and what that permits."""
 
     SILENCE = (
-        "A node's link, its agent or the server was out for `heartbeat_grace`",
+        "A node was out of touch for `heartbeat_grace`",
         "One mark `down` or `disconnected`, up to 12s into the next contact; and once more "
         "within 1s of the node's return",
     )
@@ -34,8 +34,13 @@ class Cause(Enum):
         "The eviction of allocs on that node, in the same write",
     )
     UPDATE = (
-        "A version with other tasks, config, env, meta or resources, or that rules out the node",
+        "A version with other tasks, config, env, meta, resources, ports or volumes, or that rules "
+        "out the node",
         "The stop of each alloc that it changes",
+    )
+    NODE_CHANGED = (
+        "A client registers again, as a node that a system or sysbatch job rules out",
+        "The stop of that job's allocs there. Those of other jobs stay",
     )
     SCALE_DOWN = (
         "A lower count",

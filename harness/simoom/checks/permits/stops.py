@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from simoom.checks.facts.constraints import surely_suits
 from simoom.checks.graces import GRACE
 from simoom.checks.permits.census import excess, shares_its_name, stood
 from simoom.checks.permits.evictions import eviction
@@ -110,6 +111,8 @@ class Stops:
             yield from filter(None, [history.view(Marks).lost(alloc, mark)])
         if alloc.just_before(stop).canary and not job.per_node:
             yield from _canary_is_over(job, alloc, stop)
+        if job.per_node:
+            yield from _node_changed(history, job, alloc, stop)
 
     def _drain(self, alloc: Alloc) -> Iterator[Permit]:
         if drained := self.drain_of(alloc):
@@ -150,3 +153,14 @@ def _canary_is_over(job: Job, alloc: Alloc, stop: AllocChanged) -> Iterator[Perm
         failure = deployment.when(lambda state: state.status == "failed")
         if failure and failure.version == stop.version and failure.index <= stop.index:
             yield Permit(Cause.CANARY, failure.earliest, "the canary's deployment failed")
+
+
+def _node_changed(history: History, job: Job, alloc: Alloc, stop: AllocChanged) -> Iterator[Permit]:
+    node, version = history.nodes.get(alloc.node_id), job.submissions.get(stop.version)
+    if node is None or version is None or not (group := job.policy(alloc.group, stop.version)):
+        return
+    born = node.as_of(alloc.first.index) or node.first
+    for state in node.during(stop.earliest - GRACE, stop.at):
+        is_new = born.index < state.index <= stop.index and state.offer != born.offer
+        if is_new and not surely_suits(state, version, group):
+            yield Permit(Cause.NODE_CHANGED, state.earliest, f"{alloc.node} registered otherwise")

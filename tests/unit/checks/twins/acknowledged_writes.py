@@ -305,3 +305,14 @@ def gc_collects_a_finished_batch_job(collects):
     if collects:
         tale.remove("job", "web")
     return tale
+
+
+@twins(rules.OLD_JOBS_ARE_COLLECTED, right=4.1, wrong=4.3)
+def a_job_that_died_at_50s_is_collected_after_hours(hours):
+    tale, alloc = running()
+    tale.stop_job()
+    tale.wind_up(alloc)
+    tale.job_says(status="dead")
+    tale.at(hours * 3600).remove("alloc", alloc)
+    tale.remove("job", "web")
+    return tale

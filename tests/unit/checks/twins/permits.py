@@ -6,7 +6,7 @@
 from simoom.checks import rules
 from simoom.checks.permits.permit import Cause
 from simoom.history.policy import Constraint, Disconnect, Drain, Restart, TaskPolicy, Update
-from simoom.history.records import SERVER, AgentSettings
+from simoom.history.records import SERVER, AgentSettings, NodeOffer
 from support.histories import MAIN, Tale
 from unit.checks.twins.placement import evicted
 from unit.checks.twins.registry import missed, running, several, twins
@@ -164,6 +164,18 @@ def an_alloc_in_rack_r1_is_replaced_for_a_version_that_asks_for(rack):
     tale.offer("client-1", {"meta.rack": "r1"})
     tale, alloc = running(tale)
     tale.job(constraints=(Constraint("${meta.rack}", "=", rack),))
+    tale.wind_up(alloc)
+    return tale
+
+
+@permit(Cause.NODE_CHANGED, right=("system", "r2"), wrong=[("system", "r1"), ("service", "r2")])
+def an_alloc_for_rack_r1_is_stopped_when_its_node_registers_again(case):
+    kind, rack = case
+    tale = Tale()
+    tale.offer("client-1", {"meta.rack": "r1"})
+    tale, alloc = running(tale, kind=kind, constraints=(Constraint("${meta.rack}", "=", "r1"),))
+    offer = NodeOffer(cpu=8000, memory=4096, attributes={"meta.rack": rack})
+    tale.node("client-1", "ready", offer=offer)
     tale.wind_up(alloc)
     return tale
 

@@ -7,6 +7,7 @@ else does.
 from collections.abc import Iterator
 
 from simoom.checks.breaches import verdict_on
+from simoom.checks.built_in.acknowledged_writes.collection import periodic_collection
 from simoom.checks.built_in.acknowledged_writes.effects import missing_effect
 from simoom.checks.built_in.acknowledged_writes.removals import unasked_removals
 from simoom.checks.built_in.acknowledged_writes.reversals import reversals
@@ -28,6 +29,7 @@ def acknowledged_writes(history: History) -> Iterator[Finding]:
     for job in history.jobs:
         yield from unasked_job_changes(history, job)
         yield from needless_versions(history, job)
+        yield from filter(None, [periodic_collection(history, job)])
     for node in history.nodes.values():
         yield from unasked_node_changes(history, node)
     yield from unasked_removals(history)

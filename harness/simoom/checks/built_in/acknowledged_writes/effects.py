@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from math import inf
-from typing import Any
 
 from simoom.checks import rules
-from simoom.checks.facts.faults import WRITE_SECONDS
+from simoom.checks.built_in.acknowledged_writes.collection import asked_collection
 from simoom.checks.findings import Finding
 from simoom.checks.gaps import Gaps
 from simoom.checks.obligations import demand
@@ -15,19 +14,17 @@ from simoom.checks.wanted.writes import Writes
 from simoom.history.history import History
 from simoom.history.objects import Job
 from simoom.history.records import JobChanged, Verb
-from simoom.history.series import Series
 from simoom.history.spans import Spans
 from simoom.history.writes import Write
 
 _NODE_VERBS: tuple[Verb, ...] = ("drain", "cordon", "uncordon")
-_OVER = ("complete", "canceled", "successful", "cancelled")
 
 
 def missing_effect(history: History, write: Write) -> Iterator[Finding | None]:
     if write.verb == "stop-alloc":
         return _alloc_stop(history, write)
     if write.verb == "collect":
-        return _collection(history, write)
+        return asked_collection(history, write)
     if write.verb in _NODE_VERBS:
         return _node_write(history, write)
     lives = [job for job in history.jobs if job.id == write.subject]
@@ -93,26 +90,6 @@ def _node_write(history: History, write: Write) -> Iterator[Finding | None]:
     told = _told(write, name, f"{name} was still {'ineligible' if reopens else 'eligible'}")
     claim = f"{name} does not show the {write.verb}"
     yield demand(history, rules.NODE_WRITE_SHOWS, claim, [(write.end, until)], told, nodes=[name])
-
-
-def _collection(history: History, write: Write) -> Iterator[Finding | None]:
-    """Only of jobs for which no release keeps anything back."""
-    quiet_since = write.start - WRITE_SECONDS
-    for job in history.jobs:
-        dead = job.surely(lambda state: state.status == "dead").around(quiet_since)
-        if dead is None or dead[1] < write.end:
-            continue
-        own = [each for each in history.evals.values() if each.first.job == job.id]
-        namesakes = [
-            alloc for other in history.jobs if other.id == job.id for alloc in other.allocs
-        ]
-        parts: list[Series[Any]] = [*own, *namesakes, *job.deployments]
-        if all(part.last.at < quiet_since and part.last.status in _OVER for part in parts):
-            told = f"the server was told to collect, with {job.id} dead", "it still had the job"
-            claim = f"{job.id} is not collected"
-            yield demand(
-                history, rules.COLLECTION_SHOWS, claim, [(write.end, dead[1])], told, of=job
-            )
 
 
 def _alloc_stop(history: History, write: Write) -> Iterator[Finding | None]:

@@ -52,9 +52,18 @@ def _must_go(history: History, job: Job, version: JobChanged, alloc: Alloc) -> b
     )
     if born is None or group is None or born is group:
         return False
+    return born.fingerprint != group.fingerprint or _is_ruled_out(history, version, group, alloc)
+
+
+def _is_ruled_out(history: History, version: JobChanged, group: GroupPolicy, alloc: Alloc) -> bool:
+    """By the version, and not by a later change of its node."""
     node = history.nodes.get(alloc.node_id)
-    unsuited = node is not None and why_unsuited(node.last, version, group) is not None
-    return unsuited or born.fingerprint != group.fingerprint
+    since = node.between(version.index, node.last.index) if node else []
+    return (
+        version.version > alloc.first.version
+        and bool(since)
+        and all(why_unsuited(state, version, group) for state in since)
+    )
 
 
 def _waiting(job: Job, group: str) -> Spans:
@@ -81,7 +90,7 @@ def _judge(
     update = update_block(job, alloc.group, version.version)
     if not job.per_node:
         old &= room.anywhere(job, version, group) | _all_fit_in_place(history, job, version, group)
-    elif why_unsuited(history.nodes[alloc.node_id].last, version, group) is None:
+    elif not _is_ruled_out(history, version, group, alloc):
         old &= room.on(alloc.node_id, job, version, group, in_place_of=alloc)
     if update and goes_by_stagger(history, job, version.version):
         turns = inf if update.stagger is None else len(history.nodes) * update.stagger
@@ -136,7 +145,9 @@ def stale_allocs(history: History, job: Job) -> Iterator[Finding | None]:
             if graces.lasting(stale) and not may_replace(
                 history, job, version, alloc, alloc.as_of(version.index) or alloc.first
             ):
-                stale = (stale & node.surely(is_open)) - on_hold(job)
+                offer = (node.as_of(version.index) or node.first).offer
+                stale &= node.surely(lambda state: is_open(state) and state.offer == offer)  # noqa: B023
+                stale -= on_hold(job)
                 claim = f"{alloc.name} is not updated in place to version {version.version}"
                 told = f"{job.id} had version {version.version}", f"{alloc} still had an older one"
                 yield demand(history, rules.IN_PLACE_REACHES_ALL, claim, stale, told, of=alloc)

@@ -52,7 +52,11 @@ def _collected_nothing_since(history: History, start: AgentChanged, holds: Agent
     if any(writes.collections(node, start.earliest, holds.at) for node in (start.node, LEADER)):
         return False
     allocs = history.view(_by_node).get(start.node, [])
-    return len(allocs) <= _MOST_ALLOCS_KEPT or all(a.last.at < start.earliest for a in allocs)
+    if len(allocs) <= _MOST_ALLOCS_KEPT:
+        return True
+    last_change = max(alloc.last.at for alloc in allocs)
+    put_off = history.machine(start.node).full.touches(last_change, holds.at)
+    return last_change < start.earliest and not put_off
 
 
 def _by_node(history: History) -> dict[str, list[Alloc]]:

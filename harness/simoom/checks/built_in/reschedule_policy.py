@@ -5,6 +5,7 @@ from math import inf
 
 from simoom.checks import rules, stories
 from simoom.checks.breaches import breach
+from simoom.checks.facts.clocks import Clocks
 from simoom.checks.facts.releases import server_is_before
 from simoom.checks.findings import Finding, Held, Violated
 from simoom.checks.gaps import Gaps, doubt
@@ -50,7 +51,9 @@ def _judge(
     # The server takes the last task's end for the failure, and may hear of it well after the first.
     failed_by = min(placed_at, max([failure.at, *(run.gone_by for run in alloc.runs)]))
     spent = reschedules.surely_spent(alloc).placed
-    recent = [placed for placed in spent if failed_by - placed.earliest < policy.interval]
+    recent = [p for p in spent if reschedules.is_within(policy.interval, p, failed_by, alloc.node)]
+    dated = failed_at, failed_by
+    due = history.view(Clocks).earliest(dated, failed_at + delay, dated_by=[alloc.node])
     lines: list[stories.Line] = []
     if not policy.unlimited and len(recent) >= policy.attempts:
         claim = f"{alloc.name} was rescheduled more often than its policy allows"
@@ -62,7 +65,7 @@ def _judge(
         )
         asked = f"attempts allowed by its policy: {allowed}"
         lines = [(placed.at, f"it was rescheduled to {placed.node}") for placed in recent]
-    elif placed_at + ROUNDING_SECONDS < failed_at + delay - BATCHING_SECONDS:
+    elif placed_at + ROUNDING_SECONDS < due - BATCHING_SECONDS:
         claim = (
             f"{alloc.name} was rescheduled after {placed_at - failed_at:.1f}s, which is too soon"
         )
@@ -96,7 +99,8 @@ def _replaced_while_unknown(history: History, alloc: Alloc) -> Iterator[Finding]
         since = away_since(history, alloc, mark)
         policies = [group.reschedule for group in policies_in_force(alloc, mark)]
         delay = min((p.delay for p in policies if p.unlimited or p.attempts), default=inf)
-        if placed.at + ROUNDING_SECONDS >= since + delay - BATCHING_SECONDS or not policies:
+        due = history.view(Clocks).earliest((since, mark.at), since + delay)
+        if placed.at + ROUNDING_SECONDS >= due - BATCHING_SECONDS or not policies:
             yield Held(str(alloc))
             continue
         why = (

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from math import inf
 from typing import NamedTuple
 
+from simoom.checks.facts.clocks import Clocks
 from simoom.checks.facts.faults import Faults
 from simoom.checks.graces import GRACE
 from simoom.checks.wanted.writes import Writes
@@ -62,6 +63,6 @@ class Drains:
         later = (w for w in self._writes.about(id, "drain", "uncordon") if w.start >= by)
         end = min((w.end for w in later if w.start > start), default=inf)
         seconds = inf if drain.deadline is None else drain.deadline
-        return Draining(
-            name, id, drain.ignore_system, start, end, start + seconds, by + seconds, sure
-        )
+        clocks, dated = self._history.view(Clocks), (start, by)
+        deadline = clocks.earliest(dated, start + seconds), clocks.latest(dated, by + seconds)
+        return Draining(name, id, drain.ignore_system, start, end, *deadline, sure)

@@ -5,15 +5,18 @@ there are two counts: the attempts that were surely spent, to tell that a replac
 soon, and those that may have been, to tell that one is overdue.
 """
 
+from functools import partial
 from math import inf
 from typing import NamedTuple
 
+from simoom.checks.facts.clocks import Clocks
 from simoom.checks.wanted.stopping import is_wanted
 from simoom.checks.wanted.writes import Writes
 from simoom.history.history import History
 from simoom.history.objects import Alloc, Job
 from simoom.history.policy import Reschedule
 from simoom.history.records import AllocChanged
+from simoom.history.spans import INSTANT
 
 # By then any growing delay is past the longest duration.
 _MOST_STEPS = 100
@@ -68,20 +71,31 @@ class Reschedules:
         """The latest that its replacement is due, if it was given up between the two moments."""
         spent = self._possible.get(alloc, Attempts())
         delay = delay_at(policy, spent.step)
+        clocks = self._history.view(Clocks)
+        agent = [alloc.node] if "failed" in alloc.statuses else []  # It dates the failure.
         if not policy.unlimited:
-            recent = sum(placed.at >= since - policy.interval for placed in spent.placed)
+            recent = sum(
+                since <= clocks.latest((p.earliest, p.at), p.at + policy.interval, read_by=agent)
+                for p in spent.placed
+            )
             if recent >= policy.attempts or (spent.step and delay >= policy.interval):
                 return inf
-        return at + delay
+        return clocks.latest((since, at), at + delay, dated_by=agent)
+
+    def is_within(self, seconds: float, placed: AllocChanged, failed_by: float, node: str) -> bool:
+        """Whether a failure on that node surely seemed to come so soon after the placement."""
+        dated, over = (placed.earliest, placed.at), placed.earliest + seconds
+        return failed_by < self._history.view(Clocks).earliest(dated, over, read_by=[node])
 
     def _least_step(self, alloc: Alloc, failure: AllocChanged, policy: Reschedule) -> int:
         spent = self.surely_spent(alloc)
-        if policy.max_delay and failure.at - alloc.first.earliest > policy.max_delay:
+        is_within = partial(self.is_within, failed_by=failure.at, node=alloc.node)
+        if policy.max_delay and not is_within(policy.max_delay + INSTANT, alloc.first):
             return 0  # A capped delay starts over once an alloc has outlived it.
         if policy.unlimited:
             return spent.step
         # Attempts from before the interval are forgotten.
-        return min(spent.step, sum(failure.at - p.earliest < policy.interval for p in spent.placed))
+        return min(spent.step, sum(is_within(policy.interval, placed) for placed in spent.placed))
 
     def _follow(self, job: Job) -> None:
         busy_until: dict[str, float] = {}  # For each name, of all its allocs but the last.

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from math import inf
 
 from simoom.checks import rules, stories
+from simoom.checks.facts.disks import room_from
 from simoom.checks.facts.restarts import RESTART_JITTER
+from simoom.checks.facts.room import allocs_by_node
 from simoom.checks.facts.tasks import alive, done_at, is_one_shot
 from simoom.checks.findings import Finding
 from simoom.checks.graces import GRACE, Graces, Overdue
@@ -14,6 +16,7 @@ from simoom.checks.wanted.stopping import is_wanted, stop_seconds
 from simoom.history.history import History
 from simoom.history.objects import Alloc
 from simoom.history.policy import GroupPolicy, TaskPolicy
+from simoom.history.records import AllocChanged
 from simoom.history.spans import INSTANT, Span, Spans
 
 
@@ -32,8 +35,13 @@ def idle_tasks(history: History, alloc: Alloc) -> Iterator[Finding | None]:
                 idle &= alive(alloc, main)
         if graces.lasting(idle):
             idle &= history.machine(alloc.node).tenure(alloc.node_id)
+            idle -= history.machine(alloc.node).full
             yield _demand(
-                history, alloc, group, task, idle - _turn_of_others(alloc, group, task, busy)
+                history,
+                alloc,
+                group,
+                task,
+                idle - _turn_of_others(history, alloc, group, task, busy),
             )
 
 
@@ -73,16 +81,22 @@ def _busy(history: History, alloc: Alloc, task: TaskPolicy) -> Spans:
                 for policy in policies
             )
             # The delay begins when the agent sees the exit, and may begin again with the agent.
-            working = history.machine(alloc.node).working.between(until, inf)
-            until = next((start + delay for start, end in working if start + delay <= end), inf)
+            machine = history.machine(alloc.node)
+            working = machine.working.between(until, inf)
+            dues = ((room_from(machine, start + delay), end) for start, end in working)
+            until = next((due for due, end in dues if due <= end), inf)
         if exits < len(runs):
             until = min(until, runs[exits].start)
         spans.append((run.started.earliest, max(until, run.gone_by + INSTANT)))
     return Spans(spans)
 
 
+def _holds_on(state: AllocChanged) -> bool:
+    return state.status in ("pending", "running")
+
+
 def _turn_of_others(
-    alloc: Alloc, group: GroupPolicy, task: TaskPolicy, busy: dict[str, Spans]
+    history: History, alloc: Alloc, group: GroupPolicy, task: TaskPolicy, busy: dict[str, Spans]
 ) -> Spans:
     """When the task was rightly waiting for another task or alloc, or was done before them."""
     spans: list[Span] = []
@@ -94,9 +108,16 @@ def _turn_of_others(
             spans += waited_for
         if not other.sidecar:
             spans += busy[other.name].between(done_at(alloc, task), inf)
+    first_start = alloc.runs[0].start if alloc.runs else inf
+    for victim in history.view(allocs_by_node).get(alloc.node_id, ()):
+        stop = victim.stopped
+        if stop and (stop.desired, stop.index) == ("evict", alloc.first.index):
+            ending = victim.possibly(_holds_on) | Spans(
+                (run.start, run.gone_by) for run in victim.runs
+            )
+            spans += ending.between(-inf, first_start)
     if (previous := alloc.replaces) and alloc.first.previous:
-        first_start = alloc.runs[0].start if alloc.runs else inf
-        holding_on = previous.possibly(lambda state: state.status in ("pending", "running"))
+        holding_on = previous.possibly(_holds_on)
         holding_on |= Spans(fence_wait(previous))
         spans += holding_on.between(-inf, first_start)
     return Spans(spans)

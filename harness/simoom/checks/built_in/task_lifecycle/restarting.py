@@ -76,7 +76,8 @@ def _owed_out_of_touch(history: History, alloc: Alloc, exit: Exit) -> Finding | 
     delay = RESTART_JITTER * max(p.interval if p.mode == "delay" else p.delay for p in policies)
     lost_track = history.view(Faults).may_have_lost_track(alloc, alloc.first.earliest)
     until = min(watching[1], lost_track, exit.restart.started.earliest if exit.restart else inf)
-    unmet = (alloc.surely(is_wanted) & machine.cut_off).between(run.gone_by + delay, until)
+    owed = (alloc.surely(is_wanted) & machine.cut_off) - machine.full
+    unmet = owed.between(run.gone_by + delay, until)
     claim = f"task {run.task} of {alloc.name} is not restarted while {run.node} is cut off"
     told = "its restart delay had passed", "it had no process, under a running agent"
     return demand(

@@ -93,6 +93,7 @@ def _poststart(history: History, alloc: Alloc, task: TaskPolicy, ran_at: float) 
     if not owed:
         return None
     owed &= alloc.surely(is_wanted) & history.machine(alloc.node).tenure(alloc.node_id)
+    owed -= history.machine(alloc.node).full
     claim = f"the poststart task {task.name} of {alloc.name} does not run"
     told = "its main tasks ran", f"task {task.name} had not started"
     seconds = GRACE + stop_seconds(alloc)
@@ -135,7 +136,7 @@ def _poststop(
         history,
         rules.HOOKS_RUN,
         claim,
-        [(since, until)],
+        Spans([(since, until)]) - history.machine(alloc.node).full,
         told,
         of=alloc,
         node=alloc.node,

@@ -1,0 +1,67 @@
+"""A shifted clock may move a deadline that is kept in wall-clock time, by at most the shift.
+
+Such a deadline is dated by one clock and later read by another, or by the same one after a jump.
+It comes early if the reader is ahead of the dater, and late if it is behind. Both are the leader,
+unless Nomad takes a time from an agent's report.
+"""
+
+from collections.abc import Collection
+from math import inf
+
+from simoom.checks.graces import GRACE
+from simoom.history.history import History
+from simoom.history.records import ClockShifted, LeaderChanged
+from simoom.history.series import Series, time_of
+from simoom.history.spans import Span
+
+Nodes = Collection[str]
+
+
+class Clocks:
+    def __init__(self, history: History) -> None:
+        self._servers = history.header.cluster.server_names
+        self._leaders = Series(sorted(history.of(LeaderChanged), key=time_of))
+        self._clocks = {
+            name: Series([ClockShifted(at=-inf, node=name, offset=0.0), *machine.clock.changes])
+            for name, machine in history.machines.items()
+            if machine.clock.changes
+        }
+        changes = (*history.of(ClockShifted), *self._leaders.changes)
+        self._jumps = [change.earliest for change in changes]
+
+    def offsets(self, node: str, start: float, end: float) -> list[float]:
+        """Each that its clock may have had between the two moments."""
+        clock = self._clocks.get(node)
+        return [shift.offset for shift in clock.during(start, end)] if clock else [0.0]
+
+    def earliest(
+        self, dated: Span, due: float, *, dated_by: Nodes = (), read_by: Nodes = ()
+    ) -> float:
+        """The first moment at which a deadline may seem to have come."""
+        if not self._clocks:
+            return due
+        base = min(self._with_leaders(dated_by, *dated))
+        moments = [dated[0], *(jump for jump in self._jumps if dated[0] < jump < due)]
+        seeming = (
+            max(moment, due + base - max(self._with_leaders(read_by, dated[0], moment)))
+            for moment in moments
+        )
+        return min(due, *seeming)
+
+    def latest(
+        self, dated: Span, due: float, *, dated_by: Nodes = (), read_by: Nodes = ()
+    ) -> float:
+        """The moment by which it surely seems to have come. A jump within its grace counts."""
+        if not self._clocks:
+            return due
+        base, moved = max(self._with_leaders(dated_by, *dated)), due
+        while True:
+            seeming = due + base - min(self._with_leaders(read_by, dated[0], moved + GRACE))
+            if seeming <= moved:
+                return moved
+            moved = seeming
+
+    def _with_leaders(self, nodes: Nodes, start: float, end: float) -> list[float]:
+        leaders = [each.leader for each in self._leaders.during(start, end) if each.leader]
+        everyone = (*nodes, *(leaders or self._servers))
+        return [offset for node in everyone for offset in self.offsets(node, start, end)]

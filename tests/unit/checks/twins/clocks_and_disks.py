@@ -1,0 +1,162 @@
+"""What a full disk or a wrong clock excuses, beside what it does not."""
+
+from simoom.checks import rules
+from simoom.history.policy import Disconnect, Reschedule
+from simoom.history.records import SERVER, AgentHolds, ClockShifted, DiskChanged
+from support.histories import MAIN, Tale
+from unit.checks.twins.registry import missed, running, twins
+from unit.checks.twins.task_lifecycle import TIDY, WARM
+
+AFTER_30S = Reschedule(unlimited=True, delay=30)
+
+
+def disk(tale, full, node="client-1"):
+    tale.add(DiskChanged, node=node, full=full)
+    return tale
+
+
+def shift(tale, node, offset):
+    tale.add(ClockShifted, node=node, offset=offset)
+    return tale
+
+
+def restart(tale):
+    tale.agent("client-1", "down")
+    tale.after(1).agent("client-1", "up")
+    return tale
+
+
+@twins(rules.TASKS_RUN, right=[("client-1", 114)], wrong=[("client-1", 116), ("client-2", 101)])
+def with_a_disk_full_until_100s_a_new_alloc_on_client_1_starts_at(node_and_moment):
+    node, moment = node_and_moment
+    tale = disk(Tale(), True, node)
+    tale.job()
+    alloc = tale.place("client-1")
+    disk(tale.at(100), False, node).at(moment).start(alloc)
+    tale.says(alloc, "running")
+    return tale
+
+
+@twins(rules.TASKS_RUN, right=True, wrong=False)
+def a_restart_delay_begins_again_on_a_disk_that_was_full_if_the_agent_restarts(restarts):
+    tale, alloc = running()
+    disk(tale, True).end(alloc, "exited", 1)
+    tale.says(alloc, "pending")
+    if restarts:
+        restart(tale.at(98))
+    disk(tale.at(100), False).at(118).start(alloc)
+    tale.says(alloc, "running")
+    return tale
+
+
+@twins(rules.HOOKS_RUN, right=101, wrong=160)
+def with_a_disk_full_until_100s_the_poststart_task_starts_at(moment):
+    tale = Tale()
+    tale.job(tasks=(MAIN, WARM))
+    alloc = tale.launch("client-1")
+    disk(disk(tale, True).at(100), False).at(moment).start(alloc, "warm")
+    return tale
+
+
+@twins(rules.HOOKS_RUN, right=101, wrong=160)
+def with_a_disk_full_until_100s_the_poststop_task_starts_at(moment):
+    tale, alloc = running(tasks=(MAIN, TIDY))
+    disk(tale, True).stop_job()
+    tale.stop(alloc)
+    tale.end(alloc, "stopped", 0)
+    disk(tale.at(100), False).at(moment).start(alloc, "tidy")
+    tale.after(1).end(alloc, "exited", 0, task="tidy")
+    tale.says(alloc, "complete")
+    return tale
+
+
+@twins(rules.RESTART_NEEDS_NO_SERVER, right=201, wrong=220)
+def with_a_disk_full_until_200s_a_task_behind_a_cut_is_restarted_at(moment):
+    tale, alloc = missed("unknown", disconnect=Disconnect(lost_after=3600))
+    disk(tale.at(60), True).end(alloc, "exited", 1)
+    disk(tale.at(200), False).at(moment).start(alloc)
+    return tale
+
+
+@twins(rules.UNWANTED_IS_ENDED, right=51, wrong=101)
+def with_a_disk_full_until_100s_a_stopped_alloc_ends_at(moment):
+    tale, alloc = running()
+    disk(tale, True).stop_job()
+    tale.stop(alloc)
+    disk(tale.at(100), False).at(moment).wind_up(alloc)
+    return tale
+
+
+@twins(rules.COLLECTED_STAYS_GONE)
+def with_51_finished_allocs_one_loses_its_directory_at_a_start_after_a_full_disk(was_full):
+    tale = Tale()
+    tale.job(kind="batch", count=51)
+    allocs = tuple(tale.launch("client-1", number=number) for number in range(51))
+    disk(tale.at(10), was_full)
+    for alloc in allocs:
+        tale.exits(alloc, 0)
+    disk(restart(tale.at(70)), False)
+    tale.at(74).add(
+        AgentHolds, node="client-1", after="start", runners=allocs, directories=allocs[1:]
+    )
+    return tale
+
+
+def _rescheduled_after(seconds, node, offset, policy=AFTER_30S):
+    """It fails at 51s, and the clock is shifted just before or, if it is the server's, after."""
+    tale, alloc = running(reschedule=policy)
+    if node != SERVER:
+        shift(tale, node, offset)
+    tale.at(51).exits(alloc, 1)
+    if node == SERVER:
+        shift(tale.at(52), node, offset)
+    tale.at(51 + seconds).stop(alloc)
+    tale.launch("client-1", previous=alloc)
+    return tale
+
+
+@twins(
+    rules.DELAY_IS_KEPT,
+    right=[("client-1", -20), (SERVER, 20)],
+    wrong=[("client-1", -10), ("client-1", 20), ("client-2", -20), (SERVER, 10), (SERVER, -20)],
+)
+def under_a_delay_of_30s_a_failed_alloc_is_replaced_after_10s_with_the_shift(node_and_offset):
+    return _rescheduled_after(10, *node_and_offset)
+
+
+@twins(
+    rules.WORK_IS_PLACED,
+    right=[("client-1", 60), (SERVER, -60)],
+    wrong=[("client-1", 30), ("client-1", -60), (SERVER, -30), (SERVER, 60)],
+)
+def under_a_delay_of_30s_a_failed_alloc_is_replaced_after_90s_with_the_shift(node_and_offset):
+    return _rescheduled_after(90, *node_and_offset)
+
+
+@twins(rules.ATTEMPTS_ARE_KEPT, right=3600, wrong=[600, -3600])
+def one_attempt_an_hour_is_made_twice_when_the_clock_of_the_client_jumps_by(offset):
+    tale, alloc = running(reschedule=Reschedule(attempts=1, interval=3600, delay=5))
+    for jump in (0, offset):
+        shift(tale.after(1), "client-1", jump).after(1).exits(alloc, 1)
+        tale.after(5).stop(alloc)
+        alloc = tale.launch("client-1", previous=alloc)
+    return tale
+
+
+def _drained_at(moment, offset):
+    tale, alloc = running(kind="batch")
+    tale.drain("client-1", deadline=60)
+    shift(tale.at(60), SERVER, offset).at(moment).says(alloc, migrate=True)
+    tale.wind_up(alloc)
+    tale.node("client-1", "ready", draining=False)
+    return tale
+
+
+@twins(rules.DRAIN_SPARES_BATCH, right=30, wrong=[20, -30])
+def a_drain_due_at_110s_stops_batch_work_at_80s_after_a_jump_of(offset):
+    return _drained_at(80, offset)
+
+
+@twins(rules.DRAIN_MEETS_DEADLINE, right=-60, wrong=[-30, 60])
+def a_drain_due_at_110s_stops_batch_work_at_170s_after_a_jump_of(offset):
+    return _drained_at(170, offset)

@@ -4,6 +4,7 @@ from simoom.checks.built_in.no_needless_stop import no_needless_stop
 from simoom.checks.built_in.reconnect_choice import reconnect_choice
 from simoom.checks.findings import Violated
 from simoom.history.policy import Disconnect
+from simoom.history.records import ClockShifted
 from support.histories import Tale, verdict
 
 WRONG = ["web.app[0] kept the wrong alloc"]
@@ -54,6 +55,16 @@ def test_the_table(reconcile, died, state, score, may_stay, kept):
     come_back(tale, original, died=died)
     tale.stop(replacement if kept == "original" else original)
     assert tale.violations(reconnect_choice) == ([] if may_stay in (kept, "either") else WRONG)
+
+
+@pytest.mark.parametrize(("offset", "wrong"), [(-30, []), (-10, WRONG), (30, WRONG)])
+def test_under_longest_running_a_clock_may_make_the_replacement_seem_older(offset, wrong):
+    tale, original = away("longest_running")
+    tale.add(ClockShifted, node="client-2", offset=offset)
+    tale.at(20).launch("client-2", previous=original)
+    come_back(tale, original)
+    tale.stop(original)
+    assert tale.violations(reconnect_choice) == wrong
 
 
 @pytest.mark.parametrize("kept", ["original", "replacement"])

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from math import inf
 
+from simoom.checks.facts.clocks import Clocks
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.facts.silences import Silences
 from simoom.checks.graces import BATCHING_SECONDS, GRACE, ROUNDING_SECONDS
@@ -67,7 +68,7 @@ class Marks:
         held_for = min(g.disconnect.lost_after or 0.0 for g in policies_in_force(alloc, before))
         if not held_for:
             return -inf
-        return away_since(self._history, alloc, mark) + held_for - BATCHING_SECONDS
+        return expires_from(self._history, away_since(self._history, alloc, mark), held_for)
 
     def _is_still_unknown(self, alloc: Alloc, mark: AllocChanged, away: NodeChanged) -> bool:
         """A node can be heard from, and yet not get as far as being ready."""
@@ -115,6 +116,17 @@ class Marks:
             return False  # It may be the last leader's mark, which the new one has committed.
         over = start.earliest + self._shape.failover_heartbeat
         return mark.at + ROUNDING_SECONDS < over and machine.silent.covers(start.earliest, mark.at)
+
+
+def expires_from(history: History, since: float, lost_after: float) -> float:
+    """The earliest that the `lost_after` of an absence may seem to have run out."""
+    dated = since, since + WRITE_SECONDS
+    return history.view(Clocks).earliest(dated, since + lost_after) - BATCHING_SECONDS
+
+
+def expires_by(history: History, mark: AllocChanged, lost_after: float) -> float:
+    dated = mark.earliest, mark.at
+    return history.view(Clocks).latest(dated, mark.at + lost_after) + BATCHING_SECONDS
 
 
 def away_by_node(history: History) -> dict[str, Spans]:

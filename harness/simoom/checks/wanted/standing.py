@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from math import inf
 
+from simoom.checks.facts.clocks import Clocks
 from simoom.checks.graces import BATCHING_SECONDS
 from simoom.checks.permits.marks import away_by_node, away_since
 from simoom.checks.permits.stops import Stops
@@ -82,7 +83,9 @@ class Standing:
             since = away_since(self._history, alloc, mark)
             until = min(
                 self._rescheduled_by(alloc, mark, since, mark.at),
-                mark.at + max(held_for, default=inf),
+                self._history.view(Clocks).latest(
+                    (since, mark.at), mark.at + max(held_for, default=inf)
+                ),
                 alloc.replaced_at(mark),
                 report.at if report else inf,
             )
@@ -122,7 +125,7 @@ class Standing:
                 yield state.earliest, self._era_end(state)
 
 
-def fence_wait(alloc: Alloc) -> Iterator[Span]:
+def fence_wait(history: History, alloc: Alloc) -> Iterator[Span]:
     """While a lost alloc is given the time to stop itself: anew if it ran on and is lost again."""
     if "lost" not in alloc.statuses:
         return
@@ -132,4 +135,5 @@ def fence_wait(alloc: Alloc) -> Iterator[Span]:
                 # Nomad waits for the longest kill_timeout of all, a poststop task's too.
                 kill_timeout = max(task.kill_timeout for task in group.tasks)
                 stopping = max(stop_seconds(alloc), kill_timeout, BATCHING_SECONDS)
-                yield mark.earliest, mark.at + limit + stopping
+                dated = mark.earliest, mark.at
+                yield mark.earliest, history.view(Clocks).latest(dated, mark.at + limit + stopping)

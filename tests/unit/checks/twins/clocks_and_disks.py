@@ -2,9 +2,10 @@
 
 from simoom.checks import rules
 from simoom.history.policy import Disconnect, Reschedule
-from simoom.history.records import SERVER, AgentHolds, ClockShifted, DiskChanged
+from simoom.history.records import SERVER, AgentHolds, ClockShifted, DiskChanged, TaskReport
 from support.histories import MAIN, Tale
 from unit.checks.twins.registry import missed, running, twins
+from unit.checks.twins.rollout_policy import Rollout
 from unit.checks.twins.task_lifecycle import TIDY, WARM
 
 AFTER_30S = Reschedule(unlimited=True, delay=30)
@@ -87,6 +88,20 @@ def with_a_disk_full_until_100s_a_stopped_alloc_ends_at(moment):
     return tale
 
 
+@twins(rules.FINISHED_STAYS_FINISHED, right="lost", wrong=["written", "no restart", "reported"])
+def work_that_succeeded_on_a_full_disk_runs_again_when_the_record_was(fate):
+    tale, alloc = running(kind="batch")
+    disk(tale, True).at(55).end(alloc, "exited", 0)
+    if fate == "reported":
+        tale.says(alloc, tasks={"main": TaskReport(state="dead")})
+    if fate == "written":
+        disk(tale.at(57), False)
+    if fate != "no restart":
+        restart(tale.at(60))
+    disk(tale.at(62), False).at(63).start(alloc)
+    return tale
+
+
 @twins(rules.COLLECTED_STAYS_GONE)
 def with_51_finished_allocs_one_loses_its_directory_at_a_start_after_a_full_disk(was_full):
     tale = Tale()
@@ -143,6 +158,22 @@ def one_attempt_an_hour_is_made_twice_when_the_clock_of_the_client_jumps_by(offs
     return tale
 
 
+def _lost_at(moment, offset, shifted_at):
+    tale, alloc = missed("unknown", disconnect=Disconnect(lost_after=60))
+    shift(tale.at(shifted_at), SERVER, offset).at(moment).miss(alloc, "lost")
+    return tale
+
+
+@twins(rules.LOST_AFTER_IS_KEPT, right=[(40, 60)], wrong=[(20, 60), (-40, 60), (3600, 90)])
+def an_alloc_held_until_114s_is_lost_at_75s_when_the_servers_clock_jumps(offset_and_moment):
+    return _lost_at(75, *offset_and_moment)
+
+
+@twins(rules.UNKNOWN_EXPIRES, right=[(-90, 60)], wrong=[(-30, 60), (90, 60), (-3600, 190)])
+def an_alloc_held_until_114s_is_lost_at_200s_when_the_servers_clock_jumps(offset_and_moment):
+    return _lost_at(200, *offset_and_moment)
+
+
 def _drained_at(moment, offset):
     tale, alloc = running(kind="batch")
     tale.drain("client-1", deadline=60)
@@ -160,3 +191,19 @@ def a_drain_due_at_110s_stops_batch_work_at_80s_after_a_jump_of(offset):
 @twins(rules.DRAIN_MEETS_DEADLINE, right=-60, wrong=[-30, 60])
 def a_drain_due_at_110s_stops_batch_work_at_170s_after_a_jump_of(offset):
     return _drained_at(170, offset)
+
+
+def _deployment_fails_at(moment, offset):
+    rollout = Rollout(progress_deadline=60).fail_first()
+    shift(rollout.tale.at(70), SERVER, offset)
+    return rollout.at(moment).becomes("failed").tale
+
+
+@twins(rules.FAILURE_IS_EARNED, right=30, wrong=[20, -30])
+def a_deployment_due_at_110s_fails_at_80s_after_a_jump_of(offset):
+    return _deployment_fails_at(80, offset)
+
+
+@twins(rules.DEPLOYMENT_MOVES_ON, right=-60, wrong=[-20, 60])
+def a_deployment_due_at_110s_fails_at_170s_after_a_jump_of(offset):
+    return _deployment_fails_at(170, offset)

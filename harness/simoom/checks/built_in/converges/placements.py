@@ -56,7 +56,7 @@ def _up_to_count(
 ) -> Iterator[Finding | None]:
     stood = [span for alloc in allocs for span in standing.of(alloc)]
     # Nomad places nothing for the whole group while one of its allocs waits out a fence.
-    excused = held | Spans(span for alloc in allocs for span in fence_wait(alloc))
+    excused = held | Spans(span for alloc in allocs for span in fence_wait(history, alloc))
     enough: dict[int, Spans] = {}
     for version, group, era in eras:
         if group.count not in enough:
@@ -90,7 +90,7 @@ def _vacated_on_hold(
         )
         later = (new for new in alloc.slot[alloc.turn + 1 :] if not new.first.canary)
         refilled_at = next((new.first.earliest for new in later), inf)
-        fenced = Spans(span for other in allocs for span in fence_wait(other))
+        fenced = Spans(span for other in allocs for span in fence_wait(history, other))
         for version, group, era in eras:
             short = Spans([era]) - crowded(stood, group.count - 1) - fenced
             short &= history.view(Room).anywhere(job, version, group)

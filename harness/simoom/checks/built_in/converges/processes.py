@@ -118,6 +118,6 @@ def _turn_of_others(
             spans += ending.between(-inf, first_start)
     if (previous := alloc.replaces) and alloc.first.previous:
         holding_on = previous.possibly(_holds_on)
-        holding_on |= Spans(fence_wait(previous))
+        holding_on |= Spans(fence_wait(history, previous))
         spans += holding_on.between(-inf, first_start)
     return Spans(spans)

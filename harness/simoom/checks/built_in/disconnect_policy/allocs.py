@@ -9,7 +9,7 @@ from simoom.checks.facts.releases import server_is_before
 from simoom.checks.findings import Finding
 from simoom.checks.graces import BATCHING_SECONDS, GRACE, Graces
 from simoom.checks.obligations import demand
-from simoom.checks.permits.marks import Marks, away_by_node, away_since
+from simoom.checks.permits.marks import Marks, away_by_node, away_since, expires_by
 from simoom.checks.wanted.stopping import is_live, policies_in_force
 from simoom.durations import format_duration
 from simoom.history.history import History
@@ -87,7 +87,7 @@ def _expiries(history: History, alloc: Alloc, away: Spans | None) -> Iterator[Fi
         holds = [each for each in settings if not each.replace]
         for_good = any(not each.lost_after or server_is_before(history, 1, 10) for each in holds)
         if away and settings and not for_good:
-            due = mark.at + max(each.lost_after or 0.0 for each in settings) + BATCHING_SECONDS
+            due = expires_by(history, mark, max(each.lost_after or 0.0 for each in settings))
             unmet = away.between(due, end.earliest if end else inf)
             told = "its lost_after had run out", f"{alloc} was still unknown"
             claim = f"{alloc.name} stays unknown beyond its lost_after"

@@ -11,9 +11,9 @@ from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.facts.releases import server_is_before
 from simoom.checks.facts.room import allocs_by_node
 from simoom.checks.findings import Finding, Held
-from simoom.checks.graces import BATCHING_SECONDS, GRACE, Graces
+from simoom.checks.graces import GRACE, Graces
 from simoom.checks.obligations import demand
-from simoom.checks.permits.marks import Marks, away_since
+from simoom.checks.permits.marks import Marks, away_since, expires_by, expires_from
 from simoom.history.history import History
 from simoom.history.objects import Alloc
 from simoom.history.records import NodeChanged
@@ -71,7 +71,7 @@ def _given_up_too_soon(history: History, node: Series[NodeChanged]) -> Iterator[
                     (g.disconnect.lost_after or 0.0 for g in alloc.policies()), default=0.0
                 )
                 since = away_since(history, alloc, last) if last.status == "unknown" else new.at
-                if new.at < since + held_for - BATCHING_SECONDS:
+                if new.at < expires_from(history, since, held_for):
                     claim = f"{new.node} was called down within the lost_after of {alloc.name}"
                     line = new.at, f"{new.node} was called down, with {alloc} {last.status}"
                     yield breach(history, rules.DOWN_AFTER_LOST_AFTER, claim, new, line, of=alloc)
@@ -105,7 +105,7 @@ def _may_reconnect(history: History, alloc: Alloc) -> Iterator[Span]:
     if held_for and server_is_before(history, 1, 10) and not all(s.replace for s in settings):
         held_for = inf
     for mark, end in alloc.stretches(lambda state: state.status == "unknown"):
-        yield mark.earliest, min(end.at if end else inf, mark.at + held_for + BATCHING_SECONDS)
+        yield mark.earliest, min(end.at if end else inf, expires_by(history, mark, held_for))
 
 
 def _cannot_have_been_heard(history: History, back: NodeChanged) -> bool:

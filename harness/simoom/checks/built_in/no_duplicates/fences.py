@@ -4,8 +4,8 @@ from math import inf
 
 from simoom.checks import rules
 from simoom.checks.facts.contact import Contact
-from simoom.checks.graces import BATCHING_SECONDS, Graces
-from simoom.checks.permits.marks import away_since
+from simoom.checks.graces import Graces
+from simoom.checks.permits.marks import away_since, expires_from
 from simoom.checks.wanted.drains import Drains
 from simoom.checks.wanted.stopping import is_wanted
 from simoom.checks.wanted.writes import Writes
@@ -58,7 +58,7 @@ def _held_in_place(
     if history.view(Drains).on(original.node_id, original.first.earliest, placed):
         return False
     held_for = min(setting.lost_after or inf for setting in settings)
-    return start.start < away_since(history, original, mark) + held_for - BATCHING_SECONDS
+    return start.start < expires_from(history, away_since(history, original, mark), held_for)
 
 
 def _meant_to_stop_itself(

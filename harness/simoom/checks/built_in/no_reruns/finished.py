@@ -5,6 +5,7 @@ from math import inf
 
 from simoom.checks import rules, stories
 from simoom.checks.facts.contact import Contact
+from simoom.checks.facts.disks import lost_unwritten
 from simoom.checks.facts.faults import WRITE_SECONDS, Faults
 from simoom.checks.facts.tasks import is_one_shot
 from simoom.checks.findings import Finding, Held, Violated
@@ -82,6 +83,8 @@ def _record_was_destroyed(history: History, success: Run, by: float) -> bool:
     """Whether a fault may have taken the machine's only word of the success."""
     faults, since = history.view(Faults), success.started.earliest
     if faults.damaged(success.node, since, by):
+        return True
+    if lost_unwritten(history.machine(success.node), success.end, by):
         return True
     # An agent that is paused, or stopped in good order, still writes down what it has started.
     if not faults.left_time_to_write(success.node, success.start) and (

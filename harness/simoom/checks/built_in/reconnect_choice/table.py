@@ -9,9 +9,10 @@ from math import inf
 from typing import Literal, NamedTuple
 
 from simoom.checks.built_in.reconnect_choice.reconnects import Reconnect
+from simoom.checks.facts.clocks import Clocks
 from simoom.checks.facts.contact import Contact
 from simoom.checks.facts.faults import Faults
-from simoom.checks.graces import BATCHING_SECONDS
+from simoom.checks.permits.marks import expires_from
 from simoom.history.history import History
 from simoom.history.objects import Alloc
 from simoom.history.records import AllocChanged
@@ -38,12 +39,12 @@ def _only(side: Side, promise: str) -> Ruling:
 
 
 def rule(history: History, case: Reconnect, decision: AllocChanged) -> Ruling:
-    if outright := _outright(case, decision):
+    if outright := _outright(history, case, decision):
         return outright
     if not (rivals := case.rivals_at(decision)):
         return _only("original", "An original with no replacement carries on.")
     rulings = [
-        _by_reconcile(case, rival, decision, lived=lived, running=running)
+        _by_reconcile(history, case, rival, decision, lived=lived, running=running)
         for rival in rivals
         for lived, running in product(
             sorted(lived_through(history, case, decision)),
@@ -60,7 +61,7 @@ def has_finished(case: Reconnect) -> bool:
     return complete and bool(last_runs) and all(run.finished for run in last_runs)
 
 
-def _outright(case: Reconnect, decision: AllocChanged) -> Ruling | None:
+def _outright(history: History, case: Reconnect, decision: AllocChanged) -> Ruling | None:
     back, job = case.back, case.job.as_of(case.back.index)
     if job is None or job.version != back.version:
         return _only("replacement", "An original of an outdated version loses.")
@@ -72,7 +73,7 @@ def _outright(case: Reconnect, decision: AllocChanged) -> Ruling | None:
         return _only("replacement", "An original that failed loses.")
     if has_finished(case):
         return _only("original", "A batch original that finished ends its replacement.")
-    expiry = case.mark.earliest + (case.group.disconnect.lost_after or inf) - BATCHING_SECONDS
+    expiry = expires_from(history, case.mark.earliest, case.group.disconnect.lost_after or inf)
     since = case.original.as_of(decision.index) or back
     if decision.at >= expiry or since.status in ("complete", "failed", "lost") or since.migrate:
         return _OPEN
@@ -80,7 +81,13 @@ def _outright(case: Reconnect, decision: AllocChanged) -> Ruling | None:
 
 
 def _by_reconcile(
-    case: Reconnect, rival: Alloc, decision: AllocChanged, *, lived: bool, running: bool
+    history: History,
+    case: Reconnect,
+    rival: Alloc,
+    decision: AllocChanged,
+    *,
+    lived: bool,
+    running: bool,
 ) -> Ruling:
     reconcile = case.group.disconnect.reconcile
     states = _states(rival, case, decision)
@@ -97,7 +104,7 @@ def _by_reconcile(
         promise = "A replacement that is not running never beats a live original."
         return _only("original", promise) if lived else _OPEN
     if lived:
-        return _between_the_living(case, rival, decision)
+        return _between_the_living(history, case, rival, decision)
     if reconcile != "keep_original":
         return _only("replacement", under + "a live replacement beats a dead original.")
     restarted = any(run.start > case.left_at for run in _main_runs(case, case.original))
@@ -112,16 +119,18 @@ def _is_outdated(case: Reconnect, states: list[AllocChanged]) -> bool:
     return any(state.version != case.back.version or state.migrate for state in states)
 
 
-def _between_the_living(case: Reconnect, rival: Alloc, decision: AllocChanged) -> Ruling:
+def _between_the_living(
+    history: History, case: Reconnect, rival: Alloc, decision: AllocChanged
+) -> Ruling:
     reconcile, original = case.group.disconnect.reconcile, case.original
     if reconcile == "keep_original":
         return _only("original", "Under keep_original, a live original stays.")
     if reconcile == "longest_running":
         promise = "Under longest_running, whichever last started earlier stays."
-        ours, theirs = (_live_starts(case, alloc, decision) for alloc in (original, rival))
-        if ours and theirs and max(ours) + _REPORT_SECONDS < min(theirs):
+        ours, theirs = (_live_runs(case, alloc, decision) for alloc in (original, rival))
+        if _started_before(history, ours, theirs):
             return _only("original", promise)
-        if ours and theirs and max(theirs) + _REPORT_SECONDS < min(ours):
+        if _started_before(history, theirs, ours):
             return _only("replacement", promise)
         return _OPEN
     scores = product(original.scores, rival.scores)
@@ -137,11 +146,21 @@ def _main_runs(case: Reconnect, alloc: Alloc) -> list[Run]:
     return [run for run in alloc.runs if run.task in mains]
 
 
-def _live_starts(case: Reconnect, alloc: Alloc, decision: AllocChanged) -> list[float]:
+def _live_runs(case: Reconnect, alloc: Alloc, decision: AllocChanged) -> list[Run]:
     """Of every task, since the server may go by the leader or by the oldest."""
-    return [
-        r.start for r in alloc.runs if r.start <= decision.at and r.gone_by >= case.back.earliest
-    ]
+    return [r for r in alloc.runs if r.start <= decision.at and r.gone_by >= case.back.earliest]
+
+
+def _started_before(history: History, runs: list[Run], others: list[Run]) -> bool:
+    """In truth, and also by their agents' clocks, which is all that the server can go by."""
+
+    def offsets(run: Run) -> list[float]:
+        return history.view(Clocks).offsets(run.node, run.start - _REPORT_SECONDS, run.start)
+
+    return bool(runs and others) and all(
+        run.start + _REPORT_SECONDS + max(0, max(offsets(run)) - min(offsets(other))) < other.start
+        for run, other in product(runs, others)
+    )
 
 
 def _states(rival: Alloc, case: Reconnect, decision: AllocChanged) -> list[AllocChanged]:

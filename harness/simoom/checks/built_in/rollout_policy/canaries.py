@@ -114,7 +114,7 @@ def _too_few(
     standing = Standing(history, job)
     own = [alloc for alloc in canaries if alloc.first.version == version.version]
     short -= crowded([span for alloc in own for span in standing.of(alloc)], update.canary - 1)
-    short -= Spans(span for alloc in job.groups[name] for span in fence_wait(alloc))
+    short -= Spans(span for alloc in job.groups[name] for span in fence_wait(history, alloc))
     if not graces.lasting(short) or (group := job.policy(name, version.version)) is None:
         return None
     short &= history.view(Room).anywhere(job, version, group)

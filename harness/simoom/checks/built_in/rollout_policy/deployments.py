@@ -7,6 +7,7 @@ from math import inf
 from simoom.checks import rules
 from simoom.checks.breaches import breach
 from simoom.checks.built_in.rollout_policy.progress import Progress
+from simoom.checks.facts.clocks import Clocks
 from simoom.checks.facts.contact import Contact
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.findings import Finding
@@ -63,7 +64,7 @@ def _judge_progress(
 ) -> Iterator[Finding | None]:
     running = deployment.surely(lambda state: state.status == "running")
     if history.view(Graces).lasting(running):
-        for claim, unmet, cause in _stalls(job, deployment, groups, running):
+        for claim, unmet, cause in _stalls(history, job, deployment, groups, running):
             told = cause, "it was still running as before"
             yield demand(
                 history,
@@ -140,19 +141,15 @@ def _has_failed(
         return False
     # Nomad counts from the agent's verdict, which is known only if its report came promptly.
     in_touch = history.view(Contact).in_touch
-    steps = [
-        state.earliest
-        - _NEWS_SECONDS
-        - history.view(Contact).slowness(alloc.node, state.at, state.at)
-        for alloc, state in verdicts
-        if state.healthy
-        and state.at < lately
-        and in_touch(alloc.node).covers(state.earliest - GRACE, state.at)
-    ]
-    return (
-        failure.at + WRITE_SECONDS
-        >= max([deployment.first.earliest, *steps]) + group.update.progress_deadline
-    )
+    clocks, seconds, began = history.view(Clocks), group.update.progress_deadline, deployment.first
+    deadlines = [clocks.earliest((began.earliest, began.at), began.earliest + seconds)]
+    for alloc, state in verdicts:
+        prompt = in_touch(alloc.node).covers(state.earliest - GRACE, state.at)
+        if state.healthy and state.at < lately and prompt:
+            lag = _NEWS_SECONDS + history.view(Contact).slowness(alloc.node, state.at, state.at)
+            dated = state.earliest - lag, state.at
+            deadlines.append(clocks.earliest(dated, dated[0] + seconds, dated_by=[alloc.node]))
+    return failure.at + WRITE_SECONDS >= max(deadlines)
 
 
 def _may_be_last(history: History, alloc: Alloc, verdict: AllocChanged) -> bool:
@@ -200,7 +197,7 @@ def _was_left_behind(history: History, job: Job, alloc: Alloc, success: Deployme
 
 
 def _stalls(
-    job: Job, deployment: Deployment, groups: list[Progress], running: Spans
+    history: History, job: Job, deployment: Deployment, groups: list[Progress], running: Spans
 ) -> Iterator[tuple[str, Spans | list[Span], str]]:
     version = deployment.first.version
     outdated = job.surely(lambda state: state.version > version or state.stopped) | job.stopped
@@ -211,7 +208,7 @@ def _stalls(
         done &= group.is_complete
         yield (
             "does not fail",
-            _without_progress(deployment, group, running),
+            _without_progress(history, deployment, group, running),
             f"the progress_deadline of {group.name} had passed",
         )
     yield "does not succeed", done, "all its allocs were healthy"
@@ -222,7 +219,9 @@ def _stalls(
         yield "is not promoted", running, "all its canaries were healthy, under auto_promote"
 
 
-def _without_progress(deployment: Deployment, group: Progress, running: Spans) -> list[Span]:
+def _without_progress(
+    history: History, deployment: Deployment, group: Progress, running: Spans
+) -> list[Span]:
     if not (deadline := group.update.progress_deadline):
         ailing = min((state.at for _, state in group.verdicts if not state.healthy), default=inf)
         return list(running.between(ailing, inf))
@@ -231,4 +230,10 @@ def _without_progress(deployment: Deployment, group: Progress, running: Spans) -
         [promotion] if promotion else []
     )
     stuck = (group.unproven & running) - Spans((step.earliest, step.at + 1e-6) for step in steps)
-    return [(start + deadline, end) for start, end in stuck if start + deadline < end]
+    clocks, began = history.view(Clocks), deployment.first.earliest
+    agents = [alloc.node for alloc, state in group.verdicts if state.healthy]
+    dues = (
+        (clocks.latest((began, start), start + deadline, dated_by=agents), end)
+        for start, end in stuck
+    )
+    return [(due, end) for due, end in dues if due < end]

@@ -39,7 +39,7 @@ def _outdated(history: History, job: Job) -> Iterator[Finding | None]:
                 ):
                     old = Spans((run.start, run.end) for run in alloc.runs) & Spans([era])
                     if graces.lasting(old):
-                        excused = _waiting(job, name) if excused is None else excused
+                        excused = _waiting(history, job, name) if excused is None else excused
                         old = (old & alloc.surely(is_wanted)) - excused
                         yield _judge(history, job, version, alloc, old)
 
@@ -66,7 +66,7 @@ def _is_ruled_out(history: History, version: JobChanged, group: GroupPolicy, all
     )
 
 
-def _waiting(job: Job, group: str) -> Spans:
+def _waiting(history: History, job: Job, group: str) -> Spans:
     """When the rollout had a reason to stand still."""
     eras = {change.version: era for change, era in job.eras}
     unproven = Spans(
@@ -76,7 +76,7 @@ def _waiting(job: Job, group: str) -> Spans:
         if version in eras
         for on, off in alloc.stretches(lambda s: s.version == version and not s.healthy)  # noqa: B023
     )
-    fenced = Spans(span for alloc in job.groups[group] for span in fence_wait(alloc))
+    fenced = Spans(span for alloc in job.groups[group] for span in fence_wait(history, alloc))
     canaries_owed = without_canaries(job, group) - fenced
     return (on_hold(job) | (unproven & under_way(job))) - canaries_owed
 

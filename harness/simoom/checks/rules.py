@@ -117,7 +117,8 @@ TASKS_RUN = _obligation(
     _CHECK,
     "A reachable node runs the tasks of every alloc that the server wants there.",
     "Main tasks, and sidecars beside them. After the restart delay and its 25% jitter, the "
-    "prestart tasks, and the previous alloc or its `stop_on_client_after`",
+    "prestart tasks, the previous alloc or its `stop_on_client_after`, and any alloc that it "
+    "evicted. Not while its disk is full",
     format=1,
 )
 UPDATE_REACHES_ALL = _obligation(
@@ -477,13 +478,13 @@ RESTARTS_ARE_USED = _permit(
 RESTART_NEEDS_NO_SERVER = _obligation(
     _CHECK,
     "An agent that is cut off still restarts a task that exits.",
-    "In a group of one task, with no `stop_on_client_after`",
+    "In a group of one task, with no `stop_on_client_after`. Not while its disk is full",
 )
 HOOKS_RUN = _obligation(
     _CHECK,
     "Poststart tasks run once the main tasks do, and poststop tasks once the others have ended.",
     "No poststop task is owed if no main task ran, or after a purge, collection, a power cut, "
-    "damage or `stop_on_client_after`",
+    "damage or `stop_on_client_after`. Not while its disk is full",
 )
 TASKS_END = _obligation(
     _CHECK,

@@ -13,6 +13,8 @@ from simoom_system.host.interface import Host
 _RETRY_SECONDS = 1.5
 # Only against a lease of no length: any real one must be kept.
 _MIN_INTERVAL_SECONDS = 0.001
+# Only a heartbeat shows that a server has gone silent, while another may have work for the node.
+_MAX_INTERVAL_WITH_A_CHOICE_SECONDS = 8.0
 
 
 class Heartbeats:
@@ -32,7 +34,8 @@ class Heartbeats:
         self._on_lease = on_lease
         self._alarm = Alarm(self.beat)
         self._interval = _RETRY_SECONDS
-        self._max_interval = math.inf
+        self._ceiling = _MAX_INTERVAL_WITH_A_CHOICE_SECONDS if len(servers) > 1 else math.inf
+        self._max_interval = self._ceiling
         self._sent_at = 0.0
 
     def register_again(self) -> None:
@@ -41,7 +44,7 @@ class Heartbeats:
             self.beat()
 
     def beat_at_least_every(self, seconds: float) -> None:
-        self._max_interval = seconds
+        self._max_interval = min(seconds, self._ceiling)
         if self._max_interval < self._interval:
             self._interval = self._max_interval
             self._alarm.set(self._sent_at + self._interval - self._now())

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from simoom_faults.agent import KillAgent, Pause, RestartAgent, StartAgent
-from simoom_faults.network import Heal, Latency, Partition
+from simoom_faults.network import Latency, Partition
 from simoom_faults.power import PowerOff
 from simoom_system.model.base import SECOND
 from support.bench import LOST_AFTER, api_job
@@ -97,7 +97,7 @@ def test_a_client_stays_ready_through_the_one_server_of_five_that_it_can_reach(l
         before = node_indexes(cluster)
         others = tuple(f"server-{number}" for number in range(1, 6) if number != left)
         cluster.inject(Partition("client-1", from_=others))
-        cluster.inject(Latency("client-1", 0.1))
+        cluster.inject(Latency("client-1", 0.25))
         cluster.sleep(30)
         assert node_indexes(cluster) == before
 
@@ -106,11 +106,36 @@ def test_a_client_keeps_to_a_slow_server_if_it_reaches_no_other(cluster):
     cluster.inject(Partition("client-1", from_=("server-1", "server-2")))
     cluster.inject(Latency("client-1", 0.8))
     cluster.sleep(30)
-    before = node_indexes(cluster)
+    before, links = node_indexes(cluster), cluster.machine("client-1").links
+    dialled = [len(link.ends) for link in links[:2]]
     [alloc] = cluster.start(
         job={"Constraints": [{"LTarget": "${node.unique.name}", "RTarget": "client-1"}]}
     )
     assert alloc["ClientStatus"] == "running"
+    assert node_indexes(cluster) == before
+    assert [len(link.ends) for link in links[:2]] == dialled
+
+
+@pytest.mark.parametrize("victim", ["server-1", "server-2", "server-3"])
+def test_a_long_ttl_does_not_leave_an_agent_waiting_on_a_dead_server(victim):
+    with ReferenceCluster(servers=3, clients=1, heartbeat=120.0) as cluster:
+        cluster.inject(PowerOff(victim))
+        cluster.sleep(4)
+        cluster.start()
+        assert len(cluster.running()) == 1
+
+
+def test_no_agent_hears_of_what_is_not_committed(cluster):
+    cluster.inject(Latency(cluster.leader, 1.0, from_=tuple(cluster.followers)))
+    for client in "client-1", "client-2":
+        cluster.inject(Partition(client, from_=tuple(cluster.followers)))
+    cluster.sleep(20)
+    before = node_indexes(cluster)
+    cluster.submit()  # The job has taken one round trip, and its alloc needs another.
+    cluster.sleep(1.9)
+    assert cluster.running() == []
+    cluster.sleep(2.5)
+    assert len(cluster.running()) == 1
     assert node_indexes(cluster) == before
 
 
@@ -131,13 +156,18 @@ def test_a_new_leader_gives_a_silent_node_the_failover_ttl(cluster):
     assert cluster.node("client-1")["Status"] == "down"
 
 
-def test_a_deposed_leader_stops_deciding(cluster):
+def test_a_deposed_leader_leaves_no_timer_running(cluster):
     old = cluster.leader
-    cluster.start(Disconnect=LOST_AFTER)
+    [alloc] = cluster.start(Disconnect=LOST_AFTER)
+    cluster.inject(PowerOff(alloc["NodeName"]))
+    cluster.sleep(5)
+    cluster.put(f"node/{alloc['NodeID']}/drain", {"DrainSpec": {"Deadline": 600 * SECOND}})
+    cluster.submit(Disconnect=LOST_AFTER, env={"V": "2"})
+    cluster.sleep(1)
     cluster.inject(Partition(old))
-    cluster.sleep(900)
-    cluster.inject(Heal())
-    assert cluster.log(old).splitlines()[-1].split()[1:3] == ["nobody", "leads,"]
+    cluster.sleep(3)
+    timers, loop = cluster.target.world.kernel.timers, cluster.machine(old).life.loop
+    assert [timer for *_, timer in timers if timer.loop is loop and timer.waiting] == []
 
 
 def test_lost_after_runs_on_under_a_new_leader(cluster):

@@ -59,6 +59,20 @@ def test_lost_after_is_kept(clock, by, is_healed):
 
 
 @either_way
+def test_a_replacement_still_waits_out_stop_on_client_after(by):
+    with ReferenceCluster() as cluster:
+        [alloc] = cluster.start(Disconnect={"StopOnClientAfter": 60 * SECOND})
+        cluster.inject(PowerOff(alloc["NodeName"]))
+        cluster.sleep(10)
+        cluster.inject(ShiftClock("server-1", by))
+        cluster.put("job/web/evaluate")
+        cluster.sleep(55)
+        assert cluster.running() == []
+        cluster.sleep(10)
+        assert len(cluster.running()) == 1
+
+
+@either_way
 def test_a_jump_misses_no_node_and_hides_none(by):
     with ReferenceCluster() as cluster:
         before = cluster.node("client-1")["ModifyIndex"]

@@ -1,4 +1,5 @@
-# A server and two clients of the reference system, laid out as in `simoom run --target docker`.
+# A server and two unlike clients of the reference system, as `simoom run --target docker` lays
+# them out. For several servers: simoom up --target nomad:VERSION --servers 3
 #
 #   python -m simoom.targets.docker.prepare    # builds simoom-node:latest
 #   docker compose up --detach
@@ -41,7 +42,7 @@ services:
          "launch": {
            "command": ["python3", "-m", "simoom_system", "agent", "config/config.json",
                        "--data-dir", "/var/lib/simoom/data", "--crash-file", "/var/lib/simoom/crash"],
-           "files": {"config.json": "{\"name\": \"client-1\"}"}}}
+           "files": {"config.json": "{\"name\": \"client-1\", \"meta\": {\"rack\": \"r1\"}}"}}}
 
   client-2:
     <<: *node
@@ -55,7 +56,7 @@ services:
          "launch": {
            "command": ["python3", "-m", "simoom_system", "agent", "config/config.json",
                        "--data-dir", "/var/lib/simoom/data", "--crash-file", "/var/lib/simoom/crash"],
-           "files": {"config.json": "{\"name\": \"client-2\"}"}}}
+           "files": {"config.json": "{\"name\": \"client-2\", \"meta\": {\"rack\": \"r2\"}, \"node_class\": \"ssd\", \"host_volumes\": [\"data\"]}"}}}
 
   gateway:
     <<: *node

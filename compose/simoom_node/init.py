@@ -87,7 +87,6 @@ class Init:
             "is_alive": lambda pid: procfs.live_process(pid) is not None,
             "exists": lambda path: Path(path).exists(),
             "listens": proxy.listens,
-            "connections": lambda **ends: proxy.connections(self._agent.pid, **ends),
             "treat_datagrams": relay.treat,
             "release": self._release,
             "halt": self._halt,
@@ -95,6 +94,7 @@ class Init:
         }
         # These get a thread, so that init keeps watching meanwhile.
         self._slow: dict[str, Callable[..., object]] = {
+            "connections": lambda **ends: proxy.connections(self._agent.pid, **ends),
             "probe": proxy.probe,
             "probe_datagrams": relay.probe,
             "read_database": disk.read_database,

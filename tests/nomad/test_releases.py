@@ -1,5 +1,6 @@
 """Real Nomad as the judge of the checks. `make matrix` runs more scenarios, on more releases."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 from simoom.catalog import catalog
 from simoom.engine.result import RunOptions
 from simoom.engine.runner import run_scenario
+from simoom.history.records import LeaderChanged
 from simoom.report.text import tell
 from simoom.scenario.reader import read_scenario
 from simoom.scenario.steps import Expect
@@ -97,3 +99,29 @@ def test_a_task_lives_through_an_upgrade_to_the_newer_release(tmp_path):
     for machine in ("server-1", "client-1"):
         assert "Version: 1.9.7" in result.logs[machine]
         assert "Version: 1.11.3" in result.logs[machine]
+
+
+def test_a_client_is_what_its_keys_say(tmp_path):
+    scenario = read_scenario(STEPS / "described-clients.chaos.yaml")
+
+    result = run_scenario(scenario, RunOptions(target=NEWER, out=tmp_path))
+
+    assert result.judgement.verdict == "pass", tell(result)
+    assert "Version: 1.9.7" in result.logs["db"]
+    assert 'DC: east "${1' in result.logs["db"]
+
+
+def test_each_election_that_a_server_won_is_in_the_history(tmp_path):
+    scenario = read_scenario(STEPS / "cut-off-leader.chaos.yaml")
+
+    result = run_scenario(scenario, RunOptions(target=NEWER, out=tmp_path))
+
+    assert result.judgement.verdict == "pass", tell(result)
+    named = [r for r in result.history.records if isinstance(r, LeaderChanged) and r.leader]
+    won = [
+        (int(term), server)
+        for server, log in result.logs.items()
+        for term in re.findall(r"election won: term=(\d+)", log)
+    ]
+    assert [(each.term, each.leader) for each in named] == sorted(won)
+    assert named[0].leader != named[1].leader

@@ -10,6 +10,7 @@ from simoom.history.records import ClusterShape
 from simoom.targets.docker.engine import connect
 from simoom.targets.docker.profile import CONFIG_DIR, Launch
 from simoom.targets.docker.target import ContainerTarget
+from simoom.targets.docker.wiring import Wiring
 from simoom.targets.interface import NotSent, TargetSetup
 
 
@@ -23,9 +24,10 @@ class ToyProfile:
         return "client/state.db"
 
     def launch(self, setup, node):
+        ports = Wiring(setup.shape.server_names).bound_ports.values()
         return Launch(
             program="python3",
-            arguments=(f"{CONFIG_DIR}/toy.py", node.role),
+            arguments=(f"{CONFIG_DIR}/toy.py", *map(str, ports if node.role == "server" else ())),
             environment={"DEFECTS": ",".join(node.defects)},
             files={"toy.py": Path(__file__).with_name("toy_scheduler.py").read_text()},
         )

@@ -11,7 +11,7 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
-state = {"received": 0, "requests": 0, "connection": None}
+state = {"received": 0, "requests": 0, "connection": None, "datagrams": 0}
 
 
 class Echo(socketserver.BaseRequestHandler):
@@ -21,9 +21,27 @@ class Echo(socketserver.BaseRequestHandler):
             self.request.sendall(data)
 
 
-def dial(host="127.0.0.1"):
+class Count(socketserver.BaseRequestHandler):
+    def handle(self):
+        state["datagrams"] += 1
+
+
+def gossip(host):
+    with socket.socket(type=socket.SOCK_DGRAM) as sender:
+        sender.sendto(b"news", (host, 4648))
+
+
+def datagrams():
+    return state["datagrams"]
+
+
+def say(line):
+    print(line, flush=True)
+
+
+def dial(host="127.0.0.1", port="4647"):
     try:
-        state["connection"] = socket.create_connection((host, 4647), timeout=5)
+        state["connection"] = socket.create_connection((host, int(port)), timeout=5)
     except ConnectionRefusedError:
         return "refused"
     return "connected"
@@ -31,6 +49,17 @@ def dial(host="127.0.0.1"):
 
 def send(size="1"):
     state["connection"].sendall(bytes(int(size)))
+
+
+def flood():
+    """Sends until the link takes no more, and says how much that was."""
+    state["connection"].settimeout(0.3)
+    sent = 0
+    try:
+        while True:
+            sent += state["connection"].send(bytes(65536))
+    except TimeoutError:
+        return sent
 
 
 def hear(size="1", seconds="10"):
@@ -94,8 +123,9 @@ class Api(BaseHTTPRequestHandler):
 
 if __name__ == "__main__":
     print("the toy is starting", flush=True)
-    if sys.argv[1] == "server":
+    if ports := [("0.0.0.0", int(port)) for port in sys.argv[1:]]:
         socketserver.ThreadingTCPServer.allow_reuse_address = True
-        echo = socketserver.ThreadingTCPServer(("0.0.0.0", 4647), Echo)
-        threading.Thread(target=echo.serve_forever, daemon=True).start()
+        servers = [socketserver.ThreadingTCPServer(port, Echo) for port in ports]
+        for server in (*servers, socketserver.UDPServer(ports[1], Count)):
+            threading.Thread(target=server.serve_forever, daemon=True).start()
     ThreadingHTTPServer(("0.0.0.0", 4646), Api).serve_forever()

@@ -16,9 +16,15 @@ from simoom.targets.interface import TargetSetup
 READY_WITHIN_SECONDS = 60
 
 
-def up(profile: Profile, clients: int, defects: tuple[str, ...]) -> str:
+def up(
+    profile: Profile,
+    shape: ClusterShape,
+    defects: tuple[str, ...] = (),
+    server_config: str = "",
+    client_config: str = "",
+) -> str:
     """Leave a cluster up with every node ready, and say how to reach it."""
-    with ready_cluster(profile, clients, defects) as cluster:
+    with ready_cluster(profile, shape, defects, server_config, client_config) as cluster:
         notice = cluster.close(keep=True)
     if notice is None:
         raise HarnessError(cluster.failure or "the cluster could not be kept")
@@ -35,13 +41,23 @@ def down(cluster: str | None = None) -> list[str]:
 
 @contextmanager
 def ready_cluster(
-    profile: Profile, clients: int, defects: tuple[str, ...] = ()
+    profile: Profile,
+    shape: ClusterShape,
+    defects: tuple[str, ...] = (),
+    server_config: str = "",
+    client_config: str = "",
 ) -> Iterator[ContainerTarget]:
     records: list[AnyRecord] = []
-    shape = ClusterShape(clients=clients)
-    setup = TargetSetup(shape=shape, seed=0, defects=defects, record=records.append)
+    setup = TargetSetup(
+        shape=shape,
+        seed=0,
+        defects=defects,
+        record=records.append,
+        server_config=server_config,
+        client_config=client_config,
+    )
     with closing(ContainerTarget(setup, profile)) as cluster:
-        cluster.run(_start_and_await_nodes(cluster, clients, records))
+        cluster.run(_start_and_await_nodes(cluster, shape.clients, records))
         yield cluster
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import docker
 
 from simoom.errors import SimoomError
+from simoom.history.records import ClusterShape
 from simoom.targets.docker import remains
 from simoom.targets.docker.by_hand import ready_cluster
 from simoom.targets.docker.engine import asking_docker, connect
@@ -88,7 +89,19 @@ def _trial(api: docker.APIClient) -> list[Diagnosis]:
     except SimoomError as error:
         return [Diagnosis("Node image", False, str(error))]
     try:
-        with ready_cluster(ReferenceProfile(), clients=1):
-            return [image, Diagnosis("Trial cluster", True, "a client joined its server")]
+        with ready_cluster(ReferenceProfile(), ClusterShape(clients=1)) as cluster:
+            refusals = cluster.run(cluster.refusals())
     except SimoomError as error:
         return [image, Diagnosis("Trial cluster", False, str(error))]
+    return [
+        image,
+        Diagnosis("Trial cluster", True, "a client joined its server"),
+        _ability("Clock shifts", "shift_clock", refusals),
+        _ability("Full disks", "fill_disk", refusals),
+    ]
+
+
+def _ability(name: str, step: str, refusals: dict[str, str | None]) -> Diagnosis:
+    """Only scenarios with that step need it, so its lack is no failure."""
+    why = refusals[step]
+    return Diagnosis(name, True, f"{step} is unsupported here: {why}" if why else f"{step} works")

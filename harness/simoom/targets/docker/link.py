@@ -32,7 +32,7 @@ class ContainerLink:
         self._faults = LinkFaults()
         self._recorded = LinkFaults()
         self._channel: Channel | None = None  # While the opener is on.
-        self._chained: set[str] = set()  # The proxies that have their chain of toxics.
+        self._has_chain = False
         self._lock = asyncio.Lock()
 
     @property
@@ -43,9 +43,14 @@ class ContainerLink:
         """A Toxiproxy that has just started knows nothing of the faults that stand."""
         async with self._lock:
             self._channel = channel
-            self._chained.clear()
+            self._has_chain = False
             if self._faults != LinkFaults():
                 await self._apply()
+
+    async def prepare(self) -> None:
+        """Does ahead of time what would otherwise delay the first fault."""
+        async with self._lock:
+            await self._ready_chain()
 
     async def unplug(self) -> None:
         async with self._lock:
@@ -69,7 +74,6 @@ class ContainerLink:
                 return False
             if (await self._connections(self._channel))["bypassed"]:
                 return False
-            await self._ready_chain(twin)
             await self._control(lambda server: toxics.apply(server, twin, faults))
             return await self._probe(self._channel, faults)
 
@@ -117,15 +121,15 @@ class ContainerLink:
             return set((await self._connections(self._channel))["open"])
         return set()
 
-    async def _ready_chain(self, proxy: str) -> None:
-        if proxy not in self._chained:
-            await self._control(lambda server: toxics.ready_chain(server, proxy))
-            self._chained.add(proxy)
+    async def _ready_chain(self) -> None:
+        if not self._has_chain:
+            await self._control(lambda server: toxics.ready_chain(server, self._route.proxy))
+            self._has_chain = True
 
     async def _apply(self) -> None:
         faults, proxy = self._faults, self._route.proxy
         if self._channel:
-            await self._ready_chain(proxy)
+            await self._ready_chain()
         began_at = self._site.clock.now()
         if self._channel:
             await self._control(lambda server: toxics.apply(server, proxy, faults))

@@ -5,6 +5,7 @@ import msgspec
 from simoom.targets.capabilities import DOCKER, REFERENCE_SPELLINGS, Need
 from simoom.targets.docker.profile import CONFIG_DIR, CRASH_FILE, DATA_DIR, Launch, NodeSpec, Role
 from simoom.targets.interface import Api, TargetSetup
+from simoom.targets.preemption_setting import preempting_types
 from simoom.targets.reference_config import agent_config, server_config
 from simoom_faults.machine import StateFormat
 from simoom_system import config
@@ -41,4 +42,5 @@ class ReferenceProfile:
 def _config(setup: TargetSetup, node: NodeSpec) -> config.ServerConfig | config.AgentConfig:
     if node.client:
         return agent_config(setup.shape, node.client, node.defects)
-    return server_config(setup.shape, node.name, node.defects)
+    preempting = preempting_types(setup.server_config)
+    return server_config(setup.shape, node.name, node.defects, preempting)

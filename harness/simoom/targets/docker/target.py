@@ -16,23 +16,22 @@ from simoom.targets.capabilities import Capabilities, Spelling
 from simoom.targets.docker import networks, remains
 from simoom.targets.docker.api import NodeApi, new_session
 from simoom.targets.docker.clock import Clock
-from simoom.targets.docker.container import LOOK_AGAIN_SECONDS, Container
+from simoom.targets.docker.container import LOOK_AGAIN_SECONDS
 from simoom.targets.docker.engine import connect
 from simoom.targets.docker.gateway import Gateway
 from simoom.targets.docker.image import node_image
+from simoom.targets.docker.keeping import keep_cluster
 from simoom.targets.docker.leadership import Leadership
 from simoom.targets.docker.machine import ContainerMachine
 from simoom.targets.docker.profile import HTTP_PORT, Launch, NodeSpec, Profile
 from simoom.targets.docker.pulse import Pulse
 from simoom.targets.docker.site import Site
 from simoom.targets.docker.threads import LoopThread, in_background, side_by_side
-from simoom.targets.docker.toxiproxy import CONTROL_PORT
-from simoom.targets.docker.wiring import LOOPBACK, Wiring
+from simoom.targets.docker.wiring import Wiring
 from simoom.targets.interface import TargetSetup
 from simoom.targets.nomad.settings import agent_settings
 from simoom.targets.tools.download import Architecture
 from simoom_faults.machine import Machine
-from simoom_node import layout
 
 T = TypeVar("T")
 
@@ -136,6 +135,8 @@ class ContainerTarget:
         )
         await self._await_servers(servers)
         await side_by_side(*(client.power_on() for client in clients))
+        if shape.servers > 1:  # One fault will then change many links.
+            await side_by_side(*(link.prepare() for m in servers + clients for link in m.links))
         self._taking_pulse = asyncio.create_task(self._pulse.take())
         self._is_up = True
 
@@ -151,8 +152,11 @@ class ContainerTarget:
         return NodeApi(machine, self._session, node.published(HTTP_PORT), node.is_serving)
 
     async def catch_up(self) -> None:
-        parts: list[ContainerMachine | Gateway] = [*self._machines.values(), *self._gateways]
-        await side_by_side(*(part.catch_up() for part in parts))
+        await side_by_side(*(part.catch_up() for part in self._parts))
+
+    async def refusals(self) -> dict[str, str | None]:
+        """For each step that not every host allows, why this one does not."""
+        return await self._machines[SERVER].conditions.refusals()
 
     async def logs(self) -> dict[str, str]:
         made = {name: each for name, each in self._machines.items() if each.container.id}
@@ -164,8 +168,10 @@ class ContainerTarget:
         try:
             if self._site:
                 self._site.stop_recording()
-            if keep and self._is_up and not self.failure:
-                notice = self.run(self._release())
+            if keep and self._site and self._is_up and not self.failure:
+                notice = self.run(
+                    keep_cluster(self._site, self._gateways, list(self._machines.values()))
+                )
         finally:
             with interrupts_held():
                 self._let_go(remove=notice is None)
@@ -175,6 +181,10 @@ class ContainerTarget:
     def _started(self) -> Site:
         assert self._site, "the target has not been started"
         return self._site
+
+    @property
+    def _parts(self) -> list[ContainerMachine | Gateway]:
+        return [*self._machines.values(), *self._gateways]
 
     async def _plan(
         self, name: str, architecture: Architecture, client: ClientShape | None = None
@@ -224,38 +234,11 @@ class ContainerTarget:
                         if await self._profile.server_is_ready(self.api(waiting[-1])):
                             waiting.pop()
                             continue
-                    await asyncio.sleep(LOOK_AGAIN_SECONDS)
+                    await asyncio.sleep(LOOK_AGAIN_SECONDS * len(servers))
 
     async def _sweep(self) -> None:
         with suppress(HarnessError):  # Another run's remains are no reason to fail this one.
             await self._started.docker("sweep", remains.sweep)
-
-    def _containers(self) -> list[Container]:
-        nodes = [machine.container for machine in self._machines.values()]
-        return nodes + [gateway.container for gateway in self._gateways]
-
-    async def _release(self) -> str:
-        site, gateway = self._started, self._gateways[0].container
-        for container in self._containers():
-            if container.channel:
-                await container.channel.ask("release")
-        kept_name = site.name_of(remains.KEPT_GATEWAY)
-        await site.docker("keep the cluster", lambda api: api.rename(gateway.id, kept_name))
-        node = site.name_of(list(self._machines)[-1])
-        lines = [
-            f"Cluster {site.id} is up.",
-            f"  export NOMAD_ADDR={self.api(SERVER).address}",
-            *(
-                f"  {name}: API at {self.api(name).address}, "
-                f"Toxiproxy at http://{LOOPBACK}:{machine.published(CONTROL_PORT)}"
-                for name, machine in self._machines.items()
-                if machine.links and machine.is_reachable
-            ),
-            f"An agent's log:  docker exec {node} tail -f {layout.AGENT_LOG}",
-            f"A reboot:        docker restart {node}",
-            "Remove it with:  simoom down",
-        ]
-        return "\n".join(lines)
 
     def _let_go(self, *, remove: bool) -> None:
         self._is_up = False
@@ -270,8 +253,8 @@ class ContainerTarget:
                     remains.remove_clusters(api, remains.find_clusters(api, self._site.id))
 
     async def _hang_up(self) -> None:
-        for container in self._containers():
-            if container.channel:
-                container.channel.close()
+        for part in self._parts:
+            if part.container.channel:
+                part.container.channel.close()
         if self._session:
             await self._session.close()

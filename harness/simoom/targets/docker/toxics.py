@@ -47,16 +47,21 @@ def ready_chain(server: Toxiproxy, proxy: str) -> None:
 
 
 def apply(server: Toxiproxy, proxy: str, faults: LinkFaults) -> None:
-    """The chain must be ready. No byte slips through between one kind of cut and another."""
+    """No byte slips through between one kind of cut and another, if the chain is ready.
+
+    A proxy that carries nothing meanwhile can do without the chain.
+    """
     standing = server.state_of(proxy)
-    changed = [each for each in toxics_for(faults).values() if each != standing.toxics[each.name]]
+    present = toxics_for(LinkFaults()) | standing.toxics
+    changed = [each for each in toxics_for(faults).values() if each != present[each.name]]
     # A connection that has lost bytes cannot carry on.
     ends_a_drop = any(each.type == "timeout" and not each.toxicity for each in changed)
     enabled = standing.enabled
     if enabled and (ends_a_drop or faults.cut == "refuse"):
         server.set_enabled(proxy, enabled := False)
-    for toxic in sorted(changed, key=lambda each: not each.toxicity):
-        server.update(proxy, toxic)
+    # Cuts end last. Once held bytes flow, they may jam the toxics behind, which then take no order.
+    for toxic in sorted(reversed(changed), key=lambda each: not each.toxicity):
+        (server.update if toxic.name in standing.toxics else server.add)(proxy, toxic)
     if not enabled and faults.cut != "refuse":
         server.set_enabled(proxy, True)
 

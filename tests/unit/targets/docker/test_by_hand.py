@@ -71,4 +71,9 @@ def test_compose_starts_the_same_topology(engine):
 def test_the_doctor_tries_a_cluster():
     findings = doctor.examine()
     assert [finding for finding in findings if not finding.ok] == []
-    assert findings[-1].name == "Trial cluster"
+    assert [finding.name for finding in findings[-3:]] == [
+        "Trial cluster",
+        "Clock shifts",
+        "Full disks",
+    ]
+    assert findings[-1].detail == "fill_disk works"

@@ -1,6 +1,6 @@
 import pytest
 
-from simoom.targets.docker.toxics import behaves_as
+from simoom.targets.docker.toxics import behaves_as, sends_as
 from simoom_faults.machine import LinkFaults
 
 
@@ -25,3 +25,18 @@ def took(outward, inward):
 def test_a_probe_must_fit_the_faults(faults, fitting, unfitting):
     assert behaves_as(faults, fitting)
     assert not behaves_as(faults, unfitting)
+
+
+@pytest.mark.parametrize(
+    ("faults", "fitting", "unfitting"),
+    [
+        (LinkFaults(), 0.001, None),
+        (LinkFaults(cut="refuse"), None, 0.001),
+        (LinkFaults(cut="stall", direction="out"), None, 0.001),
+        (LinkFaults(cut="stall", direction="in"), 0.001, None),
+        (LinkFaults(delay_seconds=0.03), 0.03, 0.001),
+    ],
+)
+def test_a_datagram_must_fit_the_faults(faults, fitting, unfitting):
+    assert sends_as(faults, fitting)
+    assert not sends_as(faults, unfitting)

@@ -151,3 +151,44 @@ def test_a_refusal_names_the_place_the_setting_and_the_way_out():
     assert str(refusal.value).startswith(
         "gc.chaos.yaml:12: client_config: client.memory_total_mb cannot be set: use `cpu` and"
     )
+
+
+def test_several_servers_are_known_only_by_the_addresses_of_their_proxies():
+    server, client = (rendered(role, servers=3) for role in ("server", "client"))
+    assert server["advertise/rpc"] == ["127.0.1.1:4647"]
+    assert server["advertise/serf"] == ["127.0.1.1:4648"]
+    assert server["server/server_join/retry_join"] == [("127.0.1.2:4648", "127.0.1.3:4648")]
+    assert server["server/bootstrap_expect"] == [3]
+    assert client["client/servers"] == [("127.0.1.1:4647", "127.0.1.2:4647", "127.0.1.3:4647")]
+    for path, safe in SAFE_EVERYWHERE.items():
+        assert path == "advertise/rpc" or server[path] == client[path] == [safe]
+
+
+def test_several_servers_keep_their_number_and_log_their_elections_whatever_is_asked():
+    extra = 'log_level = "warn"\nautopilot { cleanup_dead_servers = true }'
+    several, lone = rendered("server", extra, servers=5), rendered("server", extra)
+    assert (several["log_level"][-1], lone["log_level"][-1]) == ("INFO", "warn")
+    assert several["autopilot/cleanup_dead_servers"][-1] is False
+
+
+def test_a_description_reaches_the_client_as_text():
+    text = '"}\ndisable_update_check = false ${'
+    keys = {"datacenter": text, "pool": "p", "class": text, "meta": {text: text, "true": "yes"}}
+    keys |= {"cpu": 12, "memory": 34, "reserved": {"cpu": 5}, "host_volumes": ["a..b"]}
+
+    values = rendered("client", keys=keys)
+
+    assert values["datacenter"] == values["client/node_class"] == [text]
+    assert values[f"client/meta/{text}"] == [text]
+    assert values["client/meta/true"] == ["yes"]
+    assert values["client/node_pool"] == ["p"]
+    assert (values["client/cpu_total_compute"], values["client/memory_total_mb"]) == ([12], [34])
+    assert values["client/reserved/cpu"] == [5]
+    assert values["client/host_volume/a..b/path"] == ["/var/lib/simoom/volumes"]
+    assert values["disable_update_check"] == [True]
+
+
+def test_what_a_description_leaves_out_is_left_to_the_extra_settings():
+    values = rendered("client", 'client { node_class = "big", reserved { memory = 9 } }')
+    assert (values["client/node_class"], values["client/reserved/memory"]) == (["big"], [9])
+    assert "client/node_pool" not in values

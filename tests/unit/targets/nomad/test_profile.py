@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from simoom.errors import BadInput
+from simoom.errors import BadInput, Unsupported
 from simoom.history.records import ClientShape, ClusterShape
 from simoom.targets.docker.profile import NodeSpec
 from simoom.targets.interface import ApiReply, TargetSetup
@@ -60,6 +60,22 @@ def test_an_upgrade_changes_the_program_and_nothing_else():
     assert before.program == old
     assert before.environment == {"CHECKPOINT_DISABLE": "1"}
     assert profile.launch(SETUP, replace(CLIENT, release="1.11.3")) == replace(before, program=new)
+
+
+@pytest.mark.parametrize(
+    ("of_servers", "of_client"), [("1.5.6", None), ("1.9.7", "1.5.6"), ("1.5.6", "1.9.7")]
+)
+def test_a_pool_needs_a_release_that_has_pools(of_servers, of_client):
+    pooled = CLIENT.changed(None, of_client, {"pool": "storage"})
+    with pytest.raises(Unsupported, match=r"Nomad 1\.5\.6 lacks node pools.*client-1.*'storage'"):
+        NomadProfile(of_servers).launch(SETUP, pooled)
+
+
+def test_what_a_start_changes_stays_for_later_starts():
+    later = CLIENT.changed(None, None, {"release": "1.9.7", "class": "ssd"})
+    later = later.changed(None, None, {"datacenter": "east"})
+    assert later.release == "1.9.7"
+    assert (later.client.node_class, later.client.datacenter) == ("ssd", "east")
 
 
 def test_extra_configuration_goes_to_its_own_role():

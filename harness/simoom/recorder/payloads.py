@@ -88,7 +88,7 @@ class JobVersion(Struct):
 
 
 class TaskState(Struct):
-    State: Literal["pending", "running", "dead"]
+    State: Literal["", "pending", "running", "dead"]
     Failed: bool = False
     Restarts: int = 0
     StartedAt: datetime | None = None

@@ -133,7 +133,7 @@ class Translator:
             score=next((s.NormScore for s in scores if s.NodeID == alloc.NodeID), None),
             tasks={
                 name: TaskReport(
-                    state=task.State,
+                    state=task.State or "pending",
                     failed=task.Failed,
                     restarts=task.Restarts,
                     started_at=self._time(alloc.ID, "start", task.StartedAt, seen, alloc.NodeName),

@@ -30,8 +30,8 @@ HANDOVERS = (upheavals.handover_with_nodes, upheavals.handover_with_jobs)
 
 # How many seeds of each 200 it gets. None stands for random moves.
 SHARES: Shares = {
-    None: 14,
-    restores.restore: 11,
+    None: 13,
+    restores.restore: 10,
     reconnects.reconnect: 8,
     reconnects.reconnect_of_batch_work: 2,
     reconnects.reconnect_amid_trouble: 2,
@@ -72,6 +72,7 @@ SHARES: Shares = {
     collection.crowd: 1,
     hardware.wrong_clock: 3,
     hardware.full_disk: 3,
+    upheavals.server_clock: 2,
     upheavals.server_hardware: 2,
     upheavals.handover_with_nodes: 4,
     upheavals.handover_with_jobs: 3,

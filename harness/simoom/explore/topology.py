@@ -8,7 +8,7 @@ from simoom.explore import leaders
 from simoom.explore.reach import Reach
 from simoom.explore.situation import Situation, Steps
 from simoom.history.records import SERVER
-from simoom.scenario.steps import FOLLOWER, LEADER, Gc, Settle, Sleep
+from simoom.scenario.steps import FOLLOWER, LEADER, Settle, Sleep
 from simoom_faults.step import Step
 
 # Shares of the seeds. With the plots that need several servers, about a fifth have them.
@@ -44,11 +44,10 @@ def draw_topology(random: Random, reach: Reach, *, needs_several: bool) -> Topol
 def addressed(now: Situation, step: Any) -> Step:
     """A lone server goes by its name, and some writes go to a follower, which forwards them."""
     if len(now.servers) == 1:
-        return Gc(SERVER) if step == Gc(LEADER) else step
-    may_go_anywhere = getattr(step, "via", FOLLOWER) is None
-    steady = now.now > now.view.servers_changed_at + leaders.ELECTION_SECONDS
-    if may_go_anywhere and steady and now.servers_are_sound and now.chance(_VIA_FOLLOWER):
-        step = replace(step, via=FOLLOWER)
+        step = replace(step, node=SERVER) if getattr(step, "node", None) == LEADER else step
+    elif getattr(step, "via", FOLLOWER) is None and now.servers_are_sound:
+        steady = now.now > now.view.servers_changed_at + leaders.ELECTION_SECONDS
+        step = replace(step, via=FOLLOWER) if steady and now.chance(_VIA_FOLLOWER) else step
     written: Step = step
     return written
 

@@ -17,8 +17,9 @@ from simoom.explore.plots.jobs import (
 )
 from simoom.explore.situation import Move, Situation, Steps
 from simoom.scenario.steps import Gc, StopJob
+from simoom_faults.agent import KillAgent, StartAgent
 from simoom_faults.clock import ShiftClock
-from simoom_faults.disk import FillDisk, FreeDisk
+from simoom_faults.disk import FillDisk, FreeDisk, Wipe
 from simoom_faults.network import Heal
 
 
@@ -74,6 +75,8 @@ def full_disk(cast: Cast) -> Move:
         job("report", "batch", group("app", ends, *hooks)),
         job("sweep", "sysbatch", group("app", ends)),
         job("leaving", "service", group("app", task("app"), *hooks)),
+        job("halted", "batch", group("app", task("app", AN_HOUR))),  # It exits 0 when stopped.
+        job("frail", "batch", group("app", task("app", 15, 1), RestartPolicy=NO_RESTARTS)),
     )
     labels = [cast.add(each) for each in jobs]
     newcomer = cast.add(job("newcomer", "batch", group("app", task("app", 5))))
@@ -83,6 +86,7 @@ def full_disk(cast: Cast) -> Move:
         (nothing, beats.reboot),
         (beats.reboot, restart_agent),
         (doing(Gc(HOME)), restart_agent),
+        (doing(KillAgent(HOME), Wipe(HOME, "data-dir"), StartAgent(HOME)), restart_agent),
     )
 
     def story(now: Situation) -> Steps:
@@ -91,6 +95,7 @@ def full_disk(cast: Cast) -> Move:
         yield FillDisk(HOME)
         yield from beats.kill(now, lambda alloc: alloc.job == "web")
         yield from (StopJob("leaving"), *start(newcomer))
+        yield from beats.stop_alloc(now, lambda alloc: alloc.job == "halted")
         yield from after(now, 40)
         yield from while_full(now)
         yield from after(now, 40)

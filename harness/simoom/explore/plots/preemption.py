@@ -43,6 +43,7 @@ def eviction(cast: Cast) -> Move:
 
     def sized(name: str, kind: str, priority: int, size: int, settings: Block) -> str:
         main = task("app", AN_HOUR if kind == "batch" else None, stubborn=name == "low")
+        main["KillTimeout"] = 25  # What takes its room has to wait for that long.
         main["Resources"][scarce] = size
         return cast.add(job(name, kind, group("app", main, **settings), Priority=priority))
 
@@ -56,7 +57,7 @@ def eviction(cast: Cast) -> Move:
     # No other type may evict, however important it is.
     others = [each for each in ("service", "batch", "sysbatch") if each != kind]
     polite = sized("polite", cast.pick("polite", *others), 95, 400, {})
-    mishaps = cast.hand("mishaps", 3, (nothing, nothing, restart_server, beats.collect))
+    mishaps = cast.hand("mishaps", 3, (nothing, beats.restart_agent, restart_server, beats.collect))
 
     def story(now: Situation) -> Steps:
         yield from (Submit(label) for label in tenants)

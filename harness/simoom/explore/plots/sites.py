@@ -17,6 +17,7 @@ _FLEET: tuple[Block, ...] = (
     _WEST | {"host_volumes": ["pgdata", "logs"]},
     _EAST | {"pool": "storage", "class": "ssd", "host_volumes": ["pgdata"]},
 )
+_MADE_UP: Block = {"attributes": {"kernel.name": "windows"}, "drivers": ["docker"]}
 _NEWCOMERS: tuple[Block, ...] = (
     {"datacenter": "east-2", "class": "gpu", "host_volumes": ["pgdata"]},
     _WEST | {"pool": "storage", "meta": {"rack": "r3"}},
@@ -28,6 +29,7 @@ _CHANGES: tuple[tuple[str, Block], ...] = (
     ("client-2", {"pool": "storage"}),
     ("client-2", {"meta": {}, "host_volumes": []}),
     ("client-3", {"pool": "default"}),
+    ("client-1", {"reserved": {"memory": 4000}}),
 )
 
 
@@ -50,12 +52,15 @@ _DEMANDS: tuple[tuple[Block, Block], ...] = (
     ({}, _constrained(rule_on(RACK, "r2", ">="))),
     ({}, _constrained(rule_on(RACK, "", "is_not_set"))),
     ({"NodePool": "all"}, _constrained(rule_on("${node.pool}", "storage"))),
+    ({}, _constrained(rule_on("${attr.kernel.name}", "linux"))),
+    ({}, _constrained(rule_on("${attr.driver.docker}", "", "is_set"))),
 )
 
 
 def whereabouts(cast: Cast) -> Move:
     """A system job shows just which nodes are thought to suit it, as they come and change."""
-    cast.fleet(*_FLEET)
+    made_up = _MADE_UP if cast.reach.capabilities.has(["made-up attributes"]) else {}
+    cast.fleet(_FLEET[0] | made_up, *_FLEET[1:])
     kinds = cast.hand("types", 5, ("system", "system", "system", "sysbatch", "service", "batch"))
 
     def demanding(number: int, demand: tuple[Block, Block]) -> str:
@@ -141,6 +146,8 @@ def preferences(cast: Cast) -> Move:
         of_task = main if "Affinities" in preference else app
         {"job": block, "group": app, "task": of_task}[level].update(preference)
         labels.append(cast.add(block))
+    # Other preferences move nothing that runs.
+    reconsidered = cast.add(block | {"Affinities": [_liking(RACK, "r2", -50)]})
 
     def story(now: Situation) -> Steps:
         for label in labels:
@@ -148,6 +155,8 @@ def preferences(cast: Cast) -> Move:
         yield from beats.stop_alloc(now, lambda alloc: alloc.job == labels[0])
         yield from rest(now)
         yield Submit(labels[1], count=dealt[1][0] + 2, wait=False)
-        yield Submit(labels[2], env=now.next_release(), wait=False)
+        yield from start(reconsidered)
+        yield from rest(now)
+        yield Submit(reconsidered, env=now.next_release(), wait=False)
 
     return story

@@ -9,14 +9,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from simoom.explore import operations
 from simoom.explore.plots import beats
-from simoom.explore.plots.beats import HOME, after, doing, in_turn, nothing, pause, start
+from simoom.explore.plots.beats import doing, in_turn, nothing, pause, start
 from simoom.explore.plots.cast import Cast
 from simoom.explore.plots.jobs import (
     AN_HOUR,
     NO_RESTARTS,
-    QUICK_DEPLOYMENT,
     Block,
     group,
     hooked,
@@ -25,10 +23,8 @@ from simoom.explore.plots.jobs import (
     reschedules,
     task,
 )
-from simoom.explore.situation import Move, Situation, Steps
-from simoom.scenario.steps import Cordon, Drain, Query, StopJob, Submit, Wait
-from simoom_faults.network import Heal
-from simoom_faults.power import PowerOff
+from simoom.explore.situation import Move
+from simoom.scenario.steps import StopJob, Submit
 
 
 class Stake(NamedTuple):
@@ -40,9 +36,10 @@ class Stake(NamedTuple):
 
 Staking = Callable[[Cast], Stake]
 
-_DUE = 70  # Seconds from `arm`.
+DUE = 70  # Seconds from `arm`.
+_COLLECTED_WITHIN_SECONDS = 4.25 * AN_HOUR
 _NEVER_UP = task("app"), hooked("prestart", task("setup", math.inf))
-_DEADLINES: Block = {"MinHealthyTime": 5, "HealthyDeadline": 15, "ProgressDeadline": _DUE + 20}
+_DEADLINES: Block = {"MinHealthyTime": 5, "HealthyDeadline": 15, "ProgressDeadline": DUE + 20}
 
 
 def _kill(name: str) -> Move:
@@ -54,9 +51,9 @@ def _releases(cast: Cast, *releases: Block) -> Stake:
     return Stake([first], doing(*start(second)))
 
 
-def _delayed(cast: Cast) -> Stake:
+def delayed(cast: Cast) -> Stake:
     """The second eval is due well after the first."""
-    app = group(Count=2, RestartPolicy=NO_RESTARTS, ReschedulePolicy=reschedules(_DUE))
+    app = group(Count=2, RestartPolicy=NO_RESTARTS, ReschedulePolicy=reschedules(DUE))
     label = cast.add(job("frail", "service", app))
     return Stake([label], in_turn(_kill(label), pause(15), _kill(label)))
 
@@ -82,7 +79,7 @@ def _blocked(cast: Cast, *, freed_unseen: bool) -> Stake:
     return Stake([hog, heir], sequel=doing(StopJob(hog)))
 
 
-def _deadline(cast: Cast, *, reverts: bool) -> Stake:
+def deadline(cast: Cast, *, reverts: bool) -> Stake:
     """Its alloc is found unhealthy before the upheaval, and then only the timer is left."""
     update = _DEADLINES | {"AutoRevert": reverts}
     name = "reverting" if reverts else "stuck"
@@ -127,71 +124,14 @@ def _written(cast: Cast) -> Stake:
 def _garbage(cast: Cast) -> Stake:
     """Nobody asks for it to be collected."""
     dead = cast.add(job("dead", "service"))
-    return Stake([dead], doing(StopJob(dead)), lasts=130 if cast.reach.real_time else 4.3 * AN_HOUR)
+    stake = Stake([dead], doing(StopJob(dead)))
+    has_time = cast.reach.servers and not cast.reach.real_time
+    return stake._replace(lasts=_COLLECTED_WITHIN_SECONDS) if has_time else stake
 
 
 OF_JOBS: tuple[Staking, ...] = (
-    *(_delayed, _queued, _promoted, _rolling, _written, _garbage),
+    *(delayed, _queued, _promoted, _rolling, _written, _garbage),
     *(partial(_blocked, freed_unseen=unseen) for unseen in (False, True)),
-    *(partial(_deadline, reverts=reverts) for reverts in (False, True)),
+    *(partial(deadline, reverts=reverts) for reverts in (False, True)),
     *(partial(_canary, healthy_unseen=unseen) for unseen in (False, True)),
-)
-
-
-def _leave(now: Situation) -> Steps:
-    yield from beats.cut(now) if now.chance(0.6) else [PowerOff(HOME)]
-
-
-def _missed(now: Situation) -> Steps:
-    yield from _leave(now)
-    yield from beats.until_missed(now, HOME)
-    yield from after(now, 2)
-
-
-def _back_for_an_instant(now: Situation) -> Steps:
-    yield from beats.cut(now)
-    yield from beats.until_missed(now, HOME)
-    yield Heal(HOME)
-    yield Wait(Query("nodes", {"node": (HOME,), "status": ("initializing", "ready")}))
-    yield PowerOff(HOME)
-
-
-def _silence(policy: Block, arm: Move, sequel: Move, cast: Cast) -> Stake:
-    """A new leader gives each node thirty heartbeats, so here they are frequent."""
-    cast.cluster(clients=1, heartbeat=4, grace=10)
-    label = cast.add(job("web", "service", group(**policy)))
-    return Stake([label], in_turn(operations.add_client, arm), sequel, lasts=170)
-
-
-def _drain(cast: Cast, *, paced: bool) -> Stake:
-    """Health moves it on, or else nothing but its deadline does."""
-    app = group(Count=3, Migrate={"MinHealthyTime": 25})
-    report = job("report", "batch", group("app", task("app", AN_HOUR)))
-    work = job("web", "service", app, Update=QUICK_DEPLOYMENT) if paced else report
-    labels = [cast.add(work), cast.add(job("monitor", "system"))]
-    drain = Drain(HOME, AN_HOUR if paced else cast.reach.paced(_DUE))
-    return Stake(labels, in_turn(operations.add_client, doing(drain)))
-
-
-def _later_drain(cast: Cast) -> Stake:
-    stake = _drain(cast, paced=True)
-    return stake._replace(arm=doing(Cordon(HOME)), sequel=stake.arm)
-
-
-_HELD: Block = {"Disconnect": {"LostAfter": _DUE}, "ReschedulePolicy": reschedules(40)}
-_AWAITED: Block = {"Disconnect": {"LostAfter": 900}, "ReschedulePolicy": reschedules(5)}
-_FENCED: Block = {"Disconnect": {"StopOnClientAfter": _DUE}}
-
-OF_NODES: tuple[Staking, ...] = (
-    partial(_silence, _FENCED, nothing, nothing),  # It has only to find the new leader in time.
-    partial(_silence, {}, _leave, nothing),
-    partial(_silence, {}, nothing, _leave),
-    partial(_silence, {}, _missed, beats.come_back),
-    partial(_silence, _HELD, _missed, nothing),
-    partial(_silence, _FENCED, _missed, nothing),
-    partial(_silence, _AWAITED, _missed, beats.come_back),
-    partial(_silence, _AWAITED, _back_for_an_instant, nothing),
-    partial(_drain, paced=True),
-    partial(_drain, paced=False),
-    _later_drain,
 )

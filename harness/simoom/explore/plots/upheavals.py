@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from functools import partial
 
-from simoom.explore import leaders, server_faults
+from simoom.explore import leaders, operations, server_faults
 from simoom.explore.plots import beats, stakes
 from simoom.explore.plots.beats import after, in_turn, rest, start
 from simoom.explore.plots.cast import Cast
-from simoom.explore.plots.jobs import AN_HOUR
+from simoom.explore.plots.jobs import AN_HOUR, group, job, reschedules, task
+from simoom.explore.plots.node_stakes import OF_NODES
 from simoom.explore.plots.stakes import Stake
 from simoom.explore.situation import Move, Situation, Steps
-from simoom.scenario.steps import LEADER
+from simoom.scenario.steps import LEADER, Drain
 from simoom_faults.clock import ShiftClock
 from simoom_faults.disk import FillDisk, FreeDisk
 from simoom_faults.network import Heal
@@ -38,7 +39,11 @@ def _amid(cast: Cast, held: Sequence[Stake], upheaval: Move, idle: float = 0.0) 
     # The first leader has built its memory write by write, and any other from what was stored.
     prelude = cast.pick("prelude", *[beats.nothing] * 3, server_faults.change_leader)
 
+    skew = cast.pick("skew", *[0] * 6, AN_HOUR, -AN_HOUR)  # Then its successor has another clock.
+
     def story(now: Situation) -> Steps:
+        if skew and len(now.servers) > 1:
+            yield ShiftClock(LEADER, float(skew))
         yield from start(*(label for stake in held for label in stake.jobs))
         yield from after(now, 30)
         yield from prelude(now)
@@ -55,7 +60,7 @@ def _amid(cast: Cast, held: Sequence[Stake], upheaval: Move, idle: float = 0.0) 
 
 
 def handover_with_nodes(cast: Cast) -> Move:
-    return _amid(cast, [cast.pick("stake", *stakes.OF_NODES)(cast)], _handover(cast))
+    return _amid(cast, [cast.pick("stake", *OF_NODES)(cast)], _handover(cast))
 
 
 def handover_with_jobs(cast: Cast) -> Move:
@@ -67,7 +72,7 @@ def handover_with_jobs(cast: Cast) -> Move:
 
 def _jump(seconds: float, then: Move, now: Situation) -> Steps:
     """Whoever leads next goes by another clock than the one that set the timers."""
-    yield ShiftClock(LEADER if len(now.servers) > 1 else now.servers[0], seconds)
+    yield ShiftClock(LEADER, float(seconds))
     yield from after(now, 20)
     yield from then(now)
 
@@ -97,6 +102,36 @@ def server_hardware(cast: Cast) -> Move:
         partial(_jump, AN_HOUR, beats.restart_server),
         partial(_jump, -AN_HOUR, _put_right),
     )
-    of_a_node = cast.pick("node", *stakes.OF_NODES)(cast)
+    of_a_node = cast.pick("node", *OF_NODES)(cast)
     of_a_job = cast.pick("job", *stakes.OF_JOBS)(cast)
     return _amid(cast, [of_a_job._replace(lasts=0), of_a_node], trouble)
+
+
+def server_clock(cast: Cast) -> Move:
+    """It jumps while a moment of every kind is stored. An eval and a restart then read each."""
+    cast.cluster(clients=1, heartbeat=8, grace=4)
+    held = group(Disconnect={"LostAfter": 150}, ReschedulePolicy=reschedules(100))
+    fenced = group(Disconnect={"StopOnClientAfter": 100})
+    away = [cast.add(job("held", "service", held)), cast.add(job("fenced", "service", fenced))]
+    report = cast.add(job("report", "batch", group("app", task("app", AN_HOUR))))
+    others = stakes.deadline(cast, reverts=False), stakes.delayed(cast)
+    seconds = cast.pick("jump", 48 * AN_HOUR, -AN_HOUR)
+
+    def story(now: Situation) -> Steps:
+        yield from start(*away)
+        yield from after(now, 2)
+        yield from beats.cut(now)
+        yield from operations.add_client(now)
+        yield from beats.until_missed(now, beats.HOME)
+        yield from start(report)
+        yield from after(now, 2)
+        yield Drain(beats.REFUGE, now.reach.paced(120))
+        yield from operations.add_client(now)
+        yield from start(*(label for stake in others for label in stake.jobs))
+        yield from after(now, 8)
+        for stake in others:
+            yield from stake.arm(now)
+        yield from _jump(seconds, in_turn(beats.evaluate, beats.restart_server), now)
+        yield from after(now, 150)
+
+    return story

@@ -1,4 +1,4 @@
-from simoom.checks.built_in.placement import new_rules
+from simoom.checks import rules
 from simoom.history.policy import Affinity, Constraint, Spread, TaskPolicy
 from support.histories import Tale
 from unit.checks.twins.registry import twins
@@ -39,7 +39,7 @@ def _fill(tale, number, cpu, memory):
     return tale.launch(NODES[number - 1], job=f"filler-{number}")
 
 
-@twins(new_rules.AFFINITY_COUNTS, right=[(50, 3), (-50, 1)], wrong=[(50, 1), (-50, 3), (1, 1)])
+@twins(rules.AFFINITY_COUNTS, right=[(50, 3), (-50, 1)], wrong=[(50, 1), (-50, 3), (1, 1)])
 def under_an_affinity_for_the_west_of_some_weight_an_alloc_goes_to_client(weight_and_client):
     weight, number = weight_and_client
     tale = _cluster()
@@ -48,7 +48,7 @@ def under_an_affinity_for_the_west_of_some_weight_an_alloc_goes_to_client(weight
     return tale
 
 
-@twins(new_rules.AFFINITY_COUNTS, right=["full", "cordoned", "ruled out"], wrong="open")
+@twins(rules.AFFINITY_COUNTS, right=["full", "cordoned", "ruled out"], wrong="open")
 def the_preferred_node_is_passed_over_when_it_is(state):
     tale = _cluster()
     if state == "full":
@@ -62,7 +62,7 @@ def the_preferred_node_is_passed_over_when_it_is(state):
     return tale
 
 
-@twins(new_rules.AFFINITY_COUNTS, right=3000, wrong=[0, 100])
+@twins(rules.AFFINITY_COUNTS, right=3000, wrong=[0, 100])
 def a_weak_affinity_loses_to_a_node_that_holds_so_many_mhz_and_mb(load):
     tale = _cluster()
     if load:
@@ -72,7 +72,7 @@ def a_weak_affinity_loses_to_a_node_that_holds_so_many_mhz_and_mb(load):
     return tale
 
 
-@twins(new_rules.AFFINITY_COUNTS, right=("1.9.7", 3510), wrong=[("1.9.7", 3500), ("1.11.3", 3510)])
+@twins(rules.AFFINITY_COUNTS, right=("1.9.7", 3510), wrong=[("1.9.7", 3500), ("1.11.3", 3510)])
 def a_weak_affinity_for_a_node_with_3500_loses_on_a_release_to_one_with(release_and_load):
     release, load = release_and_load
     tale = _cluster(nomad_version=release)
@@ -83,7 +83,7 @@ def a_weak_affinity_for_a_node_with_3500_loses_on_a_release_to_one_with(release_
     return tale
 
 
-@twins(new_rules.AFFINITY_COUNTS, right=["a node opens", "room is freed"], wrong="nothing")
+@twins(rules.AFFINITY_COUNTS, right=["a node opens", "room is freed"], wrong="nothing")
 def the_west_is_passed_over_and_between_the_eval_and_its_plan(event):
     tale = _cluster()
     tale.node("client-4", "ready", eligible=False)
@@ -101,7 +101,7 @@ def the_west_is_passed_over_and_between_the_eval_and_its_plan(event):
     return tale
 
 
-@twins(new_rules.AFFINITY_COUNTS, right=3, wrong=2)
+@twins(rules.AFFINITY_COUNTS, right=3, wrong=2)
 def after_a_failure_on_a_client_the_replacement_passes_over_client_3(number):
     tale = _cluster()
     tale.job(affinities=(_for("${node.unique.name}", "client-3"),))
@@ -110,7 +110,7 @@ def after_a_failure_on_a_client_the_replacement_passes_over_client_3(number):
     return tale
 
 
-@twins(new_rules.AFFINITY_COUNTS, right=[(3, 4, 1), (3, 4, 3)], wrong=[(3, 1, 2), (1, 2, 1)])
+@twins(rules.AFFINITY_COUNTS, right=[(3, 4, 1), (3, 4, 3)], wrong=[(3, 1, 2), (1, 2, 1)])
 def three_allocs_that_prefer_the_west_go_to(numbers):
     tale = _cluster()
     tale.job(count=3, affinities=WEST)
@@ -119,7 +119,7 @@ def three_allocs_that_prefer_the_west_go_to(numbers):
 
 
 @twins(
-    new_rules.SPREAD_COUNTS,
+    rules.SPREAD_COUNTS,
     right=[(1, 3), (4, 2), (1, 3, 2), (1, 2, 3, 4)],
     wrong=[(1, 2), (3, 3), (1, 2, 1), (1, 2, 1, 3)],
 )
@@ -130,7 +130,7 @@ def one_plan_spreads_evenly_over_the_datacenters_to(numbers):
     return tale
 
 
-@twins(new_rules.SPREAD_COUNTS, right=3, wrong=2)
+@twins(rules.SPREAD_COUNTS, right=3, wrong=2)
 def beside_one_in_the_east_a_later_plan_spreads_evenly_to(number):
     tale = _cluster()
     tale.job(count=2, spreads=(Spread(DATACENTER, 50),))
@@ -139,7 +139,7 @@ def beside_one_in_the_east_a_later_plan_spreads_evenly_to(number):
     return tale
 
 
-@twins(new_rules.SPREAD_COUNTS, right=(3, 4, 3, 1), wrong=[(1, 2, 3, 4), (1, 2, 1, 2)])
+@twins(rules.SPREAD_COUNTS, right=(3, 4, 3, 1), wrong=[(1, 2, 3, 4), (1, 2, 1, 2)])
 def four_allocs_with_a_target_of_75_percent_for_the_west_go_to(numbers):
     tale = _cluster()
     tale.job(count=4, spreads=(Spread(DATACENTER, 50, (("west", 75),)),))
@@ -147,7 +147,7 @@ def four_allocs_with_a_target_of_75_percent_for_the_west_go_to(numbers):
     return tale
 
 
-@twins(new_rules.SPREAD_COUNTS, right=True, wrong=False)
+@twins(rules.SPREAD_COUNTS, right=True, wrong=False)
 def both_allocs_of_a_spread_go_east_when_an_affinity_outweighs_it(has_affinity):
     tale = _cluster()
     east = (_for(DATACENTER, "east", 100), _for(DATACENTER, "west", -100))

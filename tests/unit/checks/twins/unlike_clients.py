@@ -1,7 +1,6 @@
 """Victims, room that an eviction would make, and clients that restart with another description."""
 
 from simoom.checks import rules
-from simoom.checks.built_in.placement import new_rules
 from simoom.history.policy import Constraint, TaskPolicy
 from simoom.history.records import AgentSettings, NodeOffer
 from support.histories import Tale
@@ -31,7 +30,7 @@ def _describe(tale, node, memory=4096, **meta):
     tale.node(node, "ready", offer=NodeOffer(cpu=4000, memory=memory, attributes=attributes))
 
 
-@twins(new_rules.EVICTION_TAKES_THE_LOWEST, right=[(30, 1000), (20, 500)], wrong=(20, 1000))
+@twins(rules.EVICTION_TAKES_THE_LOWEST, right=[(30, 1000), (20, 500)], wrong=(20, 1000))
 def an_alloc_of_priority_30_is_evicted_beside_one_with_a_priority_and_size_of(other):
     tale = Tale()
     tale.offer("client-1")
@@ -39,7 +38,7 @@ def an_alloc_of_priority_30_is_evicted_beside_one_with_a_priority_and_size_of(ot
     return _evict(tale, _running(tale, "web", 30, 4000 - other[1]))
 
 
-@twins(new_rules.EVICTION_TAKES_THE_LOWEST, right=80, wrong=81)
+@twins(rules.EVICTION_TAKES_THE_LOWEST, right=80, wrong=81)
 def an_alloc_that_has_port_80_is_evicted_beside_a_lower_one_for_a_job_with_port(port):
     tale = Tale()
     tale.offer("client-1")
@@ -48,7 +47,7 @@ def an_alloc_that_has_port_80_is_evicted_beside_a_lower_one_for_a_job_with_port(
 
 
 @twins(
-    new_rules.EVICTION_IS_THE_LAST_RESORT,
+    rules.EVICTION_IS_THE_LAST_RESORT,
     right=[("service", 999), ("system", 1000)],
     wrong=[("service", 1000), ("batch", 1000)],
 )

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from simoom.checks import rules, stories
 from simoom.checks.breaches import breach
-from simoom.checks.built_in.placement import new_rules
 from simoom.checks.built_in.placement.plans import plan_of
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.facts.room import allocs_by_node, holds_resources, priorities, why_overfull
@@ -22,10 +21,10 @@ def wrong_eviction(history: History, victim: Alloc) -> Iterator[Finding]:
     if not eviction(history, victim, stop):
         rule, why = rules.EVICTION_IS_FOR_ROOM, "but no job of higher priority needed its room"
     elif _lower_ones_were_enough(history, victim, stop):
-        rule = new_rules.EVICTION_TAKES_THE_LOWEST
+        rule = rules.EVICTION_TAKES_THE_LOWEST
         why = "although allocs of a lower priority held enough room"
     elif node := _node_with_room(history, victim, stop):
-        rule, why = new_rules.EVICTION_IS_THE_LAST_RESORT, f"although {node} had room"
+        rule, why = rules.EVICTION_IS_THE_LAST_RESORT, f"although {node} had room"
     else:
         return
     claim = f"{victim.name} was evicted, {why}"

@@ -8,8 +8,9 @@ node alone, and the nodes that a spread does not tell apart.
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from simoom.checks import rules
 from simoom.checks.breaches import breach
-from simoom.checks.built_in.placement import new_rules, scores
+from simoom.checks.built_in.placement import scores
 from simoom.checks.built_in.placement.plans import Plan, Site, placed_together, plan_of
 from simoom.checks.built_in.placement.scores import Range, Term, mean_of
 from simoom.checks.facts.constraints import resolve
@@ -68,7 +69,7 @@ def _judge(history: History, plan: Plan) -> Finding | None:
             passed_over.append(found)
         else:
             (rule, rival), alloc = passed_over[-1], chosen[-1].placed[-1]
-            kind = "affinities" if rule is new_rules.AFFINITY_COUNTS else "spreads"
+            kind = "affinities" if rule is rules.AFFINITY_COUNTS else "spreads"
             claim = f"{alloc.name} was placed on {alloc.node}, against its {kind}"
             lines = (
                 (alloc.first.at, f"{rival.node.node} was open, had room, and scored higher"),
@@ -141,9 +142,9 @@ def _terms(
 
 def _preferred_by(rival: _Terms, own: _Terms) -> Rule | None:
     if own.affinity and rival.affinity[0].low > own.affinity[0].high:
-        return new_rules.AFFINITY_COUNTS
+        return rules.AFFINITY_COUNTS
     if own.spread and rival.spread[0].low > own.spread[0].high:
-        return new_rules.SPREAD_COUNTS
+        return rules.SPREAD_COUNTS
     return None
 
 

@@ -7,7 +7,7 @@ It is draft 7, which editors know best. Names and labels are left to the reader 
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import simoom
 from simoom.checks.expect import EXPECT
@@ -83,6 +83,8 @@ CLIENT = {
 def option(kind):
     if kind.role:
         return BY_ROLE.get(kind.role, TEXT)
+    if kind.base is Any:
+        return {}
     if kind.base is Literal:
         return {"enum": kind.arguments}
     if kind.base is tuple:
@@ -128,6 +130,8 @@ def job():
         "runs_for": {"anyOf": [{"const": "forever"}, DURATION]},
         "exit_code": number(maximum=255),
         "ignores_stop": FLAG,
+        "stops_after": told("How long it takes to end once asked.", DURATION),
+        "fails_to_start": told("The driver cannot launch it.", FLAG),
     }
     overrides = dict.fromkeys(("by_node", "by_task"), each_value(keys(behaviour)))
     return exactly_one("spec", "file") | keys(

@@ -45,6 +45,8 @@ def _settings(override: Override) -> dict[str, Any]:
     settings = override.settings()
     if (seconds := override.runs_for) is not None:
         settings["runs_for"] = "forever" if math.isinf(seconds) else format_duration(seconds)
+    if "stops_after" in settings:
+        settings["stops_after"] = format_duration(settings["stops_after"])
     return settings
 
 

@@ -14,7 +14,7 @@ from simoom.scenario.scope import Scope
 from simoom.scenario.value import Value
 
 _ENTRY_KEYS = ("spec", "file", "vars", "task", "translate", "set_aside")
-_BEHAVIOUR_KEYS = ("runs_for", "exit_code", "ignores_stop")
+_BEHAVIOUR_KEYS = ("runs_for", "exit_code", "ignores_stop", "stops_after", "fails_to_start")
 _HIGHEST_EXIT_CODE = 255
 
 
@@ -91,6 +91,9 @@ def _behaviour(given: dict[str, Value]) -> dict[str, Any]:
         behaviour["runs_for"] = math.inf if forever else runs_for.seconds("`runs_for`")
     if exit_code := given.get("exit_code"):
         behaviour["exit_code"] = exit_code.whole_number("`exit_code`", most=_HIGHEST_EXIT_CODE)
-    if ignores_stop := given.get("ignores_stop"):
-        behaviour["ignores_stop"] = ignores_stop.flag("`ignores_stop`")
+    if stops_after := given.get("stops_after"):
+        behaviour["stops_after"] = stops_after.seconds("`stops_after`")
+    for key in ("ignores_stop", "fails_to_start"):
+        if key in given:
+            behaviour[key] = given[key].flag(f"`{key}`")
     return behaviour

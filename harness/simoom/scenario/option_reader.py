@@ -23,6 +23,8 @@ def read_option(value: Value, kind: Kind, what: str, scope: Scope) -> Any:
         return None
     if kind.role is not None:
         return _BY_ROLE[kind.role](value, what, scope)
+    if kind.base is Any:
+        return value.plain()
     if kind.base is Literal:
         return value.choice(what, kind.arguments)
     if kind.base is tuple:

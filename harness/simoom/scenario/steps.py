@@ -4,16 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Literal
 
-from simoom.history.records import AllocStatus, DesiredStatus, EvalStatus, JobStatus, NodeStatus
 from simoom.history.records.steps import Query as Query
 from simoom.history.records.steps import Subject as Subject
-from simoom_faults.step import Alloc, Client, ClientKeys, Node, Role, Seconds, Step
+from simoom.scenario.filters import FILTERS as FILTERS
+from simoom.scenario.filters import Job as Job
+from simoom_faults.step import Alloc, Client, ClientKeys, Node, Positive, Role, Seconds, Step
 
 # A NODE may be one of these, which the engine resolves when the step starts.
 LEADER = "leader"
 FOLLOWER = "follower"
 
-Job = Annotated[str, Role.JOB]
 Via = Node | None  # Whom the operator asks, if not a server that is in touch with a majority.
 
 
@@ -68,6 +68,84 @@ class StopAlloc(Step):
 
 
 @dataclass(frozen=True)
+class Dispatch(Step):
+    """Dispatch a parameterized job, once or several times at the same moment."""
+
+    keyword: ClassVar[str] = "dispatch"
+    job: Job
+    token: str | None = None
+    at_once: Positive = 1
+    via: Via = None
+
+
+@dataclass(frozen=True)
+class Launch(Step):
+    """Force a launch of a periodic job."""
+
+    keyword: ClassVar[str] = "launch"
+    job: Job
+    via: Via = None
+
+
+@dataclass(frozen=True)
+class Scale(Step):
+    """Set the count of a job's group."""
+
+    keyword: ClassVar[str] = "scale"
+    job: Job
+    group: str | None = None  # Its only one, unless given.
+    count: int = field(kw_only=True)
+    via: Via = None
+
+
+@dataclass(frozen=True)
+class Revert(Step):
+    """Make an earlier version of a job its newest."""
+
+    keyword: ClassVar[str] = "revert"
+    job: Job
+    version: int
+    via: Via = None
+
+
+@dataclass(frozen=True)
+class PauseDeployment(Step):
+    """Pause a job's newest deployment."""
+
+    keyword: ClassVar[str] = "pause_deployment"
+    job: Job
+    via: Via = None
+
+
+@dataclass(frozen=True)
+class ResumeDeployment(Step):
+    """Resume a job's newest deployment."""
+
+    keyword: ClassVar[str] = "resume_deployment"
+    job: Job
+    via: Via = None
+
+
+@dataclass(frozen=True)
+class FailDeployment(Step):
+    """Fail a job's newest deployment."""
+
+    keyword: ClassVar[str] = "fail_deployment"
+    job: Job
+    via: Via = None
+
+
+@dataclass(frozen=True)
+class RestartAlloc(Step):
+    """Restart an alloc's running tasks, or one of them, in place."""
+
+    keyword: ClassVar[str] = "restart_alloc"
+    alloc: Alloc
+    task: str | None = None
+    via: Via = None
+
+
+@dataclass(frozen=True)
 class Drain(Step):
     """Move a node's allocs elsewhere."""
 
@@ -103,6 +181,36 @@ class Gc(Step):
 
     keyword: ClassVar[str] = "gc"
     node: Node
+
+
+@dataclass(frozen=True)
+class SaveSnapshot(Step):
+    """Save the servers' state."""
+
+    keyword: ClassVar[str] = "save_snapshot"
+    name: str = "snapshot"
+    via: Via = None
+
+
+@dataclass(frozen=True)
+class RestoreSnapshot(Step):
+    """Return the servers to the state that was last saved under that name."""
+
+    keyword: ClassVar[str] = "restore_snapshot"
+    name: str = "snapshot"
+    via: Via = None
+
+
+@dataclass(frozen=True)
+class Api(Step):
+    """Make any other call to the HTTP API of one of the cluster's agents."""
+
+    keyword: ClassVar[str] = "api"
+    path: str
+    method: Literal["GET", "PUT", "POST", "DELETE"] = "GET"
+    body: Any = field(default=None, hash=False)  # Plain data, sent as JSON.
+    node: Node | None = None  # The leader, unless given.
+    status: int | None = None  # A claim on the reply.
 
 
 @dataclass(frozen=True)
@@ -157,38 +265,6 @@ class Repeat(Step):
     steps: tuple[Step, ...]
 
 
-DeploymentStatus = Literal["running", "paused", "successful", "failed", "cancelled"]
-
-_OF_AN_ALLOC = {"job": Job, "group": str, "alloc": Alloc, "name": str, "node": Client}
-_OF_A_CLIENT = {"datacenter": str, "pool": str}
-
-# Each subject's filters, with the type of one value.
-FILTERS: dict[Subject, dict[str, Any]] = {
-    "runs": {**_OF_AN_ALLOC, "task": str, "alive": bool, "exit_code": int, **_OF_A_CLIENT},
-    "allocs": {
-        **_OF_AN_ALLOC,
-        "status": AllocStatus,
-        "desired": DesiredStatus,
-        "version": int,
-        "replaces": Alloc,
-        "canary": bool,
-        "healthy": bool,
-    },
-    "nodes": {
-        "node": Node,
-        "status": NodeStatus,
-        "eligible": bool,
-        "draining": bool,
-        "agent": Literal["up", "down"],
-        "leader": bool,
-        **_OF_A_CLIENT,
-    },
-    "evals": {"job": Job, "status": EvalStatus, "triggered_by": str},
-    "jobs": {"job": Job, "status": JobStatus},
-    "deployments": {"job": Job, "status": DeploymentStatus},
-}
-
-
 @dataclass(frozen=True)
 class Watch(Step):
     """In a file the query's keys stand beside `within`, `for` (`hold`) and `as` (`label`)."""
@@ -228,10 +304,21 @@ OPERATOR_STEPS: tuple[type[Step], ...] = (
     Promote,
     Evaluate,
     StopAlloc,
+    Dispatch,
+    Launch,
+    Scale,
+    Revert,
+    PauseDeployment,
+    ResumeDeployment,
+    FailDeployment,
+    RestartAlloc,
     Drain,
     Cordon,
     Uncordon,
     Gc,
+    SaveSnapshot,
+    RestoreSnapshot,
+    Api,
     AddClient,
     RemoveClient,
 )

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from simoom.history import format_1
 from simoom.history.machines import Machine
-from simoom.history.objects import Alloc, Job, link_replacements
+from simoom.history.objects import Alloc, Job, link_children, link_replacements
 from simoom.history.records import (
     AgentChanged,
     AllocChanged,
@@ -35,8 +35,10 @@ from simoom.history.records import (
     PowerChanged,
     Record,
     Removed,
+    ServiceChanged,
     StepEnded,
     StepStarted,
+    WallClock,
 )
 from simoom.history.runs import Run, collect_runs
 from simoom.history.series import Series, index_of, time_of
@@ -45,7 +47,9 @@ from simoom.history.writes import Write, collect_writes
 
 R = TypeVar("R", bound=Record)
 View = TypeVar("View")
-Change = TypeVar("Change", NodeChanged, JobChanged, AllocChanged, EvalChanged, DeploymentChanged)
+Change = TypeVar(
+    "Change", NodeChanged, JobChanged, AllocChanged, EvalChanged, DeploymentChanged, ServiceChanged
+)
 
 
 def _after(last: Record, removed: Removed) -> Removed:
@@ -142,6 +146,15 @@ class History:
     @cached_property
     def deployments(self) -> dict[str, Series[DeploymentChanged]]:
         return self._series(DeploymentChanged, "deployment")
+
+    @cached_property
+    def services(self) -> dict[str, Series[ServiceChanged]]:
+        return self._series(ServiceChanged, "service")
+
+    @cached_property
+    def epoch(self) -> float | None:
+        """The Unix time at 0, if the run had a periodic job. A machine's `clock` adds to it."""
+        return next((reading.unix - reading.at for reading in self.of(WallClock)), None)
 
     @property
     def machines(self) -> dict[str, Machine]:
@@ -254,4 +267,5 @@ class History:
                 job.deployments.append(deployment)
         for job in jobs.values():
             link_replacements(job, allocs)
+        link_children(jobs.values())
         return list(jobs.values()), allocs

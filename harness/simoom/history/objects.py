@@ -24,6 +24,8 @@ class Job(Series[JobChanged]):
         self.kind = changes[0].kind
         self.is_batch = self.kind in ("batch", "sysbatch")
         self.per_node = self.kind in ("system", "sysbatch")
+        self.parent: Job | None = None
+        self.children: list[Job] = []  # Launched or dispatched, oldest first.
         self.versions = {
             change.version: {group.name: group for group in change.groups} for change in changes
         }
@@ -35,6 +37,11 @@ class Job(Series[JobChanged]):
 
     def __repr__(self) -> str:
         return f"<Job {self.id}>"
+
+    @cached_property
+    def is_template(self) -> bool:
+        """Periodic or parameterized: only its children have allocs. No update can change that."""
+        return self.first.periodic is not None or self.first.parameterized
 
     def policy(self, group: str, version: int) -> GroupPolicy | None:
         return self.versions.get(version, {}).get(group)
@@ -161,6 +168,16 @@ class Alloc(Series[AllocChanged]):
     def task(self, name: str) -> TaskPolicy | None:
         group = self.policy() or self.policy(-inf)
         return next((task for task in group.tasks if task.name == name), None) if group else None
+
+
+def link_children(jobs: Iterable[Job]) -> None:
+    """A child belongs to the last job of its parent's ID that was created before it."""
+    latest: dict[str | None, Job] = {}
+    for job in sorted(jobs, key=lambda job: job.first.created):
+        if parent := latest.get(job.first.parent):
+            job.parent = parent
+            parent.children.append(job)
+        latest[job.id] = job
 
 
 def link_replacements(job: Job, allocs: dict[str, Alloc]) -> None:

@@ -14,6 +14,8 @@ class Behaviour(Struct, frozen=True, kw_only=True, omit_defaults=True):
     runs_for: float | None = None  # None is forever.
     exit_code: int = 0
     ignores_stop: bool = False
+    stops_after: float = 0.0  # From the first time that it is asked to.
+    fails_to_start: bool = False  # The driver cannot launch it, so there is no run.
 
 
 class Script(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -21,6 +23,7 @@ class Script(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     usually: Behaviour = Behaviour()
     by_node: dict[str, Behaviour] = {}
+    marks: bool = False  # It leaves a mark in the alloc's data folder, and looks for one.
 
     def on(self, node: str) -> Behaviour:
         return self.by_node.get(node, self.usually)
@@ -86,6 +89,28 @@ class Spread(Struct, frozen=True, omit_defaults=True):
     targets: tuple[tuple[str, int], ...] = ()  # Each value with its percent. With none, it is even.
 
 
+class EphemeralDisk(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    sticky: bool = False
+    migrate: bool = False
+
+
+class Scaling(Struct, frozen=True, kw_only=True):
+    least: int
+    most: int
+
+
+class Service(Struct, frozen=True, omit_defaults=True):
+    name: str
+    task: str | None = None  # None for the group's.
+
+
+class Periodic(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    crons: tuple[str, ...]
+    time_zone: str = "UTC"
+    prohibit_overlap: bool = False
+    enabled: bool = True
+
+
 class TaskPolicy(Struct, frozen=True, kw_only=True, omit_defaults=True):
     name: str
     script: Script = Script()
@@ -97,6 +122,7 @@ class TaskPolicy(Struct, frozen=True, kw_only=True, omit_defaults=True):
     shutdown_delay: float = 0.0
     cpu: int = 100
     memory: int = 300
+    cores: int = 0  # Reserved whole, in place of `cpu`.
 
 
 class GroupPolicy(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -113,6 +139,10 @@ class GroupPolicy(Struct, frozen=True, kw_only=True, omit_defaults=True):
     spreads: tuple[Spread, ...] = ()
     host_volumes: tuple[str, ...] = ()
     static_ports: tuple[int, ...] = ()
+    ephemeral_disk: EphemeralDisk | None = None  # None unless it is sticky or migrates.
+    services: tuple[Service, ...] = ()  # Those of Nomad's own provider.
+    scaling: Scaling | None = None
+    max_run_duration: float | None = None
     # Differs between two versions exactly when the update must replace the group's allocs.
     fingerprint: str = ""
 
@@ -123,6 +153,8 @@ class JobPolicy(Struct, frozen=True, kw_only=True, omit_defaults=True):
     priority: int | None = None
     datacenters: tuple[str, ...] = ()
     pool: str | None = None
+    periodic: Periodic | None = None
+    parameterized: bool = False
 
 
 class Drain(Struct, frozen=True, kw_only=True, omit_defaults=True):

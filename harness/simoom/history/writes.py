@@ -5,7 +5,9 @@ from math import inf
 from typing import NamedTuple
 
 from simoom.history.policy import Drain, JobPolicy
-from simoom.history.records import Answered, Asked, Verb
+from simoom.history.records import Answered, Asked, Terms, Verb
+
+_READS = ("GET", "HEAD")
 
 
 class Write(NamedTuple):
@@ -18,17 +20,30 @@ class Write(NamedTuple):
     accepted: bool  # Otherwise no answer came.
     job: JobPolicy | None = None
     drain: Drain | None = None
+    terms: Terms = Terms()
+    child: str | None = None
+    number: int = 0  # The `write` of its records.
 
 
 def collect_writes(requests: Iterable[Asked], answers: Iterable[Answered]) -> list[Write]:
-    """Those that were refused are left out."""
-    answer_to = {answer.write: answer for answer in answers}
+    """Those that were refused are left out, as are `api` calls that only read."""
+    answer_to = {answer.write: answer for answer in answers if not answer.in_doubt}
     writes = []
     for asked in requests:
         answer = answer_to.get(asked.write)
-        if answer is None or answer.accepted:
-            when = asked.earliest, answer.at if answer else inf
+        if (answer is None or answer.accepted) and asked.terms.method not in _READS:
             writes.append(
-                Write(asked.verb, asked.subject, *when, answer is not None, asked.job, asked.drain)
+                Write(
+                    asked.verb,
+                    asked.subject,
+                    start=asked.earliest,
+                    end=answer.at if answer else inf,
+                    accepted=answer is not None,
+                    job=asked.job,
+                    drain=asked.drain,
+                    terms=asked.terms,
+                    child=answer.child if answer else None,
+                    number=asked.write,
+                )
             )
     return writes

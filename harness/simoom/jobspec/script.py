@@ -12,7 +12,7 @@ from simoom.jobspec.defaults import BATCH_TYPES
 from simoom.jobspec.source import ApiJob
 
 STAND_IN = "/opt/simoom/bin/stand-in"
-SETTINGS = ("runs_for", "exit_code", "ignores_stop")
+SETTINGS = ("runs_for", "exit_code", "ignores_stop", "stops_after", "fails_to_start")
 _ONE_SHOT_SECONDS = 1.0
 
 _Settings = dict[str, Any]
@@ -25,6 +25,8 @@ class Override:
     runs_for: float | None = None  # Seconds, or `math.inf`.
     exit_code: int | None = None
     ignores_stop: bool | None = None
+    stops_after: float | None = None
+    fails_to_start: bool | None = None
 
     def settings(self) -> _Settings:
         return {key: value for key in SETTINGS if (value := getattr(self, key)) is not None}
@@ -38,7 +40,9 @@ class TaskScript(Override):
     by_task: Mapping[str, Override] = field(default_factory=dict)
 
 
-def script_argument(script: TaskScript, job_type: str, task: Mapping[str, Any]) -> str:
+def script_argument(
+    script: TaskScript, job_type: str, task: Mapping[str, Any], *, marks: bool = False
+) -> str:
     """The stand-in's first argument. Scripts that mean the same give the same text."""
     own = script.by_task.get(task["Name"], Override())
     settings = _defaults(job_type, task) | script.settings() | own.settings()
@@ -48,7 +52,7 @@ def script_argument(script: TaskScript, job_type: str, task: Mapping[str, Any]) 
         for node in sorted(script.by_node)
         if (behaviour := _behaviour(settings | script.by_node[node].settings())) != usually
     }
-    return msgspec.json.encode(Script(usually=usually, by_node=by_node)).decode()
+    return msgspec.json.encode(Script(usually=usually, by_node=by_node, marks=marks)).decode()
 
 
 def script_of(job: ApiJob) -> TaskScript:
@@ -91,6 +95,8 @@ def _behaviour(settings: _Settings) -> Behaviour:
         runs_for=None if math.isinf(seconds) else round(seconds, 9),
         exit_code=settings["exit_code"],
         ignores_stop=settings["ignores_stop"],
+        stops_after=round(float(settings["stops_after"]), 9),
+        fails_to_start=settings["fails_to_start"],
     )
 
 

@@ -38,8 +38,12 @@ from simoom.history.records.server import (
     NodeStatus,
     ObjectKind,
     Removed,
+    Restored,
     ServerChange,
+    ServiceChanged,
+    TaskEvent,
     TaskReport,
+    WallClock,
 )
 from simoom.history.records.shape import ClientShape, ClusterShape, Reserved
 from simoom.history.records.steps import (
@@ -55,7 +59,7 @@ from simoom.history.records.steps import (
     StepStarted,
 )
 from simoom.history.records.trust import Aborted, End, Gap, TrustRecord
-from simoom.history.records.writes import Answered, Asked, Verb, WriteRecord
+from simoom.history.records.writes import Answered, Asked, StatusClaim, Terms, Verb, WriteRecord
 
 __all__ = [
     "FORMAT",
@@ -103,16 +107,22 @@ __all__ = [
     "Remark",
     "Removed",
     "Reserved",
+    "Restored",
     "RunEnded",
     "RunSignalled",
     "RunStarted",
     "ServerChange",
     "ServerHolds",
+    "ServiceChanged",
+    "StatusClaim",
     "StepEnded",
     "StepOutcome",
     "StepStarted",
+    "TaskEvent",
     "TaskReport",
+    "Terms",
     "Verb",
+    "WallClock",
 ]
 
 AnyRecord = (
@@ -123,5 +133,7 @@ AnyRecord = (
     | ServerChange
     | Removed
     | Forgot
+    | Restored
+    | WallClock
     | TrustRecord
 )

@@ -62,6 +62,7 @@ class RunStarted(Record, frozen=True, kw_only=True, tag="run-started"):
     job: str
     group: str
     task: str
+    found_mark: bool | None = None  # An earlier run's. None if it did not look.
 
 
 class RunSignalled(Record, frozen=True, kw_only=True, tag="run-signalled"):

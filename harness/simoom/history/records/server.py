@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from simoom.history.policy import GroupPolicy, JobType
+from simoom.history.policy import GroupPolicy, JobType, Periodic
 from simoom.history.records.base import Record
 
 NodeStatus = Literal["initializing", "ready", "disconnected", "down"]
@@ -12,7 +12,7 @@ AllocStatus = Literal["pending", "running", "complete", "failed", "unknown", "lo
 DesiredStatus = Literal["run", "stop", "evict"]
 JobStatus = Literal["pending", "running", "dead"]
 EvalStatus = Literal["pending", "blocked", "complete", "failed", "canceled"]
-ObjectKind = Literal["node", "job", "alloc", "eval", "deployment"]
+ObjectKind = Literal["node", "job", "alloc", "eval", "deployment", "service"]
 
 
 class NodeOffer(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -20,6 +20,8 @@ class NodeOffer(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     cpu: int  # For allocs, so without what is reserved.
     memory: int
+    cores: int = 0  # Those that a task may reserve, each of `core_mhz`.
+    core_mhz: int = 0
     # Under the names that constraints use, such as `node.datacenter` and `attr.kernel.name`.
     attributes: dict[str, str] = {}
     host_volumes: tuple[str, ...] = ()
@@ -48,6 +50,19 @@ class JobChanged(Record, frozen=True, kw_only=True, tag="job"):
     priority: int | None = None
     datacenters: tuple[str, ...] = ()
     pool: str | None = None
+    # A job with either of these has no allocs: its children do. A child is periodic only if it
+    # was dispatched from a job that is both, and is never parameterized.
+    periodic: Periodic | None = None
+    parameterized: bool = False
+    parent: str | None = None
+    launch_time: int | None = None  # Of a periodic child: the Unix time in its ID.
+    token: str | None = None  # Of a dispatched child.
+
+
+class TaskEvent(Struct, frozen=True, omit_defaults=True):
+    type: str  # In Nomad's words, such as `Restarting`.
+    exit_code: int | None = None  # Of `Terminated`.
+    signal: int = 0
 
 
 class TaskReport(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -56,6 +71,13 @@ class TaskReport(Struct, frozen=True, kw_only=True, omit_defaults=True):
     restarts: int = 0
     started_at: float | None = None
     finished_at: float | None = None
+    events: tuple[TaskEvent, ...] = ()  # Oldest first. Nomad keeps the last ten.
+
+    @property
+    def exit_code(self) -> int | None:
+        """Of the last run that it reports as ended."""
+        codes = (event.exit_code for event in reversed(self.events))
+        return next((code for code in codes if code is not None), None)
 
 
 class AllocChanged(Record, frozen=True, kw_only=True, tag="alloc"):
@@ -111,8 +133,37 @@ class DeploymentChanged(Record, frozen=True, kw_only=True, tag="deployment"):
     job: str
     job_created: int
     version: int
-    status: str
+    status: str  # `paused` too.
     groups: dict[str, DeploymentGroup] = {}
+
+
+class ServiceChanged(Record, frozen=True, kw_only=True, tag="service"):
+    """A registration with Nomad's own provider. It stands until it is `Removed`."""
+
+    index: int
+    id: str
+    name: str
+    job: str
+    alloc: str
+    node_id: str
+
+
+class Restored(Record, frozen=True, kw_only=True, tag="restored"):
+    """The servers went back to a snapshot. `slack` reaches back to the request.
+
+    Next come `Removed` for what the snapshot lacks, and every object that it holds. Indexes from
+    here on are raised by `offset`, so a series keeps its order, but not its rules: a version may
+    fall, and an alloc that had ended may run.
+    """
+
+    write: int  # The `restore-snapshot` that brought it about.
+    offset: int
+
+
+class WallClock(Record, frozen=True, kw_only=True, tag="wall-clock"):
+    """The Unix time at `at`, on a clock that no fault shifts. It precedes any periodic job."""
+
+    unix: float
 
 
 class Removed(Record, frozen=True, kw_only=True, tag="removed"):
@@ -131,4 +182,6 @@ class Forgot(Record, frozen=True, kw_only=True, tag="forgot"):
     listed: int
 
 
-ServerChange = NodeChanged | JobChanged | AllocChanged | EvalChanged | DeploymentChanged
+ServerChange = (
+    NodeChanged | JobChanged | AllocChanged | EvalChanged | DeploymentChanged | ServiceChanged
+)

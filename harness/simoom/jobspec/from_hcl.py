@@ -1,5 +1,7 @@
 """Reads a job in HCL."""
 
+from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 from simoom.errors import BadInput
@@ -10,7 +12,7 @@ from simoom.jobspec.hcl.budget import Runaway
 from simoom.jobspec.hcl.module import Module
 from simoom.jobspec.hcl.syntax import Node
 from simoom.jobspec.hcl.values import Unfit, Unknown, known
-from simoom.jobspec.home_schema import NETWORK, PORT, VOLUME
+from simoom.jobspec.home_schema import NETWORK, PORT, TASK_SCALING, VOLUME
 from simoom.jobspec.placement import NODE_ATTRIBUTES
 from simoom.jobspec.schema import AFFINITY, CONSTRAINT, GROUP, JOB, SPREAD_TARGET
 from simoom.jobspec.shapes import UNLISTED, Field, Shape, api_name, loose
@@ -29,8 +31,13 @@ _PLACEMENT = {
 
 
 class HclJob:
-    def __init__(self, source: JobSource, body: Node, described: bool) -> None:
+    """The blocks named in `keep` will reach a cluster, so they are read as strictly as policies."""
+
+    def __init__(
+        self, source: JobSource, body: Node, described: bool, keep: Collection[str] = ()
+    ) -> None:
         self._described = described
+        self._keep = keep
         self._places: dict[KeyPath, str] = {}
         self._unknowns: dict[KeyPath, Unknown] = {}
         try:
@@ -63,7 +70,9 @@ class HclJob:
                     places[path] = place
         self._places = places
 
-    def _block(self, block: Block, shape: Shape, path: KeyPath) -> dict[str, Any]:
+    def _block(
+        self, block: Block, shape: Shape, path: KeyPath, kept: bool = False
+    ) -> dict[str, Any]:
         self._places[path] = block.node.where
         if not shape.open and len(block.labels) != bool(shape.label):
             wanted = "one name" if shape.label else "no name"
@@ -72,7 +81,7 @@ class HclJob:
         if shape.label and block.labels:
             result[shape.label] = block.labels[0]
         for name, node in attributes_of(block.body).items():
-            field = _field(name, shape, block, node, "setting")
+            field = self._field(name, shape, block, node, "setting", kept)
             self._places[*path, field.api] = node.where
             value = self._evaluator.attempt(node, block.scope)
             for item in value if isinstance(value, list) and field.kind == "texts" else [value]:
@@ -81,13 +90,25 @@ class HclJob:
             if (value := self._converted(value, node, field)) is not None:
                 result[field.api] = value
         for inner in blocks_of(block.body, block.scope, self._evaluator):
-            self._add_block(result, inner, _field(inner.name, shape, block, inner.node), path)
+            field = self._field(inner.name, shape, block, inner.node, "block", kept)
+            self._add_block(result, inner, field, path)
         _finish(result, shape, block)
         if needed := _also_needed(result, shape):
             known(self._unknowns.get((*path, *needed)))
         for key in _PLACEMENT.get(shape, ()) if self._described else ():
             known(self._unknowns.get((*path, key)))
         return result
+
+    def _field(
+        self, name: str, shape: Shape, parent: Block, node: Node, what: str, kept: bool
+    ) -> Field:
+        if field := shape.by_hcl.get(name):
+            kept = (kept and name != "connect") or (name in self._keep and not shape.open)
+            return replace(field, strict=True) if kept else field
+        if shape.open and not kept and api_name(name).lower() not in shape.by_api:
+            return loose(name, UNLISTED if what == "block" else "any")
+        cause = f"a {parent.name} block has no {what} called {name!r}"
+        raise BadInput(f"{node.where}: {cause}{did_you_mean(name, shape.by_hcl)}")
 
     def _converted(self, value: Any, node: Node, field: Field) -> Any:
         if isinstance(field.kind, Shape):
@@ -114,14 +135,15 @@ class HclJob:
                 raise BadInput(f"{block.node.where}: {cause}")
             result[field.api] = result.get(field.api, {}) | api_value(field.kind, self._free(block))
             return
+        kept = field.strict and field.kind.open
         if field.form == "list":
             items = result.setdefault(field.api, [])
             if not block.error:
-                items.append(self._block(block, field.kind, (*path, field.api, len(items))))
+                items.append(self._block(block, field.kind, (*path, field.api, len(items)), kept))
             return
         if field.strict and field.api in result:
             raise BadInput(f"{block.node.where}: the {field.hcl} block is set twice")
-        value = {} if block.error else self._block(block, field.kind, (*path, field.api))
+        value = {} if block.error else self._block(block, field.kind, (*path, field.api), kept)
         if field.form == "by-label":
             result.setdefault(field.api, {})["".join(block.labels)] = value
         elif field.kind is UNLISTED and field.api in result:
@@ -158,20 +180,13 @@ def _with_unknowns_as_text(value: Any) -> Any:
     return value.text if isinstance(value, Unknown) else value
 
 
-def _field(name: str, shape: Shape, parent: Block, node: Node, what: str = "block") -> Field:
-    if field := shape.by_hcl.get(name):
-        return field
-    if shape.open and api_name(name).lower() not in shape.by_api:
-        return loose(name, UNLISTED if what == "block" else "any")
-    cause = f"a {parent.name} block has no {what} called {name!r}"
-    raise BadInput(f"{node.where}: {cause}{did_you_mean(name, shape.by_hcl)}")
-
-
 def _finish(result: dict[str, Any], shape: Shape, block: Block) -> None:
     if shape in (CONSTRAINT, AFFINITY):
         expand_rule(result)
     elif shape is JOB:
         result.setdefault("Name", block.labels[0])
+    elif shape is TASK_SCALING and block.labels:
+        result["Type"] = f"vertical_{block.labels[0]}"
     elif shape is NETWORK:
         for port in result.pop("DynamicPorts", ()):
             kind = "ReservedPorts" if port.get("Value") else "DynamicPorts"

@@ -1,9 +1,15 @@
 """The blocks that tie a job to its home cluster. A run sets most aside; `inspect` shows them.
 
-Only settings are listed whose name or value in the API differs from the usual.
+The blocks that a scenario can `keep` are listed whole. Of the others, only those settings are
+listed whose name or value in the API differs from the usual.
 """
 
-from simoom.jobspec.shapes import OTHER, loose, many, open_shape
+from simoom.jobspec.shapes import OTHER, Field, Kind, loose, many, open_shape
+
+
+def _each(kind: Kind, *names: str) -> list[Field]:
+    return [loose(name, kind) for name in names]
+
 
 PORT = open_shape(loose("static", "integer", "Value"), loose("to", "integer"), label="Label")
 NETWORK = open_shape(
@@ -11,15 +17,30 @@ NETWORK = open_shape(
     many("port", PORT, api="DynamicPorts"),
     many("reserved_port", PORT),  # Where the ports with a static number go.
 )
-IDENTITY = open_shape(loose("aud", "texts", "Audience"), loose("ttl", "duration"))
+IDENTITY = open_shape(
+    loose("aud", "texts", "Audience"),
+    loose("ttl", "duration"),
+    *_each("text", "name", "change_mode", "change_signal", "filepath", "service_name"),
+    *_each("flag", "env", "file"),
+)
 
-_CHECK_RESTART = loose("check_restart", open_shape(loose("grace", "duration")))
+_RESTART = open_shape(
+    loose("limit", "integer"), loose("grace", "duration"), loose("ignore_warnings", "flag")
+)
+_CHECK_RESTART = loose("check_restart", _RESTART)
 _CHECK = open_shape(
     loose("port", "text", "PortLabel"),
     loose("task", "text", "TaskName"),
     loose("interval", "duration"),
     loose("timeout", "duration"),
     loose("header", "config"),
+    loose("args", "texts"),
+    *_each("text", "name", "type", "command", "path", "protocol", "method", "body", "notes"),
+    *_each("text", "address_mode", "advertise", "initial_status", "on_update"),
+    *_each("text", "grpc_service", "tls_server_name"),
+    *_each("flag", "expose", "grpc_use_tls", "tls_skip_verify"),
+    *_each("integer", "success_before_passing"),
+    *_each("integer", "failures_before_warning", "failures_before_critical"),
     _CHECK_RESTART,
 )
 _PROXY = open_shape(
@@ -31,7 +52,8 @@ _SIDECAR_TASK = open_shape(
     loose("config", "config"),
     loose("env", "map"),
     loose("meta", "map"),
-    loose("resources", open_shape(loose("memory", "integer", "MemoryMB"))),
+    loose("resources", open_shape(loose("cpu", "integer"), loose("memory", "integer", "MemoryMB"))),
+    *_each("duration", "kill_timeout", "shutdown_delay"),
 )
 _CONNECT = open_shape(
     loose("sidecar_service", open_shape(loose("proxy", _PROXY), loose("meta", "map"))),
@@ -40,6 +62,10 @@ _CONNECT = open_shape(
 SERVICE = open_shape(
     loose("port", "text", "PortLabel"),
     loose("task", "text", "TaskName"),
+    *_each("text", "name", "provider", "address", "address_mode", "on_update", "cluster", "kind"),
+    *_each("texts", "tags", "canary_tags"),
+    loose("enable_tag_override", "flag"),
+    loose("weights", open_shape(*_each("integer", "passing", "warning"))),
     loose("meta", "map"),
     loose("canary_meta", "map"),
     loose("tagged_addresses", "map"),
@@ -82,8 +108,22 @@ VOLUME = open_shape(
 VOLUME_MOUNT = open_shape(loose("selinux_label", "text", "SELinuxLabel"))
 CSI_PLUGIN = open_shape(loose("health_timeout", "duration"))
 
-SCALING = open_shape(loose("min", "integer"), loose("max", "integer"), loose("policy", "config"))
-PERIODIC = open_shape(loose("cron", "text", "Spec"), loose("crons", "texts", "Specs"))
+SCALING = open_shape(
+    *_each("integer", "min", "max"),
+    loose("enabled", "flag"),
+    loose("type", "text"),
+    loose("policy", "config"),
+)
+TASK_SCALING = open_shape(*SCALING.fields, label="Type")
+PERIODIC = open_shape(
+    loose("cron", "text", "Spec"),
+    loose("crons", "texts", "Specs"),
+    loose("time_zone", "text"),
+    *_each("flag", "enabled", "prohibit_overlap"),
+)
+PARAMETERIZED = open_shape(
+    loose("payload", "text"), *_each("texts", "meta_required", "meta_optional")
+)
 MULTIREGION = open_shape(
     many("region", open_shape(loose("count", "integer"), loose("meta", "map"), label="Name"))
 )

@@ -131,7 +131,7 @@ TASK = Shape(
         many("volume_mount", home.VOLUME_MOUNT),
         many("action", NAMED),
         many("identity", home.IDENTITY, api="Identities"),
-        many("scaling", NAMED, api="ScalingPolicies"),
+        many("scaling", home.TASK_SCALING, api="ScalingPolicies"),
     ),
     label="Name",
 )
@@ -145,6 +145,7 @@ GROUP = Shape(
     (
         strict("count", "integer"),
         strict("shutdown_delay", "duration"),
+        strict("max_run_duration", "duration"),  # Since Nomad 2.0.
         strict("max_client_disconnect", "duration"),
         strict("stop_after_client_disconnect", "duration"),
         strict("prevent_reschedule_on_lost", "flag"),
@@ -180,7 +181,7 @@ JOB = Shape(
         loose("consul_token", "text"),
         loose("vault_token", "text"),
         loose("periodic", home.PERIODIC),
-        loose("parameterized", OTHER, "ParameterizedJob"),
+        loose("parameterized", home.PARAMETERIZED, "ParameterizedJob"),
         loose("multiregion", home.MULTIREGION),
         loose("ui", home.UI),
     ),

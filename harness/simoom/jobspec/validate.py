@@ -117,6 +117,8 @@ def _group_faults(group: Block, kind: str) -> Faults:
     yield from negatives(group, GROUP)
     if kind == "system" and group["Count"] > 1:
         yield "Count", "count cannot be above 1 in a system job"
+    if "MaxRunDuration" in group and kind not in BATCH_TYPES:
+        yield "MaxRunDuration", "max_run_duration can only be set in batch and sysbatch jobs"
     if sum(task["Leader"] for task in group["Tasks"]) > 1:
         yield "Tasks", "only one task can be the leader"
 

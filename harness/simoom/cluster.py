@@ -27,7 +27,7 @@ from simoom_faults.step import Step
 
 R = TypeVar("R", bound=rows.Row)
 
-_JOB_ENTRY_KEYS = ("vars", "task", "translate")
+_JOB_ENTRY_KEYS = ("vars", "task", "keep", "translate")
 _PLAIN_DATA = ("env", "vars", "meta", "attributes")
 
 
@@ -108,7 +108,7 @@ class Cluster:
     def submit(self, job: SubmittedJob | Path | str, **options: Any) -> SubmittedJob:
         """A job file beside the test, HCL or JSON text, or a job submitted before.
 
-        Takes `vars`, `task` and `translate` too, as a scenario's `jobs` do.
+        Takes `vars`, `task`, `keep` and `translate` too, as a scenario's `jobs` do.
         """
         entry = {key: options.pop(key) for key in _JOB_ENTRY_KEYS if key in options}
         if isinstance(job, SubmittedJob):

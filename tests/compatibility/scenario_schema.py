@@ -12,6 +12,7 @@ from typing import Any, Literal
 import simoom
 from simoom.checks.expect import EXPECT
 from simoom.checks.registry import CHECKS
+from simoom.jobspec import KEEPABLE
 from simoom.scenario.limits import FORMAT, MAX_CLIENTS, SERVER_COUNTS
 from simoom.scenario.registry import STEPS
 from simoom.scenario.step_options import kind_of, options_of
@@ -133,6 +134,7 @@ def job():
         "stops_after": told("How long it takes to end once asked.", DURATION),
         "fails_to_start": told("The driver cannot launch it.", FLAG),
     }
+    kept = {"enum": KEEPABLE}
     overrides = dict.fromkeys(("by_node", "by_task"), each_value(keys(behaviour)))
     return exactly_one("spec", "file") | keys(
         {
@@ -140,6 +142,10 @@ def job():
             "file": told("A job file, relative to the scenario.", TEXT),
             "vars": told("Values for the job's variables.", {"type": "object"}),
             "task": told("What the stand-in tasks do.", keys(behaviour | overrides)),
+            "keep": told(
+                "Blocks that must reach the cluster.",
+                {"anyOf": [kept, {"type": "array", "items": kept}]},
+            ),
             "translate": told("false sends the disconnect settings as written.", FLAG),
             "set_aside": told("Lines for the report.", {"type": "array", "items": TEXT}),
         }

@@ -12,6 +12,7 @@ from msgspec import to_builtins
 from simoom.engine.submissions import Submission, Submissions
 from simoom.errors import Unsupported
 from simoom.history.records import ClusterShape
+from simoom.jobspec import kept_in
 from simoom.scenario.model import Scenario, ScenarioJob
 from simoom.scenario.steps import AddClient, StopJob, Submit
 from simoom.scenario.walk import walk
@@ -33,22 +34,28 @@ class Support:
         self._scenario = scenario
         self._jobs = jobs
         self._target = target
+        self._capabilities = target.capabilities.on_release(target.nomad_version)
         self._taken = _Story(scenario, jobs, target.spellings)
 
     def require_scenario(self) -> None:
         """Before the cluster starts."""
         story = _Story(self._scenario, self._jobs, self._target.spellings)
-        needs = [*_cluster_needs(self._scenario.cluster), *_setting_needs(self._scenario)]
+        scenario = self._scenario
+        needs = cluster_needs(scenario.cluster, scenario.server_config, scenario.client_config)
         for step in walk(self._scenario.steps):
             needs += story.needs_of(step)
-        self._target.capabilities.require(needs)
+        self._capabilities.require(needs)
 
     def require_step(self, step: Step) -> None:
         """Before each step too, since a Python test gives them one by one."""
-        self._target.capabilities.require(self._taken.needs_of(step))
+        self._capabilities.require(self._taken.needs_of(step))
 
 
-def _cluster_needs(shape: ClusterShape) -> Iterator[Need]:
+def cluster_needs(shape: ClusterShape, server_config: str, client_config: str) -> list[Need]:
+    return [*_shape_needs(shape), *_setting_needs(server_config, client_config)]
+
+
+def _shape_needs(shape: ClusterShape) -> Iterator[Need]:
     if shape.servers > 1:
         yield Need("several servers", f"servers: {shape.servers}")
     for client in shape.described:
@@ -61,13 +68,21 @@ def _client_needs(name: str, keys: Mapping[str, Any]) -> Iterator[Need]:
             yield Need(feature, f"the {key} of {name}")
 
 
-def _setting_needs(scenario: Scenario) -> Iterator[Need]:
-    server = scenario.server_config
+def _setting_needs(server: str, client: str) -> Iterator[Need]:
     unobeyed = "" if server and only_sets_preemption(server) else server
-    for config in filter(None, (unobeyed, scenario.client_config)):
+    for config in filter(None, (unobeyed, client)):
         from simoom.targets.nomad.settings import setting_names  # Slow to load.
 
         yield from (Need("agent settings", name) for name in setting_names(config))
+
+
+def _job_needs(entry: ScenarioJob) -> Iterator[Need]:
+    job, by = entry.job, f"job {entry.id}"
+    yield from (Need(block, by) for block in kept_in(job))
+    if job.get("Periodic", {}).get("Specs"):
+        yield Need("crons", by)
+    if any(group.get("MaxRunDuration") for group in job["TaskGroups"]):
+        yield Need("max_run_duration", by)
 
 
 class _Story:
@@ -96,6 +111,7 @@ class _Story:
             return list(_client_needs(step.name, step.keys))
         if isinstance(step, Submit):
             self._submit(self._submissions.next(step, step.job, self._jobs[step.job]))
+            return list(_job_needs(self._jobs[step.job]))
         if isinstance(step, StopJob):
             self._running.pop(self._jobs[step.job].id, None)
         return []

@@ -18,9 +18,12 @@ from simoom.history.records import ClientShape
 from simoom.jobspec import placement
 from simoom.jobspec.defaults import CPU_MHZ, MEMORY_MB, count_of
 from simoom.jobspec.described import Described, host_volumes, spread, static_ports
+from simoom.jobspec.keeper import Keeper
+from simoom.jobspec.kept import fit_logs_to_disks
 from simoom.jobspec.masks import Masks, is_token
 from simoom.jobspec.schema import GROUP, JOB, RESCHEDULE, RESOURCES, TASK
 from simoom.jobspec.script import STAND_IN, TaskScript, script_argument
+from simoom.jobspec.set_aside import SetAside, with_remedy, words_for
 from simoom.jobspec.shapes import Shape
 from simoom.jobspec.source import ApiJob, copy_of
 from simoom.suggestions import did_you_mean
@@ -38,24 +41,6 @@ _GROUP_ORIGIN = ("Networks", "Volumes", "EphemeralDisk")
 _STAND_IN_ENVIRONMENT = re.compile(r"(NOMAD_|SIMOOM_|PYTHON|LD_).*|PATH", re.DOTALL)
 
 _REPLACED = ("Driver", "Config", "Datacenters", "Env", "Meta")
-_WORDS = {
-    "Periodic": "the periodic schedule (it runs as one launch)",
-    "ParameterizedJob": "the parameters (it runs as one launch)",
-    "Services": "services and their health checks",
-    "Vault": "Vault",
-    "Consul": "Consul",
-    "CSIPluginConfig": "the CSI plugin",
-    "LogConfig": "log settings",
-    "Networks": "networks",
-    "Templates": "templates",
-    "Artifacts": "artifacts",
-    "Volumes": "volumes",
-    "VolumeMounts": "volume mounts",
-    "Identities": "identities",
-    "Devices": "devices",
-    "Secrets": "secrets",
-    "Actions": "actions",
-}
 _REMAINDERS = {
     "Networks": "networks, but for their static ports",
     "Volumes": "volumes, but for the sources of host volumes",
@@ -77,11 +62,12 @@ def adapt(
     masks: Masks,
     machines: Collection[str] = (),
     described: Collection[ClientShape] = (),
+    keep: Collection[str] = (),
 ) -> AdaptedJob:
     """`machines` names any clients besides client-1, client-2 and so on.
 
     On a described cluster, `described` holds every shape that a client takes, and the job's
-    placement settings are kept.
+    placement settings are kept. `keep` names more blocks that must reach the cluster.
     """
     names = [each["Name"] for group in job["TaskGroups"] for each in group["Tasks"]]
     for name in task.by_task:
@@ -91,9 +77,12 @@ def adapt(
             )
     masks.reserve(json.dumps(job))
     cluster = Described(described) if described else None
-    adapter = _Adapter(job.get("Type", "service"), task, masks, machines, cluster)
+    aside = SetAside(masks)
+    keeper = Keeper(keep, masks, aside)
+    adapter = _Adapter(job.get("Type", "service"), task, masks, machines, cluster, keeper, aside)
     adapted = adapter.job(job)
-    return AdaptedJob(adapted, adapter.remarks(job["ID"]))
+    keeper.require_services(job["ID"])
+    return AdaptedJob(adapted, aside.remarks(job["ID"]))
 
 
 def with_overrides(job: ApiJob, count: int | None, env: Mapping[str, str]) -> ApiJob:
@@ -104,6 +93,7 @@ def with_overrides(job: ApiJob, count: int | None, env: Mapping[str, str]) -> Ap
             group["Count"] = count
         for task in group["Tasks"] if env else ():
             task["Env"] = task.get("Env", {}) | _harmless(env)
+    fit_logs_to_disks(job)
     return job
 
 
@@ -122,32 +112,23 @@ class _Adapter:
         masks: Masks,
         machines: Collection[str],
         described: Described | None,
+        keeper: Keeper,
+        aside: SetAside,
     ) -> None:
         self._described = described
         self._job_type = job_type
         self._script = script
         self._masks = masks
         self._machines = machines
-        self._owners: dict[str, dict[str, list[object]]] = {}
-
-    def remarks(self, job_id: str) -> tuple[str, ...]:
-        """Two versions of a job get the same remark only if the same was set aside."""
-        remarks = []
-        for what, owners in self._owners.items():
-            remark = f"{', '.join(owners)}: {what}"
-            variant = self._masks.variant((job_id, remark), json.dumps(owners, sort_keys=True))
-            remarks.append(remark if variant == 1 else f"{remark} (variant {variant})")
-        return tuple(remarks)
-
-    def _set_aside(self, what: str, owner: str, value: object) -> None:
-        """`value` is None if a change to it reaches the cluster all the same, as a new origin."""
-        self._owners.setdefault(what, {}).setdefault(owner, []).append(value)
+        self._keeper = keeper
+        self._set_aside = aside.add
 
     def job(self, job: ApiJob) -> ApiJob:
         owner = f"job {job['ID']}"
         adapted = {"ID": job["ID"], "Name": job["ID"], "Type": self._job_type}
         where = self._described.whereabouts(job) if self._described else {}
-        adapted |= self._level(_without(job, where), JOB, owner)
+        own = self._keeper.of_job(job, owner)
+        adapted |= self._level(_without(job, [*where, *own]), JOB, owner) | own
         if not where and job.get("Datacenters") not in (None, ["*"], ["dc1"]):
             self._set_aside("datacenters (it runs in dc1)", owner, job["Datacenters"])
         if not adapted.get("Priority"):
@@ -165,22 +146,26 @@ class _Adapter:
         if self._described:
             needs = {"Volumes": host_volumes(group), "Networks": static_ports(group)}
             needs = placement.only(needs, *needs)
-        group = _without(group, [key for key in needs if needs[key] == group[key]])
-        adapted = self._level(group, GROUP, f"group {group['Name']}", partly_kept=needs) | needs
-        tasks = [self._task(task, group) for task in group["Tasks"]]
-        return {"Name": group["Name"], "Count": count_of(group), **adapted, "Tasks": tasks}
+        owner, count = f"group {group['Name']}", count_of(group)
+        own = self._keeper.of_group(group, owner)
+        group = _without(group, [*own, *(key for key in needs if needs[key] == group[key])])
+        adapted = self._level(group, GROUP, owner, partly_kept=needs) | needs | own
+        tasks = [self._task(task, group, "EphemeralDisk" in own) for task in group["Tasks"]]
+        return {"Name": group["Name"], "Count": count, **adapted, "Tasks": tasks}
 
-    def _task(self, task: _Block, group: _Block) -> _Block:
+    def _task(self, task: _Block, group: _Block, marks: bool) -> _Block:
         owner = f"task {task['Name']}"
+        own = self._keeper.services(task, owner)
         arguments = [
-            script_argument(self._script, self._job_type, task),
+            script_argument(self._script, self._job_type, task, marks=marks),
             self._origin(task, group, owner),
         ]
         adapted = {
             "Name": task["Name"],
             "Driver": "raw_exec",
             "Config": {"command": STAND_IN, "args": arguments},
-            **self._level(task, TASK, owner),
+            **self._level(_without(task, own), TASK, owner),
+            **own,
             "Resources": self._resources(task.get("Resources", {}), owner),
         }
         if self._described and (rule := self._described.driver_rule(task)):
@@ -204,10 +189,14 @@ class _Adapter:
 
     def _resources(self, resources: _Block, owner: str) -> _Block:
         kept = self._scheduling(resources, RESOURCES, owner)
+        memory = {"MemoryMB": kept.get("MemoryMB", MEMORY_MB)}
         if cores := kept.get("Cores"):
-            self._set_aside(f"reserved cores (each counts as {_MHZ_PER_CORE} MHz)", owner, cores)
+            if "cores" in self._keeper.keep:
+                return {"Cores": cores, **memory}
+            what = with_remedy(f"reserved cores (each counts as {_MHZ_PER_CORE} MHz)", "Cores")
+            self._set_aside(what, owner, cores)
             kept["CPU"] = min(cores, _MOST_CORES) * _MHZ_PER_CORE
-        return {"CPU": kept.get("CPU", CPU_MHZ), "MemoryMB": kept.get("MemoryMB", MEMORY_MB)}
+        return {"CPU": kept.get("CPU", CPU_MHZ), **memory}
 
     def _level(
         self, block: _Block, shape: Shape, owner: str, partly_kept: Collection[str] = ()
@@ -247,7 +236,7 @@ class _Adapter:
             # Nomad accepts a reschedule block on a sysbatch job, which it never moves.
             if not field.strict or (field.kind is RESCHEDULE and self._job_type == "sysbatch"):
                 if (value or value == {}) and value != _USUAL.get(field.api):
-                    what = _WORDS.get(field.api, f"the {field.hcl} setting")
+                    what = words_for(field, value)
                     in_origin = shape in (TASK, GROUP) and field.api in _TASK_ORIGIN + _GROUP_ORIGIN
                     self._set_aside(what, owner, None if in_origin else value)
             elif not isinstance(field.kind, Shape):

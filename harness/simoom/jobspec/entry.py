@@ -9,6 +9,7 @@ from simoom.durations import format_duration, parse_duration
 from simoom.jobspec.adapt import PLAIN
 from simoom.jobspec.defaults import CPU_MHZ, MEMORY_MB, SECOND
 from simoom.jobspec.home_schema import PORT
+from simoom.jobspec.kept import kept_in
 from simoom.jobspec.schema import JOB
 from simoom.jobspec.script import Override, script_of
 from simoom.jobspec.shapes import Field, Shape
@@ -33,6 +34,8 @@ def to_entry(job: ApiJob, described: bool = False) -> dict[str, Any]:
     implied = ("Name", job["ID"]), ("Datacenters", ["*"] if described else ["dc1"])
     body = {key: value for key, value in job.items() if (key, value) not in implied}
     entry: dict[str, Any] = {"spec": "\n".join(_block("job", JOB, body)) + "\n"}
+    if keep := kept_in(job):
+        entry["keep"] = list(keep)
     script = script_of(job)
     task = _settings(script)
     for key, overrides in (("by_node", script.by_node), ("by_task", script.by_task)):

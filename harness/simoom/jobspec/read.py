@@ -1,8 +1,11 @@
 """From a job file to a valid job in Nomad's API form."""
 
+from collections.abc import Collection
+
 from simoom.errors import BadInput
 from simoom.jobspec.from_hcl import HclJob
 from simoom.jobspec.from_json import JsonJob
+from simoom.jobspec.gateways import add_gateway_tasks
 from simoom.jobspec.hcl.module import Module
 from simoom.jobspec.hcl.syntax import Node, parse
 from simoom.jobspec.hcl.tokens import Document
@@ -12,15 +15,19 @@ from simoom.jobspec.source import ApiJob, JobSource
 from simoom.jobspec.validate import first_placement_problem, first_problem
 
 
-def read_job(source: JobSource, described: bool = False) -> ApiJob:
+def read_job(source: JobSource, described: bool = False, keep: Collection[str] = ()) -> ApiJob:
     """Holds only what the file sets. Durations are nanoseconds. Raises BadInput.
 
     For a `described` cluster, the placement settings must be evaluable and valid too.
+    So must the blocks named in `keep`.
     """
     parsed = _parsed(source)
     reading = (
-        HclJob(source, parsed, described) if isinstance(parsed, Node) else JsonJob(source, parsed)
+        HclJob(source, parsed, described, keep)
+        if isinstance(parsed, Node)
+        else JsonJob(source, parsed)
     )
+    add_gateway_tasks(reading.job)
     if problem := first_problem(reading.job) or (
         first_placement_problem(reading.job) if described else None
     ):

@@ -1,6 +1,7 @@
 """A scenario's `cluster`, written in place or kept in a file of its own."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -47,7 +48,9 @@ def cluster_mapping(value: Value, folder: Path) -> Value:
 
 def _held_by(document: Value) -> Value:
     mapping = without_anchor_holders(document, "a cluster file")
-    entries = mapping.entries("a cluster file")
+    # `simoom snapshot` notes under `now` where things stood, which is no part of the cluster.
+    entries = {key: each for key, each in mapping.entries("a cluster file").items() if key != "now"}
+    mapping = replace(mapping, data=entries)
     if "steps" in entries:
         raise mapping.key("steps").refuse("this is a scenario, but a cluster file is wanted")
     if "cluster" not in entries:

@@ -1,36 +1,78 @@
 """An entry under `jobs`: a Nomad job, and what its stand-in tasks do."""
 
 import math
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Set
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from simoom.errors import BadInput
-from simoom.jobspec import ApiJob, JobSource, Override, TaskScript, adapt, read_job
+from simoom.jobspec import KEEPABLE, ApiJob, JobSource, Override, TaskScript, adapt, read_job
+from simoom.jobspec.kept import Unkeepable
 from simoom.scenario.clients import Clients
 from simoom.scenario.flow import flow_text
 from simoom.scenario.model import ScenarioJob
 from simoom.scenario.scope import Scope
 from simoom.scenario.value import Value
 
-_ENTRY_KEYS = ("spec", "file", "vars", "task", "translate", "set_aside")
+_ENTRY_KEYS = ("spec", "file", "vars", "task", "keep", "translate", "set_aside")
 _BEHAVIOUR_KEYS = ("runs_for", "exit_code", "ignores_stop", "stops_after", "fails_to_start")
 _HIGHEST_EXIT_CODE = 255
+
+
+class _Entry(NamedTuple):
+    value: Value
+    given: dict[str, Value]
+    source: JobSource
+    job: ApiJob
 
 
 def read_job_entry(
     value: object, folder: Path, scope: Scope, foreseen: Clients | None = None
 ) -> ScenarioJob:
     """`file` is relative to `folder`. `foreseen` has the clients that later steps will make."""
-    entry = Value.of(value)
+    clients = foreseen or scope.clients
+    return _adapted(_read(Value.of(value), folder, scope, clients), scope, clients, ())
+
+
+def read_jobs(
+    value: Value, folder: Path, scope: Scope, clients: Clients, implied: Mapping[str, Set[str]]
+) -> dict[str, ScenarioJob]:
+    """`implied` is what the steps need kept, by label. It holds for every version of that job."""
+    entries = {
+        label: _read(entry, folder, scope, clients)
+        for label, entry in value.entries("`jobs`").items()
+    }
+    keeps: dict[str, set[str]] = defaultdict(set)
+    for label, entry in entries.items():
+        keeps[entry.job["ID"]] |= implied.get(label, set())
+    return {
+        label: _adapted(entry, scope, clients, keeps[entry.job["ID"]])
+        for label, entry in entries.items()
+    }
+
+
+def _read(entry: Value, folder: Path, scope: Scope, clients: Clients) -> _Entry:
     given = entry.options("a job", _ENTRY_KEYS)
-    translate = given["translate"].flag("`translate`") if "translate" in given else True
     source = _source(entry, given, folder)
     scope.masks.note_variable(dict(source.variables))
-    clients = foreseen or scope.clients
-    job = read_job(source, described=clients.are_described)
-    script = _script(given.get("task", Value({})), job, clients.now)
-    adapted = adapt(job, script, scope.masks, clients.now, clients.described)
+    return _Entry(entry, given, source, read_job(source, described=clients.are_described))
+
+
+def _adapted(
+    entry: _Entry, scope: Scope, clients: Clients, implied: Collection[str]
+) -> ScenarioJob:
+    given = entry.given
+    translate = given["translate"].flag("`translate`") if "translate" in given else True
+    script = _script(given.get("task", Value({})), entry.job, clients.now)
+    keep = {item.choice("`keep`", KEEPABLE) for item in given.get("keep", Value([])).one_or_more()}
+    keep.update(implied)
+    # What is kept must be read more strictly.
+    job = read_job(entry.source, clients.are_described, keep) if keep else entry.job
+    try:
+        adapted = adapt(job, script, scope.masks, clients.now, clients.described, keep)
+    except Unkeepable as error:
+        raise given.get("keep", entry.value).refuse(str(error)) from None
     # A written scenario holds the job as adapted, so it has to say what that left out.
     earlier = given.get("set_aside", Value([])).items("`set_aside`")
     set_aside = (*(item.text("a line of `set_aside`") for item in earlier), *adapted.set_aside)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from simoom.scenario.client_reader import check_room
+from simoom.scenario.job_steps import check_job_step
 from simoom.scenario.scope import Scope
 from simoom.scenario.steps import AddClient
 from simoom.scenario.value import Value, quote
@@ -25,6 +26,8 @@ def check_possible(step: Step, written: Value, scope: Scope) -> None:
         _check_changed(step, given["set"], scope)
     elif isinstance(step, AddClient):
         _check_added(step, written, scope)
+    else:
+        check_job_step(step, given, scope)
 
 
 def _check_peers(node: str, peers: Value, scope: Scope) -> None:

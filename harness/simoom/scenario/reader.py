@@ -15,7 +15,8 @@ from simoom.scenario.clients import Clients
 from simoom.scenario.cluster_reader import cluster_mapping, read_cluster
 from simoom.scenario.document import read_document, without_anchor_holders
 from simoom.scenario.files import scenario_name
-from simoom.scenario.job_reader import read_job_entry
+from simoom.scenario.job_reader import read_jobs
+from simoom.scenario.job_steps import implied_keeps
 from simoom.scenario.limits import FORMAT
 from simoom.scenario.matchable import check_places, check_work
 from simoom.scenario.model import Scenario
@@ -45,8 +46,8 @@ def read_scenario(path: Path | str, own_checks: Collection[str] = ()) -> Scenari
     if clients.are_described:  # Perhaps by a step alone, which a shrunk scenario may lose.
         cluster = msgspec.structs.replace(cluster, described=tuple(cluster.client_shapes))
     scope = Scope(cluster, masks=Masks(root.as_json()))
-    for label, entry in given["jobs"].entries("`jobs`").items():
-        scope.jobs[label] = read_job_entry(entry, path.parent, scope, clients)
+    implied = implied_keeps(given["steps"])
+    scope.jobs.update(read_jobs(given["jobs"], path.parent, scope, clients, implied))
     steps = read_steps(given["steps"], "`steps`", scope)
     check_work(scope.queries, submitted_jobs(steps), scope)
     check_places(scope.queries, clients)

@@ -75,6 +75,7 @@ class Dispatch(Step):
     job: Job
     token: str | None = None
     at_once: Positive = 1
+    meta: Mapping[str, str] | None = None
     via: Via = None
 
 

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
+from packaging.version import Version
+
 from simoom.errors import Unsupported
 from simoom_faults.fault import FaultFeature
 
@@ -16,8 +18,24 @@ Feature = (
         "agent settings",
         "several servers",
         "forwarding clients",
+        "periodic",
+        "crons",
+        "parameterized",
+        "ephemeral_disk",
+        "service",
+        "scaling",
+        "cores",
+        "max_run_duration",
+        "rescheduling stops",
     ]
 )
+
+# The first release of Nomad with each of these.
+SINCE: dict[Feature, str] = {
+    "crons": "1.6.2",
+    "rescheduling stops": "1.11.0",
+    "max_run_duration": "2.0.3",
+}
 
 # The disconnect settings that a target obeys: the `disconnect` block, the two legacy durations,
 # and the legacy `prevent_reschedule_on_lost`.
@@ -48,6 +66,13 @@ class Capabilities:
     def has(self, features: Iterable[Feature]) -> bool:
         return self.features.issuperset(features)
 
+    def on_release(self, release: str | None) -> "Capabilities":
+        """Without what came with a later Nomad. The reference system has no release."""
+        if release is None:
+            return self
+        later = {feature for feature, first in SINCE.items() if Version(release) < Version(first)}
+        return replace(self, name=f"nomad:{release}", features=self.features - later)
+
     def require(self, needs: Iterable[Need]) -> None:
         """Raises `Unsupported`, naming all that is lacking."""
         needed: dict[Feature, dict[str, None]] = {}
@@ -56,12 +81,23 @@ class Capabilities:
         if lacking := {name: by for name, by in needed.items() if name not in self.features}:
             named = "; ".join(f"{feature} ({', '.join(by)})" for feature, by in lacking.items())
             able = " or ".join(other.name for other in KINDS if other.has(needed))
+            if NOMAD.has(needed) and (firsts := [SINCE[name] for name in needed if name in SINCE]):
+                able += f", from {max(firsts, key=Version)} on"
             advice = f"Use {able}" if able else "No target has all that this needs"
             raise Unsupported(f"{self.name} lacks {named}. {advice}")
 
 
-_OF_THE_REFERENCE: frozenset[Feature] = frozenset(
-    {"crash points", "defect switches", "editable state", "affinities", "spreads", "preemption"}
+_OF_ALL: frozenset[Feature] = frozenset(
+    {"affinities", "spreads", "preemption", "periodic", "crons", "parameterized"}
+)
+_OF_THE_REFERENCE = _OF_ALL | frozenset[Feature](
+    {"crash points", "defect switches", "editable state"}
+)
+_OF_NOMADS_AGENTS: frozenset[Feature] = frozenset(
+    {"releases", "agent settings", "several servers", "forwarding clients", "rescheduling stops"}
+)
+_OF_NOMADS_JOBS: frozenset[Feature] = frozenset(
+    {"ephemeral_disk", "service", "scaling", "cores", "max_run_duration"}
 )
 
 SIM = Capabilities(
@@ -87,17 +123,7 @@ NOMAD = replace(
     DOCKER,
     name="nomad:VERSION",
     scheduler="nomad",
-    features=frozenset(
-        {
-            "releases",
-            "affinities",
-            "spreads",
-            "preemption",
-            "agent settings",
-            "several servers",
-            "forwarding clients",
-        }
-    ),
+    features=_OF_ALL | _OF_NOMADS_AGENTS | _OF_NOMADS_JOBS,
     deletes_silently=True,
 )
 KINDS = (SIM, DOCKER, NOMAD)

@@ -62,7 +62,10 @@ def test_what_was_set_aside_is_in_the_verdicts_own_line_and_its_json():
     fields = run("", text=text.replace('"batch"', '"batch"\n        periodic { cron = "@daily" }'))
     assert fields["verdict"] == "pass"
     assert fields["set_aside"] == check(RUN)["set_aside"]
-    assert fields["set_aside"] == ["web: job web: the periodic schedule (it runs as one launch)"]
+    assert fields["set_aside"] == [
+        "web: job web: the periodic schedule (it runs as one launch), "
+ "for want of `keep: [periodic]`"
+    ]
     told = everywhere()
     assert told[0].splitlines()[0].endswith("; set aside: the periodic schedule")
     assert all("the periodic schedule" in text for text in told)

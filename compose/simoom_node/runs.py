@@ -21,7 +21,7 @@ class Run:
     pid: int
     pidfd: int
     parent: int
-    identity: dict[str, str]
+    identity: dict[str, object]
     connection: socket.socket | None
     ending: dict[str, Any] = field(default_factory=lambda: {"cause": "killed"})
 
@@ -72,7 +72,7 @@ class Runs:
         has_it_still = process is not None and process.parent == run.parent != os.getpid()
         return run.parent if has_it_still else None
 
-    def _read_registrations(self) -> list[tuple[socket.socket, dict[str, str]]]:
+    def _read_registrations(self) -> list[tuple[socket.socket, dict[str, object]]]:
         with suppress(BlockingIOError):
             while True:
                 self._arrivals.append(self._watch(self._listener.accept()[0]))
@@ -82,13 +82,14 @@ class Runs:
             if message is None:
                 continue
             self._arrivals.remove(connection)
-            if message.keys() == IDENTITY.keys():
-                registrations.append((connection, {key: str(message[key]) for key in IDENTITY}))
+            if message.keys() - {"found_mark"} == IDENTITY.keys():
+                identity = {key: str(message[key]) for key in IDENTITY}
+                registrations.append((connection, {**message, **identity}))
             else:
                 self._close(connection)
         return registrations
 
-    def _admit(self, connection: socket.socket, identity: dict[str, str]) -> None:
+    def _admit(self, connection: socket.socket, identity: dict[str, object]) -> None:
         credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
         pid = struct.unpack("3i", credentials)[0]
         process = procfs.live_process(pid)

@@ -10,6 +10,8 @@ import signal
 import socket
 import sys
 import time
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from simoom_node import layout
@@ -38,20 +40,34 @@ def main(home: str = layout.HOME) -> int:
     def say(**message: object) -> None:
         init.send(json.dumps(message).encode())
 
-    say(**{key: os.environ.get(variable, "") for key, variable in IDENTITY.items()})
+    identity = {key: os.environ.get(variable, "") for key, variable in IDENTITY.items()}
+    say(
+        **identity, **({"found_mark": _leave_mark(identity["task"])} if script.get("marks") else {})
+    )
     node = init.recv(MESSAGE_LIMIT_BYTES).decode()
     behaviour: dict[str, Any] = script.get("by_node", {}).get(node, script.get("usually", {}))
     runs_for = behaviour.get("runs_for")
     ends_at = None if runs_for is None else time.monotonic() + runs_for
+    cause, exit_code = "exited", int(behaviour.get("exit_code", 0))
 
     while _asked_to_stop_before(ends_at):
         say(signalled=True)
-        if not behaviour.get("ignores_stop"):
-            say(cause="stopped", exit_code=0)
-            return 0
-    exit_code: int = behaviour.get("exit_code", 0)
-    say(cause="exited", exit_code=exit_code)
+        stops_at = time.monotonic() + behaviour.get("stops_after", 0.0)
+        if not behaviour.get("ignores_stop") and (ends_at is None or stops_at < ends_at):
+            ends_at, cause, exit_code = stops_at, "stopped", 0
+    say(cause=cause, exit_code=exit_code)
     return exit_code
+
+
+def _leave_mark(task: str) -> bool:
+    """Whether an earlier run of the task had left one."""
+    folder = Path(os.environ["NOMAD_ALLOC_DIR"], "data")
+    mark = folder / f"mark-{task.encode().hex()}"
+    found = mark.exists()
+    with suppress(OSError):  # The disk may be full.
+        folder.mkdir(parents=True, exist_ok=True)
+        mark.touch()
+    return found
 
 
 def _asked_to_stop_before(deadline: float | None) -> bool:

@@ -171,7 +171,8 @@ def _in_endings(records: Records, end: r.End) -> Iterator[str]:
     stubborn = {
         record.job.get("ID")
         for record in records
-        if isinstance(record, r.JobSubmitted) and "ignores_stop" in str(record.job)
+        if isinstance(record, r.JobSubmitted)
+        and any(setting in str(record.job) for setting in ("ignores_stop", "stops_after"))
     }
     endless: dict[str, r.RunStarted] = {}
     for record in records:
@@ -189,6 +190,7 @@ def _in_endings(records: Records, end: r.End) -> Iterator[str]:
 def _saw_all_of_the_server(records: Records) -> bool:
     return not any(
         (isinstance(record, r.Gap) and record.of == "server" and (record.jobs or record.nodes))
+        or isinstance(record, r.Restored)
         or (isinstance(record, r.AgentChanged) and record.crashed and record.node == r.SERVER)
         for record in records
     )

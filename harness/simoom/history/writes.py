@@ -22,6 +22,7 @@ class Write(NamedTuple):
     drain: Drain | None = None
     terms: Terms = Terms()
     child: str | None = None
+    saved_index: int | None = None
     number: int = 0  # The `write` of its records.
 
 
@@ -43,6 +44,7 @@ def collect_writes(requests: Iterable[Asked], answers: Iterable[Answered]) -> li
                     drain=asked.drain,
                     terms=asked.terms,
                     child=answer.child if answer else None,
+                    saved_index=answer.saved_index if answer else None,
                     number=asked.write,
                 )
             )

@@ -12,6 +12,8 @@ from simoom.jobspec.defaults import BATCH_TYPES
 from simoom.jobspec.source import ApiJob
 
 STAND_IN = "/opt/simoom/bin/stand-in"
+NO_SUCH_COMMAND = "/opt/simoom/bin/fails-to-start"
+COMMANDS = (STAND_IN, NO_SUCH_COMMAND)
 SETTINGS = ("runs_for", "exit_code", "ignores_stop", "stops_after", "fails_to_start")
 _ONE_SHOT_SECONDS = 1.0
 
@@ -53,6 +55,22 @@ def script_argument(
         if (behaviour := _behaviour(settings | script.by_node[node].settings())) != usually
     }
     return msgspec.json.encode(Script(usually=usually, by_node=by_node, marks=marks)).decode()
+
+
+def command_for(argument: str) -> str:
+    """A real driver fails to launch a task only if its command is not there."""
+    return NO_SUCH_COMMAND if _failures_to_start(argument) == {True} else STAND_IN
+
+
+def fails_to_start_on_some_nodes(job: ApiJob) -> bool:
+    """Of an adapted job. It takes a simulated driver, since a task has one command."""
+    tasks = (task for group in job["TaskGroups"] for task in group["Tasks"])
+    return any(len(_failures_to_start(task["Config"]["args"][0])) > 1 for task in tasks)
+
+
+def _failures_to_start(argument: str) -> set[bool]:
+    script = msgspec.json.decode(argument, type=Script)
+    return {behaviour.fails_to_start for behaviour in (script.usually, *script.by_node.values())}
 
 
 def script_of(job: ApiJob) -> TaskScript:

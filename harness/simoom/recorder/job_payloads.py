@@ -74,8 +74,14 @@ class Stage(Struct, kw_only=True):
 
 
 class Size(Struct, kw_only=True):
-    CPU: int
+    CPU: int = 0
+    Cores: int = 0
     MemoryMB: int
+
+
+class Service(Struct, kw_only=True):
+    Name: str = ""
+    Provider: str = ""
 
 
 class Task(Struct, kw_only=True):
@@ -88,6 +94,7 @@ class Task(Struct, kw_only=True):
     Affinities: list[Affinity] | None = None
     RestartPolicy: Restart | None = None
     Lifecycle: Stage | None = None
+    Services: list[Service] | None = None
     Leader: bool = False
     KillTimeout: int | None = None
     ShutdownDelay: int | None = None
@@ -106,6 +113,25 @@ class Port(Struct, kw_only=True):
 
 class Network(Struct, kw_only=True):
     ReservedPorts: list[Port] | None = None
+
+
+class Disk(Struct, kw_only=True):
+    Sticky: bool = False
+    Migrate: bool = False
+    SizeMB: int = 300
+
+
+class Bounds(Struct, kw_only=True):
+    Min: int | None = None
+    Max: int
+
+
+class Schedule(Struct, kw_only=True):
+    Enabled: bool = True
+    Spec: str = ""
+    Specs: list[str] | None = None
+    ProhibitOverlap: bool = False
+    TimeZone: str = ""
 
 
 class Group(Struct, kw_only=True):
@@ -127,6 +153,10 @@ class Group(Struct, kw_only=True):
     ShutdownDelay: int | None = None
     Volumes: dict[str, Volume] | None = None
     Networks: list[Network] | None = None
+    Services: list[Service] | None = None
+    EphemeralDisk: Disk | None = None
+    Scaling: Bounds | None = None
+    MaxRunDuration: int | None = None
 
 
 class JobSpec(Struct, kw_only=True):
@@ -142,3 +172,6 @@ class JobSpec(Struct, kw_only=True):
     Affinities: list[Affinity] | None = None
     Spreads: list[Spread] | None = None
     Update: Rollout | None = None
+    Periodic: Schedule | None = None
+    ParameterizedJob: dict[str, Any] | None = None
+    Dispatched: bool = False  # Such a child keeps its parent's `ParameterizedJob`.

@@ -14,6 +14,7 @@ class Lists:
         self._target = target
         self._servers = servers
         self._mirror = mirror
+        self._services: dict[str, payloads.Service] = {}  # No route gives one by its ID.
 
     async def known_and_listed(self, server: str) -> tuple[Listing, Listing]:
         """The known come first, so that an object newer than the lists is not taken as gone.
@@ -23,11 +24,11 @@ class Lists:
         """
         api = self._target.api(server)
         known = {kind: dict(indexes) for kind, indexes in self._mirror.indexes.items()}
-        listing = await _list(api, known)
+        listing = await self._list(api, known)
         if len(self._servers) > 1 and self._mirror.is_ahead_of(known, listing):
             if not await is_with_majority(self._target, server, self._servers):
                 raise ConnectionError(f"{server} is out of touch with the majority")
-            listing = await _list(api, known)
+            listing = await self._list(api, known)
         return known, listing
 
     async def unseen(self, server: str, listing: Listing) -> list[payloads.ApiObject]:
@@ -38,31 +39,54 @@ class Lists:
             for kind in KINDS
             for id, index in listing[kind.name].items()
             if index > self._mirror.indexes[kind.name].get(id, 0)
-            and (content := await _fetch(api, kind, id))
+            and (content := await self._fetch(api, kind, id))
         ]
         return sorted(found, key=lambda content: content.ModifyIndex)
 
+    async def everything(self, server: str) -> list[payloads.ApiObject]:
+        api = self._target.api(server)
+        return [
+            content
+            for kind in KINDS
+            for id in await self._indexes(api, kind)
+            if (content := await self._fetch(api, kind, id))
+        ]
 
-async def _list(api: Api, known: Listing) -> Listing:
-    newest = max(max(indexes.values(), default=0) for indexes in known.values())
-    listing: Listing = {}
-    for kind in KINDS:
-        listed = await _indexes(api, kind)
-        written_last = (id for id, index in known[kind.name].items() if index == newest)
-        is_behind = any(listed.get(id, 0) < newest for id in written_last)
-        listing[kind.name] = await _indexes(api, kind, newest) if is_behind else listed
-    return listing
+    async def _list(self, api: Api, known: Listing) -> Listing:
+        newest = max(max(indexes.values(), default=0) for indexes in known.values())
+        listing: Listing = {}
+        for kind in KINDS:
+            listed = await self._indexes(api, kind)
+            written_last = (id for id, index in known[kind.name].items() if index == newest)
+            is_behind = any(listed.get(id, 0) < newest for id in written_last)
+            listing[kind.name] = await self._indexes(api, kind, newest) if is_behind else listed
+        return listing
+
+    async def _indexes(self, api: Api, kind: Kind, as_of: int | None = None) -> dict[str, int]:
+        if kind.name != "service":
+            stubs = await fetch(api, route(f"{kind.route}s"), payloads.Stubs, as_of)
+        elif self._mirror.has_services:
+            stubs = await _registrations(api, as_of)
+            self._services = {service.ID: service for service in stubs}
+        else:
+            return {}
+        return {stub.ID: stub.ModifyIndex for stub in stubs or ()}
+
+    async def _fetch(self, api: Api, kind: Kind, id: str) -> payloads.ApiObject | None:
+        if kind.name == "service":
+            return self._services.get(id)
+        try:
+            return await fetch(api, route(kind.route, id), kind.shape)
+        except Refused as refusal:
+            if refusal.status != 404:
+                raise
+            return None
 
 
-async def _indexes(api: Api, kind: Kind, as_of: int | None = None) -> dict[str, int]:
-    stubs = await fetch(api, route(f"{kind.route}s"), payloads.Stubs, as_of)
-    return {stub.ID: stub.ModifyIndex for stub in stubs or ()}
-
-
-async def _fetch(api: Api, kind: Kind, id: str) -> payloads.ApiObject | None:
-    try:
-        return await fetch(api, route(kind.route, id), kind.shape)
-    except Refused as refusal:
-        if refusal.status != 404:
-            raise
-        return None
+async def _registrations(api: Api, as_of: int | None) -> list[payloads.Service]:
+    found: list[payloads.Service] = []
+    for namespace in await fetch(api, route("services"), payloads.Namespaces, as_of) or ():
+        for named in namespace.Services or ():
+            path = route("service", named.ServiceName)
+            found += await fetch(api, path, payloads.Registrations) or ()
+    return found

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from simoom.history.records import Forgot, ObjectKind, Removed, ServerChange
+from simoom.history.records import AnyRecord, Forgot, Gap, JobChanged, ObjectKind, Removed, Restored
 from simoom.recorder import payloads
-from simoom.recorder.client import Refused, fetch, route
+from simoom.recorder.editions import Editions
 from simoom.recorder.translation import Sighting, Translator
 from simoom.targets.interface import Api
 
@@ -27,6 +27,7 @@ KINDS = (
     Kind("deployment", "deployment", payloads.Deployment),
     Kind("alloc", "allocation", payloads.Allocation),
     Kind("eval", "evaluation", payloads.Evaluation),
+    Kind("service", "service", payloads.Service),
 )
 KIND_OF = {kind.shape: kind for kind in KINDS}
 _RANK = {kind.shape: rank for rank, kind in enumerate(KINDS)}
@@ -39,30 +40,56 @@ class Mirror:
         self.indexes: dict[ObjectKind, dict[str, int]] = {kind.name: {} for kind in KINDS}
         self._content: dict[tuple[ObjectKind, str], tuple[object, ...]] = {}
         self._removed_at: dict[tuple[ObjectKind, str], int] = {}
-        self._latest_versions: dict[str, payloads.JobVersion] = {}
-        self._versions: dict[str, tuple[int, payloads.JobVersion]] = {}
+        self._editions = Editions()
+        self._has_told_the_time = False
+        self.highest_index = 0  # Of any record.
+        self.has_services = False  # Some job has asked for one.
 
     async def update(
         self, objects: Iterable[payloads.ApiObject], seen: Sighting, api: Api
-    ) -> list[ServerChange]:
+    ) -> list[AnyRecord]:
         """The records of those that have changed."""
-        news = sorted(filter(self._is_news, objects), key=lambda content: _RANK[type(content)])
+        news = sorted(filter(self._is_news, objects), key=_rank)
         # A question to the server may fail. Whatever had been noted by then would pass for
         # recorded, and no later listing would make up for it; so all asking comes first.
-        await self._fill_in_versions(news, api)
-        changes = []
+        unsure = await self._editions.fill_in(news, api)
+        records: list[AnyRecord] = [_doubt(alloc, seen) for alloc in unsure]
         for content in filter(self._is_news, news):
-            kind = KIND_OF[type(content)].name
-            key = (kind, content.ID)
-            if isinstance(content, payloads.Allocation) and content.Job:
-                self._versions[content.ID] = (content.AllocModifyIndex, content.Job)
-            record = self._translator.record(content, seen)
-            self.indexes[kind][content.ID] = content.ModifyIndex
-            fields = structs.astuple(record)[_STAMP_FIELDS:]
-            if fields != self._content.get(key):
-                self._content[key] = fields
-                changes.append(record)
-        return changes
+            records += self._note(content, seen)
+        return records
+
+    async def restore(
+        self, objects: Iterable[payloads.ApiObject], marker: Restored, api: Api
+    ) -> list[AnyRecord]:
+        """Hold these objects and no others, as if nothing had been seen before."""
+        held = sorted(objects, key=lambda content: (_rank(content), content.CreateIndex))
+        await self._editions.fill_in(held, api)
+        kept = {(KIND_OF[type(content)].name, content.ID) for content in held}
+        records: list[AnyRecord] = [marker]
+        for kind, id in (key for key in self._content if key not in kept):
+            records.append(Removed(at=marker.at, slack=marker.slack, kind=kind, id=id))
+        self.indexes = {kind.name: {} for kind in KINDS}
+        self._content, self._removed_at = {}, {}
+        self._translator.offset = marker.offset
+        for content in held:
+            records += self._note(content, Sighting(marker.at, marker.slack, content.ModifyIndex))
+        return records
+
+    def _note(self, content: payloads.ApiObject, seen: Sighting) -> list[AnyRecord]:
+        kind = KIND_OF[type(content)].name
+        record = self._translator.record(content, seen)
+        self.indexes[kind][content.ID] = content.ModifyIndex
+        fields = structs.astuple(record)[_STAMP_FIELDS:]
+        if fields == self._content.get((kind, content.ID)):
+            return []
+        self._content[kind, content.ID] = fields
+        self.highest_index = max(self.highest_index, record.index)
+        if type(record) is JobChanged:
+            self.has_services |= any(group.services for group in record.groups)
+            if record.periodic and not self._has_told_the_time:
+                self._has_told_the_time = True
+                return [self._translator.wall_clock(seen), record]
+        return [record]
 
     def remove(self, kind: ObjectKind, id: str, seen: Sighting) -> list[Removed]:
         known_index = self.indexes[kind].get(id)
@@ -93,30 +120,11 @@ class Mirror:
         is_stale = index < self.indexes[kind].get(content.ID, 0)
         return not is_stale and index > self._removed_at.get((kind, content.ID), -1)
 
-    async def _fill_in_versions(self, objects: list[payloads.ApiObject], api: Api) -> None:
-        for content in objects:
-            if isinstance(content, payloads.Job):
-                version = payloads.JobVersion(content.CreateIndex, content.Version)
-                self._latest_versions[content.ID] = version
-            elif isinstance(content, payloads.Allocation):
-                content.Job = content.Job or await self._version_of(content, api)
 
-    async def _version_of(self, alloc: payloads.Allocation, api: Api) -> payloads.JobVersion:
-        """Events leave the job out of an alloc. Ask the server only where there is a choice."""
-        latest = self._latest_versions.get(alloc.JobID)
-        modify_index, known = self._versions.get(alloc.ID, (None, None))
-        if known is not None and (modify_index == alloc.AllocModifyIndex or known == latest):
-            return known
-        if known is None and latest is not None and latest.Version == 0:
-            return latest
-        try:
-            path = route("allocation", alloc.ID)
-            fetched = (await fetch(api, path, payloads.Allocation, as_of=alloc.ModifyIndex)).Job
-        except Refused as refusal:
-            if refusal.status != 404:
-                raise
-            fetched = None
-        # The answer is from later than the event, so it can name a version that was yet to come.
-        if fetched is None or (latest and structs.astuple(fetched) > structs.astuple(latest)):
-            return known or latest or payloads.JobVersion(0, 0)
-        return fetched
+def _rank(content: payloads.ApiObject) -> int:
+    return _RANK[type(content)]
+
+
+def _doubt(alloc: payloads.Allocation, seen: Sighting) -> Gap:
+    reason = f"the server changed {alloc.Name} again before it told its version"
+    return Gap(at=seen.at, slack=seen.slack, of="server", reason=reason, jobs=(alloc.JobID,))

@@ -11,6 +11,7 @@ def offer_of(node: payloads.Node) -> NodeOffer:
     size = node.Resources or payloads.NodeSize()
     cpu, memory = _shares(node.NodeResources) if node.NodeResources else (size.CPU, size.MemoryMB)
     reserved_cpu, reserved_memory = _shares(node.ReservedResources or payloads.NodeShares())
+    processor = (node.NodeResources and node.NodeResources.Cpu) or payloads.CpuShare()
     own = {
         "node.unique.id": node.ID,
         "node.unique.name": node.Name,
@@ -21,6 +22,8 @@ def offer_of(node: payloads.Node) -> NodeOffer:
     return NodeOffer(
         cpu=cpu - reserved_cpu,
         memory=memory - reserved_memory,
+        cores=len(processor.ReservableCpuCores or ()),
+        core_mhz=cpu // processor.TotalCpuCores if processor.TotalCpuCores else 0,
         attributes={
             **{name: value for name, value in own.items() if value},
             **{

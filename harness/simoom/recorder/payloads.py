@@ -25,6 +25,7 @@ class Present(Struct):
 class Listed(Struct, kw_only=True):
     ID: str
     ModifyIndex: int
+    CreateIndex: int = 0
 
 
 class ListedWithStatus(Listed, kw_only=True):
@@ -38,6 +39,8 @@ StatusStubs: Any = list[ListedWithStatus] | None
 
 class CpuShare(Struct):
     CpuShares: int = 0
+    ReservableCpuCores: list[int] | None = None
+    TotalCpuCores: int = 0
 
 
 class MemoryShare(Struct):
@@ -80,11 +83,21 @@ class Job(JobSpec, kw_only=True):
     Status: records.JobStatus
     Stop: bool = False
     Stable: bool = False
+    ParentID: str = ""
+    DispatchIdempotencyToken: str = ""
 
 
-class JobVersion(Struct):
+class Edition(Struct, order=True):
+    """One version of one job."""
+
     CreateIndex: int
     Version: int
+
+
+class TaskEvent(Struct):
+    Type: str
+    ExitCode: int = 0
+    Signal: int = 0
 
 
 class TaskState(Struct):
@@ -93,6 +106,7 @@ class TaskState(Struct):
     Restarts: int = 0
     StartedAt: datetime | None = None
     FinishedAt: datetime | None = None
+    Events: list[TaskEvent] | None = None
 
 
 class Health(Struct):
@@ -118,7 +132,7 @@ class Allocation(Listed, kw_only=True):
     NodeID: str
     NodeName: str
     JobID: str
-    Job: JobVersion | None = None
+    Job: Edition | None = None
     TaskGroup: str
     EvalID: str = ""
     DesiredStatus: records.DesiredStatus
@@ -133,6 +147,9 @@ class Allocation(Listed, kw_only=True):
     FollowupEvalID: str = ""
     Metrics: Placement | None = None
     AllocModifyIndex: int = 0
+    # The reference system gives these two where Nomad gives no `Job`.
+    JobCreateIndex: int = 0
+    JobVersion: int = 0
 
 
 class Evaluation(Listed, kw_only=True):
@@ -163,7 +180,25 @@ class Deployment(Listed, kw_only=True):
     TaskGroups: dict[str, DeploymentState] | None = None
 
 
-ApiObject = Node | Job | Allocation | Evaluation | Deployment
+class Service(Listed, kw_only=True):
+    ServiceName: str
+    JobID: str
+    AllocID: str
+    NodeID: str
+
+
+class ServiceName(Struct):
+    ServiceName: str
+
+
+class Namespace(Struct):
+    Services: list[ServiceName] | None = None
+
+
+Namespaces: Any = list[Namespace] | None
+Registrations: Any = list[Service] | None
+
+ApiObject = Node | Job | Allocation | Evaluation | Deployment | Service
 
 
 class Payload(Struct, rename="pascal"):
@@ -172,10 +207,12 @@ class Payload(Struct, rename="pascal"):
     allocation: Allocation | None = None
     evaluation: Evaluation | None = None
     deployment: Deployment | None = None
+    service: Service | None = None
 
     @property
     def content(self) -> ApiObject | None:
-        return self.allocation or self.evaluation or self.deployment or self.node or self.job
+        of_work = self.allocation or self.evaluation or self.deployment
+        return of_work or self.node or self.job or self.service
 
 
 class Event(Struct, rename="pascal"):

@@ -9,12 +9,16 @@ from simoom.history.policy import (
     Affinity,
     Constraint,
     Disconnect,
+    EphemeralDisk,
     GroupPolicy,
     JobPolicy,
     Migrate,
+    Periodic,
     Reschedule,
     Restart,
+    Scaling,
     Script,
+    Service,
     Spread,
     TaskPolicy,
     Update,
@@ -33,6 +37,8 @@ def job_policy(job: api.JobSpec, spellings: frozenset[Spelling]) -> JobPolicy:
         priority=job.Priority,
         datacenters=tuple(job.Datacenters or ()),
         pool=job.NodePool or None,
+        periodic=_periodic(job.Periodic),
+        parameterized=job.ParameterizedJob is not None and not job.Dispatched,
     )
 
 
@@ -46,6 +52,17 @@ def policy_as_sent(
 
 def _seconds(nanoseconds: int | None) -> float:
     return (nanoseconds or 0) / 1e9
+
+
+def _periodic(block: api.Schedule | None) -> Periodic | None:
+    if block is None:
+        return None
+    return Periodic(
+        crons=tuple(filter(None, (block.Spec, *(block.Specs or ())))),
+        time_zone=block.TimeZone or "UTC",
+        prohibit_overlap=block.ProhibitOverlap,
+        enabled=block.Enabled,
+    )
 
 
 def _group(job: api.JobSpec, group: api.Group, spellings: frozenset[Spelling]) -> GroupPolicy:
@@ -73,8 +90,34 @@ def _group(job: api.JobSpec, group: api.Group, spellings: frozenset[Spelling]) -
             sorted(each.Source for each in (group.Volumes or {}).values() if each.Type == "host")
         ),
         static_ports=tuple(port.Value for port in _static_ports(group)),
+        ephemeral_disk=_ephemeral_disk(group.EphemeralDisk),
+        services=_services(group),
+        scaling=_scaling(group),
+        max_run_duration=_seconds(group.MaxRunDuration) or None,
         fingerprint=_fingerprint(job, group),
     )
+
+
+def _ephemeral_disk(block: api.Disk | None) -> EphemeralDisk | None:
+    if block is None or not (block.Sticky or block.Migrate):
+        return None
+    return EphemeralDisk(sticky=block.Sticky, migrate=block.Migrate)
+
+
+def _services(group: api.Group) -> tuple[Service, ...]:
+    owners = [(None, group.Services), *((task.Name, task.Services) for task in group.Tasks)]
+    return tuple(
+        Service(service.Name, task)
+        for task, services in owners
+        for service in services or ()
+        if service.Provider == "nomad"
+    )
+
+
+def _scaling(group: api.Group) -> Scaling | None:
+    if (block := group.Scaling) is None:
+        return None
+    return Scaling(least=group.Count if block.Min is None else block.Min, most=block.Max)
 
 
 def _constraint(rule: api.Constraint, *, of_job: bool) -> Constraint:
@@ -110,7 +153,8 @@ def _task(task: api.Task, group: api.Group) -> TaskPolicy:
         leader=task.Leader,
         kill_timeout=_seconds(task.KillTimeout),
         shutdown_delay=_seconds(task.ShutdownDelay),
-        cpu=task.Resources.CPU,
+        cpu=0 if task.Resources.Cores else task.Resources.CPU,
+        cores=task.Resources.Cores,
         memory=task.Resources.MemoryMB,
     )
 
@@ -186,10 +230,11 @@ def _fingerprint(job: api.JobSpec, group: api.Group) -> str:
             task.Config,
             task.Env or {},
             {**(job.Meta or {}), **(group.Meta or {}), **(task.Meta or {})},
-            task.Resources.CPU,
+            f"{task.Resources.Cores} cores" if task.Resources.Cores else task.Resources.CPU,
             task.Resources.MemoryMB,
         )
         for task in sorted(group.Tasks, key=lambda task: task.Name)
     ]
-    of_group = [each for each in (_static_ports(group), group.Volumes) if each]
+    disk = group.EphemeralDisk if group.EphemeralDisk != api.Disk() else None
+    of_group = [each for each in (_static_ports(group), group.Volumes, disk) if each]
     return hashlib.sha256(json.encode([*tasks, *of_group], order="sorted")).hexdigest()[:12]

@@ -5,6 +5,8 @@ events or skips them, and neither shows. So the recorder also lists everything a
 and at the end. Whatever the lists hold that the stream did not bring is recorded behind a `Gap`.
 With several servers, a change of leader is such a break: indexes are the same on all of them.
 
+After the restore of a snapshot nothing is compared: every object is recorded afresh.
+
 What cannot be read is worse than a gap, since no listing makes up for it. Steps would steer by a
 stale picture and checks would judge one, so it ends the run as inconclusive.
 """
@@ -23,20 +25,24 @@ from simoom.history.records import (
     Gap,
     JobChanged,
     NodeChanged,
+    Restored,
     ServerChange,
 )
 from simoom.recorder import payloads
-from simoom.recorder.client import Refused, fetch, route
+from simoom.recorder.client import ANSWER_WITHIN_SECONDS, Refused, fetch, route
 from simoom.recorder.clocks import Clocks
 from simoom.recorder.decoding import Unreadable, decode
 from simoom.recorder.lists import Lists
 from simoom.recorder.mirror import KIND_OF, Listing, Mirror
+from simoom.recorder.restores import Restore, Restores
 from simoom.recorder.translation import Sighting, Translator
 from simoom.targets.interface import Api, Target
 
-_TOPICS = ("Node", "Job", "Deployment", "Allocation", "Evaluation")
+_TOPICS = ("Node", "Job", "Deployment", "Allocation", "Evaluation", "Service")
 _DEREGISTRATIONS = ("JobDeregistered", "JobBatchDeregistered", "NodeDeregistration")
 _REDIAL_PAUSE_SECONDS = 0.02
+
+_Line = tuple[bytes, float, float]  # With its `at` and `slack`.
 
 
 class Source(NamedTuple):
@@ -55,12 +61,15 @@ class ServerRecorder:
     ) -> None:
         self._target = target
         self._record = record
-        self._mirror = Mirror(Translator(target, clocks))
+        self._translator = Translator(target, clocks)
+        self._mirror = Mirror(self._translator)
         self._lists = Lists(target, servers, self._mirror)
         self._source = Source(servers[0], lambda: math.inf)
         self._is_alone = len(servers) == 1
         self._index = 0
-        self._lines: asyncio.Queue[tuple[bytes, float, float]] = asyncio.Queue()
+        self._lines: asyncio.Queue[_Line | None] = asyncio.Queue()  # None breaks the stream.
+        self._restores = Restores()
+        self._resumed = asyncio.Event()
         self._complete_until = 0.0  # The last time at which a listing agreed with the record.
         self._swept_at = 0.0
         self._unrecorded_since = math.inf  # Of the line that is being translated.
@@ -71,13 +80,21 @@ class ServerRecorder:
     def _api(self) -> Api:
         return self._target.api(self._source.server)
 
+    def as_recorded(self, index: int) -> int:
+        """One of the server's indexes, as the history counts."""
+        return index + self._translator.offset
+
     async def follow_until_broken(self, source: Source) -> None:
         """Wait for the server to lead, then record until the stream breaks."""
         self._source = source
         await self._await_leader()
         self._lines = asyncio.Queue()
-        query = {"topic": _TOPICS, "index": [str(self._index + 1)]}
         try:
+            await self._restores.answered()
+            if restore := self._restores.unrecorded:
+                with self._reading("a listing", restore.asked_at):
+                    await self._record_restore(restore)
+            query = {"topic": _TOPICS, "index": [str(self._index + 1)]}
             async with (
                 self._api.stream(route("event", "stream"), query) as lines,
                 asyncio.TaskGroup() as tasks,
@@ -96,6 +113,36 @@ class ServerRecorder:
         if (task := asyncio.current_task()) and task.cancelling():
             raise asyncio.CancelledError
         await asyncio.sleep(_REDIAL_PAUSE_SECONDS)
+
+    @contextlib.asynccontextmanager
+    async def restoring(self, write: int) -> AsyncIterator[None]:
+        """Around the request that restores a snapshot. If it is accepted, awaits its record."""
+        asked_at = max(0.0, self._target.now() - self._target.clock_error)
+        try:
+            with self._restores.sending(Restore(write, asked_at)):
+                yield
+        finally:
+            self._resumed.clear()
+            self._lines.put_nowait(None)
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(ANSWER_WITHIN_SECONDS):
+                await self._resumed.wait()
+
+    async def _record_restore(self, restore: Restore) -> None:
+        listed_at, begun = self._target.now(), self._restores.begun
+        objects = await self._lists.everything(self._source.server)
+        if begun != self._restores.begun:
+            raise ConnectionError("another snapshot was restored while the lists were read")
+        now = self._now()
+        slack, offset = round(now - restore.asked_at, 6), self._mirror.highest_index
+        marker = Restored(at=now, slack=slack, write=restore.write, offset=offset)
+        records = await self._mirror.restore(objects, marker, self._api)
+        # The nodes were listed first, so a stream from their last change misses nothing.
+        nodes = (each.ModifyIndex for each in objects if isinstance(each, payloads.Node))
+        self._index = max([self._index, *nodes])
+        self._complete_until = self._swept_at = listed_at
+        self._restores.unrecorded = None
+        self._record(records)
 
     async def catch_up(self) -> None:
         """Return once what the server had done by now is recorded, if it can be."""
@@ -139,13 +186,16 @@ class ServerRecorder:
                 )
 
     async def _verify(self, reason: str) -> None:
-        listed_at, source = self._target.now(), self._source
+        listed_at, vantage = self._target.now(), self._vantage
         known, listing = await self._known_and_listed()
-        unseen = await self._lists.unseen(source.server, listing)
+        if self._restores.in_doubt and self._mirror.is_ahead_of(known, listing):
+            self._restores.unrecorded, self._restores.in_doubt = self._restores.in_doubt, None
+            self._lines.put_nowait(None)
+        unseen = await self._lists.unseen(self._source.server, listing)
         # A new leader is busy, and its replay deserves the time to arrive.
         await (self._drain() if unseen and not self._is_alone else self.catch_up())
-        self._require_source(source)
-        changes: list[ServerChange] = []
+        self._require(vantage)
+        changes: list[AnyRecord] = []
         now = self._now()
         slack = round(now - self._complete_until, 6)
         for content in unseen:
@@ -177,6 +227,7 @@ class ServerRecorder:
     async def _resume(self) -> None:
         await self.verify("the event stream broke")
         self.following = True
+        self._resumed.set()
         self._record([])  # Wakes whoever waits for the server.
 
     async def _stamp(self, lines: AsyncIterator[bytes]) -> None:
@@ -194,7 +245,10 @@ class ServerRecorder:
 
     async def _translate_lines(self) -> None:
         while True:
-            line, at, slack = await self._lines.get()
+            if (queued := await self._lines.get()) is None:
+                self._lines.task_done()
+                raise ConnectionError("a snapshot may have been restored")
+            line, at, slack = queued
             if line.strip():
                 self._unrecorded_since = at - slack
                 with self._reading("an event", at - slack):
@@ -209,29 +263,39 @@ class ServerRecorder:
         for event in events:
             content = event.payload.content
             if content is None:
-                raise Unreadable("it holds no node, job, deployment, alloc or eval")
+                raise Unreadable("it holds no node, job, deployment, alloc, eval or service")
             # A stop has the same type as a purge, but only a purge leaves the object untouched.
             # An eval that comes with it may look the same and still be kept: the lists will tell.
             is_subject = isinstance(content, payloads.Job | payloads.Node)
             is_untouched = content.ModifyIndex < seen.write_index
-            if event.type in _DEREGISTRATIONS and is_subject and is_untouched:
+            is_removal = event.type in _DEREGISTRATIONS and is_subject
+            # A service goes along with writes of many types, such as an alloc's end.
+            if is_untouched and (is_removal or isinstance(content, payloads.Service)):
                 gone.append(content)
             else:
                 changed.append(content)
-        records: list[AnyRecord] = [*await self._mirror.update(changed, seen, self._api)]
+        records = await self._mirror.update(changed, seen, self._api)
         for content in gone:
             records += self._mirror.remove(KIND_OF[type(content)].name, content.ID, seen)
         if records:
             self._record(records)
 
     async def _known_and_listed(self) -> tuple[Listing, Listing]:
-        source = self._source
-        known, listing = await self._lists.known_and_listed(source.server)
+        vantage = self._vantage
+        known, listing = await self._lists.known_and_listed(self._source.server)
         await self.catch_up()
-        self._require_source(source)
+        self._require(vantage)
         return known, listing
 
-    def _require_source(self, source: Source) -> None:
+    @property
+    def _vantage(self) -> tuple[Source, int | None]:
+        return self._source, None if self._restores.is_pending else self._restores.begun
+
+    def _require(self, vantage: tuple[Source, int | None]) -> None:
+        """Lists count only if the server, and its state, stayed the same ones all along."""
+        source, restores = vantage
+        if restores != self._restores.begun or self._restores.is_pending:
+            raise ConnectionError("a snapshot was restored while the lists were read")
         if source is not self._source and not self._is_alone:
             raise ConnectionError("another leader was elected while the lists were read")
 
@@ -249,7 +313,8 @@ class ServerRecorder:
         self._record(removals)
 
 
-def _gap(changes: Sequence[ServerChange], reason: str, at: float, slack: float) -> Gap:
+def _gap(records: Sequence[AnyRecord], reason: str, at: float, slack: float) -> Gap:
+    changes = [record for record in records if isinstance(record, ServerChange)]
     nodes = {change.node for change in changes if isinstance(change, NodeChanged)}
     jobs = {
         change.id if isinstance(change, JobChanged) else change.job

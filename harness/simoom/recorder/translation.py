@@ -1,10 +1,12 @@
 """From an API object to the history's record of it."""
 
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
 
+from simoom.history.children import launch_time
 from simoom.history.policy import JobPolicy
 from simoom.history.records import (
     AllocChanged,
@@ -14,7 +16,10 @@ from simoom.history.records import (
     JobChanged,
     NodeChanged,
     ServerChange,
+    ServiceChanged,
+    TaskEvent,
     TaskReport,
+    WallClock,
 )
 from simoom.recorder import job_payloads, payloads
 from simoom.recorder.clocks import Clocks
@@ -33,11 +38,17 @@ class Translator:
     def __init__(self, target: Target, clocks: Clocks) -> None:
         self._target = target
         self._clocks = clocks
+        self.offset = 0  # Of every index, since the last restore of a snapshot.
         self._policies: dict[str, tuple[list[Any], JobPolicy]] = {}
         # Clocks are shifted, and measured again and again. An unchanged time must read the same.
         self._times: dict[tuple[str, str, datetime], float] = {}
 
+    def wall_clock(self, seen: Sighting) -> WallClock:
+        return WallClock(at=seen.at, unix=round(seen.at - self._target.from_unix(0.0), 6))
+
     def record(self, content: payloads.ApiObject, seen: Sighting) -> ServerChange:
+        if self.offset:
+            seen = Sighting(seen.at, seen.slack, seen.write_index + self.offset)
         match content:
             case payloads.Allocation():
                 return self._alloc(content, seen)
@@ -49,6 +60,8 @@ class Translator:
                 return self._job(content, seen)
             case payloads.Node():
                 return self._node(content, seen)
+            case payloads.Service():
+                return _service(content, seen)
 
     def _time(
         self, id: str, what: str, moment: datetime | None, seen: Sighting, client: str | None = None
@@ -101,6 +114,11 @@ class Translator:
             priority=policy.priority,
             datacenters=policy.datacenters,
             pool=policy.pool,
+            periodic=policy.periodic,
+            parameterized=policy.parameterized,
+            parent=job.ParentID or None,
+            launch_time=launch_time(job.ID) if job.ParentID else None,
+            token=job.DispatchIdempotencyToken or None,
         )
 
     def _alloc(self, alloc: payloads.Allocation, seen: Sighting) -> AllocChanged:
@@ -138,6 +156,7 @@ class Translator:
                     restarts=task.Restarts,
                     started_at=self._time(alloc.ID, "start", task.StartedAt, seen, alloc.NodeName),
                     finished_at=self._time(alloc.ID, "end", task.FinishedAt, seen, alloc.NodeName),
+                    events=tuple([_event(e.Type, e.ExitCode, e.Signal) for e in task.Events or ()]),
                 )
                 for name, task in (alloc.TaskStates or {}).items()
             },
@@ -181,3 +200,21 @@ class Translator:
                 for name, group in (deployment.TaskGroups or {}).items()
             },
         )
+
+
+@lru_cache(maxsize=256)
+def _event(type: str, exit_code: int, signal: int) -> TaskEvent:
+    return TaskEvent(type, exit_code, signal) if type == "Terminated" else TaskEvent(type)
+
+
+def _service(service: payloads.Service, seen: Sighting) -> ServiceChanged:
+    return ServiceChanged(
+        at=seen.at,
+        slack=seen.slack,
+        index=seen.write_index,
+        id=service.ID,
+        name=service.ServiceName,
+        job=service.JobID,
+        alloc=service.AllocID,
+        node_id=service.NodeID,
+    )

@@ -44,6 +44,14 @@ def tamper(monkeypatch):
     return install
 
 
+def without_versions(line):
+    """As Nomad publishes an alloc."""
+    batch = json.loads(line)
+    for event in batch.get("Events", ()):
+        event["Payload"].get("Allocation", {}).pop("JobCreateIndex", None)
+    return json.dumps(batch).encode()
+
+
 def statuses(result):
     return [(change.desired, change.status) for change in result.history.of(AllocChanged)]
 
@@ -135,7 +143,8 @@ def test_an_update_in_place_raises_the_allocs_version(tmp_path, cluster):
     assert (after.alloc, before.version, after.version) == (before.alloc, 0, 1)
 
 
-def test_a_write_whose_translation_the_servers_end_cut_short_is_recorded_later(tmp_path):
+def test_a_write_whose_translation_the_servers_end_cut_short_is_recorded_later(tmp_path, tamper):
+    tamper(lambda line: [without_versions(line)])
     steps = """
         - submit: {job: web, count: 3}
         - submit: {job: web, count: 4, wait: false}

@@ -36,6 +36,20 @@ class Known(Struct, frozen=True, kw_only=True, omit_defaults=True):
     racy: bool = False
 
 
+class Requirements(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What the operator demands of the jobs, whatever their own policies allow. In seconds."""
+
+    max_outage: float | None = None
+    max_twice: float | None = None
+    start_time: float = 0.0  # A process that starts after its job came up is of no use so long.
+    # What the real work needs of a node, and no node of this cluster was asked for.
+    another_node_has: tuple[str, ...] = ()
+
+    @property
+    def has_limits(self) -> bool:
+        return self.max_outage is not None or self.max_twice is not None
+
+
 class Header(Struct, frozen=True, kw_only=True, tag="header", omit_defaults=True):
     """The first line. No check may read `scenario`, `defects` or `known`."""
 
@@ -52,4 +66,5 @@ class Header(Struct, frozen=True, kw_only=True, tag="header", omit_defaults=True
     skip_checks: dict[str, str] = {}
     known: tuple[Known, ...] = ()
     settings: AgentSettings = AgentSettings()
+    requirements: Requirements = Requirements()
     own_checks: tuple[str, ...] = ()  # The names of the user's checks that judged the run.

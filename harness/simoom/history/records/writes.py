@@ -72,6 +72,7 @@ class Answered(Record, frozen=True, kw_only=True, tag="answered"):
     status: int | None = None  # Of HTTP. None if the request never left.
     in_doubt: bool = False  # It was not accepted, but may have taken effect all the same.
     child: str | None = None  # The ID of the job that a `dispatch` or a `launch` gave.
+    saved_index: int | None = None  # Of a `save-snapshot`: it holds the changes up to this one.
     message: str = ""  # The words of a refusal.
 
 

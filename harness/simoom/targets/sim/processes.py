@@ -3,6 +3,7 @@
 import asyncio
 import errno
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache, partial
 from signal import Signals
 from typing import Literal
@@ -74,10 +75,11 @@ class ProcessTable:
         started: Callable[[TaskProcess], None],
     ) -> None:
         """Once the executor exists, the task starts whatever becomes of the agent."""
+        if script.on(self._node).fails_to_start:
+            raise FileNotFoundError(errno.ENOENT, "The task is scripted to fail to start")
         executor = Process(self._new_id())
         self._live[executor.id.pid] = executor
-        behaviour = script.on(self._node)
-        start = partial(self._start, executor, behaviour, dict(env), exit_file, now, started)
+        start = partial(self._start, executor, script, dict(env), exit_file, now, started)
         self._after(executor, self._draw(LAUNCH_SECONDS), start)
 
     def signal(self, process: Process, signal: Signals) -> None:
@@ -91,7 +93,7 @@ class ProcessTable:
             self._world.record(RunSignalled(at=self._world.now(), run=process.run))
             if not process.behaviour.ignores_stop:
                 stop = partial(self._end, process, "stopped", 0)
-                self._after(process, self._draw(STOP_SECONDS), stop)
+                self._after(process, process.behaviour.stops_after + self._draw(STOP_SECONDS), stop)
 
     def lose_power(self) -> None:
         for process in list(self._live.values()):
@@ -104,13 +106,14 @@ class ProcessTable:
     def _start(
         self,
         executor: Process,
-        behaviour: Behaviour,
+        script: Script,
         env: Mapping[str, str],
         exit_file: str,
         now: Callable[[], float],
         started: Callable[[TaskProcess], None],
     ) -> None:
         self._runs += 1
+        behaviour = script.on(self._node)
         task = StandIn(self._new_id())
         task.run, task.started_at = f"{self._node}/{self._runs}", now()
         task.behaviour, task.env, task.executor, task.exit_file = (
@@ -134,9 +137,20 @@ class ProcessTable:
                 job=env.get("NOMAD_JOB_ID", ""),
                 group=env.get("NOMAD_GROUP_NAME", ""),
                 task=env.get("NOMAD_TASK_NAME", ""),
+                found_mark=self._leave_mark(exit_file) if script.marks else None,
             )
         )
         started(self._describe(task))
+
+    def _leave_mark(self, exit_file: str) -> bool:
+        """Whether an earlier run of the task had left one in the alloc's data folder."""
+        alloc_directory, task, _ = exit_file.rsplit("/", 2)
+        mark = f"{alloc_directory}/alloc/data/mark-{task}"
+        found = self._disk.exists(mark)
+        with suppress(OSError):  # The disk may be full.
+            self._disk.make_directory(mark.rpartition("/")[0])
+            self._disk.write(mark, b"")
+        return found
 
     def _end(self, task: StandIn, cause: Cause, status: int) -> None:
         self._remove(task)

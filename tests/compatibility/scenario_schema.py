@@ -180,6 +180,13 @@ def schema():
         "jobs": told("Nomad jobs, each under a label.", each_value(job())),
         "steps": told("Run in order.", ref("steps")),
         "known": told("Violations that are expected.", {"type": ["array", "null"], "items": entry}),
+        "requirements": told(
+            "Limits on outage and on running twice, which no known bug excuses.",
+            keys(
+                dict.fromkeys(("max_outage", "max_twice", "start_time"), DURATION)
+                | {"another_node_has": one_or_more(TEXT)}
+            ),
+        ),
         "skip_checks": told(
             "Checks to leave out, each with the reason.",
             {"type": ["object", "null"], "additionalProperties": {"type": "string"}},

@@ -19,6 +19,7 @@ def header_of(scenario: Scenario, options: RunOptions, nomad_version: str | None
         source=scenario.source,
         skip_checks=dict(scenario.skip_checks),
         known=scenario.known,
+        requirements=scenario.requirements,
         settings=_settings(scenario),
         own_checks=tuple(options.checks),
     )

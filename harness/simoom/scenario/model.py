@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from simoom.history.records import ClusterShape, Known
+from simoom.history.records.header import Requirements
 from simoom_faults.step import Step
 
 
@@ -34,4 +35,5 @@ class Scenario:
     source: str | None = None
     skip_checks: Mapping[str, str] = field(default_factory=dict)
     known: tuple[Known, ...] = ()
+    requirements: Requirements = field(default_factory=Requirements)
     path: Path | None = None  # The file that it was read from.

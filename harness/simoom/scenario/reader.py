@@ -21,12 +21,13 @@ from simoom.scenario.limits import FORMAT
 from simoom.scenario.matchable import check_places, check_work
 from simoom.scenario.model import Scenario
 from simoom.scenario.option_reader import read_defect
+from simoom.scenario.requirements import read_requirements
 from simoom.scenario.scope import Scope
 from simoom.scenario.step_reader import check_length, foresee_clients, read_steps
 from simoom.scenario.value import Value
 from simoom.scenario.walk import submitted_jobs
 
-_SETTINGS = ("format", "title", "source", "cluster", "skip_checks", "known")
+_SETTINGS = ("format", "title", "source", "cluster", "skip_checks", "known", "requirements")
 _CONTENTS = ("jobs", "steps")
 
 
@@ -84,6 +85,7 @@ def _settings(given: dict[str, Value], folder: Path, own_checks: Collection[str]
         cluster=cluster.shape,
         server_config=cluster.server_config,
         client_config=cluster.client_config,
+        requirements=read_requirements(given.get("requirements", Value({}))),
         skip_checks=skipped,
         known=tuple(_known(entry, checks) for entry in known),
     )

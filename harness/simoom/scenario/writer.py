@@ -10,6 +10,7 @@ from simoom.scenario.cluster_values import cluster_value
 from simoom.scenario.flow import flow_text, line_text
 from simoom.scenario.limits import FORMAT
 from simoom.scenario.model import Scenario, ScenarioJob
+from simoom.scenario.requirements import requirements_value
 from simoom.scenario.step_values import step_value
 from simoom_faults.step import Step
 
@@ -32,6 +33,7 @@ def write_scenario(scenario: Scenario) -> str:
         "title": scenario.title,
         "source": scenario.source,
         "cluster": cluster_value(scenario) or None,
+        "requirements": requirements_value(scenario.requirements) or None,
         "jobs": {label: _job(job, described) for label, job in scenario.jobs.items()},
     }
     lines = [

@@ -41,7 +41,9 @@ class NodeApi:
     ) -> ApiReply:
         url = await self._url(path, query)
         with self._as_connection_errors():
-            async with self._session.request(method, url, data=body or None) as response:
+            # A redirect could lead out of the cluster.
+            asked = self._session.request(method, url, data=body or None, allow_redirects=False)
+            async with asked as response:
                 index = int(response.headers.get("X-Nomad-Index", 0))
                 return ApiReply(response.status, await response.read(), index)
 

@@ -122,6 +122,7 @@ class Witness:
         self._run_count += 1
         run = self._live_runs[record["pid"]] = f"{self._node}/{self._run_count}"
         identity = {key: record[key] for key in ("pid", "alloc", "name", "job", "group", "task")}
+        identity["found_mark"] = record.get("found_mark")
         self._record(records.RunStarted(**when, run=run, node=self._node, **identity))
 
     def _agent_changed(self, when: dict[str, Any], state: AgentState, crash: str | None) -> None:

@@ -17,6 +17,7 @@ from simoom.cli import (
     report,
     run,
     shrink,
+    snapshot,
     up,
 )
 from simoom.cli.exits import with_exit_code
@@ -24,6 +25,7 @@ from simoom.cli.exits import with_exit_code
 # Each returns its exit code.
 COMMANDS: dict[str, Callable[..., int]] = {
     "run": run.run,
+    "snapshot": snapshot.snapshot,
     "drill": drill.drill,
     "inspect": inspect.inspect,
     "explore": explore.explore,

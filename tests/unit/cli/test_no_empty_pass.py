@@ -64,7 +64,7 @@ def test_what_was_set_aside_is_in_the_verdicts_own_line_and_its_json():
     assert fields["set_aside"] == check(RUN)["set_aside"]
     assert fields["set_aside"] == [
         "web: job web: the periodic schedule (it runs as one launch), "
- "for want of `keep: [periodic]`"
+        "for want of `keep: [periodic]`"
     ]
     told = everywhere()
     assert told[0].splitlines()[0].endswith("; set aside: the periodic schedule")

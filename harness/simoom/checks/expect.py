@@ -4,19 +4,22 @@ from collections.abc import Iterator
 from math import inf
 
 from simoom.checks.claims.outcome import Outcome, Trial
+from simoom.checks.claims.replies import claimed_replies
 from simoom.checks.claims.tables import Tables
 from simoom.checks.findings import Finding, Held, Undecided, Violated
 from simoom.history.history import History
-from simoom.history.records import Aborted, Claim, StepEnded
+from simoom.history.records import Aborted, Claim, StepEnded, StepStarted
 from simoom.history.records.steps import Claimed
 
 EXPECT = "expect"
+
+_DECIDED = ("done", "failed")
 
 
 def expect(history: History) -> Iterator[Finding]:
     """Every `expect` and `never` step of the scenario holds."""
     steps = {step.started.step: step.started for step in history.steps}
-    for number, outcome in (*_tried(history), *_without_query(history)):
+    for number, outcome in (*_tried(history), *_replied(history), *_without_query(history)):
         if outcome.state == "held":
             yield Held(f"step {number}")
         elif outcome.state == "failed":
@@ -51,7 +54,7 @@ def _tried(history: History) -> Iterator[tuple[int, Outcome]]:
                 if outcome.state != "open":
                     tables.drop(trials.pop(record.step).tally)
                     yield record.step, outcome
-        elif isinstance(record, StepEnded) and record.outcome not in ("done", "failed"):
+        elif isinstance(record, StepEnded) and record.outcome not in _DECIDED:
             trials.pop(record.step, None)  # It was cut short or could not tell, and says so itself.
     end = history.end.at if history.end else heard_until
     for number, trial in trials.items():
@@ -60,9 +63,15 @@ def _tried(history: History) -> Iterator[tuple[int, Outcome]]:
             yield number, outcome
 
 
+def _replied(history: History) -> Iterator[tuple[int, Outcome]]:
+    if replies := history.view(claimed_replies):
+        cut_short = {end.step for end in history.of(StepEnded) if end.outcome not in _DECIDED}
+        yield from (reply for reply in replies.items() if reply[0] not in cut_short)
+
+
 def _without_query(history: History) -> Iterator[tuple[int, Outcome]]:
     """Format 1 has only the harness's word. In a later one, that is never enough for a pass."""
-    tried = {claimed.step for claimed in history.of(Claimed)}
+    tried = {claimed.step for claimed in history.of(Claimed)} | history.view(claimed_replies).keys()
     told = {claim.step: claim for claim in history.of(Claim) if claim.step not in tried}
     # Only the first: a `together` or `repeat` fails along with the step inside it.
     failed = next((ended for ended in history.of(StepEnded) if ended.outcome == "failed"), None)
@@ -75,7 +84,11 @@ def _without_query(history: History) -> Iterator[tuple[int, Outcome]]:
     if history.header.format > 1:
         for step in history.steps:
             number, ended = step.started.step, step.ended
-            is_lost = step.started.keyword in ("expect", "never") and number not in tried
-            if is_lost and ended and ended.outcome == "done":
+            if _claims(step.started) and number not in tried and ended and ended.outcome == "done":
                 message = f"the history does not say what step {number} claimed"
                 yield number, Outcome("doubtful", ended.at, message)
+
+
+def _claims(step: StepStarted) -> bool:
+    has_status = step.keyword == "api" and step.options.get("status") is not None
+    return has_status or step.keyword in ("expect", "never")

@@ -7,6 +7,7 @@ from contextlib import suppress
 from simoom.checks.claims import rows
 from simoom.checks.claims.margins import ROUNDING_SECONDS
 from simoom.checks.claims.outcome import Outcome, Trial
+from simoom.checks.claims.replies import claimed_replies
 from simoom.engine.stage import Stage
 from simoom.errors import HarnessError, Inconclusive
 from simoom.history.history import History
@@ -48,6 +49,13 @@ class Claims:
         self._standing.append(trial)
         self._stage.in_background(self._guard(trial))
 
+    def judge_reply(self, number: int) -> None:
+        """Of an `api` step with a `status`. Raises `ExpectationFailed` or `Inconclusive`."""
+        outcome = claimed_replies(History(self._header, self._stage.journal.records))[number]
+        if outcome.state != "held":
+            failure = ExpectationFailed if outcome.state == "failed" else Inconclusive
+            raise failure(outcome.message)
+
     async def review(self) -> None:
         """Note each `never` that has failed, with the proof that a record without an end needs."""
         stage = self._stage
@@ -83,6 +91,8 @@ class Claims:
     async def _begin(self, step: Watch | Never, number: int, wording: str) -> Trial:
         stage = self._stage
         await stage.catch_up()
+        if step.query.subject == "services":
+            await self._sweep()
         claim = Claimed(
             at=stage.now(),
             step=number,
@@ -121,9 +131,14 @@ class Claims:
                 raise Inconclusive("the server gave no answer")
         lag = stage.target.stream_lag + 2 * stage.target.clock_error
         await stage.observe(lambda: False, stage.now() + lag)
-        if not held and of_server and stage.follows_leader:
+        if (of_server and not held) or trial.claim.query.subject == "services":
+            await self._sweep()
+
+    async def _sweep(self) -> None:
+        """The server does not announce what it collects, nor every service that it drops."""
+        if self._stage.follows_leader:
             with suppress(ConnectionError, Refused):
-                await stage.recorder.sweep()  # The server does not announce what it collects.
+                await self._stage.recorder.sweep()
 
     async def _guard(self, trial: Trial) -> None:
         """Review a `never` when it may fail, however long the step that is under way takes."""

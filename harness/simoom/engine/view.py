@@ -25,7 +25,8 @@ class View(Topology):
         self.open_evals: dict[str, dict[str, records.EvalChanged]] = defaultdict(dict)  # By job.
         self.unstarted: dict[str, set[str]] = defaultdict(set)  # Placed allocs, by job.
         self.deployments: dict[str, records.DeploymentChanged] = {}  # Each job's newest.
-        self._seen: set[str] = set()  # Allocs and deployments.
+        self._placed: set[str] = set()
+        self._deployed: set[str] = set()
         own: dict[type, Callable[[Any], None]] = {
             records.PowerChanged: self._power,
             records.AgentChanged: self._agent,
@@ -43,6 +44,7 @@ class View(Topology):
             records.EvalChanged: self._evaluation,
             records.DeploymentChanged: self._deployment,
             records.Removed: self._removed,
+            records.Restored: self._restored,
         }
         # The tables go first, since the others read them. One look-up serves both.
         self._handlers: dict[type, list[Callable[[Any], None]]] = defaultdict(list)
@@ -76,8 +78,8 @@ class View(Topology):
         self.jobs[record.id] = record
 
     def _alloc(self, record: AllocChanged) -> None:
-        if record.id not in self._seen:
-            self._seen.add(record.id)
+        if record.id not in self._placed:
+            self._placed.add(record.id)
             self.allocs_on[record.node].append(record.id)
             self.unstarted[record.job].add(record.id)
         if record.status != "pending" or record.desired != "run":
@@ -90,9 +92,14 @@ class View(Topology):
             self.open_evals[record.job].pop(record.id, None)
 
     def _deployment(self, record: records.DeploymentChanged) -> None:
-        if record.id not in self._seen or self.deployments[record.job].id == record.id:
-            self._seen.add(record.id)
+        if record.id not in self._deployed or self.deployments[record.job].id == record.id:
+            self._deployed.add(record.id)
             self.deployments[record.job] = record
+
+    def _restored(self, _: records.Restored) -> None:
+        """Those that the snapshot holds follow, oldest first."""
+        self.deployments.clear()
+        self._deployed.clear()
 
     def _removed(self, record: records.Removed) -> None:
         match record.kind:

@@ -7,8 +7,6 @@ from typing import NamedTuple
 from simoom.history.policy import Drain, JobPolicy
 from simoom.history.records import Answered, Asked, Terms, Verb
 
-_READS = ("GET", "HEAD")
-
 
 class Write(NamedTuple):
     """If it took effect at all, it did so between `start` and `end`."""
@@ -32,7 +30,7 @@ def collect_writes(requests: Iterable[Asked], answers: Iterable[Answered]) -> li
     writes = []
     for asked in requests:
         answer = answer_to.get(asked.write)
-        if (answer is None or answer.accepted) and asked.terms.method not in _READS:
+        if (answer is None or answer.accepted) and not asked.terms.only_reads:
             writes.append(
                 Write(
                     asked.verb,

@@ -113,7 +113,8 @@ def _behaviour(settings: _Settings) -> Behaviour:
         runs_for=None if math.isinf(seconds) else round(seconds, 9),
         exit_code=settings["exit_code"],
         ignores_stop=settings["ignores_stop"],
-        stops_after=round(float(settings["stops_after"]), 9),
+        # msgspec leaves out a float only if it is the very object that is the default.
+        stops_after=round(float(settings["stops_after"]), 9) or Behaviour().stops_after,
         fails_to_start=settings["fails_to_start"],
     )
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from simoom.scenario.matchable import check_states, check_value
+from simoom.scenario.matchable import HIGHEST_EXIT_CODE, check_states, check_value
 from simoom.scenario.option_reader import read_option
 from simoom.scenario.scope import Scope, WrittenQuery
 from simoom.scenario.step_options import kind_of
@@ -24,6 +24,8 @@ def read_query(value: Value, keyword: str, beside: Collection[str], scope: Scope
         filters = given[subject].entries(subject)
         check_states(query, filters, scope)
         scope.queries.append(WrittenQuery(query, filters))
+    elif subject == "services":
+        scope.queries.append(WrittenQuery(query, {subject: given[subject]}))
     return query
 
 
@@ -53,7 +55,15 @@ def _filters(subject: Subject, value: Value, scope: Scope) -> dict[str, tuple[An
         if not choices:
             raise wanted.refuse(f"`{name}` is an empty list, which nothing can match")
         kind = kind_of(FILTERS[subject][name])
+        if (subject, name) == ("tasks", "exit_code"):
+            filters[name] = tuple(map(_reported_exit_code, choices))
+            continue
         filters[name] = tuple(read_option(choice, kind, f"`{name}`", scope) for choice in choices)
         for choice in choices:
-            check_value(name, choice, scope)
+            check_value(subject, name, choice, scope)
     return filters
+
+
+def _reported_exit_code(choice: Value) -> int:
+    """Nomad reports -1 where it lost sight of the process."""
+    return choice.whole_number("`exit_code`", least=-1, most=HIGHEST_EXIT_CODE)

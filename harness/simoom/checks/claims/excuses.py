@@ -7,9 +7,10 @@ not one that a change broke. A late heartbeat is the one lateness with effects t
 from collections.abc import Collection, Iterator
 from math import ceil
 
-from simoom.checks.claims.leadership import Leadership
 from simoom.checks.gaps import Gaps
+from simoom.history.children import submitted_as
 from simoom.history.history import History
+from simoom.history.leadership import Leadership
 from simoom.history.objects import AWAY
 from simoom.history.records import (
     AgentChanged,
@@ -42,7 +43,7 @@ def may_hide(gap: Gap, query: Query, since: float) -> bool:
         return False
     if query.subject == "nodes" or query.filters.keys() & {"datacenter", "pool"}:
         return touches("node", gap.nodes)
-    return query.subject != "runs" and touches("job", gap.jobs)
+    return query.subject != "runs" and touches("job", (*gap.jobs, *map(submitted_as, gap.jobs)))
 
 
 def _is_of_leaders(query: Query) -> bool:
@@ -93,8 +94,11 @@ def unsure_write(history: History, query: Query, by: float) -> str | None:
         return None
     accepted = {answer.write for answer in history.of(Answered) if answer.accepted}
     asked = [write for write in history.of(Asked) if write.earliest <= by]
+    asked = [
+        write for write in asked if not write.terms.only_reads and not _is_claimed(history, write)
+    ]
     # A later one that was accepted makes up for it.
-    last = {(write.verb, write.subject): write for write in asked}
+    last = {(write.verb, write.subject, write.terms.path): write for write in asked}
     for write in (write for write in last.values() if write.write not in accepted):
         job, what = _concerns(history, write)
         is_elsewhere = query.subject == "nodes" or job not in query.filters.get("job", (job,))
@@ -103,14 +107,22 @@ def unsure_write(history: History, query: Query, by: float) -> str | None:
     return None
 
 
+def _is_claimed(history: History, write: Asked) -> bool:
+    """Whether it got the very refusal that its step had claimed."""
+    answers = (answer for answer in history.of(Answered) if answer.write == write.write)
+    return any(write.claim and write.claim.status == a.status and not a.in_doubt for a in answers)
+
+
 def _concerns(history: History, write: Asked) -> tuple[str | None, str]:
     """The one job that a write is about, if any, and its subject in words."""
     if write.verb in ("drain", "cordon", "uncordon", "collect"):
         node = history.nodes.get(write.subject)
         return None, f" of {node.first.node}" if node else ""
-    if write.verb == "stop-alloc":
+    if write.verb in ("api", "save-snapshot", "restore-snapshot"):
+        return None, " call" if write.verb == "api" else ""
+    if write.verb in ("stop-alloc", "restart-alloc"):
         alloc = history.allocs.get(write.subject)
-        return (alloc.first.job, f" of {alloc.first.name}") if alloc else (None, "")
+        return (submitted_as(alloc.first.job), f" of {alloc.first.name}") if alloc else (None, "")
     return write.subject, f" of {write.subject}"
 
 

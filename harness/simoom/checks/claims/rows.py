@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from simoom.history.records import AllocChanged
+
 
 class Run(Struct, frozen=True, kw_only=True):
     """One life of one task process."""
@@ -17,6 +19,7 @@ class Run(Struct, frozen=True, kw_only=True):
     ended_at: float | None = None
     alive: bool = True
     exit_code: int | None = None
+    found_mark: bool | None = None
     # Of its node, as the server last told it while the run lived.
     datacenter: str | None = None
     pool: str | None = None
@@ -57,12 +60,14 @@ class Evaluation(Struct, frozen=True, kw_only=True):
     job: str
     status: str
     triggered_by: str
+    failed_placements: bool = False
 
 
 class Job(Struct, frozen=True, kw_only=True):
     job: str
     status: str
     version: int
+    child: bool = False
 
 
 class Deployment(Struct, frozen=True, kw_only=True):
@@ -72,4 +77,49 @@ class Deployment(Struct, frozen=True, kw_only=True):
     version: int
 
 
-Row = Run | Alloc | Node | Evaluation | Job | Deployment
+class Task(Struct, frozen=True, kw_only=True):
+    """One task of one alloc, as the server tells it."""
+
+    job: str
+    group: str
+    alloc: str
+    name: str
+    node: str
+    task: str
+    state: str
+    failed: bool
+    restarts: int
+    events: tuple[str, ...]  # The filter `event` matches any of them.
+    exit_code: int | None
+
+
+class Service(Struct, frozen=True, kw_only=True):
+    """A registration with Nomad's own provider."""
+
+    id: str
+    name: str
+    job: str
+    alloc: str
+    node: str | None
+
+
+Row = Run | Alloc | Node | Evaluation | Job | Deployment | Task | Service
+
+
+def tasks_of(alloc: AllocChanged) -> dict[str, Task]:
+    return {
+        f"{alloc.id}/{name}": Task(
+            job=alloc.job,
+            group=alloc.group,
+            alloc=alloc.id,
+            name=alloc.name,
+            node=alloc.node,
+            task=name,
+            state=report.state,
+            failed=report.failed,
+            restarts=report.restarts,
+            events=tuple(event.type for event in report.events),
+            exit_code=report.exit_code,
+        )
+        for name, report in alloc.tasks.items()
+    }

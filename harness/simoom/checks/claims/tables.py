@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, cast, get_args
 from msgspec.structs import replace
 
 from simoom.checks.claims import rows
-from simoom.checks.claims.leadership import Leadership
 from simoom.checks.claims.tally import Tally, matches
 from simoom.history import records
+from simoom.history.leadership import Leadership
 from simoom.history.records import AllocChanged, AnyRecord, ClusterShape, Record
 from simoom.history.records.steps import Query, Subject
 
@@ -43,6 +43,7 @@ class Tables:
         self._node_names: dict[str, str] = {}
         self._replaces: dict[str, str | None] = {}
         self._unreplaced: dict[tuple[str, int, str], str] = {}
+        self._keeps_tasks = False  # Few runs ask for them, so they are kept only from then on.
         self.handlers: dict[type, Callable[[Any], None]] = {
             records.PowerChanged: self._power,
             records.AgentChanged: self._agent,
@@ -55,6 +56,7 @@ class Tables:
             records.AllocChanged: self._alloc,
             records.EvalChanged: self._evaluation,
             records.DeploymentChanged: self._deployment,
+            records.ServiceChanged: self._service,
             records.Removed: self._removed,
             records.Gap: self.gaps.append,
         }
@@ -65,17 +67,24 @@ class Tables:
 
     def select(self, query: Query) -> list[rows.Row]:
         """Oldest first, which for the runs of several machines is not the order of arrival."""
-        found = (row for row in self.rows[query.subject].values() if matches(query, row))
+        found = (row for row in self._rows_of(query.subject).values() if matches(query, row))
         return sorted(found, key=lambda row: row.started_at if isinstance(row, rows.Run) else 0.0)
 
     def follow(self, query: Query, since: float) -> Tally:
         """A tally that every later record keeps current, until it is dropped."""
-        tally = Tally(query, self.rows[query.subject], since)
+        tally = Tally(query, self._rows_of(query.subject), since)
         self._tallies[query.subject].append(tally)
         return tally
 
     def drop(self, tally: Tally) -> None:
         self._tallies[tally.query.subject].remove(tally)
+
+    def _rows_of(self, subject: Subject) -> dict[str, rows.Row]:
+        if subject == "tasks" and not self._keeps_tasks:
+            self._keeps_tasks = True
+            for id in self.rows["allocs"]:
+                self.rows["tasks"].update(rows.tasks_of(self.allocs[id]))
+        return self.rows[subject]
 
     def _put(self, subject: Subject, key: str, row: rows.Row | None, cause: Record) -> None:
         if row is None:
@@ -158,6 +167,7 @@ class Tables:
             node=record.node,
             task=record.task,
             started_at=record.at,
+            found_mark=record.found_mark,
             datacenter=place.datacenter,
             pool=place.pool,
         )
@@ -170,12 +180,16 @@ class Tables:
 
     def _job(self, record: records.JobChanged) -> None:
         self.versions[record.id, record.created, record.version] = record
-        row = rows.Job(job=record.id, status=record.status, version=record.version)
+        row = rows.Job(
+            job=record.id, status=record.status, version=record.version, child=bool(record.parent)
+        )
         self._put("jobs", record.id, row, record)
 
     def _alloc(self, record: AllocChanged) -> None:
         if record.id not in self.allocs:
             self._replaces[record.id] = self._original_of(record)
+        if self._keeps_tasks:
+            self._put_tasks(record.id, rows.tasks_of(record), record)
         self.allocs[record.id] = record
         row = rows.Alloc(
             alloc=record.id,
@@ -192,6 +206,11 @@ class Tables:
         )
         self._put("allocs", record.id, row, record)
 
+    def _put_tasks(self, alloc: str, tasks: dict[str, rows.Task], cause: Record) -> None:
+        former = rows.tasks_of(self.allocs[alloc]) if alloc in self.allocs else {}
+        for key in former | tasks:
+            self._put("tasks", key, tasks.get(key), cause)
+
     def _original_of(self, alloc: AllocChanged) -> str | None:
         """Old releases leave out the chain link: go by name and version, as the checks do."""
         if alloc.canary:
@@ -205,7 +224,11 @@ class Tables:
 
     def _evaluation(self, record: records.EvalChanged) -> None:
         row = rows.Evaluation(
-            id=record.id, job=record.job, status=record.status, triggered_by=record.triggered_by
+            id=record.id,
+            job=record.job,
+            status=record.status,
+            triggered_by=record.triggered_by,
+            failed_placements=bool(record.unplaced_groups),
         )
         self._put("evals", record.id, row, record)
 
@@ -215,7 +238,16 @@ class Tables:
         )
         self._put("deployments", record.id, row, record)
 
+    def _service(self, record: records.ServiceChanged) -> None:
+        node = self._node_names.get(record.node_id)
+        row = rows.Service(
+            id=record.id, name=record.name, job=record.job, alloc=record.alloc, node=node
+        )
+        self._put("services", record.id, row, record)
+
     def _removed(self, record: records.Removed) -> None:
+        if record.kind == "alloc" and self._keeps_tasks:
+            self._put_tasks(record.id, {}, record)
         if record.kind != "node":
             self._put(cast(Subject, f"{record.kind}s"), record.id, None, record)
             return

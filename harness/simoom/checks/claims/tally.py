@@ -3,9 +3,10 @@
 from collections import Counter
 from itertools import groupby
 from math import inf
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
-from simoom.checks.claims.rows import Node, Row, Run
+from simoom.checks.claims.rows import Node, Row, Run, Task
+from simoom.history.children import name_as_submitted, submitted_as
 from simoom.history.records import SERVER, LeaderChanged, NodeChanged, Record
 from simoom.history.records.steps import Query
 
@@ -38,10 +39,19 @@ def matches(query: Query, row: Row) -> bool:
     unnamed = type(row) is Node and "node" not in query.filters
     if unnamed and cast(Node, row).is_server != ("leader" in query.filters):
         return False
-    for field, values in query.filters.items():  # noqa: SIM110  (`all` takes thrice as long.)
-        if getattr(row, field) not in values:
+    for field, values in query.filters.items():
+        if getattr(row, field, None) not in values and not _also_matches(row, field, values):
             return False
     return True
+
+
+def _also_matches(row: Any, field: str, values: tuple[object, ...]) -> bool:
+    """A child goes by the ID of the job that was submitted, in its allocs' names too."""
+    if field == "job":
+        return submitted_as(row.job) in values
+    if field == "name":
+        return name_as_submitted(row.name, row.job) in values
+    return field == "event" and type(row) is Task and any(event in values for event in row.events)
 
 
 class Tally:

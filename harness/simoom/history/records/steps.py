@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from simoom.history.records.base import Record
 
-Subject = Literal["runs", "allocs", "nodes", "evals", "jobs", "deployments"]
+Subject = Literal["runs", "allocs", "nodes", "evals", "jobs", "deployments", "tasks", "services"]
 StepOutcome = Literal["done", "failed", "inconclusive", "unsupported", "error"]
 # What a fault does that the machines' own records do not tell.
 Effect = Literal[

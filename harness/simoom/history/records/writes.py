@@ -45,6 +45,11 @@ class Terms(Struct, frozen=True, kw_only=True, omit_defaults=True):
     saved_by: int | None = None  # `restore-snapshot`: the `write` that saved it.
     method: str | None = None  # `api`
     path: str | None = None  # `api`
+    writes: bool | None = None  # `api`, where the method misleads: a GET may change things.
+
+    @property
+    def only_reads(self) -> bool:
+        return self.method in ("GET", "HEAD") if self.writes is None else not self.writes
 
 
 class StatusClaim(Struct, frozen=True):

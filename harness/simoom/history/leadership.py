@@ -1,0 +1,38 @@
+"""Who leads, kept current from the records."""
+
+from simoom.history.records import AgentChanged, ClusterShape, LeaderChanged, LinkChanged
+
+
+class Leadership:
+    """The last one elected leads while it runs and reaches a majority. So does a lone server.
+
+    A target may notice late that a leader has gone, but its death or its isolation is exact.
+    """
+
+    def __init__(self, shape: ClusterShape) -> None:
+        self.servers = shape.server_names
+        self._majority = shape.majority
+        self._elected = self.servers[0] if shape.servers == 1 else None
+        self._running: set[str] = set()
+        self._cut: set[tuple[str, str]] = set()
+
+    @property
+    def leader(self) -> str | None:
+        elected = self._elected
+        if elected not in self._running:
+            return None
+        # Raft runs on the links that the leader opens.
+        reached = sum((elected, peer) not in self._cut for peer in self._running)
+        return elected if reached >= self._majority else None
+
+    def apply(self, record: AgentChanged | LinkChanged | LeaderChanged) -> None:
+        if isinstance(record, LeaderChanged):
+            self._elected = record.leader
+        elif record.node not in self.servers:
+            return
+        elif isinstance(record, AgentChanged):
+            (self._running.add if record.state == "up" else self._running.discard)(record.node)
+            if record.state == "down" and record.node == self._elected and self._majority > 1:
+                self._elected = None
+        elif record.channel == "rpc":
+            (self._cut.add if record.cut else self._cut.discard)((record.node, record.server))

@@ -7,6 +7,7 @@ from msgspec import Struct, msgpack
 
 from simoom_system.host.interface import HttpRequest
 from simoom_system.model.alloc import Allocation, ClientStatus, TaskState
+from simoom_system.model.base import ApiObject
 
 
 class Message(Struct, frozen=True, tag=True, array_like=True):
@@ -43,7 +44,7 @@ class Lease(Message, frozen=True):
 
 
 class Pull(Message, frozen=True):
-    """Answered by `AllocList` once the node's list has an index above `after_index`.
+    """Answered by `AllocList` once the node's list has an index above `after_index`, or orders.
 
     With `after_index` None the answer comes at once, with the server's latest index.
     """
@@ -59,9 +60,32 @@ class AllocEntry(Struct, frozen=True, array_like=True):
     client_terminal: bool
 
 
+class RestartRequest(ApiObject, frozen=True, kw_only=True):
+    """The body of the HTTP call. With no name, it is for every task that runs."""
+
+    task_name: str = ""
+    all_tasks: bool = False
+
+
+class Restart(Struct, frozen=True, array_like=True):
+    """An operator's order. It comes with each list until `Obeyed` names it."""
+
+    id: str
+    alloc_id: str
+    request: RestartRequest
+
+
 class AllocList(Message, frozen=True):
     index: int
     entries: list[AllocEntry]
+    orders: list[Restart] = []
+
+
+class Obeyed(Message, frozen=True):
+    """Answered by `Accepted`."""
+
+    order_id: str
+    problem: str
 
 
 class Fetch(Message, frozen=True):
@@ -123,7 +147,7 @@ class Forwarded(Message, frozen=True):
     headers: dict[str, str]
 
 
-Request = Register | Heartbeat | Pull | Fetch | Report
+Request = Register | Heartbeat | Pull | Fetch | Report | Obeyed
 Reply = Lease | AllocList | Fetched | Accepted | Refused | UnknownNode | Forwarded
 
 

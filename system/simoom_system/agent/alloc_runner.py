@@ -15,7 +15,7 @@ from simoom_system.agent.task_runner import TaskRunner
 from simoom_system.alarm import Alarm
 from simoom_system.model.alloc import Allocation, TaskState
 from simoom_system.model.base import SECOND
-from simoom_system.wire import AllocUpdate
+from simoom_system.wire import AllocUpdate, Restart
 
 
 class AllocRunner:
@@ -64,6 +64,10 @@ class AllocRunner:
         return any(task.record.interrupted for task in self._mains)
 
     @property
+    def _is_unwanted(self) -> bool:
+        return self.alloc.terminal or self.is_forgotten
+
+    @property
     def _waiting(self) -> bool:
         """Its predecessor holds back its first start, and so do the allocs that it evicted."""
         if self._confirmed and self.alloc.waits_for:
@@ -83,6 +87,7 @@ class AllocRunner:
     def confirm(self, alloc: Allocation) -> None:
         """Take the server's current word."""
         self.alloc, self._confirmed = alloc, True
+        self.is_forgotten = False  # A snapshot can bring it back.
         specs = {task.name: task for task in alloc.group.tasks}
         for task in self._tasks:
             task.alloc, task.task = alloc, specs.get(task.task.name, task.task)
@@ -96,6 +101,18 @@ class AllocRunner:
             state = reported.get(task.task.name)
             if state and state.state == "dead" and not (task.is_dead or task.has_process):
                 task.ended_as(state)
+
+    def restart(self, order: Restart) -> str:
+        """Returns what stands in the way, or nothing."""
+        named = [task for task in self._tasks if order.request.task_name in ("", task.task.name)]
+        if any(task.record.last_order == order.id for task in named):
+            return ""
+        running = [task for task in named if task.can_restart]
+        if not running or self._stopping or self._silenced:
+            return "Task not running"
+        if order.request.all_tasks and any(task.is_dead for task in named):
+            return "the reference agent does not run a finished task again"
+        return "" if all(task.restart(order.id) for task in running) else "the disk is full"
 
     def forget(self) -> None:
         self.is_forgotten = True
@@ -130,7 +147,7 @@ class AllocRunner:
         if self._silenced:
             for task in self._tasks:
                 task.silence()
-        elif self.alloc.terminal or self.is_forgotten or lifecycle.is_over(self._workers):
+        elif self._stopping or self._is_unwanted or lifecycle.is_over(self._workers):
             self._wind_down()
         else:
             for task in self._workers:
@@ -154,7 +171,10 @@ class AllocRunner:
     def _wind_down(self) -> None:
         if not self._stopping:
             self._stopping = True
+            cause = lifecycle.cause_of_end(self._workers)
             for task in self._workers:
+                if cause and not task.is_dead:
+                    task.add_event(cause)
                 task.retire()
             if delay := self.alloc.group.shutdown_delay:
                 self._shutdown_delay.set(delay / SECOND)
@@ -167,9 +187,10 @@ class AllocRunner:
                 task.stop()
 
     def _clean_up(self) -> None:
-        has_run = any(task.state.started_at for task in self._workers)
+        """As in Nomad, poststop tasks run even if no other did; but not for an alloc long over."""
+        was_tried = any(task.state.started_at or task.state.failed for task in self._workers)
         for task in self._poststop:
-            if self.is_forgotten or not has_run:
+            if self.is_forgotten or (self.alloc.client_terminal and not was_tried):
                 task.stop()
             elif self._confirmed or self._carries_on:
                 task.start()

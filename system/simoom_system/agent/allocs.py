@@ -80,10 +80,16 @@ class Allocs:
         runner.recall(alloc.task_states)
         runner.confirm(alloc)
         status = runner.status()
-        if (status.client_status, status.task_states) != (alloc.client_status, alloc.task_states):
+        known = alloc.client_status, alloc.task_states, alloc.healthy
+        if (status.client_status, status.task_states, status.healthy) != known:
             self._reporter.insist(status)
         elif runner.is_finished:
             self._reporter.assume_known(status)
+
+    def restart(self, order: wire.Restart) -> str:
+        """Returns what stands in the way, or nothing."""
+        runner = self.runners.get(order.alloc_id)
+        return runner.restart(order) if runner else "Unknown allocation"
 
     def sweep(self) -> None:
         """After a pull: remove what an earlier agent left that the server has no use for."""

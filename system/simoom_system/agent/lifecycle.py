@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from simoom_system.agent.task_runner import TaskRunner
-from simoom_system.model.alloc import ClientStatus
+from simoom_system.model.alloc import ClientStatus, TaskEventType
 
 
 def client_status(tasks: Sequence[TaskRunner]) -> ClientStatus:
@@ -37,6 +37,17 @@ def is_over(tasks: Sequence[TaskRunner]) -> bool:
     if any(task.record.signalled for task in tasks):
         return True  # An earlier agent had begun.
     return all(task.is_dead or task.is_sidecar for task in tasks)
+
+
+def cause_of_end(tasks: Sequence[TaskRunner]) -> TaskEventType | None:
+    """What the other tasks are told, when it is not the server that stops them."""
+    if any(task.state.failed for task in tasks):
+        return "Sibling Task Failed"
+    if any(task.record.signalled for task in tasks):
+        return None
+    if any(task.task.leader and task.is_dead for task in tasks):
+        return "Leader Task Dead"
+    return "Main Tasks Dead" if is_over(tasks) else None
 
 
 def stop_order(tasks: Sequence[TaskRunner]) -> list[TaskRunner]:

@@ -48,14 +48,15 @@ class Puller:
         finally:
             self._long_poll = None
         assert isinstance(listing, wire.AllocList)
-        if after_index is not None and listing.index <= after_index:
-            return
-        await self._apply(listing)
-        if after_index is None:
-            self._allocs.report_all(listing.entries)
-            self._reporter.end_sync(listing.index)
-        if self._index == after_index:
-            self._index = listing.index
+        if after_index is None or listing.index > after_index:
+            await self._apply(listing)
+            if after_index is None:
+                self._allocs.report_all(listing.entries)
+                self._reporter.end_sync(listing.index)
+            if self._index == after_index:
+                self._index = listing.index
+        for order in listing.orders:
+            await self._call(wire.Obeyed(order.id, self._allocs.restart(order)))
 
     async def _call(self, request: wire.Request) -> wire.Reply:
         while True:

@@ -24,6 +24,8 @@ class TaskRecord(Struct, frozen=True, kw_only=True, omit_defaults=True):
     handle: Handle | None = None
     launched: bool = False  # A process may exist whose exit has not been dealt with.
     signalled: bool = False  # Asked to stop, so an exit code of 0 is no success.
+    restarting: bool = False  # Its process was signalled for an operator's restart.
+    last_order: str = ""  # The ID of that order, which may come again.
     silenced: bool = False  # Its alloc is being stopped by `stop_on_client_after`.
     interrupted: bool = False  # A process of it died since the node was last in good standing.
     restart_at: float = 0.0  # By the wall clock.

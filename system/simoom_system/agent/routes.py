@@ -4,14 +4,17 @@ import asyncio
 import re
 from contextlib import suppress
 
-from msgspec import json
+from msgspec import DecodeError, json
 
+from simoom_system import wire
 from simoom_system.agent.allocs import Allocs
+from simoom_system.agent.clock import monotonic
 from simoom_system.agent.reports import Reporter
 from simoom_system.config import AgentConfig
 from simoom_system.host.interface import HttpRequest, HttpResponse
 
 _STATS_PATH = re.compile(r"/v1/client/allocation/([^/]+)/stats")
+_RESTART_PATH = re.compile(r"/v1/client/allocation/([^/]+)/restart")
 # An alloc that has just finished can be collected once the server has accepted the news.
 _GC_PATIENCE_SECONDS = 3.0
 
@@ -26,6 +29,8 @@ class Routes:
         self._reporter = reporter
 
     async def handle(self, request: HttpRequest) -> HttpResponse:
+        if request.method in ("PUT", "POST") and (match := _RESTART_PATH.fullmatch(request.path)):
+            return self._restart(match[1], request.body)
         is_gc = request.path == "/v1/client/gc"
         if request.method not in (("GET", "PUT", "POST") if is_gc else ("GET",)):
             return _error(405, "Invalid method")
@@ -45,6 +50,16 @@ class Routes:
                 await self._reporter.flushed()
         self._allocs.collector.collect_all()
         return HttpResponse(200, b"")
+
+    def _restart(self, alloc_id: str, body: bytes) -> HttpResponse:
+        if alloc_id not in self._allocs.runners:
+            return _error(404, "Unknown allocation")
+        try:
+            request = json.decode(body or b"{}", type=wire.RestartRequest)
+        except (DecodeError, UnicodeDecodeError) as error:
+            return _error(400, f"cannot read the request body: {error}")
+        problem = self._allocs.restart(wire.Restart(f"direct-{monotonic()}", alloc_id, request))
+        return _error(500, problem) if problem else _ok({})
 
     def _describe(self) -> HttpResponse:
         config = self._config

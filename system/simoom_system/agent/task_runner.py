@@ -1,6 +1,7 @@
 """One task of one alloc: at most one process at a time, restarted as its policy says."""
 
 from collections.abc import Callable
+from errno import EAGAIN, ECHILD, EMFILE, ENOMEM, ENOSPC
 from functools import partial
 from math import inf
 from signal import SIGINT, SIGKILL
@@ -14,13 +15,15 @@ from simoom_system.agent.context import Context
 from simoom_system.agent.directories import TaskDirectory
 from simoom_system.agent.records import Handle, TaskRecord
 from simoom_system.agent.restarts import RestartTracker, restart_due
+from simoom_system.agent.task_events import exit_details, with_event
 from simoom_system.alarm import Alarm, is_due
 from simoom_system.host.interface import TaskProcess
-from simoom_system.model.alloc import Allocation, TaskState
+from simoom_system.model.alloc import Allocation, TaskEventType, TaskState
 from simoom_system.model.base import SECOND, timestamp
 from simoom_system.model.job import Task
 
 _MAX_KILL_TIMEOUT_SECONDS = 30.0
+_PASSING_ERRORS = (EAGAIN, ECHILD, EMFILE, ENOMEM, ENOSPC)  # After any other, a retry is futile.
 
 
 class TaskRunner:
@@ -51,6 +54,8 @@ class TaskRunner:
         self._restart_alarm = Alarm(on_change)
         self._signal_alarm = Alarm(self._signal)
         self._kill_alarm = Alarm(self._kill)
+        if not (self.state.events or self.is_dead):
+            self.add_event("Received")
 
     @property
     def state(self) -> TaskState:
@@ -114,6 +119,30 @@ class TaskRunner:
             self.record = replace(self.record, launched=True)
             self._host.spawn(self._launch())
 
+    @property
+    def can_restart(self) -> bool:
+        handle = self.record.handle
+        is_ending = self._retired or self.record.signalled
+        return not is_ending and handle is not None and self._host.processes.is_alive(handle.task)
+
+    def restart(self, order_id: str) -> bool:
+        """End the process, and launch another at once. False if the disk is too full for that."""
+        before = self.record
+        self.add_event("Restart Signaled")
+        self._note(restarting=True, last_order=order_id)
+        if not self._context.backlog.is_clear:
+            self.record = before
+            self._note()
+            return False
+        self._interrupt()
+        self._commit()
+        return True
+
+    def add_event(self, kind: TaskEventType, **details: int) -> None:
+        """It is stored and reported with the next change."""
+        state = with_event(self.state, self._host.now(), kind, **details)
+        self.record = replace(self.record, state=state)
+
     def retire(self) -> None:
         """Never start again. A live process runs on until `stop`."""
         self._retired = True
@@ -161,7 +190,7 @@ class TaskRunner:
         """With its machine, most likely. That is no fault of the task's, and spends no attempt."""
         self.found_dead = True
         pending = replace(self.state, state="pending")
-        self._save(state=pending, handle=None, launched=False, interrupted=True)
+        self._save(state=pending, handle=None, launched=False, interrupted=True, restarting=False)
 
     async def _launch(self) -> None:
         env = environment.task_environment(self.alloc, self.task, self._context.config.datacenter)
@@ -170,7 +199,9 @@ class TaskRunner:
             process = await self._host.processes.launch(command, env, self._directory.exit_file)
         except OSError as error:
             self._log(f"could not start: {error}")
-            self._exited(None)
+            self.has_process = False
+            self.add_event("Driver Failure")
+            self._try_again(is_hopeless=error.errno not in _PASSING_ERRORS)
             return
         self._host.crash_point("after-task-start")
         self._log(f"started as process {process.task.pid}")
@@ -180,6 +211,7 @@ class TaskRunner:
         self._supervise(handle)
 
     def _running(self, handle: Handle, started_at: float) -> None:
+        self.add_event("Started")
         state = replace(self.state, state="running", started_at=timestamp(started_at))
         self._save(state=state, handle=handle, launched=True)
 
@@ -191,6 +223,8 @@ class TaskRunner:
         processes = self._host.processes
         if (self._signal_due or self.record.signalled) and processes.is_alive(handle.task):
             self._signal()
+        elif self.record.restarting:
+            self._interrupt()
         if handle.executor is not None:
             await processes.ended(handle.executor)
         if self.runs_to_completion:
@@ -205,13 +239,18 @@ class TaskRunner:
         self._signal_alarm.cancel()
         self._signal_due = True
         handle = self.record.handle
-        if handle is None or self._kill_alarm.is_set:
+        if handle is None or (self.record.signalled and self._kill_alarm.is_set):
             return  # Still launching, or signalled already.
         if self._host.processes.is_alive(handle.task):
+            self.add_event("Killing")
             self._note(signalled=True)
-            self._host.processes.signal(handle.task, SIGINT)
-            self._kill_alarm.set(min(self.task.kill_timeout / SECOND, _MAX_KILL_TIMEOUT_SECONDS))
+            self._interrupt()
             self._commit()
+
+    def _interrupt(self) -> None:
+        if self.record.handle is not None and not self._kill_alarm.is_set:
+            self._host.processes.signal(self.record.handle.task, SIGINT)
+            self._kill_alarm.set(min(self.task.kill_timeout / SECOND, _MAX_KILL_TIMEOUT_SECONDS))
 
     def _kill(self) -> None:
         if self.record.handle is not None:
@@ -222,18 +261,33 @@ class TaskRunner:
         self.has_process = False
         self._signal_alarm.cancel()
         self._kill_alarm.cancel()
-        if exit_code == 0 and self.runs_to_completion and not self.record.signalled:
+        self.add_event("Terminated", **exit_details(exit_code))
+        was_asked = self.record.signalled or self.record.restarting
+        if exit_code == 0 and self.runs_to_completion and not was_asked:
             self._finish(succeeded=True)
-            return
-        self.record = replace(self.record, interrupted=True)
+        else:
+            self._try_again()
+
+    def _try_again(self, *, is_hopeless: bool = False) -> None:
+        was_ordered = self.record.restarting
+        self.record = replace(self.record, interrupted=True, restarting=False)
         if self._retired or self.record.signalled:
+            self.add_event("Killed")
             self._finish()
-            return
-        random = self._host.random("restart-jitter")
-        delay = self._restarts.next_delay(self.task.restart_policy, monotonic(), random)
-        if delay is None:
+        elif was_ordered:
+            self._restart_after(0.0)
+        elif not is_hopeless and (delay := self._spend_an_attempt()) is not None:
+            self._restart_after(delay)
+        else:
+            self.add_event("Not Restarting")
             self._finish(failed=True)
-            return
+
+    def _spend_an_attempt(self) -> float | None:
+        random = self._host.random("restart-jitter")
+        return self._restarts.next_delay(self.task.restart_policy, monotonic(), random)
+
+    def _restart_after(self, delay: float) -> None:
+        self.add_event("Restarting")
         state = replace(self.state, state="pending", restarts=self.state.restarts + 1)
         wait, wall_end = begin_wait(self._host, delay), self._host.now() + delay
         self._restart_due = wait.monotonic_end

@@ -30,7 +30,7 @@ def main() -> None:
             setsigdef=[signal.SIGINT, signal.SIGTERM, signal.SIGPIPE],
         )
     except (OSError, ValueError) as error:
-        answer(f"!{error}".encode())
+        answer(f"!{getattr(error, 'errno', 0)} {error}".encode())
         return
     with open(f"/proc/{pid}/stat", "rb") as stat:  # noqa: PTH123
         answer(stat.read())

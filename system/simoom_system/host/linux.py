@@ -1,6 +1,7 @@
 """Task processes on Linux, found through /proc and watched through pidfds."""
 
 import asyncio
+import errno
 import marshal
 import os
 import subprocess
@@ -63,8 +64,11 @@ class LinuxProcesses:
                 executor.stdin.write(marshal.dumps(orders))
             await _readable(executor.stdout.fileno())
             answer = executor.stdout.read()
-        if not answer[:1].isdigit():
-            raise OSError(answer[1:].decode(errors="replace") or "the executor died")
+        if not answer:
+            raise OSError(errno.ECHILD, "the executor died")
+        if answer.startswith(b"!"):
+            number, _, message = answer[1:].decode(errors="replace").partition(" ")
+            raise OSError(int(number), message.removeprefix(f"[Errno {number}] "))
         return TaskProcess(self._identify(_Stat.parse(answer)), executor_id, started_at, env)
 
     def tasks(self) -> list[TaskProcess]:

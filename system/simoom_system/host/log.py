@@ -5,7 +5,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
-FIRST_INDEX = 1  # Of the empty state. Each entry has the next.
+FIRST_INDEX = 1  # Of the empty state. In a shared log, each entry has the next.
 
 
 class Event(Struct, frozen=True):
@@ -22,6 +22,7 @@ class Entry(Struct, frozen=True):
     rows: Sequence[tuple[str, str, bytes]] = ()  # Kind, key and body.
     removed: Sequence[tuple[str, str]] = ()
     events: Sequence[Event] = ()
+    replaces_all: bool = False  # Its rows are the whole state: a snapshot is being restored.
 
 
 class Member(Protocol):

@@ -15,7 +15,29 @@ DesiredStatus = Literal["run", "stop", "evict"]
 # task that it found dead at restore. `restarting` lets it, with the replacement still running.
 Reconnect = Literal["none", "away", "reported", "restarting"]
 
+TaskEventType = Literal[
+    "Received",
+    "Started",
+    "Driver Failure",
+    "Terminated",
+    "Restart Signaled",
+    "Restarting",
+    "Not Restarting",
+    "Sibling Task Failed",
+    "Leader Task Dead",
+    "Main Tasks Dead",
+    "Killing",
+    "Killed",
+]
+
 _ENDED = ("complete", "failed", "lost")
+
+
+class TaskEvent(ApiObject, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+    type: TaskEventType
+    time: int
+    exit_code: int = 0
+    signal: int = 0
 
 
 class TaskState(ApiObject, frozen=True, kw_only=True):
@@ -25,6 +47,7 @@ class TaskState(ApiObject, frozen=True, kw_only=True):
     started_at: datetime | None = None  # Of its latest process.
     finished_at: datetime | None = None
     succeeded: bool = False  # It exited 0 by itself; nobody had asked it to stop.
+    events: tuple[TaskEvent, ...] = ()
 
 
 class DeploymentStatus(ApiObject, frozen=True, kw_only=True):
@@ -86,9 +109,10 @@ class Allocation(ApiObject, frozen=True, kw_only=True):
     reconnect: Reconnect = "none"
     lived_through: bool = True  # What the agent has said of it since it was marked `unknown`.
     waits_for: str = ""  # The predecessor that must end before it starts.
+    restored: bool = False  # From a snapshot, so its agent may have been told to stop it since.
     # Moments in nanoseconds, 0 for none. They are kept here rather than in the follow-up eval, so
     # that every eval comes to the same decision.
-    failed_at: int = 0
+    failed_at: int = 0  # Or when it was stopped to be rescheduled.
     replace_at: int = 0  # When a failed or `unknown` alloc is owed its replacement.
     expires_at: int = 0  # When an `unknown` alloc becomes `lost`.
     fenced_until: int = 0  # When `stop_on_client_after` has surely ended a `lost` alloc.
@@ -133,6 +157,11 @@ class Allocation(ApiObject, frozen=True, kw_only=True):
     def away(self) -> bool:
         """It was marked `unknown`, and its reconnect has not been looked at yet."""
         return self.reconnect in ("away", "reported")
+
+    @property
+    def stopped_to_reschedule(self) -> bool:
+        flags = self.desired_transition
+        return flags.migrate and flags.reschedule and self.spec.type == "batch"
 
     @property
     def holds_up_successor(self) -> bool:

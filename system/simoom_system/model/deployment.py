@@ -35,12 +35,16 @@ class Deployment(ApiObject, frozen=True, kw_only=True):
     job_version: int
     job_create_index: int
     task_groups: dict[str, DeploymentState] = field(default_factory=dict)
-    status: Literal["running", "successful", "failed", "cancelled"] = "running"
+    status: Literal["running", "paused", "successful", "failed", "cancelled"] = "running"
     status_description: str = "Deployment is running"
     create_index: int = 0
     modify_index: int = 0
     create_time: int = 0
     modify_time: int = 0
+
+    @property
+    def active(self) -> bool:
+        return self.status in ("running", "paused")
 
     def rolls_out(self, job: Job | None) -> bool:
         return (

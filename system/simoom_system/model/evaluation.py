@@ -12,9 +12,12 @@ EvalStatus = Literal["pending", "blocked", "complete", "failed", "canceled"]
 Trigger = Literal[
     "job-register",
     "job-deregister",
+    "job-scaling",
+    "periodic-job",
     "node-update",
     "node-drain",
     "alloc-stop",
+    "alloc-reschedule",
     "alloc-failure",
     "queued-allocs",
     "deployment-watcher",

@@ -132,6 +132,32 @@ class TaskGroup(ApiObject, frozen=True, kw_only=True):
         return [task for task in self.tasks if task.lifecycle is None] or list(self.tasks)
 
 
+class Periodic(ApiObject, frozen=True, kw_only=True):
+    enabled: bool = True
+    spec: str = ""
+    specs: tuple[str, ...] = ()
+    spec_type: str = "cron"
+    prohibit_overlap: bool = False
+    time_zone: str = "UTC"
+
+    @property
+    def expressions(self) -> tuple[str, ...]:
+        return (self.spec,) if self.spec else self.specs
+
+
+class Parameterized(ApiObject, frozen=True, kw_only=True):
+    payload: Literal["optional", "required", "forbidden"] = "optional"
+    meta_required: tuple[str, ...] = ()
+    meta_optional: tuple[str, ...] = ()
+
+
+class Stretch(ApiObject, frozen=True, kw_only=True):
+    """Of the wall clock, in whole seconds."""
+
+    start: int
+    through: int
+
+
 class Job(ApiObject, frozen=True, kw_only=True):
     id: str
     name: str
@@ -144,6 +170,13 @@ class Job(ApiObject, frozen=True, kw_only=True):
     spreads: tuple[Spread, ...] = ()
     meta: dict[str, str] = field(default_factory=dict)
     task_groups: tuple[TaskGroup, ...]
+    periodic: Periodic | None = None
+    parameterized_job: Parameterized | None = None
+    parent_id: str = ""
+    dispatched: bool = False
+    dispatch_idempotency_token: str = ""
+    payload: bytes | None = None
+    launched: tuple[Stretch, ...] = ()  # The times whose launches have been made or skipped.
     stop: bool = False
     stable: bool = False
     status: Literal["pending", "running", "dead"] = "pending"
@@ -160,6 +193,21 @@ class Job(ApiObject, frozen=True, kw_only=True):
     @property
     def on_every_node(self) -> bool:
         return self.type in ("system", "sysbatch")
+
+    @property
+    def takes_dispatches(self) -> bool:
+        return self.parameterized_job is not None and not self.dispatched
+
+    @property
+    def is_parent(self) -> bool:
+        """It has no evals or allocs of its own, only children."""
+        return self.periodic is not None or self.takes_dispatches
+
+    @property
+    def launches(self) -> bool:
+        """If it is parameterized too, each job that is dispatched from it keeps the schedule."""
+        is_on = self.periodic is not None and self.periodic.enabled
+        return is_on and not self.stop and not self.takes_dispatches
 
     def group(self, name: str) -> TaskGroup | None:
         for group in self.task_groups:

@@ -30,6 +30,11 @@ _LEGACY_DURATIONS = {
     "StopAfterClientDisconnect": "StopOnClientAfter",
 }
 _SERVER_OWNED = (
+    "ParentID",
+    "Dispatched",
+    "DispatchIdempotencyToken",
+    "Payload",
+    "Launched",
     "Stable",
     "Status",
     "Version",
@@ -87,6 +92,8 @@ def _filled_job(job: Fields) -> Fields:
         "Priority": job.get("Priority") or 50,
         "Datacenters": job.get("Datacenters") or ["*"],
         **_rules(job),
+        "Periodic": _block(job["Periodic"]) if "Periodic" in job else None,
+        "ParameterizedJob": _block(job["ParameterizedJob"]) if "ParameterizedJob" in job else None,
         "TaskGroups": [_filled_group(group, job, kind) for group in _blocks(job.get("TaskGroups"))],
     }
 

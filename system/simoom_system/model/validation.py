@@ -7,6 +7,7 @@ from msgspec import Struct, structs
 
 from simoom_system.model.base import SECOND
 from simoom_system.model.constraints import constraint_problem
+from simoom_system.model.cron import schedule_problems
 from simoom_system.model.job import (
     Affinity,
     Constraint,
@@ -34,6 +35,12 @@ def problems(job: Job) -> Iterator[str]:
         yield "priority must be between 1 and 100"
     if not job.task_groups:
         yield "it has no task groups"
+    if job.is_parent and not job.runs_to_completion:
+        yield "only a batch or sysbatch job can be periodic or parameterized"
+    if job.periodic and job.periodic.enabled:
+        yield from schedule_problems(job.periodic)
+    if parameters := job.parameterized_job:
+        yield from _repeated("meta key", [*parameters.meta_required, *parameters.meta_optional])
     yield from _repeated("group", [group.name for group in job.task_groups])
     yield from _constraints(job.constraints)
     yield from _preferences(job.affinities, job.spreads)

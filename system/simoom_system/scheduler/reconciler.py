@@ -109,11 +109,8 @@ class GroupReconciler:
         if slot.closed_by:
             return False
         if holder is None:
-            on_hold = self._rollout.failed or (self._canarying and not canary)
-            if on_hold and not slot.vacated_by:
-                return False
-            self._request(slot, slot.vacated_by, canary=canary)
-        elif holder.away:
+            return self._fill(slot, canary=canary)
+        if holder.away:
             if slot.vacated_by:
                 self._request(slot, slot.vacated_by, canary=canary)
             elif self._is_due(holder.replace_at):
@@ -129,12 +126,22 @@ class GroupReconciler:
             return False
         return True
 
+    def _fill(self, empty: Slot, *, canary: bool) -> bool:
+        rollout, previous = self._rollout, empty.vacated_by
+        if not previous and (rollout.failed or rollout.paused or (self._canarying and not canary)):
+            return False
+        reschedules = previous is not None and previous.stopped_to_reschedule
+        if previous and reschedules and not self._reschedule_is_due(previous):
+            return False
+        self._request(empty, previous, canary=canary, reschedules=reschedules)
+        return True
+
     def _is_due(self, moment: int) -> bool:
         return 0 < moment <= self._draft.now + _AS_GOOD_AS_DUE
 
     def _reschedule_is_due(self, failed: Allocation) -> bool:
         if self._rollout.includes(failed):
-            unflagged = self._rollout.running and not failed.desired_transition.reschedule
+            unflagged = self._rollout.active and not failed.desired_transition.reschedule
             if unflagged or self._rollout.failed:
                 return False
         if failed.replace_at:  # To share an eval, it may be as early as is allowed already.
@@ -161,7 +168,7 @@ class GroupReconciler:
             job, group = old.spec, old.group
         else:
             deployment_id = self._rollout.join(group, updating=stops == UPDATED)
-        if previous and previous.id in self._long_gone:
+        if previous and not reschedules and previous.id in self._long_gone:
             previous = None
         self._draft.requests.append(
             Request(
@@ -209,6 +216,8 @@ class GroupReconciler:
         ]
         if not holders or self._rollout.failed:
             return False
+        if self._rollout.paused:
+            return True
         holders.sort(key=lambda pair: (not pair[1].client_terminal, pair[0].index))
         if self._rollout.join(self._group, updating=True):
             assert self._group.update is not None
@@ -220,7 +229,7 @@ class GroupReconciler:
     def _run_canaries(self, canaries: list[Allocation], outdated: list[Slot]) -> bool:
         """Returns whether any has yet to become healthy."""
         state = self._rollout.state(self._group)
-        if state is None or not self._rollout.running:
+        if state is None or not self._rollout.active:
             return False
         names = self._names(slot.name for slot in sorted(outdated, key=lambda slot: slot.index))
         slots = sort_out(self._draft, self._job, canaries)

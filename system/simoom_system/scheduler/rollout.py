@@ -14,7 +14,7 @@ from simoom_system.scheduler.draft import Draft
 def cancel_outdated(draft: Draft) -> None:
     job = draft.snapshot.job
     for deployment in draft.snapshot.deployments:
-        if deployment.status == "running" and not deployment.rolls_out(job):
+        if deployment.active and not deployment.rolls_out(job):
             why = "because job is stopped" if not job or job.stop else "due to newer version of job"
             draft.plan.deployments.append(
                 replace(deployment, status="cancelled", status_description=f"Cancelled {why}")
@@ -37,8 +37,12 @@ class Rollout:
         )
 
     @property
-    def running(self) -> bool:
-        return self._deployment is not None and self._deployment.status == "running"
+    def active(self) -> bool:
+        return self._deployment is not None and self._deployment.active
+
+    @property
+    def paused(self) -> bool:
+        return self._deployment is not None and self._deployment.status == "paused"
 
     @property
     def failed(self) -> bool:
@@ -61,7 +65,7 @@ class Rollout:
                 job_version=self._job.version,
                 job_create_index=self._job.create_index,
             )
-        if self._deployment is None or not self.running:
+        if self._deployment is None or not self.active:
             return ""
         if self.state(group) is None:
             self._set(
@@ -90,7 +94,7 @@ class Rollout:
         self._awaited.add(group.name)
 
     def finish(self) -> None:
-        if self._deployment is None or not self.running:
+        if self._deployment is None or not self.active:
             return
         states = self._deployment.task_groups
         for name, state in states.items():
@@ -102,11 +106,11 @@ class Rollout:
 
         unpromoted = [state for state in states.values() if state.needs_promotion]
         deployment = self._deployment
-        if unpromoted:
+        if unpromoted and not self.paused:
             how = "automatic" if all(state.auto_promote for state in unpromoted) else "manual"
             description = f"Deployment is running but requires {how} promotion"
             deployment = replace(deployment, status_description=description)
-        elif self._awaited.isdisjoint(states):
+        elif self._awaited.isdisjoint(states) and not self.paused:
             description = "Deployment completed successfully"
             deployment = replace(deployment, status="successful", status_description=description)
         if deployment != self._stored:

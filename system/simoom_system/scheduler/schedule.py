@@ -14,7 +14,7 @@ from simoom_system.scheduler.system import reconcile_system_job
 def schedule(snapshot: Snapshot) -> Plan:
     draft = Draft(snapshot)
     cancel_outdated(draft)
-    if snapshot.job and not snapshot.job.stop:
+    if snapshot.job and not snapshot.job.stop and not snapshot.job.is_parent:
         _reconcile(draft, snapshot.job)
         place(draft)
     else:
@@ -30,7 +30,7 @@ def _reconcile(draft: Draft, job: Job) -> None:
         belongs = alloc.job_create_index == job.create_index and alloc.task_group in by_group
         # A system job's canary has taken the old alloc's place, so it outlives its deployment.
         is_extra = alloc.canary and not job.on_every_node
-        if belongs and (not is_extra or (rollout.running and rollout.includes(alloc))):
+        if belongs and (not is_extra or (rollout.active and rollout.includes(alloc))):
             by_group[alloc.task_group].append(absence.mark(draft, alloc))
         else:
             absence.retire(draft, alloc)

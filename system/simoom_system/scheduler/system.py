@@ -113,7 +113,7 @@ class _Group:
             self._roll(placer)
         if self._unproven:
             self._rollout.await_progress(self._group)
-        if self._rollout.running and self._rollout.state(self._group):
+        if self._rollout.active and self._rollout.state(self._group):
             self._rollout.aim_for(self._group, desired_total=self._nodes)
 
     @property
@@ -129,7 +129,7 @@ class _Group:
     def _free_turns(self) -> int:
         if not self._update.max_parallel:
             return len(self._outdated)
-        return max(0, self._update.max_parallel - self._unproven)
+        return 0 if self._rollout.paused else max(0, self._update.max_parallel - self._unproven)
 
     @property
     def _needs_canaries(self) -> bool:
@@ -169,7 +169,7 @@ class _Group:
         for request in filter(placer.fits, chosen):
             joined = self._rollout.join(self._group, updating=True)
             self._place(placer, replace(request, deployment_id=joined, canary=True))
-        if self._rollout.running and self._rollout.state(self._group):
+        if self._rollout.active and self._rollout.state(self._group):
             self._rollout.aim_for(self._group, desired_canaries=desired)
         taken = {request.node_id for request in self._placed}
         self._hold(placer, [each for each in vacated if each.node_id not in taken])

@@ -41,6 +41,11 @@ class Clock:
         jump = self._measure() - self.wall_lead
         return round(jump, -3) if abs(jump) >= _LEAST_JUMP else 0  # As fine as a stored time.
 
+    def ahead_of(self, noted: bytes | None) -> int:
+        """By how much the moments that were stored under that note must be moved."""
+        difference = self.wall_lead - Clock(self._host, noted).wall_lead
+        return round(difference, -3) if abs(difference) >= _LEAST_JUMP else 0
+
     def note(self) -> bytes:
         return f"{self._host.monotonic_clock_id} {self.wall_lead}".encode()
 

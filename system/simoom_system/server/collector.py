@@ -5,7 +5,7 @@ import asyncio
 from simoom_system.model.alloc import Allocation
 from simoom_system.model.base import HOUR, SECOND
 from simoom_system.model.job import Job
-from simoom_system.server.deployments import last_stable
+from simoom_system.server.jobs import tracked_versions
 from simoom_system.server.state import version_key
 from simoom_system.server.store import Store
 from simoom_system.server.write import Write
@@ -45,7 +45,7 @@ class _Collection:
             if (
                 all(each.finished and self._aged(each.modify_time, HOUR) for each in evals)
                 and all(_has_ended(a) and self._aged(a.modify_time, HOUR) for a in allocs)
-                and all(each.status != "running" for each in state.deployments_by_job.of(job.id))
+                and not any(each.active for each in state.deployments_by_job.of(job.id))
             ):
                 self._write.remove(*allocs, *evals, *state.deployments_by_job.of(job.id), job)
 
@@ -72,7 +72,7 @@ class _Collection:
             job = self._state.jobs.get(deployment.job_id)
             # Without its record, the version that failed would be rolled out again.
             holds_back = deployment.status == "failed" and deployment.rolls_out(job)
-            needed = deployment.status == "running" or deployment.id in in_use or holds_back
+            needed = deployment.active or deployment.id in in_use or holds_back
             if not needed and self._aged(deployment.modify_time, HOUR):
                 self._write.remove(deployment)
 
@@ -89,7 +89,7 @@ class _Collection:
         state = self._state
         needed = {version_key(alloc.spec) for alloc in state.allocs.values()}
         for job in state.jobs.values():
-            needed |= {version_key(job), version_key(last_stable(state, job) or job)}
+            needed.update(map(version_key, tracked_versions(state, job)))
         for key in [key for key in state.versions if key not in needed]:
             self._write.remove_version(key)
 

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Sequence
 
-from simoom_system.host.log import FIRST_INDEX, Entry
+from simoom_system.host.log import Entry
 
 FORMAT = 1
 
@@ -39,19 +39,24 @@ class Database:
         query = "SELECT body FROM objects WHERE kind = ? ORDER BY rowid"
         return [body for (body,) in self._connection.execute(query, (kind,))]
 
-    def index(self) -> int:
-        return max(map(int, self.read("Index")), default=FIRST_INDEX)
+    def kinds(self) -> list[str]:
+        query = "SELECT DISTINCT kind FROM objects ORDER BY kind"
+        return [kind for (kind,) in self._connection.execute(query)]
 
     def commit(self, entries: Sequence[Entry]) -> None:
         """All of them or, with `sqlite3.OperationalError`, none."""
         try:
-            rows = [("Index", "", b"%d" % entries[-1].index)]
+            rows: list[tuple[str, str, bytes]] = []
             for entry in entries:
+                if entry.replaces_all:
+                    self._connection.execute("DELETE FROM objects")
+                    rows = []
                 rows += entry.rows
                 if entry.removed:
                     self._connection.executemany(_PUT, rows)
                     self._connection.executemany(_REMOVE, entry.removed)
                     rows = []
+            rows.append(("Index", "", b"%d" % entries[-1].index))
             self._connection.executemany(_PUT, rows)
             self._connection.commit()
         except sqlite3.OperationalError:

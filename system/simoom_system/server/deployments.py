@@ -1,4 +1,4 @@
-"""The deployment watcher: promotion, the progress deadline, and reverting."""
+"""The deployment watcher: promotion, pausing, the progress deadline, and reverting."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,9 +9,8 @@ from simoom_system.alarm import Reminder
 from simoom_system.model.alloc import Allocation, DeploymentStatus
 from simoom_system.model.base import from_datetime
 from simoom_system.model.deployment import Deployment
-from simoom_system.model.job import Job
 from simoom_system.server import jobs
-from simoom_system.server.derived import restart_deadline
+from simoom_system.server.derived import restart_deadline, restart_deadlines
 from simoom_system.server.state import State
 from simoom_system.server.store import Store
 from simoom_system.server.write import Write
@@ -65,7 +64,7 @@ class DeploymentWatcher:
             cause = "progress deadline" if late else "unhealthy allocations"
             revert = any(groups[name].auto_revert for name in late or unhealthy)
             with self._store.write("DeploymentStatusUpdate") as write:
-                _fail(write, deployment, f"Failed due to {cause}", revert=revert)
+                fail(write, deployment, f"Failed due to {cause}", revert=revert)
         elif automatic and not why_not_promotable(self._state, deployment, unpromoted):
             with self._store.write("DeploymentPromotion") as write:
                 promote(write, deployment, unpromoted)
@@ -74,10 +73,13 @@ class DeploymentWatcher:
             self._reminders[deployment_id].ring_by(first)
 
 
+def is_over(state: State, deployment: Deployment) -> bool:
+    """It has ended, or an eval is on its way to cancel it."""
+    return not deployment.active or not deployment.rolls_out(state.jobs.get(deployment.job_id))
+
+
 def why_not_promotable(state: State, deployment: Deployment, groups: Sequence[str]) -> str | None:
-    if deployment.status != "running" or not deployment.rolls_out(
-        state.jobs.get(deployment.job_id)
-    ):
+    if is_over(state, deployment):
         return "can't promote terminal deployment"
     if not groups:
         return "no canaries to promote"
@@ -101,16 +103,27 @@ def promote(write: Write, deployment: Deployment, groups: Sequence[str]) -> str:
         name: replace(restart_deadline(deployment.task_groups[name], write.now), promoted=True)
         for name in groups
     }
+    return _carry_on(write, replace(deployment, task_groups=states))
+
+
+def pause(write: Write, deployment: Deployment) -> None:
     write.put_deployment(
-        replace(deployment, task_groups=states, status_description="Deployment is running")
+        replace(deployment, status="paused", status_description="Deployment is paused")
     )
+
+
+def resume(write: Write, deployment: Deployment) -> str:
+    # The pause is not held against it: https://github.com/hashicorp/nomad/issues/27804
+    if deployment.status == "paused":
+        deployment = restart_deadlines(deployment, write.now)
+    return _carry_on(write, replace(deployment, status="running"))
+
+
+def _carry_on(write: Write, deployment: Deployment) -> str:
+    description = f"Deployment is {deployment.status}"
+    write.put_deployment(replace(deployment, status_description=description))
     job = write.state.jobs[deployment.job_id]
     return write.evaluate(job, "deployment-watcher", deployment_id=deployment.id)
-
-
-def last_stable(state: State, job: Job) -> Job | None:
-    keys = ((job.id, job.create_index, version) for version in range(job.version, -1, -1))
-    return next((each for each in map(state.versions.get, keys) if each and each.stable), None)
 
 
 def _canaries(state: State, deployment: Deployment, groups: Sequence[str]) -> list[Allocation]:
@@ -118,12 +131,16 @@ def _canaries(state: State, deployment: Deployment, groups: Sequence[str]) -> li
     return [alloc for alloc in map(state.allocs.get, ids) if alloc]
 
 
-def _fail(write: Write, deployment: Deployment, description: str, *, revert: bool) -> None:
+def fail(
+    write: Write, deployment: Deployment, description: str, *, revert: bool
+) -> tuple[str, int | None]:
+    """Returns the eval's ID, and the version that the job was reverted to."""
     job = write.state.jobs[deployment.job_id]
-    stable = last_stable(write.state, job) if revert else None
+    stable = jobs.last_stable(write.state, job) if revert else None
     if stable and not jobs.same_spec(stable, job):
         description += f" - rolling back to job version {stable.version}"
-        jobs.register(write, stable)
+        outcome: tuple[str, int | None] = jobs.register(write, stable), stable.version
     else:
-        write.evaluate(job, "deployment-watcher", deployment_id=deployment.id)
+        outcome = write.evaluate(job, "deployment-watcher", deployment_id=deployment.id), None
     write.put_deployment(replace(deployment, status="failed", status_description=description))
+    return outcome

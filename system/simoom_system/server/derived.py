@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from simoom_system.model.alloc import Allocation
 from simoom_system.model.base import to_datetime
-from simoom_system.model.deployment import DeploymentState
+from simoom_system.model.deployment import Deployment, DeploymentState
 from simoom_system.model.job import Job
 from simoom_system.server.state import State
 from simoom_system.server.write import Write
@@ -31,7 +31,7 @@ def derive(write: Write) -> None:
 
 
 def _job_status(state: State, job: Job) -> Literal["pending", "running", "dead"]:
-    if state.live_allocs[job.id] or (job.type == "system" and not job.stop):
+    if state.live_allocs[job.id] or ((job.type == "system" or job.is_parent) and not job.stop):
         return "running"
     return "pending" if state.unfinished_evals[job.id] and not job.stop else "dead"
 
@@ -40,7 +40,7 @@ def _tally(write: Write, old: Allocation | None, alloc: Allocation) -> None:
     joined = old is None or old.deployment_id != alloc.deployment_id
     judged = alloc.healthy is not None and (joined or (old is not None and old.healthy is None))
     deployment = write.state.deployments.get(alloc.deployment_id)
-    if not (joined or judged) or deployment is None or deployment.status != "running":
+    if not (joined or judged) or deployment is None or not deployment.active:
         return
     group = deployment.task_groups[alloc.task_group]
     if joined:
@@ -55,6 +55,15 @@ def _tally(write: Write, old: Allocation | None, alloc: Allocation) -> None:
         group = replace(group, unhealthy_allocs=group.unhealthy_allocs + 1)
     groups = deployment.task_groups | {alloc.task_group: group}
     write.put_deployment(replace(deployment, task_groups=groups))
+
+
+def restart_deadlines(deployment: Deployment, now: int) -> Deployment:
+    """Those that are running, that is."""
+    groups = {
+        name: restart_deadline(group, now) if group.require_progress_by else group
+        for name, group in deployment.task_groups.items()
+    }
+    return replace(deployment, task_groups=groups)
 
 
 def restart_deadline(group: DeploymentState, now: int) -> DeploymentState:

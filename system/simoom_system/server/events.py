@@ -11,6 +11,7 @@ from simoom_system.host.log import Entry, Event
 
 BUFFERED_WRITES = 20_000
 _KEEPALIVE_SECONDS = 30.0
+_TOPICS = ("Node", "Job", "Allocation", "Evaluation", "Deployment")
 
 
 Batch = tuple[int, Sequence[Event]]
@@ -26,7 +27,7 @@ class EventLog:
 
     def publish(self, entry: Entry) -> None:
         index, events = entry.index, entry.events
-        silent_topics = (topic for topic, _ in entry.removed)
+        silent_topics = _TOPICS if entry.replaces_all else (topic for topic, _ in entry.removed)
         touched = dict.fromkeys([*silent_topics, *(event.topic for event in events)], index)
         self._indexes |= touched
         for changed, topics in self._queries.items():
@@ -34,6 +35,7 @@ class EventLog:
                 changed.set()
         if events:
             self._buffer.append((index, events))
+        if events or entry.replaces_all:
             for reader in self._readers:
                 reader.put_nowait((index, events))
 
@@ -66,6 +68,8 @@ class EventLog:
                 if batch is None:
                     keepalive = loop.call_later(_KEEPALIVE_SECONDS, reader.put_nowait, None)
                     yield b"{}\n"
+                elif not batch[1]:
+                    return  # No events can tell what a restore has done: the reader must list.
                 elif batch[0] >= from_index and (line := _line(batch, topics)):
                     yield line
         finally:

@@ -18,6 +18,7 @@ class Member:
         self.leader: str | None = None  # As far as it knows.
         self.term: Term | None = None
         self.on_new_leader: dict[Callable[[], None], None] = {}
+        self.on_restore: dict[Callable[[], None], None] = {}  # For a leader only.
         self._host = host
         self._log = log
 
@@ -36,7 +37,16 @@ class Member:
         is_stored = self.replica.apply(entries)
         if self.term:
             self.term.store.release_committed()
+            if is_stored and entries[-1].replaces_all and self.term.store.is_superseded:
+                self._begin_again(self.term)
         return is_stored
+
+    def _begin_again(self, term: Term) -> None:
+        term.end()
+        self._host.log(f"restored a snapshot, at index {self.index}")
+        self.term = Term(self._host, self.config, self.replica, self._log)
+        for callback in list(self.on_restore):
+            callback()
 
     def follow(self, leader: str | None) -> None:
         if self.term:

@@ -37,7 +37,14 @@ def start_drain(write: Write, node: Node, deadline: int, ignore_system_jobs: boo
 
 
 def evaluate_jobs_of(write: Write, node: Node) -> list[str]:
-    """One eval for each job with allocs on the node, and for each that wants one on every node."""
-    jobs = {alloc.job_id: alloc.spec for alloc in write.state.allocs_by_node.of(node.id)}
+    """One eval for each job with allocs on the node, and for each that wants one on every node.
+
+    The finished work of children is left out, since a periodic job leaves so much of it.
+    """
+    jobs = {
+        alloc.job_id: alloc.spec
+        for alloc in write.state.allocs_by_node.of(node.id)
+        if not (alloc.spec.parent_id and alloc.client_terminal and not alloc.away)
+    }
     jobs |= write.state.jobs_on_every_node
     return [write.evaluate(job, "node-update", node_id=node.id) for job in jobs.values()]

@@ -9,7 +9,7 @@ from simoom_system.host.interface import Host
 from simoom_system.host.log import Entry
 from simoom_system.server.database import Database
 from simoom_system.server.events import EventLog
-from simoom_system.server.rows import load_state
+from simoom_system.server.rows import last_index, load_state
 from simoom_system.server.state import State
 
 _RETRY_SECONDS = 0.5
@@ -18,7 +18,7 @@ _RETRY_SECONDS = 0.5
 class Replica:
     def __init__(self, host: Host, database: Database) -> None:
         self.database = database
-        self.index = self.start_index = database.index()
+        self.index = self.start_index = last_index(database)
         self.events = EventLog()
         self._host = host
         self._state: State | None = None

@@ -72,7 +72,7 @@ def _updated(state: State, old: Allocation, update: AllocUpdate, now: int) -> Al
         failed_at = max((from_datetime(end) for end in ends if end), default=now)
         # That is by the agent's clock, which may be plainly wrong.
         alloc = replace(alloc, failed_at=failed_at if old.create_time <= failed_at <= now else now)
-        if _in_running_deployment(state, alloc):
+        if _in_active_deployment(state, alloc):
             healthy = False
             flags = replace(alloc.desired_transition, reschedule=True)
             alloc = replace(alloc, desired_transition=flags)
@@ -82,9 +82,9 @@ def _updated(state: State, old: Allocation, update: AllocUpdate, now: int) -> Al
     return alloc
 
 
-def _in_running_deployment(state: State, alloc: Allocation) -> bool:
+def _in_active_deployment(state: State, alloc: Allocation) -> bool:
     deployment = state.deployments.get(alloc.deployment_id)
-    return deployment is not None and deployment.status == "running"
+    return deployment is not None and deployment.active
 
 
 def _trigger(state: State, old: Allocation, alloc: Allocation) -> Trigger | None:
@@ -95,11 +95,11 @@ def _trigger(state: State, old: Allocation, alloc: Allocation) -> Trigger | None
         return None
     if old.reconnect != "none" or (ended and _holds_up_a_choice(state, alloc)):
         return "reconnect"
-    if ended and _is_owed_replacement(alloc):
+    if ended and (alloc.restored or _is_owed_replacement(alloc)):
         return "alloc-failure"
     if alloc.spec.on_every_node and (ended or not alloc.healthy):
         return None  # Any eval replaces a system alloc that has ended, so this would never rest.
-    if (alloc.healthy != old.healthy or ended) and _in_running_deployment(state, alloc):
+    if (alloc.healthy != old.healthy or ended) and _in_active_deployment(state, alloc):
         return "deployment-watcher"
     return None
 

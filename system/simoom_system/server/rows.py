@@ -1,23 +1,28 @@
 """From a write to the rows and events of its entry, and from rows back to a state."""
 
 from collections.abc import Iterator
+from typing import Protocol
 
 from msgspec import json
 from msgspec.structs import replace
 
-from simoom_system.host.log import Entry, Event
+from simoom_system.host.log import FIRST_INDEX, Entry, Event
 from simoom_system.model.alloc import Allocation
 from simoom_system.model.deployment import Deployment
 from simoom_system.model.evaluation import Evaluation
 from simoom_system.model.job import Job
 from simoom_system.model.node import Node
-from simoom_system.server.database import Database
 from simoom_system.server.state import State, VersionKey, version_key
 from simoom_system.server.write import Write
 
 _encode = json.Encoder().encode
 _VERSION = "JobVersion"
 _REMOVAL_EVENTS = {"Job": "JobDeregistered", "Node": "NodeDeregistration"}
+
+
+class Rows(Protocol):
+    def read(self, kind: str) -> list[bytes]:
+        """In the order of their first writing."""
 
 
 def entry_of(write: Write) -> Entry:
@@ -52,9 +57,13 @@ def _version_row(key: VersionKey) -> str:
     return " ".join(map(str, key))
 
 
-def load_state(database: Database) -> State:
+def last_index(database: Rows) -> int:
+    return max(map(int, database.read("Index")), default=FIRST_INDEX)
+
+
+def load_state(database: Rows) -> State:
     state = State()
-    state.index = database.index()
+    state.index = last_index(database)
     for body in database.read("Node"):
         state.fleet.put(json.decode(body, type=Node))
     for body in database.read("Job"):

@@ -7,6 +7,7 @@ from functools import partial
 from simoom_system import wire
 from simoom_system.model.alloc import Allocation
 from simoom_system.server.heartbeats import Heartbeats
+from simoom_system.server.orders import Orders
 from simoom_system.server.reports import Reports
 from simoom_system.server.store import Store
 from simoom_system.server.write import Write
@@ -22,11 +23,12 @@ class AllocLists:
         self._start_index = store.state.index  # Any list may have changed up to here.
         self._indexes: dict[str, int] = {}
         self._waiting: dict[str, dict[Respond, asyncio.TimerHandle]] = {}
+        self.orders = Orders(self._answer_all)
         store.observe(self._written)
 
     def pull(self, pull: wire.Pull, respond: Respond) -> None:
         index = self._indexes.get(pull.node_id, self._start_index)
-        if pull.after_index is None or index > pull.after_index:
+        if pull.after_index is None or index > pull.after_index or self.orders.of(pull.node_id):
             respond(self._list(pull.node_id))
         else:
             loop = asyncio.get_running_loop()
@@ -38,6 +40,7 @@ class AllocLists:
         return wire.Fetched(allocs)
 
     def close(self) -> None:
+        self.orders.close()
         for pulls in self._waiting.values():
             for timer in pulls.values():
                 timer.cancel()
@@ -49,8 +52,11 @@ class AllocLists:
         node_ids += [each.node_id for each in write.removed if isinstance(each, Allocation)]
         for node_id in node_ids:
             self._indexes[node_id] = write.index
-            for respond in list(self._waiting.get(node_id, ())):
-                self._answer(node_id, respond)
+            self._answer_all(node_id)
+
+    def _answer_all(self, node_id: str) -> None:
+        for respond in list(self._waiting.get(node_id, ())):
+            self._answer(node_id, respond)
 
     def _answer(self, node_id: str, respond: Respond) -> None:
         self._waiting[node_id].pop(respond).cancel()
@@ -61,7 +67,7 @@ class AllocLists:
             wire.AllocEntry(alloc.id, alloc.alloc_modify_index, alloc.client_terminal)
             for alloc in self._state.allocs_by_node.of(node_id)
         ]
-        return wire.AllocList(self._state.index, entries)
+        return wire.AllocList(self._state.index, entries, self.orders.of(node_id))
 
 
 class AgentService:
@@ -71,6 +77,7 @@ class AgentService:
         self._heartbeats = heartbeats
         self._reports = Reports(store)
         self._lists = AllocLists(store)
+        self.orders = self._lists.orders
 
     def serve(self, request: wire.Request, respond: Respond) -> None:
         if isinstance(request, wire.Heartbeat):
@@ -91,6 +98,9 @@ class AgentService:
             respond(self._heartbeats.register(request))
         elif isinstance(request, wire.Fetch):
             respond(self._lists.fetch(request))
+        elif isinstance(request, wire.Obeyed):
+            self.orders.settle(request.order_id, request.problem)
+            respond(wire.Accepted())
         elif (node := self._nodes.get(request.node_id)) is None:
             respond(wire.UnknownNode())
         elif isinstance(request, wire.Heartbeat):

@@ -12,7 +12,6 @@ from msgspec import DecodeError
 from simoom_system import wire
 from simoom_system.host.interface import Connection, Host, HttpRequest, HttpResponse, Receiver
 from simoom_system.server.member import Member
-from simoom_system.server.rpc import AgentService
 
 # It gives None if the request had no effect, and is for the next leader.
 LeaderApi = Callable[[HttpRequest], Awaitable[HttpResponse | None]]
@@ -27,7 +26,7 @@ class Sessions:
     def accept(self, connection: Connection) -> Receiver:
         member = self._member
         if member.term:
-            return _Answering(member, connection, member.term.agents, self._take_forwarded)
+            return _Answering(member, connection, self._take_forwarded)
         relay = _Relay(member, connection)
         if member.leader is None:
             relay.closed()
@@ -58,6 +57,7 @@ class _Session:
             self._connection.close()
             self._connection = None
             del self._member.on_new_leader[self.closed]
+            self._member.on_restore.pop(self.closed, None)
 
 
 class _Answering(_Session):
@@ -65,11 +65,9 @@ class _Answering(_Session):
         self,
         member: Member,
         connection: Connection,
-        agents: AgentService,
         take_forwarded: Callable[[wire.Forward, Callable[[wire.Reply], None]], None],
     ) -> None:
         super().__init__(member, connection)
-        self._agents = agents
         self._take_forwarded = take_forwarded
 
     def received(self, message: bytes) -> None:
@@ -81,8 +79,9 @@ class _Answering(_Session):
         respond = partial(self._respond, call.number)
         if isinstance(call.request, wire.Forward):
             self._take_forwarded(call.request, respond)
-        else:
-            self._agents.serve(call.request, respond)
+        elif term := self._member.term:
+            self._member.on_restore[self.closed] = None  # Its open calls end with the term.
+            term.agents.serve(call.request, respond)
 
     def _respond(self, number: int, reply: wire.Reply) -> None:
         if self._connection:

@@ -9,12 +9,18 @@ from simoom_system.model.evaluation import Evaluation
 from simoom_system.model.job import Job
 from simoom_system.scheduler.fleet import Fleet
 
-T = TypeVar("T", Allocation, Evaluation, Deployment)
+T = TypeVar("T", Job, Allocation, Evaluation, Deployment)
 VersionKey = tuple[str, int, int]
 
 
 def version_key(job: Job) -> VersionKey:
     return job.id, job.create_index, job.version
+
+
+def _wants_every_node(job: Job) -> bool:
+    """A launch that is over does not come back to life for a new node."""
+    is_over = job.stop or (job.parent_id and job.status == "dead")
+    return job.on_every_node and not is_over and not job.is_parent
 
 
 class Grouping(Generic[T]):
@@ -49,6 +55,7 @@ class State:
         self.evals: dict[str, Evaluation] = {}
         self.deployments: dict[str, Deployment] = {}
         self.jobs_on_every_node: dict[str, Job] = {}
+        self.children = Grouping[Job]()
         self.allocs_by_job = Grouping[Allocation]()
         self.allocs_by_node = Grouping[Allocation]()
         self.allocs_by_awaited = Grouping[Allocation]()
@@ -60,10 +67,13 @@ class State:
 
     def set_job(self, job_id: str, job: Job | None) -> None:
         if job is None:
-            del self.jobs[job_id]
+            if (old := self.jobs.pop(job_id)).parent_id:
+                self.children.remove(old.parent_id, old)
         else:
             self.jobs[job_id] = job
-        if job and job.on_every_node and not job.stop:
+            if job.parent_id:
+                self.children.put(job.parent_id, job)
+        if job and _wants_every_node(job):
             self.jobs_on_every_node[job_id] = job
         else:
             self.jobs_on_every_node.pop(job_id, None)

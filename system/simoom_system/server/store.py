@@ -22,7 +22,7 @@ from simoom_system.server.restamp import restamp
 from simoom_system.server.rows import entry_of, load_state
 from simoom_system.server.write import Write
 
-_CLOCK = "Clock"
+CLOCK = "Clock"
 
 
 class Store:
@@ -31,12 +31,13 @@ class Store:
         self._replica = replica
         self._log = log
         self._is_open = True
+        self.is_superseded = False  # By a snapshot, whose entry is the last of the term.
         self._observers: list[Callable[[Write], None]] = []
         self._reminders: WeakSet[Reminder] = WeakSet()
         self._waiting: list[tuple[int, Callable[[bool], None]]] = []
         self._noted_lead: int | None = None  # The first write of each term notes it.
         self.state = load_state(replica.database)
-        self.clock = Clock(host, next(iter(replica.database.read(_CLOCK)), None))
+        self.clock = Clock(host, next(iter(replica.database.read(CLOCK)), None))
         self.now = self.clock.now
         self.keep_time()
 
@@ -77,6 +78,17 @@ class Store:
             for observer in self._observers:
                 observer(write)
 
+    async def end_with(self, entry: Entry) -> bool:
+        """Append an entry that replaces the whole state. Returns whether it was committed."""
+        if self.is_superseded:
+            return False
+        outcome: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+        self.after_commit(entry.index, outcome.set_result)
+        # That index never commits in this term, so nothing more of this state leaves the server.
+        self.is_superseded, self.state.index = True, entry.index + 1
+        self._log.append(self._with_clock(entry))
+        return await asyncio.shield(outcome)
+
     def is_committed(self, index: int) -> bool:
         # After the term, the entry under that index may be another leader's.
         return self._is_open and index <= self._replica.index
@@ -111,6 +123,9 @@ class Store:
         self.state.index = entry.index
         if self.clock.wall_lead != self._noted_lead:
             self._noted_lead = self.clock.wall_lead
-            entry = replace(entry, rows=[*entry.rows, (_CLOCK, "", self.clock.note())])
-        if self._is_open:
+            entry = self._with_clock(entry)
+        if self._is_open and not self.is_superseded:
             self._log.append(entry)
+
+    def _with_clock(self, entry: Entry) -> Entry:
+        return replace(entry, rows=[*entry.rows, (CLOCK, "", self.clock.note())])

@@ -9,6 +9,7 @@ from simoom_system.server.collector import collect_periodically
 from simoom_system.server.deployments import DeploymentWatcher
 from simoom_system.server.drainer import Drainer
 from simoom_system.server.heartbeats import Heartbeats
+from simoom_system.server.launches import Launcher
 from simoom_system.server.replica import Replica
 from simoom_system.server.rpc import AgentService
 from simoom_system.server.store import Store
@@ -24,6 +25,7 @@ class Term:
         self.agents = AgentService(store, Heartbeats(store, config, host.random("heartbeats")))
         DeploymentWatcher(store)
         Drainer(store)
+        Launcher(store)
         self._tasks = [host.spawn(worker.run()), host.spawn(collect_periodically(store))]
 
     def end(self) -> None:

@@ -80,7 +80,7 @@ class Worker:
 
 def _complete(write: Write, evaluation: Evaluation, plan: Plan) -> None:
     deployment_id = next(
-        (each.id for each in plan.deployments if each.status == "running"), evaluation.deployment_id
+        (each.id for each in plan.deployments if each.active), evaluation.deployment_id
     )
     outcome = replace(evaluation, failed_tg_allocs=plan.unplaced, deployment_id=deployment_id)
     if plan.unplaced and evaluation.triggered_by == "queued-allocs":

@@ -10,8 +10,11 @@ from simoom_system.host.interface import HttpRequest
 from simoom_system.server.member import Member
 from simoom_system.server.state import State
 from simoom_system.server.store import Store
+from simoom_system.server.term import Term
 
 T = TypeVar("T")
+
+LEADERSHIP_LOST = "leadership lost while committing log"
 
 
 class ApiError(Exception):
@@ -35,9 +38,13 @@ class Call(msgspec.Struct, frozen=True):
         return self.member.config
 
     @property
-    def store(self) -> Store:
+    def term(self) -> Term:
         assert self.member.term is not None, "only a leader is given a route that writes"
-        return self.member.term.store
+        return self.member.term
+
+    @property
+    def store(self) -> Store:
+        return self.term.store
 
     def parameter(self, name: str) -> str:
         return parameter(self.request, name)
@@ -59,6 +66,19 @@ class Call(msgspec.Struct, frozen=True):
     def matching(self, objects: Mapping[str, T]) -> list[T]:
         prefix = self.parameter("prefix")
         return [value for key, value in objects.items() if key.startswith(prefix)]
+
+
+class Download(msgspec.Struct, frozen=True):
+    """An answer that is not JSON."""
+
+    gzipped: bytes
+    index: int  # Of the state that it holds.
+
+
+def evaluated(call: Call, eval_id: str) -> dict[str, object]:
+    """The reply to a write that has just been made."""
+    index = call.state.index
+    return {"EvalID": eval_id, "EvalCreateIndex": index if eval_id else 0, "Index": index}
 
 
 Handler = Callable[[Call], object]

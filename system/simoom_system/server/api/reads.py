@@ -4,8 +4,9 @@ from typing import NoReturn, TypeVar
 
 from simoom_system.model.alloc import Allocation
 from simoom_system.model.deployment import Deployment
+from simoom_system.server import jobs, snapshots
 from simoom_system.server.api import views
-from simoom_system.server.api.call import ApiError, Call, Handler
+from simoom_system.server.api.call import ApiError, Call, Download, Handler
 
 T = TypeVar("T", Allocation, Deployment)
 
@@ -48,6 +49,11 @@ def _job_deployments(call: Call) -> list[views.View]:
     return list(map(views.plain, reversed(deployments)))
 
 
+def _job_versions(call: Call) -> object:
+    versions = jobs.tracked_versions(call.state, call.find("job", call.state.jobs))
+    return {"Versions": list(map(views.job, versions)), "Diffs": None}
+
+
 def _eval_allocs(call: Call) -> object:
     allocs = call.state.allocs_by_job.of(call.find("eval", call.state.evals).job_id)
     return [views.alloc_stub(alloc) for alloc in allocs if alloc.eval_id == call.id]
@@ -67,9 +73,14 @@ def _evals(call: Call) -> object:
     ]
 
 
+def _snapshot(call: Call) -> Download:
+    replica = call.member.replica
+    return Download(snapshots.save(replica.database), replica.index)
+
+
 def _ask_the_agent(call: Call) -> NoReturn:
     raise ApiError(
-        501, "the reference server forwards nothing to a client: ask the node's own agent"
+        501, "the reference server forwards only restarts to a client: ask the node's own agent"
     )
 
 
@@ -88,6 +99,11 @@ READS: dict[str, tuple[Handler, tuple[str, ...]]] = {
     "job/:id": (lambda c: views.job(c.find("job", c.state.jobs)), _JOBS),
     "job/:id/summary": (
         lambda c: views.job_summary(c.state, c.find("job", c.state.jobs)),
+        _JOBS + _ALLOCS,
+    ),
+    "job/:id/versions": (_job_versions, _JOBS),
+    "job/:id/scale": (
+        lambda c: views.scale_status(c.state, c.find("job", c.state.jobs)),
         _JOBS + _ALLOCS,
     ),
     "job/:id/allocations": (_job_allocs, _ALLOCS),
@@ -115,5 +131,6 @@ READS: dict[str, tuple[Handler, tuple[str, ...]]] = {
         _DEPLOYMENTS,
     ),
     "deployment/allocations/:id": (_deployment_allocs, _ALLOCS),
+    "operator/snapshot": (_snapshot, ()),
     "client/.+": (_ask_the_agent, ()),
 }

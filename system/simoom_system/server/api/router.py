@@ -2,18 +2,22 @@
 
 import asyncio
 import re
+from base64 import b64encode
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
+from hashlib import sha256
 from urllib.parse import unquote
 
 from msgspec import json
 
 from simoom_system.host.interface import HttpRequest, HttpResponse
-from simoom_system.server.api.call import ApiError, Call, parameter
+from simoom_system.server.api.call import LEADERSHIP_LOST, ApiError, Call, Download, parameter
+from simoom_system.server.api.errands import ERRANDS
 from simoom_system.server.api.forwarding import Forwarder
+from simoom_system.server.api.job_writes import DELETES
 from simoom_system.server.api.reads import READS
-from simoom_system.server.api.writes import DELETES, WRITES
+from simoom_system.server.api.writes import WRITES
 from simoom_system.server.member import Member
 
 _HOLD_SECONDS = 5.0  # For which a call waits for a leader, as in Nomad.
@@ -22,6 +26,7 @@ _DEFAULT_WAIT_SECONDS = 300.0
 _LONGEST_WAIT_SECONDS = 600.0
 _UNIT_SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 _DURATION_PART = re.compile(r"(\d+(?:\.\d+)?)(ns|us|ms|s|m|h)")
+_ID = r"([^/]+(?:/(?:periodic|dispatch)-[^/]+)*)"  # The slash of a child need not be escaped.
 _CHANGES = {"PUT": WRITES, "POST": WRITES, "DELETE": DELETES}
 
 
@@ -52,6 +57,8 @@ class Router:
             if request.method == "GET":
                 route, object_id = await self._await_change(request)
                 handler, topics = READS[route]
+            elif request.method in ("PUT", "POST") and (errand := _match(ERRANDS, request.path)):
+                return await self._run_errand(request, *errand)
             else:
                 routes = _CHANGES.get(request.method, {})
                 route, object_id = _find(routes, request.path)
@@ -72,7 +79,17 @@ class Router:
             return self._reply(answer, index if topics is None else min(index, self._index(topics)))
         if index == before:
             return None
-        return _refusal(ApiError(500, "leadership lost while committing log"))
+        return _refusal(ApiError(500, LEADERSHIP_LOST))
+
+    async def _run_errand(
+        self, request: HttpRequest, route: str, object_id: str
+    ) -> HttpResponse | None:
+        member = self._member
+        if member.term is None:
+            return None
+        member.term.store.keep_time()
+        answer = await ERRANDS[route](Call(member, member.term.store.state, request, object_id))
+        return self._reply(answer, member.index)
 
     def _answers_by_itself(self, request: HttpRequest) -> bool:
         return (
@@ -127,6 +144,11 @@ class Router:
             "X-Nomad-LastContact": "0",
             "X-Nomad-KnownLeader": "true" if self._member.leader else "false",
         }
+        if isinstance(answer, Download):
+            digest = f"sha-256={b64encode(sha256(answer.gzipped).digest()).decode()}"
+            headers |= {"Content-Type": "application/x-gzip", "Digest": digest}
+            headers["X-Nomad-Index"] = str(answer.index)
+            return HttpResponse(200, answer.gzipped, headers)
         return HttpResponse(200, json.encode(answer), headers)
 
 
@@ -138,14 +160,14 @@ def _refusal(error: ApiError) -> HttpResponse:
 def _find(routes: Iterable[str], path: str) -> tuple[str, str]:
     if found := _match(routes, path):
         return found
-    if _match((*READS, *WRITES), path):
+    if _match((*READS, *WRITES, *ERRANDS), path):
         raise ApiError(405, "Invalid method")
     raise ApiError(404, f"the reference server has no route {path}")
 
 
 @cache
 def _pattern(route: str) -> re.Pattern[str]:
-    return re.compile("/v1/" + route.replace(":id", "([^/]+)"))
+    return re.compile("/v1/" + route.replace(":id", _ID))
 
 
 def _match(routes: Iterable[str], path: str) -> tuple[str, str] | None:

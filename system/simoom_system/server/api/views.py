@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from simoom_system.model.alloc import Allocation
 from simoom_system.model.deployment import Deployment
 from simoom_system.model.evaluation import Evaluation
-from simoom_system.model.job import Job, Resources
+from simoom_system.model.job import Job, Resources, TaskGroup
 from simoom_system.model.node import Node
 from simoom_system.scheduler.fleet import size_of
 from simoom_system.server.state import State
@@ -37,14 +37,18 @@ def job(value: Job) -> View:
         group["EphemeralDisk"] = {"Sticky": False, "Migrate": False, "SizeMB": 0}
         for task in group["Tasks"]:
             task["Resources"] = _with_disk(task["Resources"])
-    padding = {"Region": "global", "ParentID": "", "StatusDescription": ""}
+    padding = {"Region": "global", "StatusDescription": ""}
     return view | padding | _NAMESPACE
 
 
 def job_stub(state: State, value: Job) -> View:
     view = job(replace(value, task_groups=()))
-    del view["TaskGroups"]
-    return view | {"JobSummary": job_summary(state, value)}
+    del view["TaskGroups"], view["Payload"]
+    return view | {
+        "Periodic": value.periodic is not None,
+        "ParameterizedJob": value.takes_dispatches,
+        "JobSummary": job_summary(state, value),
+    }
 
 
 def job_summary(state: State, value: Job) -> View:
@@ -65,12 +69,36 @@ def job_summary(state: State, value: Job) -> View:
     for (name, status), number in counts.items():
         if name in summary:
             summary[name][_SUMMARY_COLUMNS[status]] = number
+    children = Counter(child.status.capitalize() for child in state.children.of(value.id))
     return {
         "JobID": value.id,
         "Summary": summary,
-        "Children": {"Pending": 0, "Running": 0, "Dead": 0},
+        "Children": {"Pending": 0, "Running": 0, "Dead": 0, **children},
         "CreateIndex": value.create_index,
         "ModifyIndex": value.modify_index,
+        **_NAMESPACE,
+    }
+
+
+def scale_status(state: State, value: Job) -> View:
+    live = [each for each in state.allocs_by_job.of(value.id) if not each.terminal]
+
+    def counts(group: TaskGroup) -> View:
+        own = [each for each in live if each.task_group == group.name]
+        return {
+            "Desired": group.count,
+            "Placed": len(own),
+            "Running": sum(each.client_status == "running" for each in own),
+            "Healthy": sum(each.healthy is True for each in own),
+            "Unhealthy": sum(each.healthy is False for each in own),
+        }
+
+    return {
+        "JobID": value.id,
+        "JobCreateIndex": value.create_index,
+        "JobModifyIndex": value.modify_index,
+        "JobStopped": value.stop,
+        "TaskGroups": {group.name: counts(group) for group in value.task_groups},
         **_NAMESPACE,
     }
 

@@ -1,25 +1,16 @@
-"""The PUT, POST and DELETE routes. Each refuses bad input before it writes."""
-
-from typing import Any
+"""The PUT and POST routes. Each refuses bad input before it writes."""
 
 from msgspec.structs import replace
 
 from simoom_system.model.base import HOUR, ApiObject
+from simoom_system.model.deployment import Deployment
 from simoom_system.model.node import Eligibility
-from simoom_system.model.submission import read_job
-from simoom_system.model.validation import InvalidJob
-from simoom_system.server import deployments, jobs, nodes
-from simoom_system.server.api.call import ApiError, Call, Handler
+from simoom_system.server import deployments, nodes
+from simoom_system.server.api.call import ApiError, Call, Handler, evaluated
+from simoom_system.server.api.job_writes import JOB_WRITES
 from simoom_system.server.collector import collect
-from simoom_system.server.write import Write
 
 _LONGEST_DRAIN = 100 * 365 * 24 * HOUR
-
-
-class JobRequest(ApiObject, frozen=True, kw_only=True):
-    job: dict[str, Any]
-    enforce_index: bool = False
-    job_modify_index: int = 0
 
 
 class DrainSpec(ApiObject, frozen=True, kw_only=True):
@@ -41,8 +32,8 @@ class PromoteRequest(ApiObject, frozen=True, kw_only=True):
     groups: list[str] | None = None
 
 
-def _evaluated(write: Write, eval_id: str) -> dict[str, object]:
-    return {"EvalID": eval_id, "EvalCreateIndex": write.index, "Index": write.index}
+class PauseRequest(ApiObject, frozen=True, kw_only=True):
+    pause: bool = False
 
 
 def _node_updated(call: Call, eval_ids: list[str]) -> object:
@@ -50,45 +41,17 @@ def _node_updated(call: Call, eval_ids: list[str]) -> object:
     return {"EvalIDs": eval_ids, "NodeModifyIndex": index, "Index": index}
 
 
-def _register(call: Call) -> object:
-    request = call.body(JobRequest)
-    try:
-        job = read_job(request.job)
-    except InvalidJob as error:
-        raise ApiError(400, str(error)) from None
-    if call.id not in ("", job.id):
-        raise ApiError(400, f"the path names job {call.id!r}, but the body job {job.id!r}")
-    current = call.state.jobs.get(job.id)
-    if current and current.type != job.type:
-        raise ApiError(400, f"cannot update job from type {current.type!r} to {job.type!r}")
-    index = current.job_modify_index if current else 0
-    if request.enforce_index and request.job_modify_index != index:
-        wanted = request.job_modify_index
-        raise ApiError(400, f"Enforcing job modify index {wanted}: the job's index is {index}")
-    with call.store.write("JobRegistered") as write:
-        answer = _evaluated(write, jobs.register(write, job))
-    return answer | {"JobModifyIndex": call.state.jobs[job.id].job_modify_index, "Warnings": ""}
-
-
-def _deregister(call: Call) -> object:
-    if (job := call.state.jobs.get(call.id)) is None:
-        return {"EvalID": "", "Index": call.state.index}  # Nomad too takes this for done.
-    with call.store.write("JobDeregistered") as write:
-        return _evaluated(write, jobs.deregister(write, job, purge=call.flag("purge")))
-
-
-def _evaluate(call: Call) -> object:
-    job = call.find("job", call.state.jobs)
-    with call.store.write("EvaluationUpdated") as write:
-        return _evaluated(write, write.evaluate(job, "job-register"))
-
-
 def _stop_alloc(call: Call) -> object:
     alloc = call.find("alloc", call.state.allocs)
+    flags = replace(alloc.desired_transition, migrate=True)
+    is_first_stop = not alloc.terminal and not alloc.desired_transition.migrate
+    reschedules = call.flag("reschedule") and alloc.spec.type == "batch" and is_first_stop
     with call.store.write("AllocationUpdateDesiredStatus") as write:
-        flags = replace(alloc.desired_transition, migrate=True)
+        if reschedules:
+            alloc, flags = replace(alloc, failed_at=write.now), replace(flags, reschedule=True)
         write.put_alloc(replace(alloc, desired_transition=flags))
-        return _evaluated(write, write.evaluate(alloc.spec, "alloc-stop"))
+        eval_id = write.evaluate(alloc.spec, "alloc-reschedule" if reschedules else "alloc-stop")
+    return evaluated(call, eval_id)
 
 
 def _drain(call: Call) -> object:
@@ -123,18 +86,49 @@ def _promote(call: Call) -> object:
     if reason := deployments.why_not_promotable(call.state, deployment, groups):
         raise ApiError(400, reason)
     with call.store.write("DeploymentPromotion") as write:
-        answer = _evaluated(write, deployments.promote(write, deployment, groups))
-    return answer | {"DeploymentModifyIndex": write.index}
+        eval_id = deployments.promote(write, deployment, groups)
+    return _deployment_updated(call, eval_id)
+
+
+def _pause(call: Call) -> object:
+    pauses, eval_id = call.body(PauseRequest).pause, ""
+    deployment = _active_deployment(call, "pause" if pauses else "resume")
+    with call.store.write("DeploymentStatusUpdate") as write:
+        if pauses:
+            deployments.pause(write, deployment)
+        else:
+            eval_id = deployments.resume(write, deployment)
+    return _deployment_updated(call, eval_id)
+
+
+def _fail(call: Call) -> object:
+    deployment = _active_deployment(call, "fail")
+    revert = any(group.auto_revert for group in deployment.task_groups.values())
+    with call.store.write("DeploymentStatusUpdate") as write:
+        eval_id, version = deployments.fail(
+            write, deployment, "Deployment marked as failed", revert=revert
+        )
+    return _deployment_updated(call, eval_id) | {"RevertedJobVersion": version}
+
+
+def _active_deployment(call: Call, verb: str) -> Deployment:
+    deployment = call.find("deployment", call.state.deployments)
+    if deployments.is_over(call.state, deployment):
+        raise ApiError(400, f"can't {verb} terminal deployment")
+    return deployment
+
+
+def _deployment_updated(call: Call, eval_id: str) -> dict[str, object]:
+    return evaluated(call, eval_id) | {"DeploymentModifyIndex": call.state.index}
 
 
 WRITES: dict[str, Handler] = {
-    "jobs": _register,
-    "job/:id": _register,
-    "job/:id/evaluate": _evaluate,
+    **JOB_WRITES,
     "allocation/:id/stop": _stop_alloc,
     "node/:id/drain": _drain,
     "node/:id/eligibility": _set_eligibility,
     "deployment/promote/:id": _promote,
+    "deployment/pause/:id": _pause,
+    "deployment/fail/:id": _fail,
     "system/gc": lambda call: collect(call.store, waive_ages=True),
 }
-DELETES: dict[str, Handler] = {"job/:id": _deregister}

@@ -109,9 +109,10 @@ def test_an_alloc_waits_for_its_predecessor(rig):
     assert len(rig.alive()) == 1
 
 
-def test_an_alloc_stopped_before_it_arrives_runs_nothing(rig):
-    alloc = rig.place(task(), task("after", lifecycle=hook("poststop")), desired_status="stop")
-    assert (rig.runs(), rig.server.status(alloc)) == ([], "complete")
+def test_an_alloc_stopped_before_it_arrives_runs_only_its_poststop_task(rig):
+    after = task("after", runs_for=1, lifecycle=hook("poststop"))
+    alloc = rig.place(task(), after, desired_status="stop", then_sleep=3)
+    assert ([run.task for run in rig.runs()], rig.server.status(alloc)) == (["after"], "complete")
 
 
 def test_an_update_in_place_keeps_the_process_and_takes_the_new_settings(rig):
@@ -192,3 +193,28 @@ def test_an_alloc_starts_once_those_that_it_evicted_have_ended(rig, restarts):
     old, new = rig.runs()
     assert old.ended < new.started < old.ended + 0.2
     assert (rig.server.status(victim), rig.server.status(heir)) == ("complete", "running")
+
+
+def events(rig, alloc, name="main"):
+    state = rig.server.updates[alloc].task_states[name]
+    return [(each.type, each.exit_code) if each.exit_code else each.type for each in state.events]
+
+
+def test_events_tell_each_exit_and_what_came_of_it(rig):
+    crashing = task(runs_for=1, exit_code=3, restart_policy=restart(1, delay=1))
+    alloc = rig.place(crashing, task("other", ignores_stop=True), then_sleep=15)
+    run = ["Started", ("Terminated", 3)]
+    assert events(rig, alloc) == ["Received", *run, "Restarting", *run, "Not Restarting"]
+    assert events(rig, alloc, "other")[2:] == [
+        "Sibling Task Failed",
+        "Killing",
+        ("Terminated", 137),
+        "Killed",
+    ]
+
+
+def test_a_task_that_cannot_be_launched_fails_at_once_and_its_poststop_task_runs(rig):
+    after = task("after", runs_for=1, lifecycle=hook("poststop"))
+    alloc = rig.place(Task(name="main", driver="docker"), after, then_sleep=3)
+    assert events(rig, alloc) == ["Received", "Driver Failure", "Not Restarting"]
+    assert ([run.task for run in rig.runs()], rig.server.status(alloc)) == (["after"], "failed")

@@ -1,4 +1,6 @@
-"""Who leads, kept current from the records."""
+"""Who leads, kept current record by record. `servers` has the spans in which one surely did."""
+
+from collections.abc import Collection
 
 from simoom.history.records import AgentChanged, ClusterShape, LeaderChanged, LinkChanged
 
@@ -19,11 +21,12 @@ class Leadership:
     @property
     def leader(self) -> str | None:
         elected = self._elected
-        if elected not in self._running:
-            return None
-        # Raft runs on the links that the leader opens.
-        reached = sum((elected, peer) not in self._cut for peer in self._running)
-        return elected if reached >= self._majority else None
+        return elected if elected and self.reaches_majority(elected, self._running) else None
+
+    def reaches_majority(self, server: str, among: Collection[str]) -> bool:
+        """Raft runs on the links that the leader opens."""
+        reached = sum((server, peer) not in self._cut for peer in among)
+        return server in among and reached >= self._majority
 
     def apply(self, record: AgentChanged | LinkChanged | LeaderChanged) -> None:
         if isinstance(record, LeaderChanged):

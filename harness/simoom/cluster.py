@@ -4,6 +4,7 @@ Each call is read as the same step in a file would be, and is kept, so that a Py
 saved and replayed as a scenario.
 """
 
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
@@ -28,7 +29,7 @@ from simoom_faults.step import Step
 R = TypeVar("R", bound=rows.Row)
 
 _JOB_ENTRY_KEYS = ("vars", "task", "keep", "translate")
-_PLAIN_DATA = ("env", "vars", "meta", "attributes")
+_PLAIN_DATA = ("env", "vars", "meta", "attributes", "body")
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,15 @@ class SubmittedJob:
 
     id: str
     _label: str
+
+
+@dataclass(frozen=True)
+class ApiAnswer:
+    status: int
+    body: bytes
+
+    def json(self) -> Any:
+        return json.loads(self.body)
 
 
 class TakenStep:
@@ -119,6 +129,18 @@ class Cluster:
         self._call("submit", job, **options)
         return job
 
+    def api(self, *arguments: str, **options: Any) -> ApiAnswer | None:
+        """`api("/v1/nodes")`, or `api("PUT", path, body=...)`. None if a write got no reply."""
+        if len(arguments) == 2:
+            arguments = arguments[::-1]
+        if "body" in options:
+            options["body"] = self._handles.with_placeholders(options["body"])
+        if "path" in options:
+            options["path"] = self._handles.with_placeholders(options["path"])
+        self._call("api", *map(self._handles.with_placeholders, arguments), **options)
+        reply = self._session.performer.caller.last_reply
+        return reply and ApiAnswer(reply.status, reply.body)
+
     def together(self, *branches: Any) -> TakenStep:
         """Each is a step as a file would give it, a step taken before, or a list of those."""
         is_one_list = len(branches) == 1 and isinstance(branches[0], list)
@@ -154,6 +176,13 @@ class Cluster:
 
     def deployments(self, **filters: Any) -> list[rows.Deployment]:
         return self._select("deployments", filters, rows.Deployment)
+
+    def tasks(self, **filters: Any) -> list[rows.Task]:
+        """As the server reports them."""
+        return self._select("tasks", filters, rows.Task)
+
+    def services(self, **filters: Any) -> list[rows.Service]:
+        return self._select("services", filters, rows.Service)
 
     def _add_job(self, source: Path | str, entry: dict[str, Any]) -> SubmittedJob:
         is_text = isinstance(source, str) and ("{" in source or "\n" in source)

@@ -1,5 +1,7 @@
 """What a Python test holds where a file has labels, and the steps that bind those in a replay."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import replace as changed
 from itertools import count
 from typing import Any, cast
@@ -12,6 +14,7 @@ from simoom.scenario.scope import OF_A_LABEL, Scope
 from simoom.scenario.steps import LEADER, Query
 from simoom_faults.step import Step
 
+_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _LEADING = Query("nodes", {"leader": (True,)})
 
 
@@ -94,6 +97,22 @@ class Handles:
             case str() if value in self._seen:
                 return self._alloc_label(self._seen[value])
         return value
+
+    def with_placeholders(self, value: Any) -> Any:
+        """For the `api` step: each ID of an alloc that was handed out becomes `${LABEL}`."""
+
+        def placeholder(found: re.Match[str]) -> str:
+            row = self._seen.get(found[0])
+            return found[0] if row is None else f"${{{self._alloc_label(row)}}}"
+
+        match value:
+            case rows.Run() | rows.Alloc():
+                return self.with_placeholders(value.alloc)
+            case Mapping():
+                return {key: self.with_placeholders(item) for key, item in value.items()}
+            case list() | tuple():
+                return [self.with_placeholders(item) for item in value]
+        return _ID.sub(placeholder, value) if isinstance(value, str) else value
 
     def _node_label(self, server: FoundServer) -> str:
         if server.label is None:

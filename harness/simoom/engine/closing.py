@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from simoom.checks.findings import Judgement
 from simoom.engine.performer import Performer, StepsEnded
+from simoom.engine.schedules import Schedules
 from simoom.engine.stage import Interrupted, Stage
 from simoom.engine.watchers import record_server_holdings
 from simoom.errors import HarnessError
@@ -25,6 +26,9 @@ PAST_THE_GRACE_SECONDS = 0.05
 LONGEST_EXTENSION_SECONDS = 24 * 3600.0
 # Such a wish hides the nearer ones, so ordinary graces get this long to run out.
 LAST_EXTENSION_SECONDS = 60.0
+# How long the launches of periodic jobs must have been still, and how long that is waited for.
+LULL_SECONDS = 0.4
+LULL_WITHIN_SECONDS = 10.0
 
 
 async def close_run(
@@ -47,6 +51,7 @@ async def close_run(
         for extensions_left in range(MOST_EXTENSIONS, -1, -1):
             if stage.aborted:  # Asking a broken cluster would only fail again.
                 break
+            await _await_lull(stage, performer.settler.schedules)
             await _verify_record(stage)
             if stage.shape.servers > 1:
                 await record_server_holdings(stage, MOST_EXTENSIONS - extensions_left + 1)
@@ -76,6 +81,21 @@ def collect_logs(stage: Stage) -> Mapping[str, str]:
     with contextlib.suppress(HarnessError, OSError):
         return stage.target.run(collect())
     return {}
+
+
+async def _await_lull(stage: Stage, schedules: Schedules) -> None:
+    """A record that ends amid a launch leaves graces open, and so would each extension of it."""
+    if not schedules.have_launched:
+        return
+    view, deadline = stage.view, stage.now() + LULL_WITHIN_SECONDS
+
+    def is_starting() -> bool:
+        return any(allocs and schedules.is_launch(job) for job, allocs in view.unstarted.items())
+
+    while (now := await stage.catch_up()) < deadline:
+        if now >= schedules.stirred_at + LULL_SECONDS and not is_starting():
+            return
+        await stage.sleep_until(now + LULL_SECONDS / 2)
 
 
 async def _disarm_crashes(stage: Stage) -> None:

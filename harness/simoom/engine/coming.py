@@ -34,7 +34,9 @@ def of_servers(stage: Stage) -> Iterator[Coming]:
         yield Coming("the server does not answer", 0.0, math.inf)
 
 
-def of_node(view: View, shape: ClusterShape, name: str) -> Iterator[Coming]:
+def of_node(
+    view: View, shape: ClusterShape, name: str, restored_at: float | None = None
+) -> Iterator[Coming]:
     node = view.machines[name].node
     status = node and node.status
     missed = view.steady_since(name) + 2 * shape.heartbeat
@@ -42,6 +44,8 @@ def of_node(view: View, shape: ClusterShape, name: str) -> Iterator[Coming]:
         if status in ("ready", "initializing"):
             if len(view.elections) > 1:
                 missed = max(missed, view.servers_changed_at + shape.failover_heartbeat)
+            if restored_at is not None:  # The leader starts its timers afresh, as a new one does.
+                missed = max(missed, restored_at + shape.failover_heartbeat)
             yield expected(f"{name} is about to be missed", missed + shape.heartbeat_grace)
     elif status != "ready":
         what = f"{name} is reachable but {status or 'not known'}"

@@ -1,19 +1,19 @@
 """The operator's steps, through Nomad's HTTP API."""
 
-import contextlib
 from functools import partial
 
 from simoom.durations import format_duration
 from simoom.engine.opening import JOIN_WITHIN_SECONDS, await_joining
+from simoom.engine.requests import Request
 from simoom.engine.rollouts import rollout_awaits
 from simoom.engine.settling import Settler
 from simoom.engine.stage import Stage
 from simoom.engine.submissions import Submissions
 from simoom.engine.watchers import record_holdings
-from simoom.engine.writes import Request, Wish, Writer
+from simoom.engine.writes import Wish, Writer
 from simoom.errors import Inconclusive
 from simoom.history.policy import Drain
-from simoom.history.records import ClientShape, JobSubmitted, NodeChanged
+from simoom.history.records import ClientShape, JobSubmitted, NodeChanged, Terms
 from simoom.recorder.client import Refused, await_listening, route, send
 from simoom.recorder.policies import policy_as_sent
 from simoom.scenario import steps
@@ -25,11 +25,11 @@ NOMAD_COLLECTS_WITHIN_SECONDS = 1.0
 
 
 class Operator:
-    def __init__(self, stage: Stage, settler: Settler) -> None:
+    def __init__(self, stage: Stage, settler: Settler, writer: Writer) -> None:
         self._stage = stage
         self._view = stage.view
         self._settler = settler
-        self._writer = Writer(stage, settler)
+        self._writer = writer
         self._submissions = Submissions()
         self.removed: set[str] = set()
 
@@ -61,10 +61,9 @@ class Operator:
         request = Request("DELETE", route("job", step.job), query=query)
         await self._writer.send_and_see_eval(wish, request, step.via)
         is_silent = self._stage.target.capabilities.deletes_silently
-        if step.purge and is_silent and self._stage.follows_leader:
+        if step.purge and is_silent:
             # Nomad 1.11 deletes the job's allocs and deployments with it, and sends no event.
-            with contextlib.suppress(ConnectionError, Refused):
-                await self._stage.recorder.sweep()
+            await self._writer.see_deletions()
 
     async def promote(self, step: steps.Promote) -> None:
         await self._look_afresh(step.via)
@@ -85,8 +84,30 @@ class Operator:
         await self._look_afresh(step.via)
         alloc = self._view.allocs.get(step.alloc)
         if alloc is None or alloc.desired == "run":
-            request = Request("PUT", route("allocation", step.alloc, "stop"), {})
-            await self._writer.send_and_see_eval(Wish("stop-alloc", step.alloc), request, step.via)
+            policy = self._view.policy(alloc) if alloc else None
+            reschedule = policy is not None and policy[0] == "batch" and self._reschedules_stops
+            query = {"reschedule": ["true"]} if reschedule else None
+            request = Request("PUT", route("allocation", step.alloc, "stop"), {}, query)
+            wish = Wish("stop-alloc", step.alloc, terms=Terms(reschedule=reschedule))
+            await self._writer.send_and_see_eval(wish, request, step.via)
+
+    @property
+    def _reschedules_stops(self) -> bool:
+        """As `nomad alloc stop` of the target's release does with batch work."""
+        target = self._stage.target
+        return target.capabilities.on_release(target.nomad_version).has(["rescheduling stops"])
+
+    async def restart_alloc(self, step: steps.RestartAlloc) -> None:
+        await self._writer.recipient(step.via)
+        await self._stage.catch_up()
+        runs = self._view.latest_runs.get(step.alloc, {}).values()
+        living = [run for run in runs if run.alive and step.task in (None, run.task)]
+        if not living:
+            raise Inconclusive(f"the alloc has no running {step.task or 'task'} to restart")
+        path = route("client", "allocation", step.alloc, "restart")
+        wish = Wish("restart-alloc", step.alloc, terms=Terms(task=step.task))
+        await self._writer.send(wish, Request("PUT", path, {"TaskName": step.task or ""}), step.via)
+        await self._stage.catch_up()
 
     async def drain(self, step: steps.Drain) -> None:
         node = await self._node(step.node, step.via)
@@ -138,9 +159,8 @@ class Operator:
             await stage.sleep_until(stage.now() + NOMAD_COLLECTS_WITHIN_SECONDS)
         if len(self._view.servers) == 1:
             await stage.recorder.sweep()
-        elif stage.follows_leader:
-            with contextlib.suppress(ConnectionError, Refused):  # The next leader will tell.
-                await stage.recorder.sweep()
+        else:
+            await self._writer.see_deletions()
 
     async def _client_gc(self, node: str) -> None:
         if (state := self._view.machines[node].agent) != "up":

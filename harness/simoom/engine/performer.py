@@ -9,13 +9,17 @@ from msgspec import to_builtins
 
 from simoom.checks.claims import rows
 from simoom.checks.claims.wording import word
+from simoom.engine.calling import Caller
 from simoom.engine.claims import Claims, ExpectationFailed
+from simoom.engine.job_verbs import JobVerbs
 from simoom.engine.labels import Labels
 from simoom.engine.operating import Operator
 from simoom.engine.settling import Settler
+from simoom.engine.snapshots import Snapshots
 from simoom.engine.stage import Interrupted, Stage, describe_bug
 from simoom.engine.support import Support
 from simoom.engine.watchers import RestartWatcher
+from simoom.engine.writes import Writer
 from simoom.errors import HarnessError, Inconclusive, SimoomError, Unsupported
 from simoom.history.records import FaultLanded, StepEnded, StepOutcome, StepStarted
 from simoom.scenario import steps
@@ -62,8 +66,12 @@ class Performer:
         self.closing = False
         self.labels = Labels(jobs, stage)
         self.claims = claims
-        self._settler = Settler(stage, RestartWatcher(stage))
-        self.operator = Operator(stage, self._settler)
+        self.settler = Settler(stage, RestartWatcher(stage))
+        writer = Writer(stage, self.settler)
+        self.operator = Operator(stage, self.settler, writer)
+        self.caller = Caller(stage, writer, self.labels)
+        self._job_verbs = JobVerbs(stage, writer)
+        self._snapshots = Snapshots(stage, writer)
 
     async def perform(self, written: Step, parent: int | None = None) -> list[rows.Row]:
         """Returns what a query matched. Raises `StepsEnded`."""
@@ -113,20 +121,38 @@ class Performer:
             case steps.Sleep():
                 await self._stage.sleep_until(self._stage.now() + step.duration)
             case steps.Settle():
-                await self._settler.settle(step)
+                await self.settler.settle(step)
             case steps.Together():
                 await self._together(step, number)
             case steps.Repeat():
                 for _ in range(step.times):
                     await self._in_order(step.steps, number)
-            case steps.Submit():
-                await self.operator.submit(step, written.job, self.labels.jobs[written.job])
             case Fault():
                 await self._inject(step, number)
             case _:
-                operate: Callable[[Step], Awaitable[None]] = getattr(self.operator, step.keyword)
-                await operate(step)
+                await self._operate(step, written, number)
         return []
+
+    async def _operate(self, step: Step, written: Any, number: int) -> None:
+        match step:
+            case steps.Submit():
+                await self.operator.submit(step, written.job, self.labels.jobs[written.job])
+            case steps.Dispatch():
+                await self._job_verbs.dispatch(step, self.labels.jobs[written.job])
+            case steps.Scale():
+                await self._job_verbs.scale(step, self.labels.jobs[written.job])
+            case steps.SaveSnapshot():
+                await self._snapshots.save(step)
+            case steps.RestoreSnapshot():
+                await self._snapshots.restore(step)
+            case steps.Api():
+                await self.caller.call(step, number)
+                if step.status is not None:
+                    self.claims.judge_reply(number)
+            case _:
+                owner = self._job_verbs if hasattr(JobVerbs, step.keyword) else self.operator
+                operate: Callable[[Step], Awaitable[None]] = getattr(owner, step.keyword)
+                await operate(step)
 
     async def _in_order(self, sequence: Sequence[Step], parent: int) -> None:
         for step in sequence:

@@ -7,7 +7,8 @@ happened is for the checks to say.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from simoom.checks.claims.margins import ROUNDING_SECONDS
 from simoom.durations import format_duration
@@ -19,6 +20,7 @@ from simoom.engine.coming import (
     of_node,
     of_servers,
 )
+from simoom.engine.schedules import Schedules
 from simoom.engine.stage import Stage
 from simoom.engine.watchers import RestartWatcher
 from simoom.errors import Inconclusive
@@ -41,13 +43,15 @@ _STIRRING = (
     records.FaultLanded,
     records.NodeChanged,
     records.JobSubmitted,
+    records.Restored,
 )
 
 
 def _keeps_failing(kind: JobType, task: TaskPolicy, node: str) -> bool:
     behaviour = task.script.on(node)
     meant_to_last = task.sidecar or (kind in ("service", "system") and task.hook is None)
-    return behaviour.runs_for is not None and (behaviour.exit_code != 0 or meant_to_last)
+    ends_badly = behaviour.runs_for is not None and (behaviour.exit_code != 0 or meant_to_last)
+    return ends_badly or behaviour.fails_to_start
 
 
 class Settler:
@@ -58,6 +62,8 @@ class Settler:
         self._failing_allocs: dict[str, bool] = {}
         self._failing_jobs: set[str] = set()
         self._unknown_since: dict[str, dict[str, float]] = defaultdict(dict)  # By job, alloc.
+        self._restored_at: float | None = None
+        self.schedules = Schedules()
         self.changed_at = 0.0
         self.drain_deadlines: dict[str, float] = {}
         stage.journal.listeners.append(self._heard)
@@ -91,7 +97,7 @@ class Settler:
         if now < self.changed_at + step.quiet:
             what = f"it kept changing, and was never quiet for {format_duration(step.quiet)}"
             return Coming(what, now, self.changed_at + step.quiet)
-        for coming in self._coming():
+        for coming in self._coming(began):
             # Each of a row of idle timers would bring the next one within the horizon.
             horizon = (began if coming.is_idle else now) + step.horizon
             if coming.due <= horizon and now < coming.overdue:
@@ -106,7 +112,9 @@ class Settler:
                     unknown.setdefault(record.id, record.earliest)
                 else:
                     unknown.pop(record.id, None)
-            if self._stirs(record):
+            elif isinstance(record, records.Restored):
+                self._restored_at = record.at
+            if not self.schedules.hear(record) and self._stirs(record):
                 self.changed_at = max(self.changed_at, record.at)
 
     def _stirs(self, record: AnyRecord) -> bool:
@@ -114,7 +122,10 @@ class Settler:
             case AllocChanged():
                 return not self._is_failing(record)
             case records.RunStarted() | records.RunEnded():
-                return not self._failing_allocs.get(self._view.runs[record.run].alloc)
+                run = self._view.runs[record.run]
+                return not (
+                    self._failing_allocs.get(run.alloc) or self.schedules.is_launch(run.job)
+                )
             case records.EvalChanged() if self._is_idle(record):
                 return False
             case records.EvalChanged() | records.DeploymentChanged():
@@ -141,19 +152,20 @@ class Settler:
                 self._failing_jobs.add(alloc.job)
         return self._failing_allocs[alloc.id]
 
-    def _coming(self) -> Iterator[Coming]:
-        view = self._view
+    def _coming(self, began: float) -> Iterator[Coming]:
+        """What a schedule launches after the step `began` is left out: more always follows."""
+        view, is_later = self._view, partial(self.schedules.launched_after, at=began)
         if view.has_quorum:
             yield from of_servers(self._stage)
         if view.has_quorum and view.leader is not None:
             yield from self._nodes()
-            yield from self._evaluations()
+            yield from self._evaluations(is_later)
             yield from self._deployments()
         for name in self._restarts.awaited:
             overdue = given_up_at(view, self._stage.shape, name)
             yield Coming("a restarted agent has not said what it holds", 0.0, overdue)
         for alloc in view.allocs.values():
-            policy = view.policy(alloc)
+            policy = None if is_later(alloc.job) else view.policy(alloc)
             if policy and view.machines[alloc.node].agent == "up" and not self._is_failing(alloc):
                 yield from self._alloc(alloc, policy[1])
 
@@ -161,13 +173,13 @@ class Settler:
         view = self._view
         for name, machine in view.machines.items():
             if name not in view.servers:
-                yield from of_node(view, self._stage.shape, name)
+                yield from of_node(view, self._stage.shape, name, self._restored_at)
             if machine.node and machine.node.draining and name in self.drain_deadlines:
                 yield expected(f"the drain of {name} is due to end", self.drain_deadlines[name])
 
-    def _evaluations(self) -> Iterator[Coming]:
+    def _evaluations(self, is_later: Callable[[str], bool]) -> Iterator[Coming]:
         for job, evals in self._view.open_evals.items():
-            for evaluation in evals.values():
+            for evaluation in () if is_later(job) else evals.values():
                 excused = job in self._failing_jobs and evaluation.triggered_by in _RESCHEDULING
                 if evaluation.status == "pending" and not excused:
                     what = f"a {evaluation.triggered_by} evaluation of {job} is pending"

@@ -13,8 +13,19 @@ from simoom.engine.submissions import Submission, Submissions
 from simoom.errors import Unsupported
 from simoom.history.records import ClusterShape
 from simoom.jobspec import kept_in
+from simoom.jobspec.script import fails_to_start_on_some_nodes
+from simoom.scenario.api_calls import sent_job
 from simoom.scenario.model import Scenario, ScenarioJob
-from simoom.scenario.steps import AddClient, StopJob, Submit
+from simoom.scenario.steps import (
+    AddClient,
+    Api,
+    FailDeployment,
+    RestoreSnapshot,
+    Revert,
+    Scale,
+    StopJob,
+    Submit,
+)
 from simoom.scenario.walk import walk
 from simoom.targets.capabilities import Feature, Need, Spelling
 from simoom.targets.interface import Target
@@ -81,6 +92,8 @@ def _job_needs(entry: ScenarioJob) -> Iterator[Need]:
     yield from (Need(block, by) for block in kept_in(job))
     if job.get("Periodic", {}).get("Specs"):
         yield Need("crons", by)
+    if fails_to_start_on_some_nodes(job):
+        yield Need("failed starts by node", by)
     if any(group.get("MaxRunDuration") for group in job["TaskGroups"]):
         yield Need("max_run_duration", by)
 
@@ -112,8 +125,14 @@ class _Story:
         if isinstance(step, Submit):
             self._submit(self._submissions.next(step, step.job, self._jobs[step.job]))
             return list(_job_needs(self._jobs[step.job]))
-        if isinstance(step, StopJob):
+        if isinstance(step, StopJob | Scale | Revert | FailDeployment):
             self._running.pop(self._jobs[step.job].id, None)
+        if isinstance(step, RestoreSnapshot):
+            self._running.clear()
+        if isinstance(step, Api) and (label := sent_job(step.body)):
+            Submission(label, self._jobs[label], None, {}).job_for(self._spellings)
+            self._running.pop(self._jobs[label].id, None)
+            return list(_job_needs(self._jobs[label]))
         return []
 
     def _submit(self, new: Submission) -> None:

@@ -22,7 +22,7 @@ from simoom.jobspec.keeper import Keeper
 from simoom.jobspec.kept import fit_logs_to_disks
 from simoom.jobspec.masks import Masks, is_token
 from simoom.jobspec.schema import GROUP, JOB, RESCHEDULE, RESOURCES, TASK
-from simoom.jobspec.script import STAND_IN, TaskScript, script_argument
+from simoom.jobspec.script import COMMANDS, TaskScript, command_for, script_argument
 from simoom.jobspec.set_aside import SetAside, with_remedy, words_for
 from simoom.jobspec.shapes import Shape
 from simoom.jobspec.source import ApiJob, copy_of
@@ -163,7 +163,7 @@ class _Adapter:
         adapted = {
             "Name": task["Name"],
             "Driver": "raw_exec",
-            "Config": {"command": STAND_IN, "args": arguments},
+            "Config": {"command": command_for(arguments[0]), "args": arguments},
             **self._level(_without(task, own), TASK, owner),
             **own,
             "Resources": self._resources(task.get("Resources", {}), owner),
@@ -263,7 +263,7 @@ def _saved_origin(config: object) -> str | None:
     match config:
         case {"origin": str(origin), **rest} if not rest:
             pass
-        case {"command": command, "args": [_, str(origin)]} if command == STAND_IN:
+        case {"command": command, "args": [_, str(origin)]} if command in COMMANDS:
             pass
         case _:
             return None

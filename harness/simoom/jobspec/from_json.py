@@ -10,7 +10,7 @@ from simoom.jobspec.json_text import Pairs, members_at, plain
 from simoom.jobspec.schema import AFFINITY, CONSTRAINT, GROUP, JOB, TASK
 from simoom.jobspec.shapes import Field, Shape
 from simoom.jobspec.source import ApiJob, JobSource, KeyPath, with_surroundings
-from simoom.suggestions import did_you_mean, nearest
+from simoom.suggestions import did_you_mean, resembling
 
 # What a server adds to a job. These are dropped, though some are close to a setting's name.
 _SERVER_KEYS = frozenset(
@@ -72,7 +72,7 @@ class JsonJob:
             return Field(key, key, "any", strict=False)
         names = {field.api: field.api for field in shape.fields if field.strict}
         names |= {field.hcl: field.api for field in shape.fields if field.strict}
-        close = nearest(key, names, likeness=0.8)
+        close = next(iter(resembling(key, names, likeness=0.8)), None)
         if shape in (JOB, GROUP, TASK) and (not close or key.lower() in _SERVER_KEYS):
             return None
         hint = did_you_mean(names[close] if close else key, names.values())

@@ -32,7 +32,7 @@ _Block = dict[str, Any]
 _PAYLOADS = ("optional", "required", "forbidden")
 _LEAST_DISK_MB = 10
 _USUAL_LOGS_MB = 100
-_CRON_FIELDS = range(5, 8)
+_SHORTHANDS = ("@yearly", "@annually", "@monthly", "@weekly", "@daily", "@hourly")
 
 
 class Unkeepable(BadInput):
@@ -60,12 +60,26 @@ def periodic(job: ApiJob) -> _Block:
     if bool(block.get("Spec")) == bool(block.get("Specs")):
         raise Unkeepable(f"{what} needs either cron or crons")
     for cron in block.get("Specs") or [block["Spec"]]:
-        if not cron.startswith("@") and len(cron.split()) not in _CRON_FIELDS:
-            raise Unkeepable(f"{what}: {cron!r} is no cron expression, which has 5 to 7 fields")
+        if not _is_cron(cron):
+            raise Unkeepable(f"{what}: {cron!r} is no cron expression, such as '*/5 * * * *'")
     zone = block.get("TimeZone", "UTC")
     if zone != "UTC" and zone not in (zones := available_timezones()):
         raise Unkeepable(f"{what}: no time zone is called {zone!r}{did_you_mean(zone, zones)}")
     return {"Enabled": True, "SpecType": "cron"} | block
+
+
+def _is_cron(text: str) -> bool:
+    """Nomad's has five fields, then a year, and with seven the seconds first."""
+    from croniter import croniter  # Slow to load.
+
+    fields = text.split()
+    if len(fields) in (5, 6):
+        fields = ["0", *fields, "*"][:7]
+    if len(fields) != 7:
+        return text.strip() in _SHORTHANDS
+    fields[3] = "*" if "W" in fields[3].upper() else fields[3]  # The nearest weekday.
+    fields[5] = fields[5].upper().replace("L", "")  # The last such day of the month.
+    return bool(croniter.is_valid(" ".join(fields), second_at_beginning=True))
 
 
 def parameterized(job: ApiJob) -> _Block:

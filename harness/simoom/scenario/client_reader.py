@@ -10,7 +10,7 @@ from simoom.history.records import ClientShape, ClusterShape
 from simoom.scenario.value import Value, quote
 
 _POOL = re.compile(r"[A-Za-z0-9_-]{1,128}")  # Nomad's own rule.
-_PLAIN_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}")
+_PLAIN_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}(\[[0-9]{1,9}\])?")  # As per_alloc has.
 _RESOURCES = ("cpu", "memory")
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
+from simoom.scenario.limits import MAX_AT_ONCE
 from simoom.scenario.scope import Scope
 from simoom.scenario.steps import Dispatch, Launch, RestartAlloc, Scale
 from simoom.scenario.value import Value, quote
@@ -40,6 +41,8 @@ def _implied(value: Value) -> Iterator[tuple[str, str]]:
 def check_job_step(step: Step, given: Mapping[str, Value], scope: Scope) -> None:
     match step:
         case Dispatch():
+            if "at_once" in given:
+                given["at_once"].whole_number("`at_once` of `dispatch`", 1, MAX_AT_ONCE)
             block = _kept(step, "ParameterizedJob", given, scope)
             allowed = [*block.get("MetaRequired", ()), *block.get("MetaOptional", ())]
             for key in step.meta or ():

@@ -4,6 +4,7 @@ from simoom.text_files import MAX_FILE_BYTES
 
 FORMAT = 1
 MAX_STEPS = 100_000
+MAX_AT_ONCE = 64  # Nomad takes 100 connections from one address.
 MAX_CLIENTS = 1_000
 SERVER_COUNTS = (1, 3, 5)
 MAX_SHIFT_HOURS = 87_600  # Ten years.

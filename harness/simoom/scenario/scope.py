@@ -31,6 +31,7 @@ class Scope:
     cluster: ClusterShape
     jobs: dict[str, ScenarioJob] = field(default_factory=dict)
     labels: set[str] = field(default_factory=set)
+    snapshots: set[str] = field(default_factory=set)
     masks: Masks = field(default_factory=Masks)
     # Those that wait to be compared with the jobs, and the filters of those that bind each label.
     queries: list[WrittenQuery] = field(default_factory=list)

@@ -1,8 +1,10 @@
 """Steps from what a user wrote, in a file or in Python."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from simoom.scenario.api_reader import checked_api
 from simoom.scenario.client_reader import read_client_keys
 from simoom.scenario.clients import Clients
 from simoom.scenario.limits import MAX_STEPS
@@ -15,7 +17,17 @@ from simoom.scenario.registry import STEPS
 from simoom.scenario.scope import Scope
 from simoom.scenario.step_options import options_of
 from simoom.scenario.step_values import WATCH_KEYS
-from simoom.scenario.steps import AddClient, Never, Query, Repeat, Submit, Together, Watch
+from simoom.scenario.steps import (
+    AddClient,
+    Api,
+    Dispatch,
+    Never,
+    Query,
+    Repeat,
+    Submit,
+    Together,
+    Watch,
+)
 from simoom.scenario.value import Value, quote
 from simoom.scenario.walk import walk
 from simoom_faults.step import Step
@@ -97,8 +109,14 @@ def _step(value: Value, scope: Scope) -> Step:
     check_possible(step, argument, scope)
     scope.clients.follow(step)
     if isinstance(step, Submit) and step.env:
-        return replace(step, env={key: scope.masks.mask(text) for key, text in step.env.items()})
-    return step
+        return replace(step, env=_masked(step.env, scope))
+    if isinstance(step, Dispatch) and step.meta:
+        return replace(step, meta=_masked(step.meta, scope))
+    return checked_api(step, argument.entries("`api`"), scope) if isinstance(step, Api) else step
+
+
+def _masked(values: Mapping[str, str], scope: Scope) -> dict[str, str]:
+    return {key: scope.masks.mask(text) for key, text in values.items()}
 
 
 def _split(value: Value) -> tuple[Value, Value]:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
+from simoom.scenario.api_calls import sent_job
 from simoom.scenario.model import Scenario
-from simoom.scenario.steps import AddClient, Repeat, Submit, Together
+from simoom.scenario.steps import AddClient, Api, Repeat, Submit, Together
 from simoom_faults.step import Step
 
 
@@ -24,6 +25,8 @@ def submitted_jobs(steps: Iterable[Step]) -> set[str]:
     for step in steps:
         if isinstance(step, Submit):
             labels.add(step.job)
+        elif isinstance(step, Api) and (label := sent_job(step.body)):
+            labels.add(label)
         elif isinstance(step, Together):
             labels.update(*map(submitted_jobs, step.steps))
         elif isinstance(step, Repeat) and step.times:

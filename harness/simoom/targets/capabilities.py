@@ -27,6 +27,8 @@ Feature = (
         "cores",
         "max_run_duration",
         "rescheduling stops",
+        "the whole API",
+        "failed starts by node",
     ]
 )
 
@@ -94,16 +96,16 @@ _OF_THE_REFERENCE = _OF_ALL | frozenset[Feature](
     {"crash points", "defect switches", "editable state"}
 )
 _OF_NOMADS_AGENTS: frozenset[Feature] = frozenset(
-    {"releases", "agent settings", "several servers", "forwarding clients", "rescheduling stops"}
+    {"releases", "agent settings", "several servers", "forwarding clients", "the whole API"}
 )
 _OF_NOMADS_JOBS: frozenset[Feature] = frozenset(
-    {"ephemeral_disk", "service", "scaling", "cores", "max_run_duration"}
+    {"ephemeral_disk", "service", "scaling", "cores", "max_run_duration", "rescheduling stops"}
 )
 
 SIM = Capabilities(
     name="sim",
     scheduler="reference",
-    features=_OF_THE_REFERENCE | {"several servers", "made-up attributes"},
+    features=_OF_THE_REFERENCE | {"several servers", "made-up attributes", "failed starts by node"},
     most_clients=1000,
     virtual_time=True,
     repeatable=True,

@@ -82,7 +82,8 @@ class Tale:
 
     def job(self, id="web", kind="service", others=(), **group):
         """Submits a job of one group. Called again, it updates what is given."""
-        whole = {key: group.pop(key) for key in ("priority", "datacenters", "pool") if key in group}
+        of_the_job = ("priority", "datacenters", "pool", "periodic", "parameterized")
+        whole = {key: group.pop(key) for key in of_the_job if key in group}
         if before := self._latest.get((r.JobChanged, id)):
             groups = (replace(before.groups[0], **group), *before.groups[1:])
             fields = {"version": before.version + 1, "groups": groups, "stopped": False, **whole}
@@ -101,6 +102,26 @@ class Tale:
 
     def job_says(self, id="web", **fields):
         self._write(r.JobChanged, id, **fields)
+
+    def child(self, id, parent="web", **fields):
+        """The server makes a child of the parent as it stands."""
+        of = self._latest[r.JobChanged, parent]
+        copied = {"kind": of.kind, "groups": of.groups, "status": "running", "version": 0}
+        self.job_says(id, created=next(self._numbers), parent=parent, **(copied | fields))
+        return id
+
+    def save(self):
+        return self.asks("save-snapshot"), dict(self._latest)
+
+    def restore(self, saved, listed=None):
+        """The recorder lists what was saved, unless the server has something else."""
+        write, objects = saved
+        restore = self.asks("restore-snapshot", terms=r.Terms(saved_by=write))
+        self.add(r.Restored, write=restore, offset=0)
+        objects = sorted((listed or objects).items(), key=lambda pair: pair[1].index)
+        self._latest = dict(objects)
+        for kind, id in list(self._latest):
+            self._write(kind, id)
 
     def groups_of(self, version, id="web"):
         jobs = (each for each in self.records if type(each) is r.JobChanged)
@@ -225,11 +246,12 @@ class Tale:
         for run in [run for run in self._alive.values() if run.node == node]:
             self.end(run.alloc, "power", task=run.task)
 
-    def asks(self, verb, subject="", accepted=True, **fields):
+    def asks(self, verb, subject="", accepted=True, child=None, **fields):
         write = next(self._numbers)
         self.add(r.Asked, write=write, verb=verb, subject=subject, **fields)
         if accepted is not None:
-            self.add(r.Answered, write=write, accepted=accepted)
+            self.add(r.Answered, write=write, accepted=accepted, child=child)
+        return write
 
     def step(self, keyword, outcome="done", message=None, **options):
         step = next(self._numbers)

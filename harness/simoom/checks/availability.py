@@ -22,20 +22,33 @@ class Availability(NamedTuple):
 
 
 def outage_and_overlap(history: History) -> Availability:
-    short: list[Span] = []
-    over: list[Span] = []
-    for job in history.jobs:
-        measured = _by_count(job) if job.kind == "service" else _by_slot(history, job)
-        for too_few, too_many in measured:
-            short += too_few
-            over += too_many
-    end, outage, overlap = history.ends_at, Spans(short), Spans(over)
+    end, (outage, overlap) = history.ends_at, history.view(too_few_and_too_many)
+    # A process that is still starting at the end will be up by then.
+    up_by = end + history.header.requirements.start_time
+    outage_seconds = outage.seconds(end=end if up_by in outage else up_by)
     return Availability(
-        outage.seconds(end=end), overlap.seconds(end=end), end not in outage, end not in overlap
+        outage_seconds, overlap.seconds(end=end), up_by not in outage, end not in overlap
     )
 
 
-def _by_count(job: Job) -> Iterator[tuple[Spans, Spans]]:
+def too_few_and_too_many(history: History) -> tuple[Spans, Spans]:
+    short: list[Span] = []
+    over: list[Span] = []
+    start_time = history.header.requirements.start_time
+    for job in history.jobs:
+        measured = _by_count(job, start_time) if job.kind == "service" else _by_slot(history, job)
+        for too_few, too_many in measured:
+            short += too_few
+            over += too_many
+    return Spans(short), Spans(over)
+
+
+def _of_use(lives: list[Span], came_up: float, start_time: float) -> list[Span]:
+    """The processes that brought the job up stand for ones that have long been running."""
+    return [(start + start_time * (start > came_up), end) for start, end in lives]
+
+
+def _by_count(job: Job, start_time: float) -> Iterator[tuple[Spans, Spans]]:
     lives: dict[tuple[str, str], list[Span]] = {}
     for alloc in job.allocs:
         for run in alloc.runs:
@@ -53,6 +66,9 @@ def _by_count(job: Job) -> Iterator[tuple[Spans, Spans]]:
             default=inf,
         )
         since = Spans([(came_up, inf)])
+        if start_time:
+            of_use = _of_use(spans, came_up, start_time)
+            enough = {count: crowded(of_use, count - 1) for count in enough}
         for count, when in wanted.items():
             counted = Spans(when) & since
             yield counted - enough[count] if count else NEVER, counted & crowded(spans, count)
@@ -69,7 +85,9 @@ def _by_slot(history: History, job: Job) -> Iterator[tuple[Spans, Spans]]:
                     by_task.setdefault(run.task, []).append(run)
         for runs in by_task.values():
             lives = [(run.start, run.gone_by) for run in runs]
-            idle = (Spans(_owed(job, runs)) & wanted) - Spans(lives)
+            of_use = _of_use(lives, min(lives)[0], history.header.requirements.start_time)
+            starting = Spans(lives) - Spans(of_use)
+            idle = ((Spans(_owed(job, runs)) | starting) & wanted) - Spans(of_use)
             if idle and (node := history.nodes.get(node_id)):
                 idle &= node.possibly(lambda state: state.eligible)
             yield idle, crowded(lives, 1)

@@ -85,7 +85,7 @@ def checks_in(module: ModuleType, path: Path) -> dict[str, OwnCheck]:
         if not (inspect.isfunction(function) and hasattr(function, _MARK)):
             continue
         name, where = _name_for(called), _place_of(function)
-        if name in CHECKS or name == EXPECT:
+        if name in CHECKS or name in (EXPECT, "requirement"):
             raise BadInput(
                 f"{where}: Simoom has a check called {name!r}; rename {called} (say, to "
                 f"own_{called}), also where `known` or `skip_checks` means yours"

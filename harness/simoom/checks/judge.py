@@ -7,6 +7,7 @@ from types import MappingProxyType
 
 from simoom.checks.availability import outage_and_overlap
 from simoom.checks.custom import describe_crash
+from simoom.checks.excused import before, excuses, skipped_checks
 from simoom.checks.expect import EXPECT, expect
 from simoom.checks.findings import (
     Check,
@@ -20,6 +21,7 @@ from simoom.checks.findings import (
 from simoom.checks.gaps import Gaps
 from simoom.checks.known import is_known, under_test
 from simoom.checks.registry import CHECKS
+from simoom.checks.requirement import REQUIREMENT, requirement
 from simoom.checks.untested import nothing_tested, set_aside, steps_ended_early
 from simoom.checks.well_formed import IllFormed, well_formed
 from simoom.history.history import History
@@ -47,8 +49,9 @@ class _Tally:
         # The views hold lists, so a check that changed them would mislead whoever reads them next.
         given = History(history.header, history.records) if is_own else history
         failure = None
+        since = next((each.since for each in history.view(excuses) if name in each.checks), None)
         try:
-            for finding in check(given):
+            for finding in check(given) if since is None else before(since, check(given)):
                 try:
                     self._count(name, well_formed(finding, history) if is_own else finding)
                 except IllFormed as error:
@@ -84,7 +87,8 @@ def judge(
     header = history.header
     hole = next((gap for gap in history.of(Gap) if gap.of == "file"), None)
     tally = _Tally(broken_since=_broken_since(history))
-    for is_own, checks in ((False, {**CHECKS, EXPECT: expect}), (True, extra)):
+    required = {REQUIREMENT: requirement} if header.requirements.has_limits else {}
+    for is_own, checks in ((False, {**CHECKS, EXPECT: expect, **required}), (True, extra)):
         for name, check in checks.items():
             if name in header.skip_checks:
                 continue
@@ -116,7 +120,7 @@ def judge(
         known=is_known(header, {violation.check for violation in tally.violations}),
         errors=tuple(dict.fromkeys(why for kind, why in obstacles if kind == "error")),
         left_out=left_out,
-        set_aside=set_aside(history),
+        set_aside=(*set_aside(history), *skipped_checks(history)),
         steps_ended_early=steps_ended_early(history),
         **availability._asdict(),
         cluster_seconds=max(0.0, history.ends_at - began),

@@ -23,6 +23,8 @@ def applicable(header: Header) -> tuple[Known, ...]:
 
 def is_known(header: Header, violated: Collection[str]) -> bool:
     """A known bug may violate more checks than its entry names, but explains no crash unnamed."""
+    if header.requirements.has_limits and "requirement" in violated:
+        return False  # The operator's limits hold whoever is to blame.
     named = {check for entry in applicable(header) for check in entry.violates}
     return not named.isdisjoint(violated) and (_CRASHES in named or _CRASHES not in violated)
 

@@ -67,6 +67,8 @@ def through_a_gap(history, start, end):
 def test_a_gap_in_the_servers_stream_makes_no_violation_of_a_right_history(case):
     whole = case.tell().history()
     for start, end in ((49, 53), (49, 62), (53, 65), (58, 135)):
+        if any(start <= marker.at <= end for marker in whole.of(r.Restored)):
+            continue  # The recorder lists everything at a restore, so no gap spans one.
         history = through_a_gap(whole, start, end)
         found = [finding for check in checks_of(case.rule) for finding in check(history)]
         assert [each.message for each in found if isinstance(each, Violated)] == [], (start, end)

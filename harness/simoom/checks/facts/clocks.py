@@ -34,6 +34,18 @@ class Clocks:
         clock = self._clocks.get(node)
         return [shift.offset for shift in clock.during(start, end)] if clock else [0.0]
 
+    def of_leaders(self, start: float, end: float) -> list[float]:
+        return self._with_leaders((), start, end) if self._clocks else [0.0]
+
+    @property
+    def jumps_of_leaders(self) -> list[float]:
+        """Each moment around which `of_leaders` may change."""
+        shifts = [
+            c for name in self._servers if name in self._clocks for c in self._clocks[name].changes
+        ]
+        changes = (*shifts, *self._leaders.changes) if shifts else ()
+        return sorted({moment for change in changes for moment in (change.earliest, change.at)})
+
     def earliest(
         self, dated: Span, due: float, *, dated_by: Nodes = (), read_by: Nodes = ()
     ) -> float:

@@ -11,9 +11,10 @@ from math import inf
 from typing import NamedTuple
 
 from simoom.checks.facts.faults import WRITE_SECONDS, Faults
-from simoom.checks.facts.tasks import is_one_shot
+from simoom.checks.facts.tasks import cannot_start, is_one_shot
 from simoom.checks.facts.versions import policies_from
 from simoom.checks.graces import ROUNDING_SECONDS, Graces
+from simoom.checks.wanted.writes import Writes
 from simoom.history.history import History
 from simoom.history.objects import Alloc
 from simoom.history.policy import Restart, TaskPolicy
@@ -47,6 +48,7 @@ class Restarts:
     def __init__(self, history: History) -> None:
         self._history = history
         self._faults = history.view(Faults)
+        self._writes = history.view(Writes)
         self._exits: dict[tuple[Alloc, str], list[Exit]] = {}
 
     def exits(self, alloc: Alloc, task: TaskPolicy) -> list[Exit]:
@@ -57,6 +59,8 @@ class Restarts:
 
     def may_fail_at(self, alloc: Alloc, task: TaskPolicy) -> float:
         """The earliest that the task may have failed for good."""
+        if cannot_start(alloc, task):
+            return alloc.first.earliest
         exits = self.exits(alloc, task)
         moments = (
             [exits[-1].run.end] if exits and exits[-1].may_be_last and not exits[-1].restart else []
@@ -116,8 +120,12 @@ class Restarts:
 
     def _is_disturbed(self, run: Run, start: float, end: float) -> bool:
         working = self._history.machine(run.node).working
-        return not working.covers(start, end) or bool(
-            self._faults.on_task(run, "ends-executors", run.started.earliest, end)
+        # A restart that finds no process to signal may cut short the next delay instead.
+        since = run.started.earliest
+        return bool(
+            not working.covers(start, end)
+            or self._faults.on_task(run, "ends-executors", since, end)
+            or (not run.signalled and self._writes.restarts(run.alloc, run.task, since, end))
         )
 
     def _forgetful(self, alloc: Alloc, run: Run, counts: set[_Count], by: float) -> set[_Count]:

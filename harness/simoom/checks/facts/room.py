@@ -19,17 +19,18 @@ LEAST_PRIORITY_GAP = 10  # Between a job and what it evicts.
 class Size(NamedTuple):
     cpu: int
     memory: int
+    cores: int = 0  # Reserved whole. Each takes its node's `core_mhz` besides `cpu`.
 
 
 _ALL_THERE_IS = Size(2**40, 2**40)  # The size of an alloc whose job is unknown.
-_Edge = tuple[float, int, int, int]  # When a node's CPU, memory and allocs rose by so much.
+_Edge = tuple[float, int, int, int, int]  # When a node's `Size` and its allocs rose by so much.
 
 
 def total(parts: Iterable[Size | TaskPolicy]) -> Size:
-    cpu = memory = 0
+    cpu = memory = cores = 0
     for part in parts:
-        cpu, memory = cpu + part.cpu, memory + part.memory
-    return Size(cpu, memory)
+        cpu, memory, cores = cpu + part.cpu, memory + part.memory, cores + part.cores
+    return Size(cpu, memory, cores)
 
 
 def size_of(group: GroupPolicy) -> Size:
@@ -43,20 +44,28 @@ def size_of(group: GroupPolicy) -> Size:
             always.append(task)
         else:
             phases[None if task.hook == "poststart" else task.hook].append(task)
-    cpus, memories = zip(*map(total, phases.values()), strict=True)
-    return total([*always, Size(max(cpus), max(memories))])
+    return total([*always, Size(*map(max, zip(*map(total, phases.values()), strict=True)))])
 
 
 def capacity(history: History, node: NodeChanged) -> Size:
     offer = node.offer or history.header.cluster
-    return Size(offer.cpu, offer.memory)
+    return Size(offer.cpu, offer.memory, node.offer.cores if node.offer else 0)
+
+
+def on_node(node: NodeChanged, size: Size) -> Size:
+    """With the MHz of its cores."""
+    if size.cores and node.offer:
+        return size._replace(cpu=size.cpu + size.cores * node.offer.core_mhz)
+    return size
 
 
 def why_overfull(history: History, node: NodeChanged, groups: list[GroupPolicy]) -> str | None:
     """What the node would lack with one alloc of each of these groups."""
-    used, limit = total(map(size_of, groups)), capacity(history, node)
+    used, limit = on_node(node, total(map(size_of, groups))), capacity(history, node)
     most = history.header.settings.max_allocs_per_node
     ports = [port for group in groups for port in group.static_ports]
+    if used.cores > limit.cores > 0:
+        return f"{used.cores} of its {limit.cores} cores taken"
     if used.cpu > limit.cpu:
         return f"{used.cpu} of its {limit.cpu} MHz taken"
     if used.memory > limit.memory:
@@ -154,13 +163,14 @@ class Room:
         for alloc in self._allocs_on.get(node_id, ()):
             if alloc is leaving:
                 continue
-            cpu, memory = max(map(size_of, alloc.policies()), default=_ALL_THERE_IS)
+            cpu, memory, cores = max(map(size_of, alloc.policies()), default=_ALL_THERE_IS)
             for start, end in alloc.possibly(holds_resources):
-                yield from ((start, cpu, memory, 1), (end, -cpu, -memory, -1))
+                yield from ((start, cpu, memory, cores, 1), (end, -cpu, -memory, -cores, -1))
             gap = priority - max(priorities(alloc), default=priority) if priority else 0
             if gap >= LEAST_PRIORITY_GAP and alloc.first.job != job.id:
                 for start, end in alloc.surely(_is_evictable):
-                    yield from ((start, -cpu, -memory, 0), (end, cpu, memory, 0))
+                    # Nomad evicts for no core.
+                    yield from ((start, -cpu, -memory, 0, 0), (end, cpu, memory, 0, 0))
 
     def _too_full(self, node: Series[NodeChanged], size: Size, taken: list[_Edge]) -> Spans:
         """A client may restart with another size."""
@@ -168,9 +178,10 @@ class Room:
         limits = set(map(sized, node.changes))
         most = self._history.header.settings.max_allocs_per_node or inf
         edges = sorted([(-inf, *size, 1), *taken])
+        core_mhz = max(state.offer.core_mhz if state.offer else 0 for state in node.changes)
         full = NEVER
         for limit in limits:
-            spans = Spans(_above(edges, limit, most))
+            spans = Spans(_above(edges, limit, core_mhz, most))
             if len(limits) > 1:
                 spans &= node.possibly(lambda state: sized(state) == limit)  # noqa: B023
             full |= spans
@@ -181,12 +192,13 @@ def _is_evictable(state: AllocChanged) -> bool:
     return state.desired == "run" and state.status in ("pending", "running")
 
 
-def _above(edges: list[_Edge], limit: Size, most_allocs: float) -> Iterator[Span]:
-    cpu = memory = allocs = 0
+def _above(edges: list[_Edge], limit: Size, core_mhz: int, most_allocs: float) -> Iterator[Span]:
+    cpu = memory = cores = allocs = 0
     ends = [*(edge[0] for edge in edges[1:]), inf]
-    for (start, more_cpu, more_memory, more), end in zip(edges, ends, strict=True):
-        cpu, memory, allocs = cpu + more_cpu, memory + more_memory, allocs + more
-        if cpu > limit.cpu or memory > limit.memory or allocs > most_allocs:
+    for (start, more_cpu, more_memory, more_cores, more), end in zip(edges, ends, strict=True):
+        cpu += more_cpu + more_cores * core_mhz
+        memory, cores, allocs = memory + more_memory, cores + more_cores, allocs + more
+        if cpu > limit.cpu or cores > limit.cores or memory > limit.memory or allocs > most_allocs:
             yield start, end
 
 

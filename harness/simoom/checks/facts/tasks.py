@@ -41,3 +41,13 @@ def all_alive(alloc: Alloc, tasks: list[TaskPolicy]) -> Spans:
 def main_tasks(alloc: Alloc) -> list[TaskPolicy]:
     group = alloc.policy()
     return [task for task in group.tasks if task.hook is None] if group else []
+
+
+def cannot_start(alloc: Alloc, task: TaskPolicy) -> bool:
+    return task.script.on(alloc.node).fails_to_start
+
+
+def out_of_time_from(alloc: Alloc) -> float:
+    """The earliest that its `max_run_duration` may have passed."""
+    limits = (group.max_run_duration or inf for group in alloc.policies())
+    return alloc.first.earliest + min(limits, default=inf)

@@ -7,10 +7,11 @@ from simoom.checks.facts.contact import Contact
 from simoom.checks.facts.faults import WRITE_SECONDS, Faults
 from simoom.checks.facts.restarts import Restarts
 from simoom.checks.facts.silences import Silences
-from simoom.checks.facts.tasks import done_at, is_poststop
+from simoom.checks.facts.tasks import done_at, is_poststop, out_of_time_from
 from simoom.checks.graces import GRACE, Graces
 from simoom.checks.permits.marks import Marks
 from simoom.checks.permits.permit import Cause, Permit
+from simoom.checks.permits.restarts import asked_restart
 from simoom.checks.permits.stops import Stops
 from simoom.checks.wanted.stopping import is_wanted, stop_seconds
 from simoom.checks.wanted.writes import Writes
@@ -75,6 +76,9 @@ class Kills:
         else:
             yield from self._ordered(alloc, struck)
             yield from self._siblings(alloc, run, struck)
+        if (limit := out_of_time_from(alloc)) <= struck.at:
+            yield Permit(Cause.TIME_LIMIT, limit, "max_run_duration may have passed")
+        yield from filter(None, [asked_restart(self._history, alloc, run)])
         yield from filter(None, [self.no_contact(alloc, struck.earliest, struck.at)])
         yield from self.by_faults(alloc, run, struck)
 

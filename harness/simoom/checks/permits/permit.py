@@ -59,6 +59,14 @@ class Cause(Enum):
         "As many stops as there are too many, until 15s after it",
     )
     STOP = "A permitted stop", "The end of the alloc's processes, but not of its poststop tasks"
+    RESTART = (
+        "`restart_alloc`",
+        "One signal to each task that it names, and a start with no delay that spends no attempt",
+    )
+    TIME_LIMIT = (
+        "`max_run_duration` may have passed since the alloc was placed",
+        "The end of all its processes, and the status `complete`. Nothing more is owed to it",
+    )
     PURGE = "A purge", "The end of all the job's processes"
     SIBLING = (
         "A leader has succeeded, a task has used up its restarts, or only sidecars are left",

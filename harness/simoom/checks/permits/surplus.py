@@ -54,7 +54,9 @@ class Surplus:
     def _unsettled_spans(self, job: Job, group: str) -> Spans:
         spans = [span for alloc in job.groups[group] for span in self._returns(alloc)]
         for deployment in job.deployments:
-            for start, end in deployment.possibly(lambda state: state.status == "running"):
+            for start, end in deployment.possibly(
+                lambda state: state.status in ("running", "paused")
+            ):
                 spans.append((start, self._graces.due(LEADER, end)))
         return Spans(spans)
 

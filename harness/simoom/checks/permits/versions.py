@@ -1,18 +1,18 @@
-"""Where each version of a job came from: a submission, a stop, or a failed deployment."""
+"""Where each version of a job came from: a write, a failed deployment, or its parent."""
 
 from collections.abc import Iterator
 
 from msgspec.structs import asdict, replace
 
 from simoom.checks.graces import Graces
-from simoom.checks.wanted.writes import Writes
+from simoom.checks.wanted.writes import JOB_VERBS, Writes
 from simoom.history.history import History
 from simoom.history.objects import Job
 from simoom.history.policy import GroupPolicy, JobPolicy, JobType
 from simoom.history.records import DeploymentChanged, JobChanged
 from simoom.history.writes import Write
 
-Origin = Write | DeploymentChanged | None
+Origin = Write | DeploymentChanged | Job | None
 
 
 def origins(history: History) -> dict[Job, list[tuple[JobChanged, Origin]]]:
@@ -21,18 +21,20 @@ def origins(history: History) -> dict[Job, list[tuple[JobChanged, Origin]]]:
     unspent: dict[str, list[Write]] = {}
     found: dict[Job, list[tuple[JobChanged, Origin]]] = {}
     for job in history.jobs:
-        left = unspent.setdefault(job.id, writes.about(job.id, "submit", "stop", "purge"))
+        left = unspent.setdefault(job.id, writes.about(job.id, *JOB_VERBS))
         for change in job.milestones:
             near = [
-                write
-                for write in left
-                if write.start <= change.at
-                and (write.verb == "submit") != change.stopped
-                and change.earliest <= writes.shown_by(write)
+                w for w in left if w.start <= change.at and change.earliest <= writes.shown_by(w)
             ]
-            alike = (write for write in near if write.job and not difference(write.job, change))
-            origin = (
-                next(alike, None) or _failure_before(history, job, change) or next(iter(near), None)
+            near.sort(key=lambda write: write.verb == "submit")  # It may have changed nothing.
+            alike = (write for write in near if is_its_outcome(write, job, change))
+            verbs = ("stop", "purge") if change.stopped else ("submit",)
+            origin: Origin = (
+                _failure_before(history, job, change, at_once=True)
+                or next(alike, None)
+                or _failure_before(history, job, change, at_once=False)
+                or next((write for write in near if write.verb in verbs), None)
+                or (None if change.stopped else job.parent)
             )
             if isinstance(origin, Write):
                 left.remove(origin)
@@ -40,13 +42,42 @@ def origins(history: History) -> dict[Job, list[tuple[JobChanged, Origin]]]:
     return found
 
 
-def _failure_before(history: History, job: Job, change: JobChanged) -> DeploymentChanged | None:
+def is_its_outcome(write: Write, job: Job, change: JobChanged) -> bool:
+    """Whether the version is just what a submission, a `scale` or a `revert` asked for."""
+    if write.verb == "submit":
+        return not change.stopped and write.job is not None and not difference(write.job, change)
+    terms = write.terms
+    if write.verb == "revert" and terms.version is not None:
+        source = job.submissions.get(terms.version)
+    elif write.verb == "scale":
+        source = job.as_of(change.index - 1)
+    else:
+        return False
+    if source is None or source.version >= change.version:
+        return False
+    groups = tuple(
+        replace(group, count=terms.count) if group.name == terms.group else group
+        for group in source.groups
+    )
+    asked = replace(as_asked(source), groups=groups)
+    # In some releases a stop makes no version of its own, so the one reverted to may have both.
+    stops = {each.stopped for each in job.milestones if each.version == source.version}
+    return change.stopped in stops and not difference(asked, change)
+
+
+def as_asked(stored: JobChanged) -> JobPolicy:
+    return JobPolicy(**{name: getattr(stored, name) for name in JobPolicy.__struct_fields__})
+
+
+def _failure_before(
+    history: History, job: Job, change: JobChanged, *, at_once: bool
+) -> DeploymentChanged | None:
     """A revert is one write with the failure. Seen through a gap, the two only share a time."""
     for deployment in job.deployments:
         failure = deployment.when(lambda state: state.status == "failed")
         if failure and failure.version == change.version - 1:
             in_gap = change.slack > history.view(Graces).longest_ttl and failure.at == change.at
-            if failure.index == change.index or in_gap:
+            if failure.index == change.index or (in_gap and not at_once):
                 return failure
     return None
 
@@ -61,6 +92,8 @@ def _settings(asked: JobPolicy, stored: JobChanged) -> Iterator[tuple[str, objec
     yield "priority", asked.priority, stored.priority
     yield "datacenters", asked.datacenters, stored.datacenters
     yield "node pool", asked.pool or "default", stored.pool or "default"
+    yield "periodic block", asked.periodic, stored.periodic
+    yield "parameterized block", asked.parameterized, stored.parameterized
     groups = {group.name: group for group in stored.groups}
     yield "groups", {group.name for group in asked.groups}, set(groups)
     for sent in asked.groups:

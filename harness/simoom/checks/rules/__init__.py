@@ -10,6 +10,7 @@ from simoom.checks.rules.bounded_evals import *
 from simoom.checks.rules.converges import *
 from simoom.checks.rules.disconnect_policy import *
 from simoom.checks.rules.drain_policy import *
+from simoom.checks.rules.launch_policy import *
 from simoom.checks.rules.lean_restart import *
 from simoom.checks.rules.no_crashes import *
 from simoom.checks.rules.no_duplicates import *

@@ -6,7 +6,8 @@ _CHECK = "acknowledged-writes"
 JOB_CHANGE_IS_ASKED = permit(
     _CHECK,
     "A job changes only by a submission, a stop, or the revert of a failed deployment.",
-    "Each write permits one version, and a submission that changes nothing none",
+    "Each write permits one version, and a submission that changes nothing none. `scale` and "
+    "`revert` submit just what they name. A child is for `launch-policy`",
 )
 REMOVAL_IS_ASKED = permit(
     _CHECK,
@@ -41,3 +42,17 @@ OLD_JOBS_ARE_COLLECTED = obligation(
     "clock was shifted",
 )
 PROMOTION_SHOWS = obligation(_CHECK, "An accepted promotion promotes the deployment.")
+EDIT_SHOWS = obligation(_CHECK, "An accepted scale or revert is stored.")
+STEERING_SHOWS = obligation(
+    _CHECK, "An accepted pause, resume or fail of a deployment takes effect."
+)
+RESTART_SHOWS = obligation(
+    _CHECK,
+    "An accepted restart gives each running task that it names a new process.",
+    "After the time of an orderly stop. Not poststop tasks, nor once the agent has been down",
+)
+RESTORE_SHOWS = permit(
+    _CHECK,
+    "After a restore the server holds the jobs that were saved, as they were saved.",
+    "[The rest](#restored-snapshots) follows from the other rules",
+)

@@ -47,3 +47,8 @@ STATUS_FOLLOWS = obligation(
     "`running`, `pending` and `unknown`, after one TTL; judged at each `settle` and at the end",
     format=1,
 )
+FAILED_LAUNCH_FAILS = obligation(
+    _CHECK,
+    "A task that cannot be launched fails its alloc.",
+    "At once, or when its restart attempts are spent. Not if they can never be",
+)

@@ -19,7 +19,8 @@ NODE_SUITS = permit(
 NODE_HAS_ROOM = permit(
     _CHECK,
     "An alloc is placed only where there is room for its CPU, memory and static ports.",
-    "By what the node registered, less what is reserved. Stopped allocs take no room",
+    "By what the node registered, less what is reserved. Stopped allocs take no room. `cores` "
+    "are counted too",
 )
 EVICTION_IS_FOR_ROOM = permit(
     _CHECK,
@@ -40,7 +41,8 @@ AFFINITY_COUNTS = permit(
     "An alloc does not pass over a node that its affinities prefer and that surely scores higher.",
     "By Nomad's scoring, under either `scheduler_algorithm`, on up to 100 nodes, and only if no "
     "node changed and nothing else was placed between the eval and its plan. Before 1.11 a node "
-    "that matches no affinity may win, unless the two are otherwise alike",
+    "that matches no affinity may win, unless the two are otherwise alike. Not an alloc that "
+    "follows a sticky `ephemeral_disk`",
 )
 SPREAD_COUNTS = permit(
     _CHECK,

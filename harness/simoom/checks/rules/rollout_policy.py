@@ -50,7 +50,7 @@ FAILURE_IS_EARNED = permit(
     _CHECK,
     "A deployment fails only when a group has made no progress for progress_deadline.",
     "Or at the first unhealthy alloc: with a deadline of 0, for a system job, or when that alloc "
-    "has no reschedule attempts left",
+    "has no reschedule attempts left. Or by `fail_deployment`",
 )
 CANCEL_IS_EARNED = permit(
     _CHECK, "A deployment is cancelled only by a later version, a stop or a purge."
@@ -84,4 +84,15 @@ FAILURE_IS_UNDONE = obligation(
     "After a failed deployment its canaries stop, and under auto_revert the job reverts.",
     "A system job's canaries stay. No revert without an earlier version that was deployed whole",
     by_eval=True,
+)
+PAUSE_IS_ASKED = permit(_CHECK, "A deployment is paused, and resumed, only when asked.")
+PAUSE_HOLDS = permit(
+    _CHECK,
+    "A paused deployment places and replaces nothing.",
+    "But for what is lost, moved or has failed, and a system job's alloc on a new node",
+)
+PAUSE_STOPS_THE_CLOCK = permit(
+    _CHECK,
+    "A paused deployment does not fail at its progress_deadline.",
+    "The deadline starts afresh when it is resumed",
 )

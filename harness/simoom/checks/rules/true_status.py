@@ -21,3 +21,17 @@ JOB_STATUS_FOLLOWS = obligation(
     "Nothing left: every alloc has ended, and no eval or deployment of its own is open. A system "
     "job runs until it is stopped",
 )
+EXIT_CODE_IS_TRUE = permit(
+    _CHECK,
+    "A task is reported with exit code 0 only if its process gave that.",
+    "Or had been asked to stop. So not one whose executor was killed",
+)
+SERVICES_ARE_REGISTERED = obligation(
+    _CHECK,
+    "The services of an alloc that runs are registered.",
+    "Those of Nomad's own provider, after one TTL. A task's while it runs, a group's while all "
+    "its main tasks do",
+)
+SERVICES_ARE_REMOVED = obligation(
+    _CHECK, "The services of an alloc that has ended are removed.", "Once its node is in touch"
+)

@@ -10,7 +10,7 @@ from simoom.history.spans import Span, Spans
 
 Deployment = Series[DeploymentChanged]
 
-_GOING = ("initializing", "pending", "running")  # No step pauses one.
+_GOING = ("initializing", "pending", "running", "paused")
 
 
 def update_block(job: Job, group: str, version: int) -> Update | None:
@@ -31,11 +31,15 @@ def unpromoted(job: Job, state: DeploymentChanged) -> list[str]:
     ]
 
 
+def is_paused(state: DeploymentChanged) -> bool:
+    return state.status == "paused"
+
+
 def on_hold(job: Job) -> Spans:
-    """Canaries await promotion, or the latest version's deployment has failed."""
+    """Canaries await promotion, or the latest version's deployment is paused or has failed."""
 
     def waits(state: DeploymentChanged) -> object:
-        return state.status == "running" and unpromoted(job, state)
+        return is_paused(state) or (state.status == "running" and unpromoted(job, state))
 
     era_ends = {change.version: end for change, (_, end) in job.eras}
     spans: list[Span] = []

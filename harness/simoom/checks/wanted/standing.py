@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from math import inf
 
 from simoom.checks.facts.clocks import Clocks
+from simoom.checks.facts.releases import server_is_before
+from simoom.checks.facts.tasks import out_of_time_from
 from simoom.checks.graces import BATCHING_SECONDS
 from simoom.checks.permits.marks import away_by_node, away_since
 from simoom.checks.permits.stops import Stops
@@ -94,8 +96,11 @@ class Standing:
     def _batch_that_is_over(self, alloc: Alloc) -> Iterator[Span]:
         complete = alloc.first_called("complete")
         mains = (run for run in alloc.runs if (task := alloc.task(run.task)) and not task.hook)
-        if complete and any(run.succeeded for run in mains):
+        if complete and (
+            any(run.succeeded for run in mains) or out_of_time_from(alloc) <= complete.at
+        ):
             yield complete.earliest, self._era_end(complete)
+        writes = self._history.view(Writes)
         stop, drained = alloc.stopped, self._history.view(Stops).drain_of(alloc)
         # A drain's deadline can only mark an alloc that is away; the stop waits for its return.
         if drained and (stop or drained[1].status == "unknown"):
@@ -104,10 +109,14 @@ class Standing:
                 mark.earliest,
                 min(alloc.replaced_at(stop or alloc.first), self._era_end(stop or mark)),
             )
-        elif stop and self._history.view(Writes).about(alloc.id, "stop-alloc", end=stop.at):
+        elif stop and (asked := writes.about(alloc.id, "stop-alloc", end=stop.at)):
             until = min(alloc.replaced_at(stop), self._era_end(stop))
             over = alloc.first_called("complete", "failed", "lost")
             due = self._rescheduled_by(alloc, stop, stop.earliest, over.at if over else inf)
+            # From 1.11, batch work is placed again only if the request says so.
+            is_for_good = not all(write.terms.reschedule for write in asked)
+            if is_for_good and not server_is_before(self._history, 1, 11):
+                due = inf
             yield stop.earliest, min(until, due)
 
     def _over_for_lack_of_a_main_task(self, alloc: Alloc) -> Iterator[Span]:

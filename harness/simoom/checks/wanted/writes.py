@@ -6,8 +6,10 @@ from simoom.checks.facts.contact import LEADER
 from simoom.checks.graces import Graces
 from simoom.history.history import History, Step
 from simoom.history.objects import Job
-from simoom.history.records import Verb
+from simoom.history.records import DeploymentChanged, Verb
 from simoom.history.writes import Write
+
+JOB_VERBS: tuple[Verb, ...] = ("submit", "stop", "purge", "scale", "revert")
 
 
 class Writes:
@@ -31,6 +33,21 @@ class Writes:
         """The latest that the server's records may come to show it."""
         return self._history.view(Graces).due(LEADER, write.end)
 
+    def restarts(
+        self, alloc_id: str, task: str, start: float = -inf, end: float = inf
+    ) -> list[Write]:
+        if alloc_id not in self._about:
+            return []
+        asked = self.about(alloc_id, "restart-alloc", start=start, end=end)
+        return [write for write in asked if write.terms.task in (None, task)]
+
+    def asked_of(self, state: DeploymentChanged, verb: Verb) -> bool:
+        """Whether that change of a deployment may be what a write asked for."""
+        return any(
+            write.terms.deployment in (None, state.id) and state.earliest <= self.shown_by(write)
+            for write in self.about(state.job, verb, end=state.at)
+        )
+
     def purge_of(self, job: Job) -> Write | None:
         if job.removed is None:
             return None
@@ -41,8 +58,13 @@ class Writes:
         """A stop or a purge of the job that the server may have been acting on in that time."""
         if (purge := self.purge_of(job)) and purge.start <= end:
             return purge
-        for stop in reversed(self.about(job.id, "stop", start=job.first.earliest, end=end)):
-            later = (each for each in self.about(job.id, "submit") if each.start >= stop.end)
+        for stop in reversed(
+            self.about(job.id, "stop", "revert", start=job.first.earliest, end=end)
+        ):
+            if not _leaves_stopped(job, stop):
+                continue
+            starts = self.about(job.id, "submit", "revert")
+            later = (w for w in starts if w.start >= stop.end and not _leaves_stopped(job, w))
             undone = next((each for each in later if each.accepted), None)
             if undone is None or start <= self.shown_by(undone):
                 return stop
@@ -55,6 +77,12 @@ class Writes:
             for step in self._history.view(_gc_steps).get(node, ())
             if step.started.earliest <= end and (step.ended.at if step.ended else inf) >= start
         ]
+
+
+def _leaves_stopped(job: Job, write: Write) -> bool:
+    if write.verb == "revert":
+        return any(each.stopped for each in job.milestones if each.version == write.terms.version)
+    return write.verb == "stop"
 
 
 def _gc_steps(history: History) -> dict[str, list[Step]]:

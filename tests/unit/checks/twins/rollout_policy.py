@@ -383,7 +383,7 @@ def with_no_deployment_each_is_called_healthy_at_once_under_a_max_parallel_of(mo
     return tale
 
 
-@twins(rules.UPDATE_REACHES_ALL)
+@twins(rules.PAUSE_IS_ASKED)
 def a_deployment_does_not_pause_itself(goes_on):
     rollout = Rollout()
     first = rollout.replace(0)

@@ -5,12 +5,13 @@ from math import inf
 
 from simoom.checks import rules
 from simoom.checks.built_in.acknowledged_writes.collection import asked_collection
+from simoom.checks.built_in.acknowledged_writes.restarts import missing_restarts
 from simoom.checks.findings import Finding
 from simoom.checks.gaps import Gaps
 from simoom.checks.obligations import demand
-from simoom.checks.permits.versions import difference
+from simoom.checks.permits.versions import difference, is_its_outcome
 from simoom.checks.wanted.stopping import is_live
-from simoom.checks.wanted.writes import Writes
+from simoom.checks.wanted.writes import JOB_VERBS, Writes
 from simoom.history.history import History
 from simoom.history.objects import Job
 from simoom.history.records import JobChanged, Verb
@@ -18,21 +19,16 @@ from simoom.history.spans import Spans
 from simoom.history.writes import Write
 
 _NODE_VERBS: tuple[Verb, ...] = ("drain", "cordon", "uncordon")
+# The statuses that each verb takes a deployment out of.
+_UNMOVED: dict[Verb, tuple[str, ...]] = {
+    "pause-deployment": ("running",),
+    "resume-deployment": ("paused",),
+    "fail-deployment": ("running", "paused"),
+}
 
 
-def missing_effect(history: History, write: Write) -> Iterator[Finding | None]:
-    if write.verb == "stop-alloc":
-        return _alloc_stop(history, write)
-    if write.verb == "collect":
-        return asked_collection(history, write)
-    if write.verb in _NODE_VERBS:
-        return _node_write(history, write)
-    lives = [job for job in history.jobs if job.id == write.subject]
-    return (
-        _promotion(history, write, lives)
-        if write.verb == "promote"
-        else _job_write(history, write, lives)
-    )
+def _lives(history: History, write: Write) -> list[Job]:
+    return [job for job in history.jobs if job.id == write.subject]
 
 
 def _told(write: Write, name: str, outcome: str) -> tuple[str, str]:
@@ -45,9 +41,9 @@ def _states_since(write: Write, lives: list[Job]) -> Iterator[JobChanged]:
             yield from job.during(write.start, inf)
 
 
-def _job_write(history: History, write: Write, lives: list[Job]) -> Iterator[Finding | None]:
+def _job_write(history: History, write: Write) -> Iterator[Finding | None]:
     """Unmet until it has shown once. Whatever changes the job after that needs its own permit."""
-    name, what = write.subject, f"the {write.verb}"
+    name, what, lives = write.subject, f"the {write.verb}", _lives(history, write)
     shows: Callable[[JobChanged], bool] = lambda state: state.stopped and write.verb == "stop"  # noqa: E731
     if write.verb == "submit":
         shows = lambda s: not s.stopped and not (write.job and difference(write.job, s))  # noqa: E731
@@ -60,15 +56,55 @@ def _job_write(history: History, write: Write, lives: list[Job]) -> Iterator[Fin
         near = [s for s in _states_since(write, lives) if s.earliest <= write.end and not s.stopped]
         if near and (setting := difference(write.job, near[-1])):
             what = f"the submitted {setting}"
-    # In a gap, a later write may have covered it up.
-    later = history.view(Writes).about(name, "submit", "stop", "purge", start=write.end)
-    for other in (each for each in later if each is not write) if shown_at > write.end else ():
-        if history.view(Gaps).over(write.start, other.start, name, or_starved=False):
-            shown_at = min(shown_at, other.start)
+    shown_at = _unless_covered(history, write, shown_at)
     claim = f"{name} does not show {what}"
     told = _told(write, name, f"{what} did not show")
     job = lives[-1] if lives else None
     yield demand(history, rules.JOB_WRITE_SHOWS, claim, [(write.end, shown_at)], told, of=job)
+
+
+def _unless_covered(history: History, write: Write, shown_at: float) -> float:
+    """In a gap, a later write may have covered it up."""
+    later = history.view(Writes).about(write.subject, *JOB_VERBS, start=write.end)
+    for other in (each for each in later if each is not write) if shown_at > write.end else ():
+        if history.view(Gaps).over(write.start, other.start, write.subject, or_starved=False):
+            shown_at = min(shown_at, other.start)
+    return shown_at
+
+
+def _edit(history: History, write: Write) -> Iterator[Finding | None]:
+    """A `scale` or a `revert` that would change nothing need make no version."""
+    terms, lives = write.terms, _lives(history, write)
+
+    def shows(job: Job, state: JobChanged) -> bool:
+        if write.verb == "revert":
+            return state.version == terms.version or is_its_outcome(write, job, state)
+        return any((g.name, g.count) == (terms.group, terms.count) for g in state.groups)
+
+    states = (s for job in lives for s in _states_since(write, [job]) if shows(job, s))
+    shown_at = _unless_covered(history, write, next((state.earliest for state in states), inf))
+    claim = f"{write.subject} does not show the {write.verb}"
+    told = _told(write, write.subject, f"the {write.verb} did not show")
+    job = lives[-1] if lives else None
+    yield demand(history, rules.EDIT_SHOWS, claim, [(write.end, shown_at)], told, of=job)
+
+
+def _steering(history: History, write: Write) -> Iterator[Finding | None]:
+    if (deployment := history.deployments.get(write.terms.deployment or "")) is None:
+        return
+    unmoved = _UNMOVED[write.verb]
+    states = (s for s in deployment.during(write.start, inf) if s.status not in unmoved)
+    others = history.view(Writes).about(write.subject, *_UNMOVED, start=write.start)
+    until = min(
+        next((state.earliest for state in states), inf),
+        deployment.removed.earliest if deployment.removed else inf,
+        *(other.start for other in others if other is not write and other.end > write.start),
+    )
+    what = write.verb.removesuffix("-deployment")
+    claim = f"the deployment of {write.subject} does not show the {what}"
+    told = f"the server accepted the {what}", f"the deployment was still {' or '.join(unmoved)}"
+    job = next(reversed(_lives(history, write)), None)
+    yield demand(history, rules.STEERING_SHOWS, claim, [(write.end, until)], told, of=job)
 
 
 def _node_write(history: History, write: Write) -> Iterator[Finding | None]:
@@ -101,8 +137,8 @@ def _alloc_stop(history: History, write: Write) -> Iterator[Finding | None]:
         yield demand(history, rules.ALLOC_STOP_SHOWS, claim, unmet, told, of=alloc, node=alloc.node)
 
 
-def _promotion(history: History, write: Write, lives: list[Job]) -> Iterator[Finding | None]:
-    for job in lives:
+def _promotion(history: History, write: Write) -> Iterator[Finding | None]:
+    for job in _lives(history, write):
         for deployment in job.deployments:
             waiting = deployment.surely(
                 lambda state: (
@@ -115,3 +151,19 @@ def _promotion(history: History, write: Write, lives: list[Job]) -> Iterator[Fin
                 claim = f"the deployment of {job.id} does not show the promotion"
                 unmet = Spans([(write.end, span[1])])
                 yield demand(history, rules.PROMOTION_SHOWS, claim, unmet, told, of=job)
+
+
+# A child is for `launch-policy`. The other verbs leave nothing that must show.
+EFFECTS: dict[Verb, Callable[[History, Write], Iterator[Finding | None]]] = {
+    "submit": _job_write,
+    "stop": _job_write,
+    "purge": _job_write,
+    "scale": _edit,
+    "revert": _edit,
+    "promote": _promotion,
+    "stop-alloc": _alloc_stop,
+    "restart-alloc": missing_restarts,
+    "collect": asked_collection,
+    **dict.fromkeys(_NODE_VERBS, _node_write),
+    **dict.fromkeys(_UNMOVED, _steering),
+}

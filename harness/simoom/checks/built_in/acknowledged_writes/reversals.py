@@ -36,7 +36,10 @@ def _undone(job: Job) -> Iterator[tuple[str, str, Record, Record]]:
                 yield alloc.name, "stopped", alloc.stopped, revival
     for deployment in job.deployments:
         for old, new in pairwise(deployment.changes):
-            if old.status in ("successful", "failed", "cancelled") and new.status == "running":
+            if old.status in ("successful", "failed", "cancelled") and new.status in (
+                "running",
+                "paused",
+            ):
                 yield f"the deployment of {job.id}", old.status, old, new
             elif _promoted(old) - _promoted(new):
                 yield f"the deployment of {job.id}", "promoted", old, new

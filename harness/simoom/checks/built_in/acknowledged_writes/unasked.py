@@ -8,11 +8,10 @@ from simoom.checks.breaches import breach
 from simoom.checks.facts.contact import LEADER
 from simoom.checks.facts.faults import Faults
 from simoom.checks.findings import Finding
-from simoom.checks.permits.versions import difference, origins
+from simoom.checks.permits.versions import as_asked, difference, origins
 from simoom.checks.wanted.writes import Writes
 from simoom.history.history import History
 from simoom.history.objects import Job
-from simoom.history.policy import JobPolicy
 from simoom.history.records import JobSubmitted, NodeChanged, Removed, Verb
 from simoom.history.series import Series
 from simoom.history.writes import Write
@@ -26,18 +25,11 @@ def unasked_job_changes(history: History, job: Job) -> Iterator[Finding]:
             claim = f"{job.id} {what}, which nobody asked for"
             yield breach(history, rules.JOB_CHANGE_IS_ASKED, claim, change, line, of=job)
     for old, new in pairwise(job.changes):
-        if old.version == new.version and old.groups != new.groups:
-            held = JobPolicy(
-                kind=old.kind,
-                groups=old.groups,
-                priority=old.priority,
-                datacenters=old.datacenters,
-                pool=old.pool,
-            )
-            if setting := difference(held, new):
-                claim = f"{job.id} got another {setting} within version {new.version}"
-                line = new.at, f"the server held another {setting} than before"
-                yield breach(history, rules.JOB_CHANGE_IS_ASKED, claim, new, line, of=job)
+        is_altered = old.version == new.version and old.groups != new.groups
+        if is_altered and (setting := difference(as_asked(old), new)):
+            claim = f"{job.id} got another {setting} within version {new.version}"
+            line = new.at, f"the server held another {setting} than before"
+            yield breach(history, rules.JOB_CHANGE_IS_ASKED, claim, new, line, of=job)
 
 
 def needless_versions(history: History, job: Job) -> Iterator[Finding]:

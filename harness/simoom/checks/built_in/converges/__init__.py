@@ -24,7 +24,8 @@ def converges(history: History) -> Iterator[Finding]:
     yield from judge_nodes(history)
     lagging = history.view(lagging_statuses)
     for job in history.jobs:
-        yield from judge_placements(history, job)
+        if not job.is_template:
+            yield from judge_placements(history, job)
         yield from history.view(outdated_processes).get(job, ())
         for alloc in job.allocs:
             yield from verdict_on(alloc, [*idle_tasks(history, alloc), *lagging.get(alloc, ())])

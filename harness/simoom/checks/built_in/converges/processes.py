@@ -5,9 +5,10 @@ from math import inf
 
 from simoom.checks import rules, stories
 from simoom.checks.facts.disks import room_from
+from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.facts.restarts import RESTART_JITTER
 from simoom.checks.facts.room import allocs_by_node
-from simoom.checks.facts.tasks import alive, done_at, is_one_shot
+from simoom.checks.facts.tasks import alive, cannot_start, done_at, is_one_shot, out_of_time_from
 from simoom.checks.findings import Finding
 from simoom.checks.graces import GRACE, Graces, Overdue
 from simoom.checks.obligations import demand
@@ -15,9 +16,9 @@ from simoom.checks.wanted.standing import fence_wait
 from simoom.checks.wanted.stopping import is_wanted, stop_seconds
 from simoom.history.history import History
 from simoom.history.objects import Alloc
-from simoom.history.policy import GroupPolicy, TaskPolicy
+from simoom.history.policy import GroupPolicy, Restart, TaskPolicy
 from simoom.history.records import AllocChanged
-from simoom.history.spans import INSTANT, Span, Spans
+from simoom.history.spans import ALWAYS, INSTANT, Span, Spans
 
 
 def idle_tasks(history: History, alloc: Alloc) -> Iterator[Finding | None]:
@@ -25,12 +26,15 @@ def idle_tasks(history: History, alloc: Alloc) -> Iterator[Finding | None]:
     wanted = alloc.surely(is_wanted)
     if group is None or not graces.lasting(wanted):
         return
+    if (limit := out_of_time_from(alloc)) < inf:
+        wanted = Spans(wanted.between(-inf, limit))
     busy = {task.name: _busy(history, alloc, task) for task in group.tasks}
     for task in group.tasks:
-        if task.hook and is_one_shot(alloc, task):
+        is_first = task.hook == "prestart" and cannot_start(alloc, task)
+        if task.hook and is_one_shot(alloc, task) and not is_first:
             continue
         idle = wanted - busy[task.name]
-        if task.hook:  # A sidecar is owed while the main tasks run.
+        if task.hook and not is_first:  # A sidecar is owed while the main tasks run.
             for main in (other for other in group.tasks if other.hook is None):
                 idle &= alive(alloc, main)
         if graces.lasting(idle):
@@ -56,10 +60,20 @@ def _demand(
         yield overdue.due, f"the task had no process, and the server called the alloc {status}"
 
     seconds = GRACE + (stop_seconds(alloc) if len(group.tasks) > 1 else 0.0)
+    rule = rules.TASKS_RUN
     claim = f"{alloc.name} is wanted on {alloc.node}, but its task {task.name} does not run"
-    return demand(
-        history, rules.TASKS_RUN, claim, idle, tell, of=alloc, node=alloc.node, seconds=seconds
-    )
+    if cannot_start(alloc, task):
+        rule = rules.FAILED_LAUNCH_FAILS
+        claim = f"{alloc.name} does not fail, although its task {task.name} cannot be launched"
+        seconds += max(_trying_seconds(each.restart) for each in alloc.task_policies(task.name))
+        # As after an exit, the record does not go on for the delays.
+        idle = Spans(span for span in idle if span[0] + seconds - GRACE <= history.ends_at)
+    return demand(history, rule, claim, idle, tell, of=alloc, node=alloc.node, seconds=seconds)
+
+
+def _trying_seconds(policy: Restart) -> float:
+    seconds = policy.attempts * (RESTART_JITTER * policy.delay + WRITE_SECONDS)
+    return seconds if policy.mode == "fail" and seconds < policy.interval else inf
 
 
 def _busy(history: History, alloc: Alloc, task: TaskPolicy) -> Spans:
@@ -102,6 +116,8 @@ def _turn_of_others(
     spans: list[Span] = []
     for other in group.tasks:
         waited_for = busy[other.name]
+        if other.hook == "prestart" and task.hook != "prestart" and cannot_start(alloc, other):
+            return ALWAYS
         if other.hook == "prestart" and other.sidecar:
             waited_for -= alive(alloc, other)
         if other.hook in ("prestart", "poststop"):

@@ -11,6 +11,7 @@ from simoom.checks.facts.tasks import is_one_shot
 from simoom.checks.findings import Finding, Held, Violated
 from simoom.checks.gaps import Gaps, doubt
 from simoom.checks.graces import GRACE, Graces
+from simoom.checks.wanted.writes import Writes
 from simoom.history.history import History
 from simoom.history.objects import Alloc
 from simoom.history.records import AllocChanged
@@ -24,7 +25,7 @@ def again_in_one_alloc(history: History, alloc: Alloc) -> Finding | None:
     judged = False
     for run in alloc.runs:
         first = done.pop(run.task, None)
-        if first and first.end_position < run.start_position:
+        if first and first.end_position < run.start_position and not _was_restarted(history, first):
             state = alloc.at(run.started.earliest)
             report = state.tasks.get(first.task) if state else None
             reported = report is not None and report.state == "dead" and not report.failed
@@ -72,6 +73,12 @@ def _again_after_a_return(
         if again and again.started.earliest > settled_by:
             claim = f"{original.name} ran again after its replacement had succeeded"
             yield _rerun(history, success, again, claim)
+
+
+def _was_restarted(history: History, run: Run) -> bool:
+    """An operator's restart may cross the exit."""
+    end = run.gone_by + WRITE_SECONDS
+    return bool(history.view(Writes).restarts(run.alloc, run.task, run.end - WRITE_SECONDS, end))
 
 
 def _is_main(alloc: Alloc, run: Run) -> bool:

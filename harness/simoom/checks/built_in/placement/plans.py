@@ -11,8 +11,10 @@ from simoom.checks.facts.constraints import DISTINCT, most_alike, surely_suits
 from simoom.checks.facts.room import (
     alike_nodes,
     allocs_by_node,
+    capacity,
     holds_resources,
     is_open,
+    size_of,
     why_overfull,
 )
 from simoom.checks.wanted.stopping import is_wanted
@@ -124,7 +126,9 @@ def _could_take_another(history: History, plan: Plan, site: Site) -> bool:
     removed = history.nodes[node.id].removed
     if not is_open(node) or (removed and removed.earliest <= write.at):
         return False
-    if not surely_suits(node, plan.version, group):
+    if not surely_suits(node, plan.version, group) or (
+        size_of(group).cores and not capacity(history, node).cores
+    ):
         return False
     if why_overfull(history, node, [*site.possibly, *[group] * (len(site.placed) + 1)]):
         return False

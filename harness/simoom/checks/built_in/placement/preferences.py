@@ -15,7 +15,7 @@ from simoom.checks.built_in.placement.plans import Plan, Site, placed_together, 
 from simoom.checks.built_in.placement.scores import Range, Term, mean_of
 from simoom.checks.facts.constraints import resolve
 from simoom.checks.facts.releases import server_is_before
-from simoom.checks.facts.room import capacity, size_of, total
+from simoom.checks.facts.room import capacity, on_node, size_of, total
 from simoom.checks.findings import Finding
 from simoom.checks.rules import Rule
 from simoom.history.history import History
@@ -47,6 +47,8 @@ def ignored_preferences(history: History, job: Job) -> Iterator[Finding]:
         return
     for placed in placed_together(job):
         group = job.policy(placed[0].group, placed[0].first.version)
+        if group and group.ephemeral_disk and any(alloc.turn for alloc in placed):
+            continue  # It goes where its data is.
         plan = plan_of(history, job, placed) if group and _can_be_judged(group) else None
         if plan and len(plan.sites) <= _MOST_NODES_SCORED and (found := _judge(history, plan)):
             yield found
@@ -133,7 +135,7 @@ def _terms(
         for spread, of_spread in zip(group.spreads, used, strict=True)
     ]
     return _Terms(
-        scores.fit(capacity(history, node), least, most),
+        scores.fit(capacity(history, node), on_node(node, least), on_node(node, most)),
         against,
         scores.affinity(node, group),
         scores.spreading(boosts) if boosts else [],

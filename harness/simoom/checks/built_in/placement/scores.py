@@ -99,6 +99,6 @@ def _evenly(own: Range, others: list[Range]) -> Range:
         return Range(-inf, max(_WORST, 1 - own.low / min(behind)))
     if own.low and all(other.high <= own.low for other in others):
         return Range(-inf, -1 / own.high)
-    if all(own.high < other.low for other in others):
+    if others and all(own.high < other.low for other in others):
         return Range(min(1.0, max(other.low for other in others) / own.high - 1), inf)
     return Range(-inf, inf)

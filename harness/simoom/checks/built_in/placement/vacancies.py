@@ -44,6 +44,8 @@ def _why_unwanted(history: History, job: Job, alloc: Alloc, live: list[Alloc]) -
     groups = [job.policy(alloc.group, each.version) for each in versions if not each.stopped]
     if not versions:
         return None
+    if job.is_template:
+        return "its job only launches others"
     if job.removed and job.removed.at + GRACE < placed.earliest:
         return "its job was gone"
     if not (count := max((group.count for group in groups if group), default=0)):

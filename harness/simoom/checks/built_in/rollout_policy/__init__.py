@@ -13,6 +13,7 @@ from simoom.checks.built_in.rollout_policy.canaries import judge_canaries
 from simoom.checks.built_in.rollout_policy.deployments import judge_deployment
 from simoom.checks.built_in.rollout_policy.health import judge_health
 from simoom.checks.built_in.rollout_policy.pace import judge_replacements
+from simoom.checks.built_in.rollout_policy.pauses import judge_pauses
 from simoom.checks.built_in.rollout_policy.reach import outdated_processes, stale_allocs
 from simoom.checks.built_in.rollout_policy.reverts import judge_reverts
 from simoom.checks.built_in.rollout_policy.scaling import judge_scaling
@@ -28,6 +29,7 @@ def rollout_policy(history: History) -> Iterator[Finding]:
         for deployment in job.deployments:
             subject = f"the deployment of {job.id}, version {deployment.first.version}"
             yield from verdict_on(subject, judge_deployment(history, job, deployment))
+            yield from judge_pauses(history, job, deployment)
         for alloc in job.allocs if job.deployments else ():
             yield from filter(None, judge_health(history, job, alloc, in_deployment=True))
         if len(job.versions) > 1:

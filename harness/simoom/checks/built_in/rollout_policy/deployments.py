@@ -6,24 +6,19 @@ from math import inf
 
 from simoom.checks import rules
 from simoom.checks.breaches import breach
-from simoom.checks.built_in.rollout_policy.progress import Progress
+from simoom.checks.built_in.rollout_policy.failures import why_not_failed
+from simoom.checks.built_in.rollout_policy.progress import NEWS_SECONDS, Progress
 from simoom.checks.facts.clocks import Clocks
-from simoom.checks.facts.contact import Contact
-from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.findings import Finding
-from simoom.checks.graces import GRACE, Graces
+from simoom.checks.graces import Graces
 from simoom.checks.obligations import demand
-from simoom.checks.wanted.reschedules import Reschedules
-from simoom.checks.wanted.rollouts import Deployment, unpromoted, update_block
+from simoom.checks.wanted.rollouts import Deployment, is_paused, unpromoted, update_block
 from simoom.checks.wanted.stopping import is_live, is_wanted
 from simoom.checks.wanted.writes import Writes
 from simoom.history.history import History
 from simoom.history.objects import Alloc, Job
-from simoom.history.records import AllocChanged, DeploymentChanged
+from simoom.history.records import DeploymentChanged
 from simoom.history.spans import Span, Spans
-
-# An agent holds back a report for up to a second, and the server looks at it a little later.
-_NEWS_SECONDS = 2.0
 
 
 def judge_deployment(
@@ -44,11 +39,8 @@ def judge_deployment(
             )
         if old and old.status == new.status:
             continue
-        if new.status == "failed" and not any(
-            _has_failed(history, deployment, g, new) for g in groups
-        ):
-            why = "failed, although no group had gone without progress for its progress_deadline"
-            yield _unearned(history, job, deployment, new, rules.FAILURE_IS_EARNED, why)
+        if new.status == "failed" and (fault := why_not_failed(history, deployment, groups, new)):
+            yield _unearned(history, job, deployment, new, *fault)
         if new.status == "cancelled" and not _is_superseded(history, job, new):
             why = "was cancelled, although its version was the latest"
             yield _unearned(history, job, deployment, new, rules.CANCEL_IS_EARNED, why)
@@ -63,7 +55,7 @@ def _judge_progress(
     history: History, job: Job, deployment: Deployment, groups: list[Progress]
 ) -> Iterator[Finding | None]:
     running = deployment.surely(lambda state: state.status == "running")
-    if history.view(Graces).lasting(running):
+    if history.view(Graces).lasting(running | deployment.surely(is_paused)):
         for claim, unmet, cause in _stalls(history, job, deployment, groups, running):
             told = cause, "it was still running as before"
             yield demand(
@@ -127,40 +119,6 @@ def _why_not_promoted(
     return None
 
 
-def _has_failed(
-    history: History, deployment: Deployment, group: Progress, failure: DeploymentChanged
-) -> bool:
-    verdicts = [(alloc, state) for alloc, state in group.verdicts if state.index <= failure.index]
-    is_ailing = any(not state.healthy for _, state in verdicts)
-    if not group.update.progress_deadline or (is_ailing and group.job.per_node):
-        return is_ailing
-    if any(not state.healthy and _may_be_last(history, alloc, state) for alloc, state in verdicts):
-        return True
-    lately = failure.earliest - _NEWS_SECONDS
-    if (group.has_its_canaries | group.is_complete).covers(lately, failure.earliest):
-        return False
-    # Nomad counts from the agent's verdict, which is known only if its report came promptly.
-    in_touch = history.view(Contact).in_touch
-    clocks, seconds, began = history.view(Clocks), group.update.progress_deadline, deployment.first
-    deadlines = [clocks.earliest((began.earliest, began.at), began.earliest + seconds)]
-    for alloc, state in verdicts:
-        prompt = in_touch(alloc.node).covers(state.earliest - GRACE, state.at)
-        if state.healthy and state.at < lately and prompt:
-            lag = _NEWS_SECONDS + history.view(Contact).slowness(alloc.node, state.at, state.at)
-            dated = state.earliest - lag, state.at
-            deadlines.append(clocks.earliest(dated, dated[0] + seconds, dated_by=[alloc.node]))
-    return failure.at + WRITE_SECONDS >= max(deadlines)
-
-
-def _may_be_last(history: History, alloc: Alloc, verdict: AllocChanged) -> bool:
-    """With no reschedule to come, nothing can save the deployment, so it need not wait."""
-    group = alloc.policy()
-    return group is not None and (
-        history.view(Reschedules).due_by(alloc, verdict.earliest, verdict.at, group.reschedule)
-        == inf
-    )
-
-
 def _why_not_successful(
     history: History, job: Job, groups: list[Progress], state: DeploymentChanged
 ) -> str | None:
@@ -191,7 +149,7 @@ def _was_left_behind(history: History, job: Job, alloc: Alloc, success: Deployme
         or not is_wanted(now)
     ):
         return False
-    lately = success.earliest - _NEWS_SECONDS, success.earliest
+    lately = success.earliest - NEWS_SECONDS, success.earliest
     within_reach = node.surely(lambda state: state.status == "ready").covers(*lately)
     return within_reach and alloc.surely(lambda state: state.status == "running").covers(*lately)
 
@@ -201,7 +159,8 @@ def _stalls(
 ) -> Iterator[tuple[str, Spans | list[Span], str]]:
     version = deployment.first.version
     outdated = job.surely(lambda state: state.version > version or state.stopped) | job.stopped
-    yield "is not cancelled", running & outdated, "its job was stopped, or got a later version"
+    going = running | deployment.surely(is_paused)
+    yield "is not cancelled", going & outdated, "its job was stopped, or got a later version"
     running -= job.possibly(lambda state: state.version > version or state.stopped) | job.stopped
     done = running if groups else Spans()
     for group in groups:

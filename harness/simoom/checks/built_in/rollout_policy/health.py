@@ -7,7 +7,7 @@ from math import inf
 from simoom.checks import rules, stories
 from simoom.checks.breaches import breach
 from simoom.checks.facts.faults import WRITE_SECONDS, Faults
-from simoom.checks.facts.tasks import alive, done_at, main_tasks
+from simoom.checks.facts.tasks import alive, cannot_start, done_at, main_tasks
 from simoom.checks.findings import Finding
 from simoom.checks.graces import GRACE, Graces
 from simoom.checks.obligations import demand
@@ -93,6 +93,7 @@ def _why_not_unhealthy(
         or any(
             not (task := alloc.task(run.task)) or done_at(alloc, task) > run.end for run in troubled
         )
+        or any(cannot_start(alloc, task) for group in alloc.policies() for task in group.tasks)
         or faults.damaged(alloc.node, since, report.at)
         or faults.on(alloc.id, "ends-executors", since, report.at)
         or history.view(Kills).no_contact(alloc, since, report.at)

@@ -11,6 +11,9 @@ from simoom.history.policy import Update
 from simoom.history.records import AllocChanged
 from simoom.history.spans import NEVER, Spans, crowded
 
+# An agent holds back a report for up to a second, and the server looks at it a little later.
+NEWS_SECONDS = 2.0
+
 
 class Progress:
     def __init__(

@@ -6,7 +6,7 @@ from math import inf
 from simoom.checks import rules, stories
 from simoom.checks.breaches import breach
 from simoom.checks.facts.faults import Faults
-from simoom.checks.facts.tasks import all_alive, main_tasks
+from simoom.checks.facts.tasks import all_alive, cannot_start, main_tasks, out_of_time_from
 from simoom.checks.findings import Finding
 from simoom.checks.graces import GRACE
 from simoom.checks.obligations import demand
@@ -28,6 +28,8 @@ def judge_starts(history: History, alloc: Alloc, group: GroupPolicy) -> Iterator
     for task in group.tasks:
         if runs := alloc.task_runs.get(task.name):
             yield from _out_of_turn(history, alloc, group, task, runs[0])
+        if cannot_start(alloc, task):
+            continue
         if task.hook == "poststart" and not task.sidecar:  # `converges` asks for sidecars.
             yield _poststart(history, alloc, task, runs[0].started.earliest if runs else inf)
         elif task.hook == "poststop":
@@ -119,6 +121,8 @@ def _poststop(
         return None
     born, purge = alloc.first.earliest, writes.purge_of(alloc.job)
     if history.view(Kills).no_contact(alloc, born, since + GRACE):
+        return None
+    if out_of_time_from(alloc) <= since + GRACE:
         return None
     powered = history.machine(alloc.node).power.surely(lambda power: power.on).around(born)
     until = min(

@@ -7,7 +7,7 @@ from simoom.checks import rules, stories
 from simoom.checks.breaches import breach
 from simoom.checks.facts.faults import WRITE_SECONDS, Faults
 from simoom.checks.facts.restarts import Restarts
-from simoom.checks.facts.tasks import done_at, is_one_shot
+from simoom.checks.facts.tasks import done_at, is_one_shot, out_of_time_from
 from simoom.checks.findings import Finding
 from simoom.checks.graces import GRACE, Graces
 from simoom.checks.permits.kills import Kills
@@ -127,6 +127,8 @@ def _why_not_complete(
     for task in group.tasks:
         if _lives(_last_run(alloc, task, report), report):
             return f"its task {task.name} was alive"
+    if out_of_time_from(alloc) <= report.at:
+        return None
     for task in group.tasks:
         if _failed_for_good(history, alloc, task, report):
             return f"its task {task.name} had failed, with no restart left"

@@ -8,12 +8,11 @@ from simoom.checks.facts.room import holds_resources
 from simoom.checks.findings import Finding
 from simoom.checks.graces import Graces
 from simoom.checks.obligations import demand
+from simoom.checks.wanted.evals import evals_by_job, is_open
 from simoom.checks.wanted.rollouts import under_way
 from simoom.checks.wanted.stopping import is_wanted
 from simoom.history.history import History
 from simoom.history.objects import Job
-from simoom.history.records import EvalChanged
-from simoom.history.series import Series
 from simoom.history.spans import Spans
 
 
@@ -40,8 +39,8 @@ def untrue_job_status(history: History, job: Job) -> Iterator[Finding | None]:
     namesakes = (alloc for other in history.jobs if other.id == job.id for alloc in other.allocs)
     alive -= Spans(span for alloc in namesakes for span in alloc.possibly(holds_resources))
     if graces.lasting(alive):
-        evals = history.view(_evals_by_job).get(job.id, ())
-        alive -= Spans(span for each in evals for span in each.possibly(_is_open)) | under_way(job)
+        evals = history.view(evals_by_job).get(job.id, ())
+        alive -= Spans(span for each in evals for span in each.possibly(is_open)) | under_way(job)
         told = (
             f"every alloc of {job.id} had ended, and it had no open eval",
             "it was still not dead",
@@ -49,14 +48,3 @@ def untrue_job_status(history: History, job: Job) -> Iterator[Finding | None]:
         yield demand(
             history, rule, f"{job.id} is finished, but is not called dead", alive, told, of=job
         )
-
-
-def _is_open(evaluation: EvalChanged) -> bool:
-    return evaluation.status in ("pending", "blocked")
-
-
-def _evals_by_job(history: History) -> dict[str, list[Series[EvalChanged]]]:
-    evals: dict[str, list[Series[EvalChanged]]] = {}
-    for evaluation in history.evals.values():
-        evals.setdefault(evaluation.first.job, []).append(evaluation)
-    return evals

@@ -1,0 +1,74 @@
+"""Each launch of a child: what it is, and for how long it goes on."""
+
+from functools import partial
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from simoom.checks import rules
+from simoom.checks.breaches import breach
+from simoom.checks.facts.faults import WRITE_SECONDS
+from simoom.checks.facts.room import holds_resources
+from simoom.checks.findings import Finding
+from simoom.checks.permits.versions import as_asked, difference, origins
+from simoom.checks.wanted.evals import evals_by_job, is_open
+from simoom.checks.wanted.stopping import is_wanted
+from simoom.history.history import History
+from simoom.history.objects import Job
+from simoom.history.records import JobChanged
+from simoom.history.spans import Spans, any_of
+
+
+class Launch(NamedTuple):
+    child: Job
+    change: JobChanged  # Two launches in one second are two versions of one child.
+
+
+def launches_of(history: History, parent: Job) -> list[Launch]:
+    """Oldest first."""
+    found = (
+        Launch(child, change)
+        for child in parent.children
+        for change, origin in history.view(origins)[child]
+        if origin is parent
+    )
+    return sorted(found, key=lambda launch: launch.change.index)
+
+
+def versions_at(parent: Job, launch: Launch) -> list[JobChanged]:
+    """Those that the launch may have been made from."""
+    change = launch.change
+    states = parent.during(change.earliest - WRITE_SECONDS, change.at)
+    return [state for state in states if state.index <= change.index]
+
+
+def unlike_its_parent(history: History, parent: Job, launch: Launch) -> Finding | None:
+    child = replace(launch.change, periodic=None, parameterized=False)
+    asked = (
+        replace(as_asked(version), periodic=None, parameterized=False)
+        for version in versions_at(parent, launch)
+    )
+    settings = list(map(partial(difference, stored=child), asked))
+    if not settings or not all(settings):
+        return None
+    claim = f"{child.id} differs from its parent in the {settings[-1]}"
+    line = child.at, f"{child.id} was launched"
+    return breach(history, rules.CHILD_IS_ITS_PARENT, claim, child, line, of=parent)
+
+
+def surely_going(history: History, child: Job) -> Spans:
+    evals = history.view(evals_by_job).get(child.id, ())
+    blocked = (each.surely(lambda state: state.status == "blocked") for each in evals)
+    wanted = any_of([*blocked, *(alloc.surely(is_wanted) for alloc in child.allocs)])
+    return wanted & Spans(era for _, era in child.eras)
+
+
+def possibly_going(history: History, child: Job) -> Spans:
+    evals = history.view(evals_by_job).get(child.id, ())
+    return any_of(
+        [
+            Spans([(child.first.earliest, child.first.at + WRITE_SECONDS)]),
+            *(each.possibly(is_open) for each in evals),
+            *(alloc.possibly(holds_resources) for alloc in child.allocs),
+        ]
+    )

@@ -1,0 +1,140 @@
+"""Each launch spends a permit: a due time, a forced launch, or a new leader's making up."""
+
+from math import inf
+
+from simoom.checks import rules
+from simoom.checks.breaches import breach
+from simoom.checks.built_in.launch_policy.children import Launch, surely_going, versions_at
+from simoom.checks.facts.clocks import Clocks
+from simoom.checks.facts.contact import LEADER
+from simoom.checks.facts.faults import WRITE_SECONDS
+from simoom.checks.facts.schedules import due_times
+from simoom.checks.findings import Finding
+from simoom.checks.graces import Graces
+from simoom.checks.wanted.writes import Writes
+from simoom.history.history import History
+from simoom.history.objects import Job
+from simoom.history.policy import Periodic
+from simoom.history.records import JobChanged
+from simoom.history.spans import Spans
+
+
+class LaunchPermits:
+    """Of one periodic job. It is given the launches in their order."""
+
+    def __init__(self, history: History, parent: Job, epoch: float) -> None:
+        self._history, self._parent, self._epoch = history, parent, epoch
+        self._forced = history.view(Writes).about(parent.id, "launch")
+        self._takeovers = _takeovers(history)
+        self._named: set[int] = set()  # The due times that have had their launch.
+        self._last: int | None = None
+        self._going: list[tuple[Job, Spans]] = []
+
+    def judge(self, launch: Launch) -> Finding | None:
+        change, beside = launch.change, self._overlapped(launch)
+        is_due = self._is_due(change)
+        finding = None
+        if is_due and not beside:
+            self._named.add(change.launch_time or 0)
+        elif not (
+            self._spend_forced(launch, answered=True)
+            or (not beside and self._spend_takeover(launch))
+            or self._spend_forced(launch, answered=False)
+        ):
+            finding = self._overlap(launch, beside) if beside else self._undue(change)
+        self._last = change.launch_time
+        self._going.append((launch.child, surely_going(self._history, launch.child)))
+        return finding
+
+    def _offsets(self, until: float) -> list[float]:
+        """A timer that was set before a jump may go by the clock of then."""
+        return self._history.view(Clocks).of_leaders(self._parent.first.earliest, until)
+
+    def _is_due(self, change: JobChanged) -> bool:
+        if (named := change.launch_time) is None:
+            return False
+        offsets = self._offsets(change.at)
+        # A clock that goes back comes by twice.
+        if named in self._named and len(set(offsets)) == 1:
+            return False
+        first, last = (named - self._epoch - each for each in (max(offsets), min(offsets)))
+        if first > change.at + WRITE_SECONDS:
+            return False
+        schedules = self._schedules(min(first, change.earliest), min(last, change.at))
+        return any(named in due_times(each, named - 1, named) for each in schedules)
+
+    def _schedules(self, start: float, end: float) -> set[Periodic]:
+        parent, start, end = self._parent, start - WRITE_SECONDS, end + WRITE_SECONDS
+        if parent.removed and parent.removed.at < start:
+            return set()
+        running = (state.periodic for state in parent.during(start, end) if not state.stopped)
+        return {periodic for periodic in running if periodic and periodic.enabled}
+
+    def _spend_forced(self, launch: Launch, *, answered: bool) -> bool:
+        writes, change = self._history.view(Writes), launch.change
+        for write in self._forced:
+            if (
+                write.accepted == answered
+                and write.child in (None, change.id)
+                and write.start <= change.at
+                and change.earliest <= writes.shown_by(write)
+            ):
+                self._forced.remove(write)
+                return True
+        return False
+
+    def _spend_takeover(self, launch: Launch) -> bool:
+        change, graces = launch.change, self._history.view(Graces)
+        offsets = self._offsets(change.at)
+        since = self._last or self._epoch + self._parent.first.earliest + min(offsets) - 1
+        now = self._epoch + change.at + max(offsets) + WRITE_SECONDS
+        schedules = self._schedules(change.earliest, change.at)
+        if not any(any(due_times(each, since, now)) for each in schedules):
+            return False
+        for takeover in self._takeovers:
+            start, end = takeover
+            if start - WRITE_SECONDS <= change.at and change.earliest <= graces.due(LEADER, end):
+                self._takeovers.remove(takeover)
+                return True
+        return False
+
+    def _overlapped(self, launch: Launch) -> Job | None:
+        """An earlier child that the launch had to wait for."""
+        change = launch.change
+        since = change.earliest - WRITE_SECONDS
+        self._going = [pair for pair in self._going if pair[1].touches(since, inf)]
+        blocks = [version.periodic for version in versions_at(self._parent, launch)]
+        if not (blocks and all(block and block.prohibit_overlap for block in blocks)):
+            return None
+        others = (pair for pair in self._going if pair[0] is not launch.child)
+        return next((child for child, going in others if going.covers(since, change.at)), None)
+
+    def _overlap(self, launch: Launch, earlier: Job) -> Finding:
+        change = launch.change
+        return breach(
+            self._history,
+            rules.NO_OVERLAP,
+            f"{self._parent.id} was launched beside an earlier launch, under prohibit_overlap",
+            change,
+            (earlier.first.at, f"{earlier.id} was launched"),
+            (change.at, f"{change.id} was launched, with {earlier.id} unfinished"),
+            of=self._parent,
+        )
+
+    def _undue(self, change: JobChanged) -> Finding:
+        is_again = change.launch_time in self._named
+        how = "twice for one due time" if is_again else "although it was neither due nor forced"
+        claim, line = f"{self._parent.id} was launched {how}", f"{change.id} was launched"
+        rule = rules.LAUNCH_IS_DUE
+        return breach(self._history, rule, claim, change, (change.at, line), of=self._parent)
+
+
+def _takeovers(history: History) -> list[tuple[float, float]]:
+    """When a leader may have read its launches afresh. A lone one stands down with no record."""
+    servers = history.servers
+    begun = [(term.begun.earliest, term.begun.at) for term in servers.terms[1:]]
+    if len(servers.names) == 1:
+        lone = servers.machines[0]
+        halts = lone.full | lone.agent.possibly(lambda agent: agent.state == "paused")
+        begun += halts
+    return sorted(begun)

@@ -1,0 +1,66 @@
+"""Writes that the checks do not understand, and the checks that each could excuse from then on."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from simoom.checks.findings import Finding, Violated
+from simoom.checks.registry import CHECKS
+from simoom.checks.timelines import save_of
+from simoom.history.history import History
+from simoom.history.records import Restored
+from simoom.history.writes import Write
+
+_OF_THE_SERVERS = frozenset(CHECKS) - {"no-crashes"}
+_OF_THE_STATE = _OF_THE_SERVERS - {"servers-agree"}
+_OF_THE_WORK = _OF_THE_STATE - {"no-leaks"}
+
+# By the path after `/v1/`. The first that matches counts.
+_EXCUSES: tuple[tuple[str, Iterable[str]], ...] = (
+    (r"(vars?|search|namespaces?|acl|node/pools?|client/metadata)(/.*)?", ()),
+    (r"jobs/(parse|statuses)|validate/job|job/[^/]+/plan|node/[^/]+/evaluate", ()),
+    (r"system/reconcile/summaries", ()),
+    (r"job/[^/]+/evaluate", ("reschedule-policy",)),
+    (r"service/.*", ("true-status",)),
+    (r"(jobs?|allocation|deployment|evaluations?|node|system|client)(/.*)?", _OF_THE_WORK),
+)
+
+
+class Excuse(NamedTuple):
+    since: float
+    checks: frozenset[str]
+    after: str
+
+
+def excuses(history: History) -> list[Excuse]:
+    found = (_excuse(history, write) for write in history.writes)
+    return [excuse for excuse in found if excuse and excuse.checks]
+
+
+def before(since: float, findings: Iterable[Finding]) -> Iterator[Finding]:
+    """What was wrong by then stays wrong. Nothing else counts as judged."""
+    return (each for each in findings if isinstance(each, Violated) and each.at < since)
+
+
+def skipped_checks(history: History) -> Iterator[str]:
+    """A line for each write after which more checks were skipped."""
+    told: set[str] = set(history.header.skip_checks)
+    for excuse in history.view(excuses):
+        if names := sorted(excuse.checks - told):
+            yield f"checks skipped after {excuse.after}: {', '.join(names)}"
+        told |= excuse.checks
+
+
+def _excuse(history: History, write: Write) -> Excuse | None:
+    if write.verb == "api":
+        path = urlsplit(write.terms.path or "").path
+        route = path.removeprefix("/v1/")
+        matches = (names for pattern, names in _EXCUSES if re.fullmatch(pattern, route))
+        checks = frozenset(next(matches, _OF_THE_SERVERS))
+        return Excuse(write.start, checks, f"{write.terms.method} {path}")
+    if write.verb == "restore-snapshot":
+        was_seen = any(marker.write == write.number for marker in history.of(Restored))
+        if not (was_seen and save_of(history, write)):
+            return Excuse(write.start, _OF_THE_STATE, "a restore that may or may not have happened")
+    return None

@@ -1,0 +1,172 @@
+"""A restored snapshot takes the servers back, while the machines go on.
+
+No rule has to know that. The record is judged in parts, each of which reads like a run with no
+restore. In the part that follows one, the servers seem to have been down since the save: what they
+were asked and what they said meanwhile is left out, and what the machines did stays.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import wraps
+from itertools import takewhile
+from math import inf
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from simoom.checks.facts.faults import WRITE_SECONDS
+from simoom.checks.findings import Check, Finding, Undecided, Violated
+from simoom.checks.rules import TABLE
+from simoom.history import records as r
+from simoom.history.history import History
+from simoom.history.writes import Write
+
+_KINDS: dict[type, r.ObjectKind] = {
+    r.NodeChanged: "node",
+    r.JobChanged: "job",
+    r.AllocChanged: "alloc",
+    r.EvalChanged: "eval",
+    r.DeploymentChanged: "deployment",
+    r.ServiceChanged: "service",
+}
+_OBLIGATIONS = {rule.promise for rows in TABLE.values() for rule in rows if rule.kind != "permit"}
+
+Key = tuple[r.ObjectKind, str]
+
+
+class Part(NamedTuple):
+    history: History
+    start: float
+    end: float
+    # The allocs whose agents were told, or have reported, what the servers no longer know.
+    torn: frozenset[str] = frozenset()
+
+    def speaks_for(self, finding: Finding) -> bool:
+        if isinstance(finding, Violated):
+            has_lost_its_permit = finding.promise not in _OBLIGATIONS and self.torn & set(
+                finding.allocs
+            )
+            return self.start <= finding.at < self.end and not has_lost_its_permit
+        return self.end == inf or not (isinstance(finding, Undecided) and finding.until)
+
+
+def in_parts(check: Check) -> Check:
+    @wraps(check)
+    def judge(history: History) -> Iterable[Finding]:
+        if not history.of(r.Restored):
+            return check(history)
+        parts = history.view(_parts)
+        return (found for part in parts for found in check(part.history) if part.speaks_for(found))
+
+    return judge
+
+
+def save_of(history: History, restore: Write) -> Write | None:
+    saves = (write for write in history.writes if write.number == restore.terms.saved_by)
+    return next((save for save in saves if save.accepted), None)
+
+
+def _parts(history: History) -> list[Part]:
+    """Up to the first restore that cannot be traced to its save."""
+    others: list[r.AnyRecord] = []
+    said: list[list[r.AnyRecord]] = [[]]
+    for record in history.records:
+        if type(record) is r.Restored:
+            said.append([])
+        (said[-1] if _is_the_servers_word(record) else others).append(record)
+    markers, writes = history.of(r.Restored), {write.number: write for write in history.writes}
+    ends = [*(marker.earliest - WRITE_SECONDS for marker in markers), inf]
+    parts = [Part(History(history.header, [*others, *said[0]]), -inf, ends[0])]
+    for marker, later, end in zip(markers, said[1:], ends[1:], strict=True):
+        restore = writes.get(marker.write)
+        if restore is None or (save := save_of(history, restore)) is None:
+            break
+        base = next(part for part in reversed(parts) if part.start <= save.start)
+        records = _spliced(base.history, save, restore, marker, later[1:])
+        torn = {each.id for each in history.of(r.AllocChanged) if save.start < each.at < marker.at}
+        parts.append(Part(History(history.header, records), marker.at, end, base.torn | torn))
+    return parts
+
+
+def _is_the_servers_word(record: r.AnyRecord) -> bool:
+    is_gap = isinstance(record, r.Gap) and record.of == "server"
+    return is_gap or type(record) in _KINDS or isinstance(record, r.Removed | r.Forgot | r.Restored)
+
+
+def _spliced(
+    base: History, save: Write, restore: Write, marker: r.Restored, later: Sequence[r.AnyRecord]
+) -> list[r.AnyRecord]:
+    undone, in_doubt = _fates(base.writes, save, restore, marker)
+    leadership, stand_still = _standing_still(base, save.start, marker)
+
+    def stays(record: r.AnyRecord) -> bool:
+        if isinstance(record, r.Asked | r.Answered):
+            is_unanswered = isinstance(record, r.Answered) and record.write in in_doubt
+            return record.write not in undone and not is_unanswered
+        if _is_the_servers_word(record):
+            return record.at <= save.start
+        return id(record) not in leadership
+
+    kept = list(filter(stays, base.records))
+    listing = list(takewhile(lambda record: record.at == marker.at, later))
+    afresh = _afresh(kept, listing, marker, save.start)
+    return [*kept, *stand_still, marker, *afresh, *later[len(listing) :]]
+
+
+def _fates(
+    writes: list[Write], save: Write, restore: Write, marker: r.Restored
+) -> tuple[set[int], set[int]]:
+    """The writes that the restore has undone, and those that it may have."""
+    undone: set[int] = set()
+    in_doubt: set[int] = set()
+    for write in writes:
+        is_beside = write.end <= save.start or write.start >= min(restore.end, marker.at)
+        if is_beside or write.verb in ("restart-alloc", "restore-snapshot"):
+            continue
+        is_between = write.start >= save.end and write.end <= restore.start
+        (undone if is_between else in_doubt).add(write.number)
+    return undone, in_doubt
+
+
+def _standing_still(
+    base: History, since: float, marker: r.Restored
+) -> tuple[set[int], list[r.AnyRecord]]:
+    """The `id` of each record of who led meanwhile, and the records that take their place."""
+    servers = base.servers
+    changes: Sequence[r.AgentChanged | r.LeaderChanged] = servers.leader.changes
+    halt: r.AnyRecord = r.LeaderChanged(at=since, leader=None)
+    if len(servers.names) == 1:
+        changes = servers.machines[0].agent.changes
+        halt = r.AgentChanged(at=since, node=servers.names[0], state="down")
+    so_far = [change for change in changes if change.at <= marker.at]
+    resumed = [replace(last, at=marker.at, slack=marker.slack) for last in so_far[-1:]]
+    return {id(change) for change in so_far if change.at > since}, [halt, *resumed]
+
+
+def _afresh(
+    kept: list[r.AnyRecord], listing: list[r.AnyRecord], marker: r.Restored, since: float
+) -> Iterator[r.AnyRecord]:
+    """What was listed after the restore, as changes to what had been saved."""
+    saved: dict[Key, r.ServerChange] = {}
+    for record in kept:
+        if isinstance(record, r.Removed):
+            saved.pop((record.kind, record.id), None)
+        elif isinstance(record, r.ServerChange):
+            saved[_KINDS[type(record)], record.id] = record
+    listed = [record for record in listing if isinstance(record, r.ServerChange)]
+    changed: dict[str, None] = {}
+    for record in listed:
+        before = saved.pop((_KINDS[type(record)], record.id), None)
+        if before and record == replace(
+            before, at=record.at, slack=record.slack, index=record.index
+        ):
+            yield record
+            continue
+        # It changed while the snapshot was taken, or before the lists were read.
+        yield replace(record, slack=record.at - since)
+        if not isinstance(record, r.NodeChanged):
+            changed[record.id if isinstance(record, r.JobChanged) else record.job] = None
+    for kind, id in saved:  # Collection is seen late, so it may have come before the save.
+        yield r.Removed(at=marker.at, slack=marker.at, kind=kind, id=id)
+    if changed:
+        reason, slack = "a snapshot was restored", marker.at - since
+        yield r.Gap(at=marker.at, slack=slack, of="server", reason=reason, jobs=tuple(changed))

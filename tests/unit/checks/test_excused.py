@@ -1,0 +1,61 @@
+"""After a write that the checks do not understand."""
+
+import pytest
+
+from simoom.checks.judge import judge
+from simoom.history.records import Known, Terms
+from support.histories import Tale
+from unit.checks.twins.registry import running
+
+STOP = "/v1/allocation/abc/stop?no_shutdown_delay=true"
+
+
+def killed_at_60s(path, method="POST", accepted=True, called_at=55, tale=None):
+    tale, alloc = running(tale)
+    tale.at(called_at).asks("api", accepted=accepted, terms=Terms(method=method, path=path))
+    tale.at(60).swap(alloc)
+    return judge(tale.history())
+
+
+@pytest.mark.parametrize("accepted", [True, None])
+def test_the_checks_that_it_could_excuse_are_skipped_and_named(accepted):
+    judgement = killed_at_60s(STOP, accepted=accepted)
+
+    [line] = judgement.set_aside
+    assert judgement.verdict == "pass"
+    assert line.startswith("checks skipped after POST /v1/allocation/abc/stop: ")
+    assert "no-needless-stop" in line
+    assert "no-leaks" not in line
+    assert (judgement.judged["no-needless-stop"], judgement.judged["no-leaks"]) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        {"path": STOP, "accepted": False},
+        {"path": STOP, "called_at": 65},
+        {"path": "/v1/allocation/abc", "method": "GET"},
+        {"path": "/v1/var/a/b", "method": "PUT"},
+        {"path": "/v1/job/web/evaluate"},
+    ],
+)
+def test_what_it_cannot_excuse_is_still_found(call):
+    assert "no-needless-stop" in {each.check for each in killed_at_60s(**call).violations}
+
+
+def test_a_known_bug_is_not_tested_by_a_check_that_was_skipped():
+    known = Known(violates=("no-needless-stop",), targets=("sim",))
+
+    assert killed_at_60s(STOP, tale=Tale(known=(known,))).verdict == "inconclusive"
+
+
+def test_a_restore_that_may_have_happened_leaves_the_state_unjudged():
+    tale, alloc = running()
+    saved, _ = tale.save()
+    tale.at(55).asks("restore-snapshot", accepted=None, terms=Terms(saved_by=saved))
+    tale.at(60).swap(alloc)
+
+    judgement = judge(tale.history())
+
+    assert not judgement.violations
+    assert "after a restore that may or may not have happened" in judgement.set_aside[0]

@@ -41,20 +41,14 @@ from simoom.history.records import (
     WallClock,
 )
 from simoom.history.runs import Run, collect_runs
-from simoom.history.series import Series, index_of, time_of
+from simoom.history.series import Series, index_of, not_before, time_of
 from simoom.history.servers import Servers
+from simoom.history.services import collect_services
 from simoom.history.writes import Write, collect_writes
 
 R = TypeVar("R", bound=Record)
 View = TypeVar("View")
-Change = TypeVar(
-    "Change", NodeChanged, JobChanged, AllocChanged, EvalChanged, DeploymentChanged, ServiceChanged
-)
-
-
-def _after(last: Record, removed: Removed) -> Removed:
-    """Collection is seen late, but it cannot have come before the object's last change."""
-    return replace(removed, slack=max(0.0, min(removed.slack, removed.at - last.earliest)))
+Change = TypeVar("Change", NodeChanged, JobChanged, AllocChanged, EvalChanged, DeploymentChanged)
 
 
 @dataclass(frozen=True)
@@ -149,7 +143,7 @@ class History:
 
     @cached_property
     def services(self) -> dict[str, Series[ServiceChanged]]:
-        return self._series(ServiceChanged, "service")
+        return collect_services(self.records) if self.of(ServiceChanged) else {}
 
     @cached_property
     def epoch(self) -> float | None:
@@ -226,7 +220,7 @@ class History:
 
     def _removal(self, kind: ObjectKind, id: str, last: Record) -> Removed | None:
         removals = self._removals.get((kind, id), ())
-        return next((_after(last, gone) for gone in removals if gone.at >= last.earliest), None)
+        return next((not_before(last, gone) for gone in removals if gone.at >= last.earliest), None)
 
     def _series(self, change: type[Change], kind: ObjectKind) -> dict[str, Series[Change]]:
         found = {id: Series(changes) for id, changes in self._changes(change).items()}
@@ -242,11 +236,13 @@ class History:
             for change in changes:
                 lives.setdefault(change.created, []).append(change)
             removals = list(reversed(self._removals.get(("job", id), ())))
-            successors = [*(life[0] for life in list(lives.values())[1:]), None]
-            for (created, life), successor in zip(lives.items(), successors, strict=True):
-                job = jobs[id, created] = Job(life)
+            for life in sorted(lives.values(), key=lambda life: life[-1].index):
+                job = jobs[id, life[0].created] = Job(life)
+                successor = next(Series(changes).after(job.last.index), None)
+                while removals and removals[-1].at < job.last.earliest:
+                    removals.pop()  # A restore has brought it back.
                 if removals and (successor is None or removals[-1].earliest <= successor.at):
-                    job.removed = _after(job.last, removals.pop())
+                    job.removed = not_before(job.last, removals.pop())
                 else:
                     job.removed = successor
         return jobs

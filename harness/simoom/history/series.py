@@ -6,13 +6,20 @@ from math import inf
 from operator import attrgetter
 from typing import Generic, TypeVar
 
-from simoom.history.records import Record
+from msgspec.structs import replace
+
+from simoom.history.records import Record, Removed
 from simoom.history.spans import INSTANT, NEVER, Spans
 
 R = TypeVar("R", bound=Record)
 
 time_of = attrgetter("at")
 index_of = attrgetter("index")
+
+
+def not_before(last: Record, removed: Removed) -> Removed:
+    """Collection is seen late, but it cannot have come before the object's last change."""
+    return replace(removed, slack=max(0.0, min(removed.slack, removed.at - last.earliest)))
 
 
 class Series(Generic[R]):

@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
+from simoom.history.children import name_as_submitted, submitted_as
 from simoom.history.history import History
 from simoom.history.objects import Alloc
-from simoom.history.records import AllocChanged
+from simoom.history.records import AllocChanged, ServiceChanged
 from simoom.history.runs import Run
+from simoom.history.series import Series
 from simoom.report.timeline.shapes import Bar, Block, Row, pack, period, stretches
 
 _TERMINAL = ("complete", "failed", "lost")
@@ -20,6 +22,7 @@ class _Stay:
     id: str
     alloc: Alloc | None = None
     runs: list[Run] = field(default_factory=list)
+    services: list[Series[ServiceChanged]] = field(default_factory=list)
 
     def extent(self) -> tuple[float, float]:
         moments = [at for run in self.runs for at in (run.start, run.gone_by)]
@@ -32,18 +35,35 @@ class _Stay:
 
 
 def alloc_blocks(history: History, involved: Collection[str], end: float) -> dict[str, list[Block]]:
-    """By node. Allocs of one name share a block for as long as they do not overlap."""
+    """By node. Allocs of one name, a job's children's too, share a block unless they overlap."""
     stays: dict[tuple[str, str, str], dict[str, _Stay]] = defaultdict(dict)
     for id, alloc in history.allocs.items():
-        stays[alloc.first.node, alloc.first.job, alloc.first.name][id] = _Stay(id, alloc)
+        stays[_place(alloc.first)][id] = _Stay(id, alloc)
     for run in history.runs:
-        stays[run.node, run.job, run.name].setdefault(run.alloc, _Stay(run.alloc)).runs.append(run)
+        stays[_place(run)].setdefault(run.alloc, _Stay(run.alloc)).runs.append(run)
+    for service in history.services.values():
+        if owner := history.allocs.get(service.first.alloc):
+            stays[_place(owner.first)][owner.id].services.append(service)
     blocks: dict[str, list[Block]] = defaultdict(list)
     for (node, job, name), namesakes in stays.items():
         for row in pack(namesakes.values(), _Stay.extent):
             rows = [*_process_rows(row, involved, end), Row("server says", _beliefs(row, end))]
+            rows += _service_rows(row, end)
             blocks[node].append(Block(name, rows, job, any(stay.id in involved for stay in row)))
     return blocks
+
+
+def _place(work: AllocChanged | Run) -> tuple[str, str, str]:
+    return work.node, submitted_as(work.job), name_as_submitted(work.name, work.job)
+
+
+def _service_rows(stays: list[_Stay], end: float) -> list[Row]:
+    bars = []
+    for service in (service for stay in stays for service in stay.services):
+        first, until = service.first, service.removed.at if service.removed else end
+        details = f"The service {first.name} is registered\n{period(first.at, until, end)}"
+        bars.append(Bar(first.at, until, "belief running", first.name, details))
+    return [Row("service", row) for row in pack(bars, lambda bar: (bar.start, bar.end))]
 
 
 def _process_rows(stays: list[_Stay], involved: Collection[str], end: float) -> Iterator[Row]:
@@ -71,6 +91,8 @@ def _process(run: Run, involved: bool, end: float) -> Bar:
         f"pid {run.started.pid} on {run.node}, alloc {run.alloc}",
         period(run.start, until, end),
     ]
+    if run.started.found_mark is not None:
+        details.append("found an earlier run's mark" if run.started.found_mark else "found no mark")
     if run.signalled:
         details.append(f"asked to stop at {run.signalled.at:.3f}s")
     if run.ended:
@@ -122,6 +144,9 @@ def _belief_details(change: AllocChanged, label: str, when: str) -> str:
     lines = [f"The server says {change.name} is {label}", f"alloc {change.id}", when]
     if change.previous:
         lines.append(f"replaces {change.previous[:8]}")
+    for name, task in change.tasks.items():
+        if task.events:
+            lines.append(f"task {name}: {', '.join(event.type for event in task.events)}")
     if change.description:
         lines.append(f'"{change.description}"')
     return "\n".join(lines)

@@ -11,7 +11,8 @@ from simoom.report.cluster import terms
 from simoom.report.timeline.allocs import alloc_blocks
 from simoom.report.timeline.links import link_troubles
 from simoom.report.timeline.overview import term_bar
-from simoom.report.timeline.shapes import Bar, Block, Lane, Row, pack, period, stretches
+from simoom.report.timeline.scheduler import scheduler_blocks
+from simoom.report.timeline.shapes import Bar, Block, Lane, Row, labelled_rows, period, stretches
 
 # In a larger cluster, the lanes in which nothing went wrong are drawn slim, and last.
 MOST_FULL_LANES = 12
@@ -22,8 +23,6 @@ _FAULTS_WITH_SPANS = (
     *("kill_agent", "stop_agent", "start_agent", "restart_agent", "pause", "resume"),
     *("power_off", "power_on", "reboot", "shift_clock", "fill_disk", "free_disk"),
 )
-_LETTER_SHARE = 0.0072  # Of the chart's width: about what a letter of a fault's label needs.
-_MOST_FAULT_ROWS = 4
 
 
 def machine_lanes(history: History, involved: Collection[str], end: float) -> list[Lane]:
@@ -41,7 +40,7 @@ def machine_lanes(history: History, involved: Collection[str], end: float) -> li
             spans.append(_span(name, start, until, end, label, *ways))
             shades += [Bar(start, until, "shade", "")] if with_everyone else []
         faults = spans + marks[name]
-        rows = _fault_rows(faults, end)
+        rows = labelled_rows("faults", faults, end)
         if led := [term_bar(term, "leader", end) for term in leading if term.leader == name]:
             rows.append(Row("role", led))
         if machine.nodes:
@@ -49,7 +48,7 @@ def machine_lanes(history: History, involved: Collection[str], end: float) -> li
         lane = Lane([Block(name, rows), *work[name]], shades)
         suspect = any(block.involved for block in lane.blocks)
         ranked.append((0 if name in servers else 1 if suspect else 2 if faults else 3, lane))
-    scheduling = _scheduler_blocks(history, end)
+    scheduling = scheduler_blocks(history, end)
     if len(servers) == 1:
         ranked[0][1].blocks += scheduling
     elif scheduling:  # It is the work of whichever server leads.
@@ -59,13 +58,6 @@ def machine_lanes(history: History, involved: Collection[str], end: float) -> li
         for rank, lane in ranked:
             lane.style = "slim" if rank == 3 else ""
     return [lane for _, lane in ranked]
-
-
-def _fault_rows(faults: list[Bar], end: float) -> list[Row]:
-    def with_label(bar: Bar) -> tuple[float, float]:
-        return bar.start, max(bar.end, bar.start + _LETTER_SHARE * len(bar.label) * end)
-
-    return [Row("faults", row) for row in pack(faults, with_label, _MOST_FAULT_ROWS)]
 
 
 def _span(name: str, start: float, until: float, end: float, label: str, *more: str | None) -> Bar:
@@ -137,28 +129,3 @@ def _offer(node: NodeChanged) -> Iterator[str]:
             yield f"class {node_class}"
         if offer.host_volumes:
             yield f"host volumes {', '.join(offer.host_volumes)}"
-
-
-def _scheduler_blocks(history: History, end: float) -> list[Block]:
-    evals: dict[str, list[Bar]] = defaultdict(list)
-    for id, evaluation in history.evals.items():
-        first, last = evaluation.first, evaluation.last
-        lines = [f"Evaluation {id[:8]} of {first.job}: {first.triggered_by}"]
-        if first.wait_until is not None:
-            lines.append(f"due at {first.wait_until:.3f}s")
-        lines += [f"{change.status} at {change.at:.3f}s" for change in evaluation.changes]
-        lines += [f"no room for {group}" for group in last.unplaced_groups]
-        evals[first.job].append(Bar(first.at, first.at, "tick", "", "\n".join(lines)))
-    deployments: dict[str, list[Bar]] = defaultdict(list)
-    for deployment in history.deployments.values():
-        began, latest = deployment.first, deployment.last
-        over = deployment.when(lambda one: one.status in ("successful", "failed", "cancelled"))
-        until = over.at if over else end
-        label = f"v{began.version} {latest.status}"
-        details = f"Deployment of {began.job} {label}\n{period(began.at, until, end)}"
-        deployments[began.job].append(Bar(began.at, until, "belief", label, details))
-    blocks = []
-    for job in dict.fromkeys([*evals, *deployments]):
-        rows = [Row("evals", evals[job]), Row("deployments", deployments[job])]
-        blocks.append(Block(job, [row for row in rows if row.bars], job))
-    return blocks

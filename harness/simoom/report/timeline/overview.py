@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from simoom.checks.findings import Violation
+from simoom.history.children import submitted_as
 from simoom.history.history import History, Step
 from simoom.history.records import Gap
 from simoom.report.cluster import Term, machines_meant, terms
@@ -92,9 +93,10 @@ def _gaps(history: History, of: str, end: float) -> list[Bar]:
 def _head_counts(history: History, end: float) -> list[Block]:
     changes: dict[str, Counter[float]] = defaultdict(Counter)
     for run in history.runs:
-        changes[run.job][run.start] += 1
+        job = submitted_as(run.job)
+        changes[job][run.start] += 1
         if run.ended:
-            changes[run.job][max(run.start, run.ended.at)] -= 1
+            changes[job][max(run.start, run.ended.at)] -= 1
     blocks = []
     for job, deltas in changes.items():
         moments = sorted(at for at, delta in deltas.items() if delta)

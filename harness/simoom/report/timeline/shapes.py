@@ -14,6 +14,8 @@ T = TypeVar("T")
 R = TypeVar("R", bound=Record)
 
 _ABOUT_SO_MANY_TICKS = 10
+_LETTER_SHARE = 0.0072  # Of the chart's width: about what a letter of a label needs.
+_MOST_LABELLED_ROWS = 4
 
 
 class Bar(NamedTuple):
@@ -89,6 +91,15 @@ def pack(
         rows[row].append(item)
         free_from[row] = max(end, free_from[row])
     return rows
+
+
+def labelled_rows(caption: str, bars: Iterable[Bar], end: float) -> list[Row]:
+    """With room for the labels of bars that are too short to hold them."""
+
+    def with_label(bar: Bar) -> tuple[float, float]:
+        return bar.start, max(bar.end, bar.start + _LETTER_SHARE * len(bar.label) * end)
+
+    return [Row(caption, row) for row in pack(bars, with_label, _MOST_LABELLED_ROWS)]
 
 
 def stretches(

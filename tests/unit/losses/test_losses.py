@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 import yaml
-from command_line import json_lines, simoom
 
 from simoom.losses.report import read_report
+from support.command_line import json_lines, simoom
 
 MINUTE = 60 * 10**9
 DISTINCT = {"Constraints": [{"Operand": "distinct_hosts", "RTarget": "true"}]}

@@ -1,8 +1,9 @@
 import os
 
 import pytest
-from command_line import simoom
-from nomad_mock import NomadMock, live_node, serving
+
+from support.command_line import simoom
+from support.nomad_mock import NomadMock, live_node, serving
 
 
 @pytest.fixture(autouse=True)

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 import trustme
-from command_line import simoom
-from nomad_mock import NomadMock, live_job, live_node, serving
+
+from support.command_line import simoom
+from support.nomad_mock import NomadMock, live_job, live_node, serving
 
 READ_ALL = 'namespace "*" { policy = "read" }\n'
 

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 import yaml
-from command_line import json_lines, simoom
-from nomad_mock import live_job, live_node
+
+from support.command_line import json_lines, simoom
+from support.nomad_mock import live_job, live_node
 
 
 def take(nomad):

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 import requests
 import trustme
-from command_line import json_lines, simoom, wait_until
 
 from simoom.history.records import ClientShape, ClusterShape
 from simoom.jobspec import TaskScript, adapt
@@ -16,6 +15,7 @@ from simoom.targets.docker.profile import CONFIG_DIR
 from simoom.targets.docker.target import ContainerTarget
 from simoom.targets.interface import TargetSetup
 from simoom.targets.nomad.profile import NomadProfile
+from support.command_line import json_lines, simoom, wait_until
 
 pytestmark = pytest.mark.nomad
 

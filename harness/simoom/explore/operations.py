@@ -1,6 +1,6 @@
 """An operator's moves. Like every move, one that has nothing to act on yields no step."""
 
-from simoom.explore import faults, fleets, moments
+from simoom.explore import faults, fleets, interventions, moments
 from simoom.explore.situation import Move, Situation, Steps
 from simoom.explore.standing import bring_back, mend_all
 from simoom.jobspec.defaults import SECOND, SYSTEM_TYPES
@@ -19,6 +19,8 @@ def first_submit(now: Situation, label: str) -> Steps:
     quick = sum(g["Count"] for g in groups) <= _MOST_ALLOCS_AWAITED
     quick &= health <= _LONGEST_HEALTH_AWAITED and now.always_healthy(label)
     yield steps.Submit(label, wait=quick and now.chance(0.7))
+    if now.is_parent(job["ID"]):
+        yield from interventions.start_a_child(now)
 
 
 def update(now: Situation) -> Steps:
@@ -44,7 +46,7 @@ def stop_job(now: Situation) -> Steps:
 
 
 def evaluate(now: Situation) -> Steps:
-    if labels := _registered(now):
+    if labels := [label for label in _registered(now) if not now.is_parent(now.jobs[label].id)]:
         yield steps.Evaluate(now.random.choice(labels))
 
 
@@ -138,6 +140,7 @@ def give_work_a_chance(now: Situation) -> Steps:
         if not now.view.runs and now.is_led:
             count = None if entry.job["Type"] in SYSTEM_TYPES else 1
             yield steps.Submit(label, count=count, wait=False)
+            yield from interventions.start_a_child(now)
             yield steps.Settle()
 
 
@@ -166,4 +169,5 @@ OPERATIONS: dict[Move, int] = {
     no_room: 1,
     collect_on_server: 1,
     add_client: 1,
+    **interventions.INTERVENTIONS,
 }

@@ -9,7 +9,7 @@ from typing import Any
 from simoom.engine.result import RunResult
 from simoom.errors import BadInput
 from simoom.explore.simpler_steps import fewer_by, lower
-from simoom.jobspec import ApiJob, Masks, TaskScript, adapt, script_of
+from simoom.jobspec import ApiJob, Masks, TaskScript, adapt, kept_in, script_of
 from simoom.jobspec.defaults import SECOND
 from simoom.jobspec.script import SETTINGS
 from simoom.jobspec.source import KeyPath
@@ -20,9 +20,9 @@ from simoom.scenario.steps import Sleep, Submit, Wait
 from simoom.scenario.walk import all_clients
 from simoom_faults.tasks import KillTask
 
-_ESSENTIAL = ("ID", "Name", "Type", "Datacenters", "Driver", "Config", "Count")
+_ESSENTIAL = ("ID", "Name", "Type", "Datacenters", "Driver", "Config", "Count", "ParameterizedJob")
 _PARTS = ("TaskGroups", "Tasks")
-_POLICIES = ("Disconnect", "Update", "ReschedulePolicy", "RestartPolicy")
+_POLICIES = ("Disconnect", "Update", "ReschedulePolicy", "RestartPolicy", "Periodic")
 _ROUND_DURATIONS = (10 * SECOND, 60 * SECOND, 600 * SECOND)
 _SHORT_LIVES_SECONDS = (1.0, 5.0, 12.0)
 _TIME_TO_FAIL_SECONDS = 120.0
@@ -115,7 +115,8 @@ def _with_job(
         return
     clients, described = all_clients(scenario), described_clients(scenario)
     try:
-        adapted = adapt(job, script or script_of(job), Masks(), clients, described).job
+        script = script or script_of(job)
+        adapted = adapt(job, script, Masks(), clients, described, kept_in(job)).job
     except BadInput:  # Such as for a pool that no client is in any more.
         return
     entry = replace(scenario.jobs[label], job=adapted)

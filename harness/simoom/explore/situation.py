@@ -10,7 +10,7 @@ from simoom.checks.claims import rows
 from simoom.engine.view import View
 from simoom.explore.reach import Reach
 from simoom.history.policy import TaskPolicy
-from simoom.history.records import AnyRecord, ClockShifted
+from simoom.history.records import AllocChanged, AnyRecord, ClockShifted, FaultLanded
 from simoom.jobspec import script_of
 from simoom.jobspec.defaults import BATCH_TYPES
 from simoom.scenario.model import Scenario
@@ -25,6 +25,8 @@ Move = Callable[["Situation"], Steps]
 StepsGiving = Generator[Step, None, T]
 _Filters = dict[str, str | bool | int]
 
+_BACK_IN_TOUCH_SECONDS = 45.0
+
 
 class Situation:
     def __init__(self, random: Random, reach: Reach, workload: Scenario) -> None:
@@ -32,6 +34,8 @@ class Situation:
         self.reach = reach
         self.shape = workload.cluster
         self.jobs = workload.jobs
+        # Each job's first label, by its ID.
+        self.first_releases = {entry.id: label for label, entry in reversed([*self.jobs.items()])}
         self.view = View(workload.cluster)
         self.now = 0.0
         self.records = 0
@@ -44,6 +48,7 @@ class Situation:
         self.meanwhile: Callable[[], Steps] = lambda: iter(())  # A move to make inside another.
         self.unheard: deque[AnyRecord] = deque()  # On containers, another thread adds to it.
         self._releases = 0
+        self._last_fault_at = -math.inf
         self._time_has_jumped = False  # For a server.
         self._references: dict[str, str] = {}
         self._labels: dict[str, str] = {}
@@ -57,6 +62,8 @@ class Situation:
             self.now = max(self.now, record.at)
             if type(record) is ClockShifted and record.node in self.servers:
                 self._time_has_jumped = True
+            elif type(record) is FaultLanded:
+                self._last_fault_at = record.at
         self.armed = {node: None for node in self.armed if self.agent(node) != "down"}
 
     def chance(self, probability: float) -> bool:
@@ -120,9 +127,23 @@ class Situation:
         """No fault stands between its agent and the leader."""
         return self._is_unharmed(node) and self.servers_are_sound
 
+    def is_surely_in_touch(self, node: str) -> bool:
+        """Its agent has had the time to find the leader again."""
+        is_calm = self.now > self._last_fault_at + _BACK_IN_TOUCH_SECONDS
+        return is_calm and self.is_sound(node) and self.status(node) == "ready"
+
     def _is_unharmed(self, node: str) -> bool:
         is_full = self.view.machines[node].disk_is_full
         return self.is_running(node) and not self.has_link_fault(node) and not is_full
+
+    def is_parent(self, job_id: str) -> bool:
+        """It is periodic or parameterized, so only its children run."""
+        job = self.jobs[self.first_releases[job_id]].job
+        return "Periodic" in job or "ParameterizedJob" in job
+
+    def awaits_an_eval(self, job_id: str) -> bool:
+        evals = self.view.open_evals[job_id].values()
+        return any(each.status == "pending" and not each.wait_until for each in evals)
 
     def always_healthy(self, label: str) -> bool:
         """No task of the job fails, or ends when it is meant to last."""
@@ -130,11 +151,19 @@ class Situation:
         script = script_of(job)
         overrides = (script, *script.by_task.values(), *script.by_node.values())
         lasts = job["Type"] in BATCH_TYPES or all(o.runs_for is None for o in overrides)
-        return lasts and not any(override.exit_code for override in overrides)
+        return lasts and not any(each.exit_code or each.fails_to_start for each in overrides)
 
     def live_runs(self) -> list[rows.Run]:
         latest = self.view.latest_runs.values()
         return [run for runs in latest for run in runs.values() if run.alive]
+
+    def lasting_runs(self, which: Callable[[AllocChanged], bool]) -> list[rows.Run]:
+        """Of each such alloc that is wanted, and none of whose runs is about to end."""
+        soon, allocs = self.now + self.reach.reaction_seconds, self.view.allocs
+        fleeting = {run.alloc for run in self.live_runs() if self.scripted_end(run) <= soon}
+        known = (run for run in self.live_runs() if run.alloc not in fleeting)
+        known = (run for run in known if run.alloc in allocs)
+        return [r for r in known if allocs[r.alloc].desired == "run" and which(allocs[r.alloc])]
 
     def task_of(self, run: rows.Run) -> TaskPolicy | None:
         alloc = self.view.allocs.get(run.alloc)
@@ -213,10 +242,12 @@ class Situation:
     def _bind(
         self, subject: Subject, row: rows.Run | rows.Alloc, loosest: Sequence[_Filters]
     ) -> StepsGiving[str | None]:
-        job = next(label for label, entry in self.jobs.items() if entry.id == row.job)
-        for filters in loosest:
+        job_id = row.job if row.job in self.first_releases else row.job.rpartition("/")[0]
+        job = self.first_releases[job_id]
+        # A child's name differs from run to run.
+        for filters in (each for each in loosest if job_id == row.job or "name" not in each):
             written = {key: (value,) for key, value in filters.items()}
-            matches = self.view.tables.select(Query(subject, written | {"job": (row.job,)}))
+            matches = self.view.tables.select(Query(subject, written | {"job": (job_id,)}))
             if matches and getattr(matches[0], "alloc", None) == row.alloc:
                 label = self._labels[row.alloc] = f"alloc{len(self._labels) + 1}"
                 self._references.setdefault(row.node, f"{label}.node")

@@ -54,8 +54,7 @@ def random_story(now: Situation, focus: Focus) -> Steps:
     mending, pausing = random.choice((0.3, 0.5, 0.8)), random.choice((0.6, 0.9, 1.0))
     ends_at = now.now + now.reach.story_seconds
 
-    first_releases = {entry.id: label for label, entry in reversed(list(now.jobs.items()))}
-    for label in reversed(first_releases.values()):
+    for label in reversed(now.first_releases.values()):
         yield from operations.first_submit(now, label)
     for _ in range(random.choice(now.reach.move_counts)):
         if now.chance(pausing):

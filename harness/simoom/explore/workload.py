@@ -15,7 +15,7 @@ from simoom.explore.policies import Block, Policies
 from simoom.explore.reach import Reach
 from simoom.explore.topology import PLAIN, Topology
 from simoom.history.records import ClusterShape
-from simoom.jobspec import ApiJob, Masks, Override, TaskScript, adapt, script_of, spell_for
+from simoom.jobspec import ApiJob, Masks, Override, TaskScript, adapt, kept_in, script_of, spell_for
 from simoom.jobspec.defaults import BATCH_TYPES, MEMORY_MB, SYSTEM_TYPES
 from simoom.jobspec.validate import first_problem
 from simoom.scenario.model import Scenario, ScenarioJob
@@ -23,6 +23,12 @@ from simoom.scenario.model import Scenario, ScenarioJob
 _JOB_NAMES = {"service": "web", "batch": "report", "system": "monitor", "sysbatch": "cleanup"}
 _MAIN_TASKS = {"app": "main", "side": "other"}  # By group. Scripts go by a task's name.
 _LIFETIMES_SECONDS = (0.5, 1.0, 3.0, 8.0, 15.0, 40.0, 100.0)
+_PARENTS: tuple[Block, ...] = (
+    {"Periodic": {"Spec": "* * * * *", "ProhibitOverlap": True}},
+    {"Periodic": {"Spec": "*/2 * * * *"}},
+    {"ParameterizedJob": {}},
+)
+_PARENTS_OF_BATCH_JOBS = 0.2
 _HELPERS: dict[str, Block] = {
     "setup": {"Lifecycle": {"Hook": "prestart"}},
     "proxy": {"Lifecycle": {"Hook": "prestart", "Sidecar": True}},
@@ -68,7 +74,8 @@ def _placed(random: Random, entry: ScenarioJob, shape: ClusterShape) -> Scenario
         job["NodePool"] = "all"
     else:
         job = fleets.placed(random, job, shape.described)
-    return ScenarioJob(adapt(job, script_of(entry.job), Masks(), (), shape.described).job)
+    script = script_of(entry.job)
+    return ScenarioJob(adapt(job, script, Masks(), (), shape.described, kept_in(job)).job)
 
 
 def _room(jobs: Mapping[str, ScenarioJob], resource: str, clients: int, *, spare: int) -> int:
@@ -82,7 +89,7 @@ def _room(jobs: Mapping[str, ScenarioJob], resource: str, clients: int, *, spare
 
 
 def _scripted(job: ApiJob, script: TaskScript) -> ScenarioJob:
-    return ScenarioJob(adapt(job, script, Masks()).job)
+    return ScenarioJob(adapt(job, script, Masks(), keep=kept_in(job)).job)
 
 
 class _Designer:
@@ -103,6 +110,8 @@ class _Designer:
             earlier = kinds[:index].count(kind)
             name = _JOB_NAMES[kind] + (str(earlier + 1) if earlier else "")
             job = self._valid(partial(self._job, name, kind))
+            is_parent = kind in BATCH_TYPES and random.random() < _PARENTS_OF_BATCH_JOBS
+            job |= random.choice(_PARENTS) if is_parent else {}
             script = self._script(job, fails=random.random() < self._focus.failing)
             jobs[name] = _scripted(job, script)
             if random.random() < self._focus.with_two_releases:
@@ -114,7 +123,7 @@ class _Designer:
         if change == "policies":  # Its allocs can be updated in place.
             return _scripted(self._valid(partial(self._with_other_policies, job)), script)
         if change == "everything":
-            job = self._valid(partial(self._job, job["ID"], job["Type"]))
+            job = job | self._valid(partial(self._job, job["ID"], job["Type"]))
         return _scripted(job, self._script(job, fails=self._random.random() < 0.6))
 
     def _valid(self, draw: Callable[[], ApiJob]) -> ApiJob:
@@ -175,10 +184,13 @@ class _Designer:
             failure = Override(runs_for=self._lifetime(), exit_code=random.choice((1, 1, 1, 0)))
             if len(self._clients) > 1 and random.random() < 0.3:
                 by_node[random.choice(self._clients)] = failure
+            elif len(tasks) > 1 and random.random() < 0.2:
+                by_task[tasks[-1]] = Override(fails_to_start=True)
             else:
                 by_task[random.choice(tasks)] = failure
         stubborn = True if random.random() < self._focus.slow_to_stop else None
-        return TaskScript(ignores_stop=stubborn, by_task=by_task, by_node=by_node)
+        slow = random.choice((2.0, 8.0)) if random.random() < self._focus.slow_to_stop else None
+        return TaskScript(ignores_stop=stubborn, stops_after=slow, by_task=by_task, by_node=by_node)
 
     def _lifetime(self) -> float:
         longest = self._reach.longest_pause_seconds

@@ -28,6 +28,7 @@ _LOOPING: Block = {"Attempts": 1, "Delay": 5, "Interval": 30, "Mode": "delay"}
 _FLAWS = (
     [task("app", 0.5, 1)],
     [task("app", 15, 1)],
+    [task("app", fails_to_start=True)],
     [task("app", 15, 1, RestartPolicy=_LOOPING)],
     [task("app"), hooked("prestart", task("setup", math.inf))],
     [task("app"), hooked("prestart", task("setup", 60))],  # It comes up, but too late.

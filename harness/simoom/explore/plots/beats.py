@@ -92,12 +92,12 @@ def restart_server(now: Situation) -> Steps:
         yield now.random.choice((RestartAgent(SERVER), Reboot(SERVER)))
 
 
-def server_outage(now: Situation) -> Steps:
+def server_outage(now: Situation, seconds: float = 40) -> Steps:
     """Nobody leads, for long enough that a timer may run out meanwhile."""
     if len(now.servers) > 1:
-        yield from leaders.lose_quorum(now, 40)
+        yield from leaders.lose_quorum(now, seconds)
     else:
-        yield Reboot(SERVER, now.reach.paced(40))
+        yield Reboot(SERVER, now.reach.paced(seconds))
 
 
 def server_crash(now: Situation, meanwhile: Move = nothing, skip: int = 0) -> Steps:
@@ -144,18 +144,14 @@ def collect(now: Situation) -> Steps:
 
 
 def evaluate(now: Situation) -> Steps:
-    labels = {entry.id: label for label, entry in reversed(list(now.jobs.items()))}
-    return (Evaluate(label) for job, label in labels.items() if job in now.view.jobs)
+    known = ((job, label) for job, label in now.first_releases.items() if job in now.view.jobs)
+    return (Evaluate(label) for job, label in known if not now.is_parent(job))
 
 
 def running(now: Situation, which: Which = lambda alloc: True) -> list[rows.Run]:
     """One run, which is not about to end, for each such alloc that is wanted. By name."""
-    soon = now.now + now.reach.reaction_seconds
-    allocs = now.view.allocs
-    runs = {run.alloc: run for run in now.live_runs() if run.alloc in allocs}
-    fleeting = {run.alloc for run in now.live_runs() if now.scripted_end(run) <= soon}
-    wanted = (id for id in runs if id not in fleeting and allocs[id].desired == "run")
-    return sorted((runs[id] for id in wanted if which(allocs[id])), key=lambda run: run.name)
+    runs = {run.alloc: run for run in now.lasting_runs(which)}
+    return sorted(runs.values(), key=lambda run: run.name)
 
 
 def kill(now: Situation, which: Which = lambda alloc: True, most: int = 1) -> Steps:

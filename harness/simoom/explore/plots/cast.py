@@ -16,7 +16,7 @@ from simoom.explore.reach import Reach
 from simoom.explore.situation import Move
 from simoom.explore.topology import PLAIN, Topology
 from simoom.history.records import ClientShape, ClusterShape
-from simoom.jobspec import Masks, TaskScript, adapt, spell_for
+from simoom.jobspec import Masks, TaskScript, adapt, kept_in, spell_for
 from simoom.jobspec.defaults import SECOND
 from simoom.jobspec.validate import first_problem
 from simoom.scenario.model import Scenario, ScenarioJob
@@ -85,8 +85,8 @@ class Cast(Decks):
         if problem := first_problem(job):
             raise Unsupported(str(problem))
         spell_for(job, self.reach.spellings)
-        adapted = adapt(job, TaskScript(by_task=by_task), Masks(), (), self._shape.described)
-        return ScenarioJob(adapted.job)
+        scripts, described = TaskScript(by_task=by_task), self._shape.described
+        return ScenarioJob(adapt(job, scripts, Masks(), (), described, kept_in(job)).job)
 
     def _in_api_form(self, value: Any, key: str = "") -> Any:
         if isinstance(value, dict):

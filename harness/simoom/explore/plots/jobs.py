@@ -36,9 +36,11 @@ def task(
     exit_code: int | None = None,
     *,
     stubborn: bool = False,
+    stops_after: float | None = None,
+    fails_to_start: bool = False,
     **settings: Any,
 ) -> Block:
-    script = Override(runs_for=runs_for, exit_code=exit_code, ignores_stop=stubborn or None)
+    script = Override(runs_for, exit_code, stubborn or None, stops_after, fails_to_start or None)
     return {"Name": name, SCRIPT: script, "Resources": {"CPU": 50, "MemoryMB": 50}, **settings}
 
 

@@ -39,6 +39,7 @@ _ENSEMBLES: tuple[Callable[[Block], list[Block]], ...] = (
     lambda main: [main, hooked("prestart", task("proxy", 20), sidecar=True)],
     lambda main: [main | {"Leader": True}, task("peer", math.inf), _WATCH],
     lambda main: [main, task("peer", 10), hooked("poststop", task("tidy", 5, 1))],
+    lambda main: [main, task("peer", fails_to_start=True), _PROXY, _TIDY],
 )
 
 _STUBBORN = task("app", stubborn=True, KillTimeout=25)
@@ -51,6 +52,7 @@ _STOPPERS: tuple[tuple[list[Block], int], ...] = (
     ([_STUBBORN | {"Leader": True}, task("peer")], 0),
     ([task("app", stubborn=True, KillTimeout=90)], 0),  # Agents cap it.
     ([task("app", stubborn=True), task("peer", KillTimeout=30)], 0),
+    ([task("app", stops_after=12, KillTimeout=25), _PROXY, _TIDY], 0),
 )
 
 

@@ -23,8 +23,9 @@ from simoom.explore.plots.jobs import (
     reschedules,
     task,
 )
+from simoom.explore.plots.launches import EACH_MINUTE, periodic
 from simoom.explore.situation import Move
-from simoom.scenario.steps import StopJob, Submit
+from simoom.scenario.steps import Dispatch, StopJob, Submit
 
 
 class Stake(NamedTuple):
@@ -121,6 +122,18 @@ def _written(cast: Cast) -> Stake:
     return Stake([kept, gone], doing(*writes), doing(Submit(kept, count=1, wait=False)))
 
 
+def _scheduled(cast: Cast) -> Stake:
+    """Its first child still runs after the upheaval, and holds back the next for a while."""
+    label = cast.add(periodic("nightly", EACH_MINUTE | {"ProhibitOverlap": True}, 100))
+    return Stake([label], pause(35), in_turn(pause(200), doing(StopJob(label))))
+
+
+def _dispatched(cast: Cast) -> Stake:
+    """The next leader is sent a token that the last one has used."""
+    label = cast.add(job("encode", "batch", ParameterizedJob={}))
+    return Stake([label], doing(Dispatch(label, "a")), doing(Dispatch(label, "a")))
+
+
 def _garbage(cast: Cast) -> Stake:
     """Nobody asks for it to be collected."""
     dead = cast.add(job("dead", "service"))
@@ -130,7 +143,7 @@ def _garbage(cast: Cast) -> Stake:
 
 
 OF_JOBS: tuple[Staking, ...] = (
-    *(delayed, _queued, _promoted, _rolling, _written, _garbage),
+    *(delayed, _queued, _promoted, _rolling, _written, _garbage, _scheduled, _dispatched),
     *(partial(_blocked, freed_unseen=unseen) for unseen in (False, True)),
     *(partial(deadline, reverts=reverts) for reverts in (False, True)),
     *(partial(_canary, healthy_unseen=unseen) for unseen in (False, True)),

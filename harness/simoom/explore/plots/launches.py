@@ -1,0 +1,93 @@
+"""Jobs that run only through their children: on a schedule, or when dispatched."""
+
+from simoom.explore.plots import beats
+from simoom.explore.plots.beats import after, doing, in_turn, nothing, pause, rest, start
+from simoom.explore.plots.cast import Cast
+from simoom.explore.plots.jobs import AN_HOUR, Block, group, job, released, task
+from simoom.explore.situation import Move, Situation, Steps
+from simoom.scenario.steps import LEADER, Dispatch, Gc, Launch, Sleep, StopJob
+
+EACH_MINUTE: Block = {"Spec": "* * * * *"}
+_SCHEDULES: tuple[Block, ...] = (
+    {"Spec": "*/2 * * * *"},
+    {"Spec": "*/2 * * * *", "TimeZone": "Asia/Kathmandu"},  # An odd number of minutes ahead.
+    {"Specs": ["*/2 * * * *", "*/3 * * * *"]},
+    {"Spec": "20 * * * * * *"},
+    EACH_MINUTE | {"Enabled": False},
+)
+
+
+def periodic(name: str, schedule: Block, runs_for: float, kind: str = "batch") -> Block:
+    return job(name, kind, group("app", task("app", runs_for)), Periodic=schedule)
+
+
+def _minutes(count: float) -> Move:
+    """A schedule keeps its pace on every target."""
+    return doing(Sleep(60.0 * count))
+
+
+def schedules(cast: Cast) -> Move:
+    """One job's children are brief, and the other's outlast the next launch time."""
+    cast.cluster(clients=1, heartbeat=60, grace=60)
+    schedule = cast.pick("schedule", *_SCHEDULES)
+    if "Specs" in schedule and not cast.reach.capabilities.has(["crons"]):
+        schedule = EACH_MINUTE
+    kind = cast.pick("type", "batch", "batch", "sysbatch")
+    brief = cast.add(periodic("brief", schedule, 5, kind))
+    hasty = cast.add(released(periodic("brief", EACH_MINUTE, 5, kind), 1))
+    exclusive = cast.pick("prohibit_overlap", True, True, True, False)
+    long = cast.add(periodic("long", EACH_MINUTE | {"ProhibitOverlap": exclusive}, 140))
+    upheaval = cast.pick(
+        "upheaval",
+        beats.restart_server,
+        lambda now: beats.server_outage(now, 75),
+        lambda now: beats.server_outage(now, 135),
+        in_turn(pause(35), beats.server_crash),
+        beats.collect,
+    )
+    write = cast.pick(
+        "write",
+        doing(*start(hasty)),
+        doing(*start(hasty), Launch(brief)),
+        in_turn(doing(StopJob(brief)), _minutes(2), doing(*start(brief))),
+        in_turn(doing(StopJob(brief, purge=True)), _minutes(1), doing(*start(hasty))),
+        doing(*start(long), Gc(LEADER)),
+    )
+
+    def story(now: Situation) -> Steps:
+        yield from start(brief, long)
+        yield Sleep(70.0)
+        yield from upheaval(now)
+        yield Sleep(130.0)
+        yield from write(now)
+        yield Sleep(130.0)
+        yield from (StopJob(brief), StopJob(long))
+        yield Sleep(90.0)
+
+    return story
+
+
+def dispatches(cast: Cast) -> Move:
+    """A token holds for as long as its child is known, finished or not."""
+
+    def parameterized(name: str, runs_for: float) -> Block:
+        return job(name, "batch", group("app", task("app", runs_for)), ParameterizedJob={})
+
+    encode = parameterized("encode", cast.pick("lifetime", 5, AN_HOUR))
+    first, second = cast.add(encode), cast.add(released(encode, 1))
+    other = cast.add(parameterized("encode-hd", 5))
+    mishap = cast.pick("mishap", beats.restart_server, nothing, beats.restart_server, beats.collect)
+
+    def story(now: Situation) -> Steps:
+        yield from start(first, other)
+        yield from (Dispatch(first, "a", at_once=3), Dispatch(first, at_once=2))
+        yield from (Dispatch(first, "b"), Dispatch(other, "a"))
+        yield from after(now, 15)
+        yield from mishap(now)
+        yield from start(second)
+        yield from (Dispatch(first, "a"), Dispatch(first, "c"))
+        yield from rest(now)
+        yield StopJob(first, purge=cast.pick("purge", True, False))  # Its children go on.
+        yield from rest(now)
+
+    return story

@@ -28,6 +28,9 @@ from simoom.recorder import job_payloads as api
 from simoom.recorder.decoding import Unreadable, decode
 from simoom.targets.capabilities import Spelling
 
+# What Nomad, and the reference system, fill in for a group that asks for none.
+_USUAL_DISKS = (api.Disk(), api.Disk(SizeMB=0))
+
 
 def job_policy(job: api.JobSpec, spellings: frozenset[Spelling]) -> JobPolicy:
     """Raises `Unreadable`."""
@@ -235,6 +238,6 @@ def _fingerprint(job: api.JobSpec, group: api.Group) -> str:
         )
         for task in sorted(group.Tasks, key=lambda task: task.Name)
     ]
-    disk = group.EphemeralDisk if group.EphemeralDisk != api.Disk() else None
+    disk = None if group.EphemeralDisk in _USUAL_DISKS else group.EphemeralDisk
     of_group = [each for each in (_static_ports(group), group.Volumes, disk) if each]
     return hashlib.sha256(json.encode([*tasks, *of_group], order="sorted")).hexdigest()[:12]

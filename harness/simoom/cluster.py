@@ -178,7 +178,7 @@ class Cluster:
         return self._select("deployments", filters, rows.Deployment)
 
     def tasks(self, **filters: Any) -> list[rows.Task]:
-        """As the server reports them."""
+        """As the server reports them. `runs` has what really ran."""
         return self._select("tasks", filters, rows.Task)
 
     def services(self, **filters: Any) -> list[rows.Service]:

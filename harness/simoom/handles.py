@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from simoom.checks.claims import rows
 from simoom.engine.session import Session
+from simoom.history.children import name_as_submitted
 from simoom.scenario.scope import OF_A_LABEL, Scope
 from simoom.scenario.steps import LEADER, Query
 from simoom_faults.step import Step
@@ -132,14 +133,14 @@ class Handles:
         if row.alloc not in self._labels:
             label = self._labels[row.alloc] = f"alloc-{len(self._labels) + 1}"
             self._scope.bind(label)
-            self._scope.bound_by[label] = [{"name": (row.name,)}]
+            self._scope.bound_by[label] = [{"name": (name_as_submitted(row.name, row.job),)}]
             row = replace(row, node=str(row.node))
             self._session.bind(label, row, self._query_for(row))
         return self._labels[row.alloc]
 
     def _query_for(self, row: rows.Run | rows.Alloc) -> Query:
         """The loosest whose oldest match is this alloc, so that it may fit on another seed."""
-        named = {"name": (row.name,)}
+        named = {"name": (name_as_submitted(row.name, row.job),)}
         placed = named | {"node": (row.node,)}
         select = self._session.select
         found = cast(list[rows.Alloc], select(Query("allocs", placed)))

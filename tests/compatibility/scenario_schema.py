@@ -118,6 +118,12 @@ def argument(step):
     return {"anyOf": [next(iter(named.values())), in_full]} if len(required) < 2 else in_full
 
 
+def filter_value(subject, name):
+    if (subject, name) == ("tasks", "exit_code"):
+        return number(-1)
+    return option(kind_of(FILTERS[subject][name]))
+
+
 def step():
     bare = [
         k for k, kind in STEPS.items() if not any(o.required for o in options_of(kind).values())
@@ -214,7 +220,7 @@ def schema():
             "step": step(),
             **{
                 subject: keys(
-                    {name: one_or_more(option(kind_of(kind))) for name, kind in filters.items()},
+                    {name: one_or_more(filter_value(subject, name)) for name in filters},
                     nullable=True,
                 )
                 for subject, filters in FILTERS.items()

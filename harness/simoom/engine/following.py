@@ -48,5 +48,5 @@ def _deaf_since(view: View, server: str, term: int) -> float:
     machine = view.machines[server]
     stopped = math.inf if machine.agent == "up" else machine.agent_since
     if len(view.elections) > term:
-        return min(stopped, view.elections[term].earliest)
-    return min(stopped, view.electing_since)
+        return min(stopped, view.stalled_before[term])
+    return min(stopped, view.stalled_since)

@@ -5,7 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from simoom.history import records
-from simoom.history.records import SERVER, AgentState, Channel, ClientShape, ClusterShape, Record
+from simoom.history.leadership import Leadership
+from simoom.history.records import AgentState, Channel, ClientShape, ClusterShape, Record
 
 
 @dataclass
@@ -41,13 +42,14 @@ class Topology:
         # Whether some server could win an election and store a write.
         self.has_quorum = False
         self.elections: list[Record] = []  # That were won. Each start of a lone server is one.
-        # Since when one may have been won that is not recorded yet, if it may.
-        self.electing_since = math.inf
+        # Since when no write can be committed, if none can. What the last leader had decided by
+        # then shows only once the next is elected: so the same time is kept for each election.
+        self.stalled_since = math.inf
+        self.stalled_before: list[float] = []
         self.changes_to_servers = 0
         self.servers_changed_at = 0.0
         self.shifted_at: float | None = None  # When any clock was last shifted, or put right.
-        self._majority = shape.majority
-        self._elected = SERVER if shape.servers == 1 else None
+        self._leadership = Leadership(shape)
         self._shapes = {client.name: client for client in shape.client_shapes}
 
     def is_cut(self, opener: str, server: str, channel: Channel = "rpc") -> bool:
@@ -99,16 +101,15 @@ class Topology:
         machine.agent, machine.crashed = record.state, record.crashed
         machine.agent_since = record.earliest
         machine.crashed_on_full_disk = record.crashed and machine.disk_is_full
-        if self.servers == [record.node]:
-            if has_started:
-                self.elections.append(record)
-        elif record.state == "down" and record.node == self._elected:
-            self._elected = None
+        if has_started and self.servers == [record.node]:
+            self._elected(record)
+        self._leadership.apply(record)
         self._changed(record.node, record)
 
     def _link(self, record: records.LinkChanged) -> None:
         machine = self.machines[record.node]
         machine.link = machine.links[record.server, record.channel] = record
+        self._leadership.apply(record)
         self._changed(record.node, record)
 
     def _clock(self, record: records.ClockShifted) -> None:
@@ -120,10 +121,14 @@ class Topology:
         self._changed(record.node, record)
 
     def _leader(self, record: records.LeaderChanged) -> None:
-        self._elected = record.leader
+        self._leadership.apply(record)
         if record.leader is not None:
-            self.elections.append(record)
+            self._elected(record)
         self._review_servers(record)
+
+    def _elected(self, record: Record) -> None:
+        self.elections.append(record)
+        self.stalled_before.append(min(self.stalled_since, record.earliest))
 
     def _step_started(self, record: records.StepStarted) -> None:
         if record.keyword == "add_client" and (name := record.options["name"]) not in self._shapes:
@@ -143,18 +148,12 @@ class Topology:
             self._review_servers(cause)
 
     def _review_servers(self, cause: Record) -> None:
-        running = self.running_servers
-        storing = [name for name in running if not self.machines[name].disk_is_full]
-        self.has_quorum = any(self._reaches_majority(name, storing) for name in storing)
-        elected = self._elected
-        leads = elected is not None and self._reaches_majority(elected, running)
-        self.leader = elected if leads else None
-        is_electing = self.has_quorum and not leads
-        self.electing_since = min(self.electing_since, cause.earliest) if is_electing else math.inf
+        storing = [name for name in self.running_servers if not self.machines[name].disk_is_full]
+        self.has_quorum = any(self._leadership.reaches_majority(name, storing) for name in storing)
+        self.leader = self._leadership.leader
+        commits = self.leader is not None and self._leadership.reaches_majority(
+            self.leader, storing
+        )
+        self.stalled_since = math.inf if commits else min(self.stalled_since, cause.earliest)
         self.changes_to_servers += 1
         self.servers_changed_at = max(self.servers_changed_at, cause.at)
-
-    def _reaches_majority(self, server: str, among: list[str]) -> bool:
-        """Raft runs on the links that the leader opens."""
-        reached = sum(not self.is_cut(server, peer) for peer in among)
-        return server in among and reached >= self._majority

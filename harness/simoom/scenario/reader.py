@@ -18,7 +18,8 @@ from simoom.scenario.files import scenario_name
 from simoom.scenario.job_reader import read_jobs
 from simoom.scenario.job_steps import implied_keeps
 from simoom.scenario.limits import FORMAT
-from simoom.scenario.matchable import check_places, check_work
+from simoom.scenario.matchable import check_places
+from simoom.scenario.matchable_work import check_work
 from simoom.scenario.model import Scenario
 from simoom.scenario.option_reader import read_defect
 from simoom.scenario.requirements import read_requirements

@@ -9,7 +9,8 @@ from simoom.scenario.client_reader import read_client_keys
 from simoom.scenario.clients import Clients
 from simoom.scenario.limits import MAX_STEPS
 from simoom.scenario.machine_names import check_client_count
-from simoom.scenario.matchable import check_places, check_work, possible_machines
+from simoom.scenario.matchable import check_places, possible_machines
+from simoom.scenario.matchable_work import check_work
 from simoom.scenario.option_reader import read_option
 from simoom.scenario.possible import check_possible
 from simoom.scenario.query_reader import read_query

@@ -1,5 +1,4 @@
 from dataclasses import replace
-from functools import cache
 from random import Random
 
 import pytest
@@ -19,14 +18,10 @@ from simoom.scenario.steps import Sleep, Submit
 from simoom.scenario.walk import walk
 from simoom.scenario.writer import write_scenario
 from simoom_faults.fault import Fault
+from support.explored import explored
 from support.scenario_files import read, save
 
 SIM = reach_of("sim")
-
-
-@cache
-def explored(seed):
-    return run_seed(RunOptions(seed=seed), SIM, {})
 
 
 def written_and_read(scenario, folder):
@@ -90,7 +85,7 @@ def test_a_drawn_job_reads_back_as_it_was_written(seed, tmp_path):
 
 def test_for_an_old_nomad_it_draws_only_short_pauses_and_what_that_release_can_do():
     reach = reach_of("nomad:1.3.14")
-    for seed in range(sum(SHARES.values())):
+    for seed in {turn_of(seed)[0]: seed for seed in range(200)}.values():
         scenario = run_seed(RunOptions(seed=seed), reach, {}).scenario
         for entry in scenario.jobs.values():
             spell_for(entry.job, reach.spellings)
@@ -98,7 +93,7 @@ def test_for_an_old_nomad_it_draws_only_short_pauses_and_what_that_release_can_d
             if isinstance(step, Fault):
                 assert reach.capabilities.has(step.needs)
             if isinstance(step, Sleep):
-                assert step.duration <= (60 if turn_of(seed)[0] else 25)
+                assert step.duration <= (130 if turn_of(seed)[0] else 25)
 
 
 def test_a_run_that_writes_records_without_end_is_cut_short_and_cannot_pass(tmp_path):

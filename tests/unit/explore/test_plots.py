@@ -1,6 +1,5 @@
 from collections import Counter
 from dataclasses import replace
-from functools import cache
 from random import Random
 
 import pytest
@@ -13,16 +12,27 @@ from simoom.explore.plots import (
     drains,
     failures,
     halts,
+    launches,
     placement,
     rollouts,
+    steering,
     system_rollouts,
+    upheavals,
     verbs,
 )
 from simoom.explore.plots.cast import Cast
 from simoom.explore.plots.deck import Decks
 from simoom.explore.reach import reach_of
 from simoom.explore.rotation import SHARES, turn_of
-from simoom.history.records import AllocChanged, DeploymentChanged, EvalChanged, NodeChanged
+from simoom.history.records import (
+    AllocChanged,
+    DeploymentChanged,
+    EvalChanged,
+    JobChanged,
+    LeaderChanged,
+    NodeChanged,
+    Removed,
+)
 from simoom.jobspec import TaskScript, spell_for
 from simoom.jobspec.adapt import adapt
 from simoom.jobspec.masks import Masks
@@ -31,6 +41,7 @@ from simoom.scenario.reader import read_scenario
 from simoom.scenario.steps import Expect, Never, Submit
 from simoom.scenario.walk import walk
 from simoom.scenario.writer import write_scenario
+from support.explored import explored
 from support.scenario_files import save
 
 SIM = reach_of("sim")
@@ -39,11 +50,6 @@ PLOTS = [plot for plot in SHARES if plot]
 
 def seeds_of(plot):
     return [seed for seed in range(200) if turn_of(seed)[0] is plot]
-
-
-@cache
-def explored(seed):
-    return run_seed(RunOptions(seed=seed), SIM, {})
 
 
 def records(plot, kind):
@@ -55,7 +61,7 @@ def test_any_200_seeds_in_a_row_give_each_plot_its_share_and_its_turns_in_order(
     turns = [turn_of(seed) for seed in range(first, first + 200)]
     for plot, share in SHARES.items():
         own = [turn for each, turn in turns if each is plot]
-        assert len(own) >= 3 * share
+        assert len(own) == share
         assert own == list(range(own[0], own[0] + len(own)))
 
 
@@ -167,7 +173,29 @@ def test_a_reschedule_delay_grows_through_several_failures():
     assert sum(allocs >= 6 for allocs in longest) >= 3
 
 
-def test_own_jobs_get_random_moves_and_lose_what_the_target_would_refuse():
+def test_every_schedule_has_children_and_a_token_has_one():
+    for changes in records(launches.schedules, JobChanged):
+        assert len({each.id for each in changes if each.parent == "long"}) >= 2
+    for changes in records(launches.dispatches, JobChanged):
+        assert (
+            len({each.id for each in changes if (each.parent, each.token) == ("encode", "b")}) == 1
+        )
+
+
+def test_a_rollout_is_paused_and_a_restore_takes_a_job_away():
+    steered = records(steering.steered_rollout, DeploymentChanged)
+    assert sum(any(each.status == "paused" for each in changes) for changes in steered) >= 4
+    for removals in records(steering.snapshots, Removed):
+        assert "late" in {each.id for each in removals}
+
+
+def test_every_handover_has_a_second_election():
+    for plot in (upheavals.handover_with_nodes, upheavals.handover_with_jobs):
+        for changes in records(plot, LeaderChanged):
+            assert sum(each.leader is not None for each in changes) >= 2
+
+
+def test_own_jobs_get_random_moves_and_keep_their_settings():
     def own(name, kind, **settings):
         group = {"Name": "app", "Tasks": [{"Name": "app", "Resources": {"MemoryMB": 3000}}]}
         job = {"ID": name, "Type": kind, "TaskGroups": [group], **settings}
@@ -181,5 +209,4 @@ def test_own_jobs_get_random_moves_and_lose_what_the_target_would_refuse():
         result = run_seed(RunOptions(seed=seed), SIM, jobs)
         assert result.judgement.verdict == "pass", result.as_json()
         assert {s.job for s in walk(result.scenario.steps) if isinstance(s, Submit)} == {*jobs}
-    assert "the target has no spreads" in result.scenario.jobs["shop"].set_aside[0]
-    assert "the target has no preemption" in result.scenario.jobs["logs"].set_aside[0]
+    assert result.scenario.jobs["logs"].job["Priority"] == 90

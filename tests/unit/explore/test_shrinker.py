@@ -186,3 +186,32 @@ def test_kills_give_way_to_a_task_that_fails_by_itself(tmp_path):
     options = RunOptions(checks={"few-failures": at_most_four_failures})
     scenario, _ = shrunk(read(tmp_path, *steps), options)
     assert [step.keyword for step in scenario.steps] == ["submit", "sleep"]
+
+
+def test_servers_differences_clocks_and_disks_go_where_they_do_not_matter(tmp_path):
+    text = """\
+cluster:
+  servers: 3
+  clients:
+    db: {datacenter: east, meta: {rack: r1}, host_volumes: [data]}
+    web: {count: 2, class: ssd}
+jobs:
+  web:
+    spec: |
+      job "web" {
+        group "app" {
+          task "server" { driver = "raw_exec" }
+        }
+      }
+steps:
+  - submit: web
+  - shift_clock: {node: leader, by: 1h}
+  - fill_disk: db
+  - free_disk: db
+  - restart_agent: leader
+  - sleep: 10s
+  - reset_connections: db
+"""
+    scenario, _ = shrunk(read_scenario(save(tmp_path, text)), RESETS)
+    assert scenario.cluster == ClusterShape(clients=1)
+    assert texts(scenario) == ["submit: web", "reset_connections: client-1"]

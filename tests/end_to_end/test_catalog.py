@@ -38,13 +38,11 @@ CATCHES = {
     "blocked-reschedule-drops-tracker": ("blocked-reschedule-keeps-count", "reschedule-policy"),
 }
 
-# They need an affinity, an agent setting or a release, which the reference system lacks.
+# They need an agent setting or a release, which the reference system lacks.
 FOR_NOMAD_ALONE = {
-    "affinity-change-is-in-place",
     "client-gc-blocks-no-start",
     "drain-on-shutdown-finishes",
-    "preempted-batch-comes-back",
-    "preferred-node-wins-a-tie",
+    "servers-upgrade-one-by-one",
     "system-deployment-with-old-client-ends",
     "two-drains-keep-max-parallel",
 }

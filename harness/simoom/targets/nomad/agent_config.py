@@ -21,6 +21,10 @@ FINGERPRINTERS = "arch,cpu,host,memory,network,nomad,signal,storage"
 EVENT_BUFFER_WRITES = 100_000
 # At these levels the log would not say who leads.
 QUIET_LOG_LEVELS = ("warn", "error", "off")
+# Nomad fills this in. A client fetches a migrating ephemeral disk from another's HTTP address.
+OWN_ADDRESS = (
+    '{{ GetAllInterfaces | exclude "flags" "loopback" | include "type" "IPv4" | attr "address" }}'
+)
 
 DEFAULTS: dict[Role, hcl.Settings] = {
     "server": {"log_level": "DEBUG"},
@@ -58,13 +62,13 @@ def _common(name: str) -> hcl.Settings:
     }
 
 
-def _addresses(wiring: Wiring, server: str) -> hcl.Settings:
+def _addresses(wiring: Wiring, server: str, http_host: str = LOOPBACK) -> hcl.Settings:
     """Agents switch to whatever a server advertises, so any other address would avoid faults."""
     ports = wiring.bound_ports
     return {
         "ports": {"http": HTTP_PORT, "rpc": ports["rpc"], "serf": ports["gossip"]},
         "advertise": {
-            "http": f"{LOOPBACK}:{HTTP_PORT}",
+            "http": f"{http_host}:{HTTP_PORT}",
             "rpc": str(wiring.advertised(server, "rpc")),
             "serf": str(wiring.advertised(server, "gossip")),
         },
@@ -106,7 +110,8 @@ def _client(client: ClientShape, shape: ClusterShape) -> hcl.Settings:
     }
     return {
         "datacenter": client.datacenter,
-        **_addresses(Wiring([SERVER]), SERVER),  # Nobody dials these, but Nomad wants them.
+        # Nobody dials a client's RPC or gossip address, but Nomad wants them.
+        **_addresses(Wiring([SERVER]), SERVER, OWN_ADDRESS),
         "client": {
             "enabled": True,
             "servers": tuple(str(wiring.advertised(server)) for server in shape.server_names),

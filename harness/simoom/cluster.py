@@ -19,6 +19,7 @@ from simoom.handles import FoundServer, Handles
 from simoom.jobspec import Masks
 from simoom.scenario import steps
 from simoom.scenario.job_reader import read_job_entry
+from simoom.scenario.job_steps import IMPLIED_KEEPS
 from simoom.scenario.registry import STEPS
 from simoom.scenario.scope import Scope
 from simoom.scenario.step_options import options_of
@@ -84,7 +85,11 @@ class Cluster:
         folder: Path,
         perform: Callable[[Step], list[rows.Row]],
         masks: Masks | None = None,
+        test: Callable[..., object] | None = None,
     ) -> None:
+        """A job is sent before any `dispatch` or `launch`, so those are looked for in `test`."""
+        names = getattr(getattr(test, "__code__", None), "co_names", ())
+        self._implied = [block for step, block in IMPLIED_KEEPS.items() if step in names]
         self._session = session
         self._folder = folder
         self._perform = perform
@@ -187,7 +192,7 @@ class Cluster:
     def _add_job(self, source: Path | str, entry: dict[str, Any]) -> SubmittedJob:
         is_text = isinstance(source, str) and ("{" in source or "\n" in source)
         entry["spec" if is_text else "file"] = str(source)
-        job = read_job_entry(self._plain(entry), self._folder, self._scope)
+        job = read_job_entry(self._plain(entry), self._folder, self._scope, self._implied)
         jobs = self._scope.jobs
         label = next((label for label, other in jobs.items() if other == job), None)
         if label is None:

@@ -28,17 +28,20 @@ class _Entry(NamedTuple):
 
 
 def read_job_entry(
-    value: object, folder: Path, scope: Scope, foreseen: Clients | None = None
+    value: object, folder: Path, scope: Scope, implied: Collection[str] = ()
 ) -> ScenarioJob:
-    """`file` is relative to `folder`. `foreseen` has the clients that later steps will make."""
-    clients = foreseen or scope.clients
-    return _adapted(_read(Value.of(value), folder, scope, clients), scope, clients, ())
+    """`file` is relative to `folder`. `implied` is kept beside its own `keep`."""
+    entry = _read(Value.of(value), folder, scope, scope.clients)
+    return _adapted(entry, scope, scope.clients, implied)
 
 
 def read_jobs(
     value: Value, folder: Path, scope: Scope, clients: Clients, implied: Mapping[str, Set[str]]
 ) -> dict[str, ScenarioJob]:
-    """`implied` is what the steps need kept, by label. It holds for every version of that job."""
+    """`clients` has those that later steps will make too.
+
+    `implied` is what the steps need kept, by label. It holds for every version of that job.
+    """
     entries = {
         label: _read(entry, folder, scope, clients)
         for label, entry in value.entries("`jobs`").items()

@@ -9,7 +9,7 @@ from simoom.scenario.steps import Dispatch, Launch, RestartAlloc, Scale
 from simoom.scenario.value import Value, quote
 from simoom_faults.step import Step
 
-_IMPLIED = {Dispatch.keyword: "parameterized", Launch.keyword: "periodic"}
+IMPLIED_KEEPS = {Dispatch.keyword: "parameterized", Launch.keyword: "periodic"}
 
 
 def implied_keeps(steps: Value) -> dict[str, set[str]]:
@@ -32,10 +32,10 @@ def _implied(value: Value) -> Iterator[tuple[str, str]]:
         ):
             yield from _implied(inner)
         case dict(entries):
-            for keyword in entries.keys() & _IMPLIED.keys():
+            for keyword in entries.keys() & IMPLIED_KEEPS.keys():
                 job = entries[keyword]
                 job = job.data.get("job", job) if isinstance(job.data, dict) else job
-                yield job.written, _IMPLIED[keyword]
+                yield job.written, IMPLIED_KEEPS[keyword]
 
 
 def check_job_step(step: Step, given: Mapping[str, Value], scope: Scope) -> None:
@@ -60,7 +60,7 @@ def check_job_step(step: Step, given: Mapping[str, Value], scope: Scope) -> None
 def _kept(
     step: Dispatch | Launch, key: str, given: Mapping[str, Value], scope: Scope
 ) -> Mapping[str, list[str]]:
-    entry, block = scope.jobs[step.job], _IMPLIED[step.keyword]
+    entry, block = scope.jobs[step.job], IMPLIED_KEEPS[step.keyword]
     if key in entry.job:
         return dict(entry.job[key])
     cause = f"`{step.keyword}` needs a job with a {block} block, and {quote(step.job)} has none"

@@ -1,33 +1,19 @@
 """What targets declare, and the table that tells users of it."""
 
-from pathlib import Path
-from typing import get_args
-
 import pytest
 
+from compatibility.capability_table import TABLE, pages, table
 from simoom.errors import BadInput, Unsupported
 from simoom.history.records import ClusterShape
-from simoom.targets.capabilities import KINDS, SIM, Feature, Need
+from simoom.targets.capabilities import SIM, Need
 from simoom.targets.interface import TargetSetup
 from simoom.targets.names import capabilities_of, check_target, open_target, spellings_of_target
 
-PAGE = Path(__file__).parents[3] / "docs" / "targets.md"
-FEATURES = [feature for part in get_args(Feature) for feature in get_args(part)]
-
 
 def test_the_table_in_the_docs_is_what_the_targets_declare():
-    table = PAGE.read_text().split("## What each can do\n\n")[1].split("\n\n")[0]
-    head, _, *rows = ([cell.strip() for cell in row.split("|")[1:-2]] for row in table.split("\n"))
+    tables = [TABLE.search(page.read_text())[0] for page in pages()]
 
-    def word(value):
-        return {True: "yes", False: "no"}.get(value, str(value))
-
-    traits = ("virtual_time", "repeatable", "containers", "most_clients")
-    assert head[1:] == [f"`{kind.name}`" for kind in KINDS]
-    assert rows == [
-        *([feature, *(word(kind.has([feature])) for kind in KINDS)] for feature in FEATURES),
-        *([t.replace("_", " "), *(word(getattr(kind, t)) for kind in KINDS)] for t in traits),
-    ]
+    assert set(tables) == {table()}, "in tests/: python -m compatibility.capability_table"
 
 
 @pytest.mark.parametrize("name", ["sim", "docker", "nomad:1.7.7", "nomad:1.11.3"])

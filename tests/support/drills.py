@@ -1,12 +1,14 @@
 """Small job files to drill, and their runs on `sim`."""
 
+import re
 from pathlib import Path
 
 import pytest
 
-from simoom.drill.files import read_job_files
+from simoom.drill.files import names_of, read_job_file
 from simoom.drill.pace import USUAL_MAX_WAIT_SECONDS
 from simoom.drill.plan import plan_drill
+from simoom.drill.wishes import Wishes
 from simoom.engine.result import RunOptions
 from simoom.engine.runner import run_scenario
 
@@ -34,9 +36,24 @@ def save_job(folder, text, name="web.nomad.hcl"):
     return path
 
 
-def drill_of(path, target="sim", max_wait=USUAL_MAX_WAIT_SECONDS):
-    [file] = read_job_files([path], {}, ())
-    return plan_drill(file, target, max_wait)
+def drill_of(path, target="sim", max_wait=USUAL_MAX_WAIT_SECONDS, **wishes):
+    file = read_job_file(path, names_of([path])[0], (), described="cluster" in wishes)
+    return plan_drill(file, target, Wishes(max_wait=max_wait, **wishes))
+
+
+def only(*faults):
+    """The arguments that keep a drill short."""
+    return [word for fault in faults for word in ("--fault", fault)]
+
+
+def row(text, fault):
+    """Its cells, for each column of the table."""
+    [line] = [line for line in text.splitlines() if re.match(rf"{re.escape(fault)} +\|", line)]
+    return [re.split(r"  +", column.strip()) for column in line.split("|")[1:]]
+
+
+def unwrapped(text):
+    return " ".join(text.split())
 
 
 def trial_of(drill, fault, *, with_bugs=False):

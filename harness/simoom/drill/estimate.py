@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from simoom.drill.faults import Setting
 from simoom.drill.plan import Drill
+from simoom.drill.setting import Setting
 from simoom.scenario.model import Scenario
 from simoom.scenario.steps import Drain, Sleep, Wait
 
@@ -15,7 +15,7 @@ _OVERHEAD_SECONDS = 25.0
 def real_seconds(drills: Iterable[Drill], workers: int) -> float:
     busy_until = [0.0] * workers
     for drill in drills:
-        for trial in drill.trials:
+        for trial in drill.trials * drill.seeds:
             first_free = busy_until.index(min(busy_until))
             busy_until[first_free] += _duration(trial.scenario, drill.setting)
     return max(busy_until)

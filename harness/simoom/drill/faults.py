@@ -1,190 +1,95 @@
-"""The standard set. Each fault strikes one copy of every group, or that copy's node."""
+"""The faults of a drill, one for each row of its table, and the user's choice of them."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 
-from simoom.drill.pace import Pace
-from simoom.drill.sizing import Layout
-from simoom.drill.subject import Subject, main_task
-from simoom.drill.timing import Timing
-from simoom.history.policy import GroupPolicy
-from simoom.history.records import SERVER
-from simoom.scenario.steps import (
-    Cordon,
-    Drain,
-    Query,
-    RemoveClient,
-    Settle,
-    Sleep,
-    Submit,
-    Uncordon,
-    Wait,
-)
-from simoom_faults.agent import KillAgent, StartAgent, StopAgent
-from simoom_faults.disk import CorruptState
-from simoom_faults.network import Heal, Partition
-from simoom_faults.power import PowerOff, PowerOn
+from simoom.drill import strikes
+from simoom.drill.pace import read_duration
+from simoom.drill.setting import Setting, bring_up, settle
+from simoom.durations import format_duration
+from simoom.errors import BadInput
+from simoom.suggestions import did_you_mean
 from simoom_faults.step import Step
-from simoom_faults.tasks import KillTask
 
-_SUPERVISOR_DELAY_SECONDS = 2.0  # Until the likes of systemd start an agent again.
-
-
-@dataclass(frozen=True)
-class Setting:
-    subject: Subject
-    layout: Layout
-    timing: Timing
-    pace: Pace
-
-    @property
-    def victims(self) -> dict[str, GroupPolicy]:
-        """By the label of the copy that is struck."""
-        groups = self.subject.groups
-        if len(groups) == 1:
-            return {"original": groups[0]}
-        return {f"original-{number}": group for number, group in enumerate(groups, start=1)}
-
-    @property
-    def nodes(self) -> list[str]:
-        """Two labels may turn out to mean one node, and a step that repeats does nothing."""
-        together = self.subject.per_node or self.layout.shape.clients == 2
-        return [f"{label}.node" for label in self.victims][: 1 if together else None]
+_LONGEST_SECONDS = 7 * 24 * 3600.0
 
 
 @dataclass(frozen=True)
 class Fault:
     name: str
-    title: str
-    strike: Callable[[Setting], Iterator[Step]]
-    # The open Nomad bugs that it can meet, each with the check that it violates.
-    bugs: Mapping[str, str] = field(default_factory=dict)
+    words: str
+    strike: Callable[[Setting, float | None], strikes.Steps]
+    has_length: bool = True
+    of_servers: bool = False
+    seconds: float | None = None  # The length that was asked for.
+
+    @property
+    def key(self) -> str:
+        """As `--fault` takes it."""
+        return f"{self.name}={format_duration(self.seconds)}" if self.seconds else self.name
+
+    @property
+    def title(self) -> str:
+        return f"{self.words} ({format_duration(self.seconds)})" if self.seconds else self.words
 
     def steps(self, setting: Setting) -> tuple[Step, ...]:
-        return (*_bring_up(setting), *self.strike(setting), _settle(setting))
+        return (*bring_up(setting), *self.strike(setting, self.seconds), settle(setting))
 
 
-def _settle(setting: Setting) -> Settle:
-    timing = setting.timing
-    horizon = max(Settle.horizon, 2 * (timing.stopping + timing.healthy), timing.fenced)
-    return Settle(horizon=horizon, within=timing.patience + timing.fenced)
-
-
-def _bring_up(setting: Setting) -> Iterator[Step]:
-    subject, shape = setting.subject, setting.layout.shape
-    yield from map(Cordon, setting.layout.spares)
-    yield Submit(subject.label, within=setting.timing.patience)
-    yield from map(Uncordon, setting.layout.spares)
-    for label, group in setting.victims.items():
-        filters: dict[str, tuple[str | int | bool, ...]] = {
-            "job": (subject.label,),
-            "group": (group.name,),
-            "task": (main_task(group).name,),
-            "alive": (True,),
-        }
-        if subject.per_node:
-            yield Wait(Query("runs", filters, at_least=shape.clients))
-            yield Wait(Query("runs", filters | {"node": (shape.client_names[0],)}), label=label)
-        else:
-            yield Wait(Query("runs", filters, at_least=group.count), label=label)
-    yield _settle(setting)
-
-
-def _away_for(seconds: float, setting: Setting) -> Iterator[Step]:
-    for node in setting.nodes:
-        yield Wait(Query("nodes", {"node": (node,), "status": ("down", "disconnected")}))
-    yield Sleep(seconds)
-
-
-def _long_enough_to_be_missed(setting: Setting) -> Step:
-    return Sleep(setting.pace.noticed_within)
-
-
-def _short_glitch(setting: Setting) -> Iterator[Step]:
-    yield from map(Partition, setting.nodes)
-    yield from _away_for(setting.timing.short_outage, setting)
-    yield Heal()
-
-
-def _long_partition(setting: Setting) -> Iterator[Step]:
-    yield from (Partition(node, mode="drop") for node in setting.nodes)
-    yield from _away_for(setting.timing.long_outage, setting)
-    yield Heal()
-
-
-def _agent_restart(setting: Setting) -> Iterator[Step]:
-    yield from map(StopAgent, setting.nodes)
-    yield from map(StartAgent, setting.nodes)
-    yield _long_enough_to_be_missed(setting)
-
-
-def _agent_kill(setting: Setting) -> Iterator[Step]:
-    yield from map(KillAgent, setting.nodes)
-    yield Sleep(_SUPERVISOR_DELAY_SECONDS)
-    yield from map(StartAgent, setting.nodes)
-    yield _long_enough_to_be_missed(setting)
-
-
-def _reboot(setting: Setting) -> Iterator[Step]:
-    yield from map(PowerOff, setting.nodes)
-    yield from _away_for(setting.timing.short_outage, setting)
-    yield from map(PowerOn, setting.nodes)
-
-
-def _node_lost(setting: Setting) -> Iterator[Step]:
-    yield from map(RemoveClient, setting.nodes)
-    yield from _away_for(setting.timing.replaced_within, setting)
-
-
-def _damaged_state_db(setting: Setting) -> Iterator[Step]:
-    yield from map(StopAgent, setting.nodes)
-    yield from (CorruptState(node, "garbage") for node in setting.nodes)
-    yield from map(StartAgent, setting.nodes)
-    # An agent that refuses to start leaves its node away for good.
-    yield Sleep(setting.pace.noticed_within + setting.timing.replaced_within)
-
-
-def _task_crash(setting: Setting) -> Iterator[Step]:
-    yield from (KillTask(label, main_task(group).name) for label, group in setting.victims.items())
-    yield Sleep(setting.timing.restarted_within)
-
-
-def _drain(setting: Setting) -> Iterator[Step]:
-    timing = setting.timing
-    if len(setting.nodes) > 1:  # Or the first drain could move work to the next one's node.
-        yield from map(Cordon, setting.nodes)
-    yield from (Drain(node, deadline=timing.drain_deadline) for node in setting.nodes)
-    none_draining = Query("nodes", {"draining": (True,)}, at_least=0, at_most=0)
-    yield Wait(none_draining, within=timing.drain_deadline + timing.patience)
-
-
-def _server_restart(setting: Setting) -> Iterator[Step]:
-    yield StopAgent(SERVER)
-    yield StartAgent(SERVER)
-    yield _long_enough_to_be_missed(setting)
-
-
-SHORT_GLITCH = Fault("short-glitch", "short glitch", _short_glitch)
-LONG_PARTITION = Fault("long-partition", "long partition", _long_partition)
-REBOOT = Fault("reboot", "reboot", _reboot, {"reconnect-by-score-only": "reconnect-choice"})
-NODE_LOST = Fault("node-lost", "node lost for good", _node_lost)
-TASK_CRASH = Fault("task-crash", "task crash", _task_crash)
-DRAIN = Fault("drain", "drain", _drain)
+SHORT_GLITCH = Fault("short-glitch", "short glitch", strikes.short_glitch)
+LONG_PARTITION = Fault("long-partition", "long partition", strikes.long_partition)
+DEAD_AGENT = Fault("dead-agent", "dead agent", strikes.dead_agent)
+REBOOT = Fault("reboot", "reboot", strikes.reboot)
+REBOOT_CUT_OFF = Fault("reboot-while-cut-off", "reboot while cut off", strikes.reboot_while_cut_off)
+NODE_LOST = Fault("node-lost", "node lost for good", strikes.node_lost, has_length=False)
+DAMAGED_STATE = Fault(
+    "damaged-state-db", "damaged state DB", strikes.damaged_state_db, has_length=False
+)
+TASK_CRASH = Fault("task-crash", "task crash", strikes.task_crash, has_length=False)
+DRAIN = Fault("drain", "drain", strikes.drain)
+ROLLOUT = Fault("rollout-in-partition", "rollout in partition", strikes.rollout_in_partition)
+SERVER_OUTAGE = Fault("server-outage", "server outage", strikes.server_outage, of_servers=True)
+LEADER_LOSS = Fault("leader-loss", "leader loss", strikes.leader_loss, of_servers=True)
 
 FAULTS = (
     SHORT_GLITCH,
     LONG_PARTITION,
-    Fault("agent-restart", "agent restart", _agent_restart),
-    Fault("agent-kill", "agent kill", _agent_kill),
+    Fault("agent-restart", "agent restart", strikes.agent_restart),
+    Fault("agent-kill", "agent kill", strikes.agent_kill),
+    DEAD_AGENT,
+    Fault("frozen-agent", "frozen agent", strikes.frozen_agent),
     REBOOT,
+    REBOOT_CUT_OFF,
     NODE_LOST,
-    Fault(
-        "damaged-state-db",
-        "damaged state DB",
-        _damaged_state_db,
-        {"exit-on-damaged-state": "no-crashes"},
-    ),
+    DAMAGED_STATE,
     TASK_CRASH,
     DRAIN,
-    Fault("server-restart", "server restart", _server_restart),
+    ROLLOUT,
+    Fault("server-restart", "server restart", strikes.server_restart, of_servers=True),
+    SERVER_OUTAGE,
+    LEADER_LOSS,
 )
+
+
+def choose_faults(texts: Iterable[str], setting: str) -> tuple[Fault, ...]:
+    """From `NAME` or `NAME=DURATION`, each once and in the order given."""
+    return tuple(dict.fromkeys(_chosen(text, setting) for text in texts))
+
+
+def _chosen(text: str, setting: str) -> Fault:
+    written, equals, length = text.partition("=")
+    name = "-".join(written.lower().split())
+    by_name = {fault.name: fault for fault in FAULTS}
+    by_title = {fault.words.lower().replace(" ", "-"): fault for fault in FAULTS}
+    if (fault := by_name.get(name) or by_title.get(name)) is None:
+        hint = did_you_mean(name, by_name) or f". There are {', '.join(by_name)}"
+        raise BadInput(f"{setting}: no fault is called {written!r}{hint}")
+    if not equals:
+        return fault
+    if not fault.has_length:
+        raise BadInput(f"{setting} {text}: {fault.name} has no length")
+    seconds = read_duration(length, f"{setting} {fault.name}")
+    if not 0 < seconds <= _LONGEST_SECONDS:
+        longest = format_duration(_LONGEST_SECONDS)
+        raise BadInput(f"{setting} {text}: a fault lasts more than 0s, and at most {longest}")
+    return replace(fault, seconds=seconds)

@@ -14,8 +14,8 @@ from simoom.scenario.files import find_files
 from simoom.suggestions import did_you_mean
 from simoom.text_files import read_text
 
-_NAMED_AS_A_JOB = re.compile(r"\.nomad(\.hcl|\.json)?\Z", re.IGNORECASE)
-_ENDING = re.compile(r"(?<=.)(\.nomad(\.hcl|\.json)?|\.hcl|\.json)\Z", re.IGNORECASE)
+_NAMED_AS_A_JOB = re.compile(r"(\.nomad(\.hcl|\.json|\.job)?|\Anomad\.job)\Z", re.IGNORECASE)
+_ENDING = re.compile(r"(?<=.)(\.nomad(\.hcl|\.json|\.job)?|\.hcl|\.json|\.job)\Z", re.IGNORECASE)
 _JOB_BLOCK = re.compile(r'^[ \t]*job[ \t]+["\w]', re.MULTILINE | re.IGNORECASE)
 _JSON_GROUPS = re.compile(r'"TaskGroups"\s*:|\A\s*\{\s*"job"\s*:.*"task"\s*:', re.I | re.DOTALL)
 _ANY_JOB_PART = re.compile(r'\b(job|group|task)[ \t]*"|"(Job|TaskGroups)"\s*:', re.IGNORECASE)
@@ -25,7 +25,7 @@ _LONGEST_NAME = 40  # Even in four-byte characters, a fault's name still fits af
 @dataclass(frozen=True)
 class JobFile:
     path: Path
-    name: str  # Fit for a file name, and unlike that of any other file in the drill.
+    name: str
     job: ApiJob
 
 
@@ -45,46 +45,62 @@ def find_job_files(paths: Iterable[Path], leave_out: Collection[Path] = ()) -> l
 
 def _holds_a_job(path: Path) -> bool:
     """Variables, volumes, policies and agent settings lie beside jobs, with the same endings."""
-    if path.name.startswith(".") or not _ENDING.search(path.name) or not path.is_file():
+    if path.name.startswith(".") or not _ENDING.search(path.name):
         return False
-    named = bool(_NAMED_AS_A_JOB.search(path.name))
+    named, ending = bool(_NAMED_AS_A_JOB.search(path.name)), path.suffix.lower()
+    if not path.is_file():
+        return named and not path.exists()  # A link that leads nowhere.
     try:
         text = read_text(path)
     except BadInput:
-        return named or path.suffix.lower() == ".hcl"  # Reading it will say what is wrong.
+        return named or ending in (".hcl", ".job")  # Reading it will say what is wrong.
     if named:
         return bool(_ANY_JOB_PART.search(text))
-    return bool((_JSON_GROUPS if path.suffix.lower() == ".json" else _JOB_BLOCK).search(text))
+    is_json = ending != ".hcl" and _JSON_GROUPS.search(text)
+    return bool(is_json or (ending != ".json" and _JOB_BLOCK.search(text)))
+
+
+def read_job_file(
+    path: Path, name: str, variable_files: Sequence[Path], *, described: bool
+) -> JobFile:
+    return JobFile(path, name, read_job(JobSource.from_file(path, {}, variable_files), described))
 
 
 def read_job_files(
-    paths: Sequence[Path], variables: Mapping[str, str], variable_files: Sequence[Path]
-) -> list[JobFile]:
-    """Raises one BadInput for all the files that are wrong."""
-    jobs, problems = [], []
+    paths: Sequence[Path],
+    variables: Mapping[str, str],
+    variable_files: Sequence[Path],
+    *,
+    described: bool = False,
+) -> tuple[list[JobFile], dict[Path, str]]:
+    """The jobs, and what is wrong with each other file. Raises BadInput if nothing should run."""
+    jobs, problems = [], {}
     declared: dict[str, None] = {}
-    for path, name in zip(paths, _names(paths), strict=True):
+    may_declare_more = False
+    for path, name in zip(paths, names_of(paths), strict=True):
+        own = None
         try:
             source = JobSource.from_file(path, {}, variable_files)
             own = declared_variables(source) if variables else ()
             declared |= dict.fromkeys(own)
             given = {key: variables[key] for key in own if key in variables}
-            jobs.append(JobFile(path, name, read_job(replace(source, variables=given))))
+            jobs.append(JobFile(path, name, read_job(replace(source, variables=given), described)))
         except BadInput as error:
-            problems.append(str(error))
-    if declared or not problems:
-        problems += [
-            f"--var {key}: no job file declares this variable{did_you_mean(key, declared)}"
-            for key in variables
-            if key not in declared
-        ]
-    if problems:
-        raise BadInput("\n".join(dict.fromkeys(problems)))
-    return jobs
+            problems[path] = str(error)
+            may_declare_more |= own is None
+    unused = [
+        f"--var {key}: no job file declares this variable{did_you_mean(key, declared)}"
+        for key in variables
+        if key not in declared and not may_declare_more
+    ]
+    if unused or not jobs or not all(map(os.path.lexists, problems)):
+        raise BadInput("\n".join(dict.fromkeys([*problems.values(), *unused])))
+    return jobs, problems
 
 
-def _names(paths: Sequence[Path]) -> list[str]:
-    stems = [_ENDING.sub("", path.name) for path in paths]
+def names_of(paths: Sequence[Path]) -> list[str]:
+    """Each is fit for a file name, and unlike the others."""
+    stems = [_stem(path) for path in paths]
     uses = Counter(stems)
     names: dict[str, str] = {}  # By lower case, which some file systems do not tell from upper.
     for path, stem in zip(paths, stems, strict=True):
@@ -96,3 +112,9 @@ def _names(paths: Sequence[Path]) -> list[str]:
             name = f"{first_choice}-{number}"
         names[name.lower()] = name
     return list(names.values())
+
+
+def _stem(path: Path) -> str:
+    """A `nomad.job` is known by its folder."""
+    is_generic = path.name.lower() == "nomad.job"
+    return path.absolute().parent.name if is_generic else _ENDING.sub("", path.name)

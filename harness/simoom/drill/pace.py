@@ -19,6 +19,7 @@ class Pace:
     heartbeat: float
     heartbeat_grace: float
     max_wait: float
+    least_wait: float  # For a wait that has to end well before `max_wait`.
     long_outage: float  # The least that counts as long.
     most_copies: int  # Of one group.
     spellings: frozenset[Spelling]  # The disconnect settings that the drilled Nomad obeys.
@@ -29,23 +30,35 @@ class Pace:
         return 2 * self.heartbeat + self.heartbeat_grace
 
 
-def read_max_wait(text: str, setting: str) -> float:
+def read_duration(text: str, setting: str) -> float:
+    """A bare number is seconds."""
     try:
         seconds = parse_duration(f"{text}s" if text.replace(".", "", 1).isdigit() else text)
     except ValueError:
-        raise BadInput(f"{setting} takes a duration such as 30s or 5m, not {text!r}") from None
+        seconds = -1.0
+    if seconds < 0:
+        raise BadInput(f"{setting} takes a duration such as 30s or 5m, not {text!r}")
+    return seconds
+
+
+def read_max_wait(text: str, setting: str) -> float:
+    seconds = read_duration(text, setting)
     if seconds < LEAST_MAX_WAIT_SECONDS:
         least = format_duration(LEAST_MAX_WAIT_SECONDS)
         raise BadInput(f"{setting} must be at least {least}, Nomad's shortest reschedule delay")
     return seconds
 
 
-def pace_of(target: str, max_wait: float) -> Pace:
+def pace_of(target: str, max_wait: float, decisive: float = 0.0) -> Pace:
+    """No wait is shortened to `decisive` seconds or less."""
+    least_wait = decisive + LEAST_MAX_WAIT_SECONDS
+    above_that = decisive and least_wait + 3 * LEAST_MAX_WAIT_SECONDS
     if capabilities_of(target).virtual_time:
         return Pace(
             heartbeat=PRODUCTION_HEARTBEAT_SECONDS,
             heartbeat_grace=PRODUCTION_HEARTBEAT_SECONDS,
-            max_wait=max(max_wait, SIMULATED_MAX_WAIT_SECONDS),
+            max_wait=max(max_wait, SIMULATED_MAX_WAIT_SECONDS, above_that),
+            least_wait=least_wait,
             long_outage=300.0,
             most_copies=100,
             spellings=_spellings(target),
@@ -54,7 +67,8 @@ def pace_of(target: str, max_wait: float) -> Pace:
     return Pace(
         heartbeat=1.0,
         heartbeat_grace=min(PRODUCTION_HEARTBEAT_SECONDS, max_wait),
-        max_wait=max_wait,
+        max_wait=max(max_wait, above_that),
+        least_wait=least_wait,
         long_outage=min(30.0, max_wait),
         most_copies=5,
         spellings=_spellings(target),

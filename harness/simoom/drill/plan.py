@@ -1,20 +1,36 @@
 """From a job file and a target to the runs of its drill. All bad input is found here."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from simoom.drill.faults import FAULTS, REBOOT, Fault, Setting
+import msgspec
+
+from simoom.checks.requirement import moved_only_if
+from simoom.drill.faults import FAULTS, LEADER_LOSS, REBOOT, ROLLOUT, Fault
 from simoom.drill.files import JobFile
-from simoom.drill.pace import pace_of
-from simoom.drill.sizing import layout_for
-from simoom.drill.subject import subject_of
+from simoom.drill.narrowing import layout_on
+from simoom.drill.open_bugs import Bug, bugs_of
+from simoom.drill.own_cluster import OwnCluster, with_attributes_as_meta
+from simoom.drill.pace import Pace, pace_of
+from simoom.drill.requirements import requirements_of
+from simoom.drill.setting import Setting
+from simoom.drill.sizing import Layout, layout_for
+from simoom.drill.subject import Subject, promoting_itself, subject_of
+from simoom.drill.survivors import survivors, was_never_placed
 from simoom.drill.timing import timing_for
+from simoom.drill.wishes import Wishes
 from simoom.engine.result import RunResult
 from simoom.errors import BadInput
 from simoom.history.records import Known
+from simoom.history.records.header import Requirements
 from simoom.scenario.model import Scenario
 from simoom.targets.defects import OPEN_DEFECTS
 from simoom.targets.names import capabilities_of, check_target
+
+SEEDS_UNDER_A_LIMIT = 5
+_SERVERS_THAT_ELECT = 3
 
 
 @dataclass(frozen=True)
@@ -25,19 +41,31 @@ class Column:
 
 @dataclass(frozen=True, kw_only=True)
 class Trial:
-    """One fault in one column."""
+    """One fault in one column, to be run once for each seed."""
 
     fault: Fault
     column: Column
+    turn: int  # Counts from 0, if the fault strikes several copies in a run each.
     target: str
     scenario: Scenario
-    bugs: dict[str, str]  # The open Nomad bugs that may show, by the check that each violates.
+    bugs: dict[str, str]  # What to say of each check that an open Nomad bug may violate here.
 
     def review(self, result: RunResult) -> RunResult:
         """A run is `known` only if an open bug explains every one of its violations."""
         violations = result.judgement.violations
         known = bool(violations) and all(violation.check in self.bugs for violation in violations)
         return replace(result, judgement=replace(result.judgement, known=known))
+
+    def fields(self, result: RunResult, job_file: Path) -> dict[str, Any]:
+        """What a drill adds to a run's line of JSON."""
+        return {
+            "job": str(job_file),
+            "fault": self.fault.name,
+            "fault_seconds": self.fault.seconds,
+            "survivors": survivors(result.history),
+            "only_if": moved_only_if(result.history),
+            "never_placed": was_never_placed(result.history),
+        }
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,37 +75,106 @@ class Drill:
     path: Path
     target: str
     setting: Setting
+    cluster: OwnCluster | None
+    requirements: Requirements
     columns: tuple[Column, ...]
     trials: tuple[Trial, ...]
+    seeds: int
+    left_out: tuple[str, ...]  # A remark on each fault that cannot happen here.
+
+    @property
+    def runs(self) -> int:
+        return len(self.trials) * self.seeds
 
 
-def plan_drill(file: JobFile, target: str, max_wait: float) -> Drill:
+def plan_drill(file: JobFile, target: str, wishes: Wishes) -> Drill:
     check_target(target)
-    pace = pace_of(target, max_wait)
     try:
-        subject = subject_of(file.job, target, pace)
-        layout = layout_for(subject, pace)
-        check_target(target, clients=layout.shape.clients)
+        return _planned(file, target, wishes)
     except BadInput as error:
         raise BadInput(f"{file.path}: {error}") from None
-    setting = Setting(subject, layout, timing_for(subject, pace), pace)
-    columns = _columns(target)
-    has_nomads_bugs = capabilities_of(target).scheduler == "nomad"
+
+
+def _planned(file: JobFile, target: str, wishes: Wishes) -> Drill:
+    cluster = wishes.cluster
+    required = requirements_of(file.job, wishes.requirements)
+    # A policy that was cut to less than a limit or a fault's length would change the answer.
+    lengths = [required.max_outage, required.max_twice, *(each.seconds for each in wishes.faults)]
+    pace = pace_of(target, wishes.max_wait, decisive=max(each or 0.0 for each in lengths))
+    pace = replace(pace, **dict[str, Any](cluster.times)) if cluster else pace
+    clients = cluster.shape.described if cluster else ()
+    subject = subject_of(file.job, target, pace, clients, required.start_time)
+    subject, layout = _placed(subject, cluster, target, pace)
+    setting = Setting(subject, layout, timing_for(subject, pace), pace, layout.strikes[0])
+    required = msgspec.structs.replace(required, another_node_has=subject.ties)
+
+    unfit = {f: why for f in wishes.faults or FAULTS if (why := _unfit(f, subject, wishes, target))}
+    faults = [fault for fault in wishes.faults or FAULTS if fault not in unfit]
+    left_out = tuple(f"{fault.title} is not drilled: {why}" for fault, why in unfit.items())
+    if not faults:
+        raise BadInput("; ".join(left_out))
+    usual = Scenario(name=file.name, cluster=layout.shape, requirements=required)
+    if cluster:
+        configs = cluster.server_config, cluster.client_config
+        usual = replace(usual, server_config=configs[0], client_config=configs[1])
     trials = [
-        Trial(
-            fault=fault,
-            column=column,
-            target=target,
-            scenario=scenario,
-            bugs=_bugs(fault, setting) if has_nomads_bugs or column.defects else {},
-        )
-        for fault in FAULTS
-        for scenario in [_scenario(file, fault, setting)]
-        for column in columns
+        trial
+        for fault in faults
+        for trial in _trials(usual, fault, target, _with_servers(setting, fault, cluster, target))
     ]
+    servers = max(trial.scenario.cluster.servers for trial in trials)
+    check_target(target, clients=layout.shape.clients, servers=servers)
+    is_cheap = capabilities_of(target).virtual_time
     return Drill(
-        path=file.path, target=target, setting=setting, columns=columns, trials=tuple(trials)
+        path=file.path,
+        target=target,
+        setting=setting,
+        cluster=cluster,
+        requirements=required,
+        columns=_columns(target),
+        trials=tuple(trials),
+        seeds=wishes.repeat or (SEEDS_UNDER_A_LIMIT if required.has_limits and is_cheap else 1),
+        left_out=left_out,
     )
+
+
+def _placed(
+    subject: Subject, cluster: OwnCluster | None, target: str, pace: Pace
+) -> tuple[Subject, Layout]:
+    if cluster is None:
+        return subject, layout_for(subject, pace)
+    layout, features = layout_on(cluster.shape, subject), capabilities_of(target).features
+    job, shape = subject.entry.job, layout.shape
+    if "made-up attributes" not in features:
+        job, shape = with_attributes_as_meta(job, shape)
+    clients = shape.described
+    if "releases" not in features:
+        clients = tuple(msgspec.structs.replace(client, release=None) for client in clients)
+    shape = msgspec.structs.replace(
+        shape, described=clients, heartbeat=pace.heartbeat, heartbeat_grace=pace.heartbeat_grace
+    )
+    return replace(subject, entry=replace(subject.entry, job=job)), replace(layout, shape=shape)
+
+
+def _unfit(fault: Fault, subject: Subject, wishes: Wishes, target: str) -> str | None:
+    if fault.name == ROLLOUT.name and subject.is_launched:
+        return "a new version changes only later launches"
+    if fault.name == LEADER_LOSS.name:
+        if wishes.cluster and wishes.cluster.shape.servers == 1:
+            return "the cluster has one server, whose loss is a server outage"
+        if "several servers" not in capabilities_of(target).features:
+            return f"{target} runs one server"
+    return None
+
+
+def _with_servers(
+    setting: Setting, fault: Fault, cluster: OwnCluster | None, target: str
+) -> Setting:
+    """Servers that nothing happens to act as one, and more of them only cost time."""
+    if not fault.of_servers or "several servers" not in capabilities_of(target).features:
+        return setting
+    usual = _SERVERS_THAT_ELECT if fault.name == LEADER_LOSS.name else 1
+    return replace(setting, servers=cluster.shape.servers if cluster else usual)
 
 
 def _columns(target: str) -> tuple[Column, ...]:
@@ -87,30 +184,41 @@ def _columns(target: str) -> tuple[Column, ...]:
     return (Column(target),)
 
 
-def _bugs(fault: Fault, setting: Setting) -> dict[str, str]:
-    policies = [group.disconnect for group in setting.subject.groups]
-    scored = any(policy.lost_after and policy.reconcile == "best_score" for policy in policies)
-    if fault is REBOOT and not scored:
-        return {}
-    return {check: defect for defect, check in fault.bugs.items()}
-
-
-def _scenario(file: JobFile, fault: Fault, setting: Setting) -> Scenario:
+def _trials(usual: Scenario, fault: Fault, target: str, setting: Setting) -> Iterator[Trial]:
     subject = setting.subject
-    # A run that never meets a bug which its scenario lists is inconclusive.
-    listed = _bugs(fault, setting) if fault is not REBOOT or setting.timing.contested else {}
-    return Scenario(
-        name=f"{file.name}-{fault.name}",
-        title=f"Drill of {file.name}: {fault.title}",
-        cluster=setting.layout.shape,
-        jobs={subject.label: subject.entry},
-        steps=fault.steps(setting),
-        known=tuple(
-            entry
-            for check, defect in listed.items()
-            for entry in (
-                Known(violates=(check,), defects=(defect,), racy=True),
-                Known(violates=(check,), targets=("nomad:*",), racy=True),
+    bugs = [bug for bug in bugs_of(subject) if fault.name in bug.faults]
+    is_nomad = capabilities_of(target).scheduler == "nomad"
+    strikes = setting.layout.strikes[: 1 if fault.of_servers else None]
+    entry = promoting_itself(subject) if fault.name == ROLLOUT.name else subject.entry
+    for turn, struck in enumerate(strikes):
+        scenario = replace(
+            usual,
+            name=f"{usual.name}-{fault.key.replace('=', '-')}" + f"-{turn + 1}" * bool(turn),
+            title=f"Drill of {usual.name}: {fault.title}",
+            cluster=msgspec.structs.replace(usual.cluster, servers=setting.servers),
+            jobs={subject.label: entry},
+            steps=fault.steps(replace(setting, struck=struck)),
+            known=tuple(dict.fromkeys(_known(bugs, fault, setting))),
+        )
+        for column in _columns(target):
+            may_show = (bug for bug in reversed(bugs) if is_nomad or bug.defect in column.defects)
+            yield Trial(
+                fault=fault,
+                column=column,
+                turn=turn,
+                target=target,
+                scenario=scenario,
+                bugs={bug.check: bug.told for bug in may_show},
             )
-        ),
-    )
+
+
+def _known(bugs: list[Bug], fault: Fault, setting: Setting) -> Iterator[Known]:
+    """A run that never meets a bug which its scenario lists is inconclusive."""
+    timing = setting.timing
+    usual_length = None if fault.name == REBOOT.name else timing.unattended
+    for bug in bugs:
+        if bug.check == "reconnect-choice" and not timing.contests(fault.seconds or usual_length):
+            continue
+        if bug.defect:
+            yield Known(violates=(bug.check,), defects=(bug.defect,), racy=True)
+        yield Known(violates=(bug.check,), targets=("nomad:*",), racy=True)

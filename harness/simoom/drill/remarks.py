@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from simoom.checks.requirement import REQUIREMENT
 from simoom.drill import faults
 from simoom.drill.plan import Drill
 from simoom.drill.results import Result
@@ -10,23 +11,17 @@ from simoom.drill.survivors import Survivor
 from simoom.drill.timing import reschedules
 from simoom.durations import format_duration
 from simoom.history.policy import GroupPolicy
-from simoom.targets.defects import describe_defect
 
-_ADVICE = {
-    "reconnect-by-score-only": (
-        'Set reconcile = "longest_running" or "keep_replacement" to keep the running copy'
-    ),
-    "exit-on-damaged-state": (
-        "Its tasks run on unowned until you stop them, remove state.db and start the agent"
-    ),
-}
+
+def _shows_the_policy(result: Result) -> bool:
+    return set(result.violated) <= {REQUIREMENT}
 
 
 class _Runs:
     """The runs of one group. One that violated a check shows a bug, and not the job's policy."""
 
     def __init__(self, results: Sequence[Result], group: GroupPolicy) -> None:
-        self._passed = {r.trial.fault.name: r for r in results if r.verdict == "pass"}
+        self._passed = {r.trial.fault.key: r for r in results if _shows_the_policy(r)}
         self._group = group.name
 
     def left(self, fault: faults.Fault, survivor: Survivor) -> bool:
@@ -50,7 +45,8 @@ def remarks(drill: Drill, results: Sequence[Result]) -> list[str]:
             for remark in tell(subject, group, runs):
                 owners.setdefault(remark, []).append(f"group {group.name}")
     about_groups = [f"{', '.join(names)}: {remark}" for remark, names in owners.items()]
-    return [*subject.ignored, *subject.ties, *about_groups, *_on_bugs(results)]
+    about_the_job = [*subject.ignored, *subject.remarks, *drill.setting.layout.remarks]
+    return [*about_the_job, *about_groups, *dict.fromkeys(_on_bugs(results))]
 
 
 def _on_cut_off_nodes(subject: Subject, group: GroupPolicy, runs: _Runs) -> Iterator[str]:
@@ -71,6 +67,11 @@ def _on_cut_off_nodes(subject: Subject, group: GroupPolicy, runs: _Runs) -> Iter
                 "stop_on_client_after stops a cut-off copy before its replacement starts, "
                 "so it is down in between. A server outage that long stops every copy"
             )
+        if runs.overlapped(faults.DEAD_AGENT):
+            yield (
+                "it is the agent that obeys stop_on_client_after, so under a dead or frozen agent "
+                "the copy runs on beside its replacement. Only a lock of its own prevents that"
+            )
     elif policy.lost_after is None:
         if runs.left(faults.SHORT_GLITCH, "replacement"):
             yield (
@@ -87,7 +88,7 @@ def _on_cut_off_nodes(subject: Subject, group: GroupPolicy, runs: _Runs) -> Iter
     if replaced and may_overlap and runs.overlapped(faults.LONG_PARTITION):
         yield (
             "a cut-off copy runs on beside its replacement until its node returns. "
-            "If two must never run, use stop_on_client_after"
+            "To stop it first, use stop_on_client_after"
             + " in place of lost_after"
             * bool(policy.lost_after)
         )
@@ -133,10 +134,8 @@ def _on_drains(subject: Subject, group: GroupPolicy, runs: _Runs) -> Iterator[st
 def _on_bugs(results: Sequence[Result]) -> Iterator[str]:
     for result in results:
         for check in result.violated:
-            if defect := result.trial.bugs.get(check):
-                advice = f". {_ADVICE[defect]}" if defect in _ADVICE else ""
-                title = result.trial.fault.title
-                yield f"{title}, known bug: {describe_defect(defect)}{advice}"
+            if told := result.trial.bugs.get(check):
+                yield f"{result.trial.fault.title}, known bug: {told}"
 
 
 def _times(count: int, noun: str) -> str:

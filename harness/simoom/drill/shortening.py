@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from simoom.drill.pace import LEAST_MAX_WAIT_SECONDS, Pace
+from simoom.drill.pace import Pace
 from simoom.durations import format_duration
 from simoom.jobspec import ApiJob, with_defaults
 from simoom.jobspec.defaults import SECOND
@@ -60,7 +60,7 @@ def _waits(group: _Block, filled: _Block, pace: Pace) -> Iterator[_Wait]:
         # A replacement that came well before the end of lost_after still has to.
         lost_after = max((wait.nanoseconds for wait in away if _is_lost_after(wait)), default=0)
         sooner = lost_after > max(limit, reschedule["Delay"])
-        most = max(limit // 4, round(LEAST_MAX_WAIT_SECONDS * SECOND)) if sooner else limit
+        most = max(limit // 4, round(pace.least_wait * SECOND)) if sooner else limit
         yield of("the reschedule delay", "ReschedulePolicy", "Delay", most)
 
     yield of("update's min_healthy_time", "Update", "MinHealthyTime")

@@ -9,19 +9,31 @@ from simoom.history.policy import GroupPolicy
 from simoom.history.records import ClusterShape
 from simoom.scenario.limits import MAX_WHOLE_NUMBER
 
-_ENOUGH_TO_SPREAD_OVER = 3
+ENOUGH_TO_SPREAD_OVER = 3
 
 
 @dataclass(frozen=True)
+class Victim:
+    """The copy of a group that a fault strikes: any, unless its number or its node is given."""
+
+    group: GroupPolicy
+    copy: int | None = None
+    node: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Layout:
     shape: ClusterShape
+    strikes: tuple[tuple[Victim, ...], ...]  # A run for each, which strikes all of its victims.
+    homes: dict[str, int]  # On how many nodes each group of a system job surely runs.
     # Closed until the job is up. The fault strikes a node of each group, and these stay clear.
-    spares: tuple[str, ...]
+    spares: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()
 
 
 def layout_for(subject: Subject, pace: Pace) -> Layout:
     groups = subject.groups
-    working = 1 if subject.per_node else _working_clients(subject)
+    working = 1 if subject.per_node else max(_working_clients(subject), subject.pinned_nodes)
     clients = working + min(len(groups), working)
     # Any one node can take all that may land on it, so no placement can strand another.
     copies = [1 if subject.per_node or _keeps_apart(group) else group.count for group in groups]
@@ -39,7 +51,13 @@ def layout_for(subject: Subject, pace: Pace) -> Layout:
             f"the job asks for more than a client can have, {MAX_WHOLE_NUMBER} MHz or MB"
         )
     one_victim = subject.per_node or len(groups) == 1
-    return Layout(shape, () if one_victim else tuple(shape.client_names[working:]))
+    node = shape.client_names[0] if subject.per_node else None
+    return Layout(
+        shape=shape,
+        strikes=(tuple(Victim(group, node=node) for group in groups),),
+        homes={group.name: clients for group in groups},
+        spares=() if one_victim else tuple(shape.client_names[working:]),
+    )
 
 
 def _keeps_apart(group: GroupPolicy) -> bool:
@@ -51,6 +69,6 @@ def _working_clients(subject: Subject) -> int:
     if any(rule["Operand"] == "distinct_hosts" for rule in rules):
         return sum(group.count for group in subject.groups)
     return max(
-        group.count if _keeps_apart(group) else min(group.count, _ENOUGH_TO_SPREAD_OVER)
+        group.count if _keeps_apart(group) else min(group.count, ENOUGH_TO_SPREAD_OVER)
         for group in subject.groups
     )

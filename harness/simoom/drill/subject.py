@@ -2,19 +2,23 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from simoom.drill.node_rules import drop_node_rules, pin, take_pins
 from simoom.drill.pace import Pace
 from simoom.drill.shortening import shorten
-from simoom.history.policy import GroupPolicy, JobType, TaskPolicy
-from simoom.jobspec import ApiJob, Masks, Override, TaskScript, adapt, unobeyed
-from simoom.jobspec.defaults import BATCH_TYPES, SYSTEM_TYPES, count_of
+from simoom.drill.ties import ties_of
+from simoom.durations import format_duration
+from simoom.history.policy import GroupPolicy, JobPolicy, JobType, TaskPolicy
+from simoom.history.records import ClientShape
+from simoom.jobspec import ApiJob, Masks, Override, TaskScript, adapt, unobeyed, with_defaults
+from simoom.jobspec.defaults import BATCH_TYPES, SECOND, SYSTEM_TYPES, count_of
 from simoom.jobspec.placement import describe_rule
-from simoom.jobspec.preferences import levels
 from simoom.jobspec.spelling import without_legacy_keys
+from simoom.losses.needs import with_node_rules
 from simoom.recorder.policies import policy_as_sent
 from simoom.scenario.model import ScenarioJob
 from simoom.targets.names import capabilities_of
@@ -22,19 +26,29 @@ from simoom.targets.names import capabilities_of
 _Block = dict[str, Any]
 
 _PLAIN_LABEL = re.compile(r"[A-Za-z][\w-]{0,39}", re.ASCII)
-_NAMES_ONE_NODE = re.compile(r"\$\{(node|attr|meta)\.unique\.[\w.-]+\}")
+_TIME_TO_BE_PLACED = 10 * SECOND
 
 
 @dataclass(frozen=True, kw_only=True)
 class Subject:
     label: str
     entry: ScenarioJob
-    kind: JobType
-    groups: tuple[GroupPolicy, ...]  # As the target obeys them.
+    policy: JobPolicy  # As the target obeys it.
+    is_launched: bool  # It is periodic or parameterized, and one launch is drilled.
+    pinned_nodes: int  # How many of the drill's own clients stand for a node that it names.
     changes: tuple[str, ...]  # What was scaled or shortened.
     ignored: tuple[str, ...]  # Disconnect settings that do nothing.
-    ties: tuple[str, ...]  # What keeps the real job from moving as the drilled one does.
+    ties: tuple[str, ...]  # What the real job needs of another node, and the drilled one does not.
+    remarks: tuple[str, ...]
     set_aside: tuple[str, ...]
+
+    @property
+    def kind(self) -> JobType:
+        return self.policy.kind
+
+    @property
+    def groups(self) -> tuple[GroupPolicy, ...]:
+        return self.policy.groups
 
     @property
     def is_batch(self) -> bool:
@@ -51,16 +65,22 @@ def main_task(group: GroupPolicy) -> TaskPolicy:
     return next((task for task in mains if task.leader), mains[0])
 
 
-def subject_of(original: ApiJob, target: str, pace: Pace) -> Subject:
+def subject_of(
+    original: ApiJob, target: str, pace: Pace, clients: Sequence[ClientShape], start_time: float
+) -> Subject:
+    """`clients` are the user's own. With none, the drill makes some to fit the job."""
     job = deepcopy(original)
-    changes = [*_scale(job, pace), *_give_main_tasks(job)]
+    changes = [*_scale(job, pace), *_give_main_tasks(job), *_await_checks(job, start_time)]
     lasting = _lasting_tasks(job)
     changes += _rename_namesakes(job, lasting)
     script = TaskScript(by_task=dict.fromkeys(lasting, Override(runs_for=math.inf)))
-    adapted = adapt(job, script, Masks())
+    pins = {} if clients else take_pins(job)
+    job = with_node_rules(job, clients) if clients else job
+    adapted = adapt(job, script, Masks(), described=clients)
     job = adapted.job
-    dropped = _drop_node_rules(job)
-    set_aside = (*adapted.set_aside, *dropped)
+    set_aside = (*adapted.set_aside, *(() if clients else drop_node_rules(job)))
+    pinned_nodes = pin(job, pins)
+    is_launched = "Periodic" in original or "ParameterizedJob" in original
 
     stands_in = capabilities_of(target).scheduler == "reference"
     who = "current Nomad" if stands_in else "the target"
@@ -68,16 +88,64 @@ def subject_of(original: ApiJob, target: str, pace: Pace) -> Subject:
     if stands_in:
         job = without_legacy_keys(job)
     changes += shorten(job, pace)
+    ties = ties_of(original, clients)
+    if clients and any(count_of(group) > pace.most_copies for group in original["TaskGroups"]):
+        ties += ("room at its full count",)
     return Subject(
         label=job["ID"] if _PLAIN_LABEL.fullmatch(job["ID"]) else "job",
         entry=ScenarioJob(job, (*changes, *ignored, *set_aside), translate=False),
-        kind=job["Type"],
-        groups=policy_as_sent(job, pace.spellings).groups,
+        policy=policy_as_sent(job, pace.spellings),
+        is_launched=is_launched,
+        pinned_nodes=pinned_nodes,
         changes=tuple(changes),
         ignored=tuple(ignored),
-        ties=tuple(_ties(original)),
+        ties=ties,
+        remarks=tuple(_remarks(pins, is_launched=is_launched)),
         set_aside=set_aside,
     )
+
+
+def promoting_itself(subject: Subject) -> ScenarioJob:
+    """For a rollout. Canaries that wait for an operator would run beside the rest without end."""
+    job = deepcopy(subject.entry.job)
+    for group, policy in zip(job["TaskGroups"], subject.groups, strict=True):
+        if policy.update and policy.update.canary:
+            group.setdefault("Update", {}).update(Canary=policy.update.canary, AutoPromote=True)
+    return replace(subject.entry, job=job)
+
+
+def _remarks(pins: dict[str, _Block], *, is_launched: bool) -> Iterator[str]:
+    for name, rule in pins.items():
+        yield (
+            f"group {name}: its constraint {describe_rule(rule)} pins it to one node, "
+            "so the real job stays down while that node is away"
+        )
+    if is_launched:
+        yield (
+            "the drill follows one launch. A launch that is missed, or that starts beside "
+            "another, counts neither as an outage nor as running twice"
+        )
+
+
+def _await_checks(job: ApiJob, start_time: float) -> Iterator[str]:
+    """A rollout or a drain waits for a task's health checks, and so for its start."""
+    if not start_time or job.get("Type", "service") != "service":
+        return
+    for group, filled in zip(job["TaskGroups"], with_defaults(job)["TaskGroups"], strict=True):
+        services = (
+            each for block in (group, *group["Tasks"]) for each in block.get("Services", ())
+        )
+        for key in ("Update", "Migrate") if any(each.get("Checks") for each in services) else ():
+            rule = filled.get(key) or {}
+            if rule.get("HealthCheck", "checks") != "checks" or "MinHealthyTime" not in rule:
+                continue
+            healthy = rule["MinHealthyTime"] + round(start_time * SECOND)
+            if healthy + _TIME_TO_BE_PLACED <= rule["HealthyDeadline"]:
+                group.setdefault(key, {})["MinHealthyTime"] = healthy
+                yield (
+                    f"group {group['Name']}: {key.lower()}'s min_healthy_time is "
+                    f"{format_duration(healthy / SECOND)}, since its checks wait for its start"
+                )
 
 
 def _scale(job: ApiJob, pace: Pace) -> Iterator[str]:
@@ -116,33 +184,3 @@ def _rename_namesakes(job: ApiJob, lasting: list[str]) -> Iterator[str]:
                     task["Name"] += "-hook"
                 taken.add(task["Name"])
                 yield f"group {group['Name']}: task {name} is drilled as {task['Name']}"
-
-
-def _drop_node_rules(job: ApiJob) -> list[str]:
-    """Such a rule speaks of the home cluster's nodes, even if ours happen to meet it."""
-    dropped = []
-    for owner, block in levels(job):
-        for key, word in (("Constraints", "constraint"), ("Affinities", "affinity")):
-            for rule in block.pop(key, ()):
-                on_one_node = _NAMES_ONE_NODE.fullmatch(rule.get("LTarget", ""))
-                if rule["Operand"] in ("=", "distinct_hosts") and not on_one_node:
-                    block.setdefault(key, []).append(rule)
-                else:
-                    dropped.append(f"{owner}: the {word} {describe_rule(rule)}")
-    return dropped
-
-
-def _ties(job: ApiJob) -> Iterator[str]:
-    if job.get("Type") in SYSTEM_TYPES:
-        return
-    for owner, block in levels(job):
-        for rule in block.get("Constraints", ()):
-            if rule["Operand"] in ("=", "==", "is") and _NAMES_ONE_NODE.fullmatch(
-                rule.get("LTarget", "")
-            ):
-                yield (
-                    f"{owner}: its constraint {describe_rule(rule)} pins it to one node. The "
-                    "drill lets it move, but the real job stays down while that node is away"
-                )
-        if block.get("Volumes"):
-            yield f"{owner}: the real job moves only to a node that can mount its volumes"

@@ -1,93 +1,167 @@
-"""One job's drill on one target, told in plain text."""
+"""One job's drill on one target, as the answer that the terminal and the pages show."""
 
-import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+import os
+import time
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
+from simoom.checks.requirement import REQUIREMENT
+from simoom.drill.open_bugs import bugs_of
 from simoom.drill.plan import Drill
 from simoom.drill.remarks import remarks
-from simoom.drill.results import Result
+from simoom.drill.results import Result, Shown, cell_of, rank
 from simoom.durations import format_duration
 from simoom.engine.folder import saved_scenario_path
 from simoom.printable import printable
-from simoom.report.matrix import columns
+from simoom.report.answers import Answer, Row, Table, answer_told
+from simoom.report.publish import identity_of
 from simoom.targets.names import capabilities_of
-
-_HEADINGS = ("verdict", "outage", "twice", "survivor")
-_LINE_WIDTH = 100
 
 
 def headline(drill: Drill) -> str:
     shape, subject = drill.setting.layout.shape, drill.setting.subject
     heartbeat, grace = map(format_duration, (shape.heartbeat, shape.heartbeat_grace))
-    return printable(
+    clients = f"{shape.clients} client{'s' * (shape.clients > 1)}"
+    if cluster := drill.cluster:
+        clients = f"{shape.clients} of the {cluster.shape.clients} clients in {cluster.path}"
+    seeds = f", {drill.seeds} seeds" if drill.seeds > 1 else ""
+    return (
         f"{drill.path} on {drill.target}: {subject.kind} job {subject.entry.id}, "
-        f"{shape.clients} clients, heartbeat {heartbeat} with {grace} grace"
+        f"{clients}, heartbeat {heartbeat} with {grace} grace{seeds}"
     )
 
 
-def tell_drill(drill: Drill, results: Sequence[Result]) -> str:
+def answer_of(
+    drill: Drill, results: Sequence[Result], out: Path, idle: Collection[str] = ()
+) -> Answer:
+    """`idle` names the user's checks that judged nothing."""
     subject = drill.setting.subject
+    endings = [result.ending for result in results]
+    if idle or len(results) < drill.runs:
+        endings.append("inconclusive")
+    sections = {
+        "Requirements not met": list(_unmet(results)),
+        "Requirements not judged": list(_undecided(results)),
+        "Your checks that judged nothing": list(idle),
+        "Remarks": [*remarks(drill, results), *_on_the_measure(drill)],
+        "Changed for the drill": list(subject.changes),
+        "Set aside": list(subject.set_aside),
+    }
+    is_reference = capabilities_of(drill.target).scheduler == "reference"
+    return Answer(
+        identity=identity_of(drill.path, Path.cwd()),
+        target=drill.target,
+        headline=headline(drill),
+        ending=min(endings, key=rank),
+        tables=[_faults(drill, results, out), _bugs(drill)],
+        sections={title: lines for title, lines in sections.items() if lines},
+        tested_nomad=not is_reference,
+        finished_at=time.time(),
+    )
+
+
+def tell_drill(drill: Drill, results: Sequence[Result], out: Path) -> str:
+    """Of the runs that ended alike, the first is told in full."""
+    stories: dict[tuple[object, ...], str] = {}
+    for result in results:
+        if _needs_telling(result):
+            never_placed, trial = result.fields["never_placed"], result.trial
+            cell = () if never_placed else (trial.fault, trial.column)
+            stories.setdefault((*cell, result.ending, *result.violated), result.told)
     parts = [
-        headline(drill),
-        _table(drill, results),
-        _section("Remarks", remarks(drill, results)),
-        _section("Changed for the drill", subject.changes),
-        _section("Set aside", subject.set_aside),
-        *(result.told for result in results if result.verdict != "pass" and not result.known),
+        answer_told(answer_of(drill, results, out)),
+        *stories.values(),
         "\n".join(map(printable, _closing(drill, results))),
     ]
     return "\n\n".join(filter(None, parts))
 
 
-def _table(drill: Drill, results: Sequence[Result]) -> str:
-    cells = {(r.trial.fault.title, r.trial.column): _cells(r) for r in results}
-    titles = list(dict.fromkeys(trial.fault.title for trial in drill.trials))
-    not_run = ("not run", "", "", "")
-    blocks = [["", "fault", *titles]]
-    for column in drill.columns:
-        rows = [_HEADINGS, *(cells.get((title, column), not_run) for title in titles)]
-        blocks.append([f"| {line}" for line in (column.title, *columns(rows).split("\n"))])
-    return columns(list(zip(*blocks, strict=True)))
+def fault_titles(drill: Drill) -> list[str]:
+    return list(dict.fromkeys(trial.fault.title for trial in drill.trials))
 
 
-def _cells(result: Result) -> tuple[str, str, str, str]:
-    verdict = "known bug" if result.known else result.verdict
-    kinds = result.kinds
-    if not kinds:
-        return verdict, "", "", ""
-    return (
-        verdict.upper() if verdict == "violation" else verdict,
-        _time(result.outage, lasts="neither" in kinds),
-        _time(result.overlap, lasts="both" in kinds),
-        ", ".join(kinds),
-    )
+def _faults(drill: Drill, results: Sequence[Result], out: Path) -> Table:
+    rows = []
+    for title in fault_titles(drill):
+        row, condition = Row([title]), None
+        for column in drill.columns:
+            cell = cell_of(results, title, column)
+            if cell.results and (history := cell.worst.fields["history"]):
+                row.runs[len(row.cells)] = os.path.relpath(Path(history).parent, out)
+            row.cells += cell.shown
+            condition = condition or cell.only_if
+        row.cells.append(f"* {condition}" if condition else "")
+        rows.append(row)
+    headings = ["fault", *Shown._fields * len(drill.columns), ""]
+    parts = [("", 1), *((column.title, len(Shown._fields)) for column in drill.columns), ("", 1)]
+    if not any(row.cells[-1] for row in rows):
+        return Table(headings[:-1], [Row(row.cells[:-1], row.runs) for row in rows], parts[:-1])
+    return Table(headings, rows, parts)
 
 
-def _time(seconds: float, *, lasts: bool) -> str:
-    if lasts and seconds:
-        return "no end"
-    if not seconds:
-        return "-"
-    return f"{max(seconds, 0.1):.1f}s" if seconds < 10 else format_duration(round(seconds))
-
-
-def _section(title: str, lines: Iterable[str]) -> str:
-    items = [
-        textwrap.fill(
-            printable(line),
-            _LINE_WIDTH,
-            initial_indent="- ",
-            subsequent_indent="  ",
-            break_long_words=False,
-            break_on_hyphens=False,
-        )
-        for line in lines
+def _bugs(drill: Drill) -> Table:
+    rows = [
+        Row([f"it {bug.harm}", f"{bug.when}\n  {bug.scenario}: {bug.source}"])
+        for bug in bugs_of(drill.setting.subject)
     ]
-    return "\n".join([f"{title}:", *items]) if items else ""
+    return Table(["Nomad's open bugs", "when, whether or not a run above met it"], rows)
+
+
+def _unmet(results: Sequence[Result]) -> Iterator[str]:
+    """The worst run of each fault, for each limit."""
+    worst: dict[tuple[str, bool], tuple[float, str]] = {}
+    for result in results:
+        trial = result.trial
+        for message in result.unmet:
+            is_outage = message.startswith("the outage")
+            seconds = result.outage if is_outage else result.overlap
+            bugs = f", {trial.column.title}" if trial.column.defects else ""
+            line = f"{trial.fault.title}{bugs}: {message} (seed {result.fields['seed']})"
+            key = trial.fault.title, is_outage
+            if key not in worst or seconds > worst[key][0]:
+                worst[key] = seconds, line
+    return (line for _, line in worst.values())
+
+
+def _undecided(results: Sequence[Result]) -> Iterator[str]:
+    faults: dict[str, dict[str, None]] = {}
+    for result in results:
+        if _is_undecided(result):
+            reason = result.fields["reason"].removeprefix(f"{REQUIREMENT}: ")
+            faults.setdefault(reason, {})[result.trial.fault.title] = None
+    return (f"{', '.join(titles)}: {reason}" for reason, titles in faults.items())
+
+
+def _is_undecided(result: Result) -> bool:
+    return (result.fields["reason"] or "").startswith(f"{REQUIREMENT}: ")
+
+
+def _needs_telling(result: Result) -> bool:
+    """The table and its remarks say all about a requirement or a known bug."""
+    if result.ending == "violation":
+        explained = {REQUIREMENT, *result.trial.bugs}
+        return bool(result.fields["errors"]) or not explained.issuperset(result.violated)
+    return result.ending not in ("pass", "known") and not _is_undecided(result)
+
+
+def _on_the_measure(drill: Drill) -> Iterator[str]:
+    required = drill.requirements
+    yield from drill.left_out
+    if required.another_node_has and drill.cluster is None:
+        yield "give --cluster to learn whether another node can take it"
+    if drill.cluster:
+        yield "it has the cluster to itself here. --lose finds the room that other jobs leave"
+    limits = {"outage": required.max_outage, "twice": required.max_twice}
+    given = [f"{what} {format_duration(s)}" for what, s in limits.items() if s is not None]
+    if given:
+        yield f"its limits are {' and '.join(given)}"
+    if required.start_time:
+        yield f"outages include {format_duration(required.start_time)} for a task's own start"
 
 
 def _closing(drill: Drill, results: Sequence[Result]) -> Iterator[str]:
+    if drill.seeds == 1:
+        yield "Each time is that of one run; --repeat shows how it varies."
     if capabilities_of(drill.target).scheduler == "reference":
         yield "This ran Simoom's reference system and did not test Nomad."
     if stored := next((result for result in results if result.fields["history"]), None):

@@ -18,6 +18,7 @@ class Timing:
 
     short_outage: float  # Until a replacement runs beside an original that may still return.
     long_outage: float  # Until every disconnect policy has run out.
+    unattended: float  # From the strike: long, and until a replacement runs.
     replaced_within: float  # Of a node that never returns.
     restarted_within: float  # Of a task that crashed.
     drain_deadline: float
@@ -25,7 +26,18 @@ class Timing:
     stopping: float
     healthy: float
     patience: float  # For anything that goes one copy at a time.
-    contested: bool  # After a short outage, `best_score` surely has two copies to choose from.
+    noticed_within: float
+    # For each group under `best_score`: when a replacement comes, and its `lost_after`.
+    contests_between: tuple[tuple[float, float], ...]
+
+    def contests(self, seconds: float | None) -> bool:
+        """Whether `best_score` surely has two copies to choose from when a node returns.
+
+        It was away for `seconds` from the strike, or with None for a short outage.
+        """
+        least = seconds - self.noticed_within - _MARGIN if seconds else self.short_outage
+        most = (seconds or self.short_outage) + 2 * self.noticed_within
+        return any(wait < least and most < lost for wait, lost in self.contests_between)
 
 
 def timing_for(subject: Subject, pace: Pace) -> Timing:
@@ -43,10 +55,10 @@ def timing_for(subject: Subject, pace: Pace) -> Timing:
     patience = 60.0 * math.ceil(5 + one_at_a_time / 60)
     # Such work moves only at the deadline, which therefore has to come soon.
     stays = subject.is_batch or any(g.migrate and not g.migrate.max_parallel for g in groups)
-    back_by = short + 2 * pace.noticed_within
     return Timing(
         short_outage=short,
         long_outage=max(pace.long_outage, replaced, expired),
+        unattended=max(pace.long_outage, pace.noticed_within + replaced),
         replaced_within=replaced,
         restarted_within=math.ceil(_MARGIN + max(map(_crash_wait, groups))),
         drain_deadline=min(60.0, pace.long_outage) if stays else patience,
@@ -54,7 +66,13 @@ def timing_for(subject: Subject, pace: Pace) -> Timing:
         stopping=stopping,
         healthy=healthy,
         patience=patience,
-        contested=any(_is_contested(group, short, back_by) for group in groups),
+        noticed_within=pace.noticed_within,
+        contests_between=tuple(
+            (wait, group.disconnect.lost_after or 0.0)
+            for group in groups
+            if (wait := _replacement_wait(group)) is not None
+            and group.disconnect.reconcile == "best_score"
+        ),
     )
 
 
@@ -68,12 +86,6 @@ def _replacement_wait(group: GroupPolicy) -> float | None:
     if policy.lost_after and policy.replace and reschedules(group):
         return min(group.reschedule.delay, policy.lost_after)
     return None
-
-
-def _is_contested(group: GroupPolicy, short_outage: float, back_by: float) -> bool:
-    wait, policy = _replacement_wait(group), group.disconnect
-    in_time = wait is not None and wait < short_outage and back_by < (policy.lost_after or 0.0)
-    return in_time and policy.reconcile == "best_score"
 
 
 def _fence_wait(group: GroupPolicy) -> float:

@@ -8,13 +8,14 @@ import pytest
 
 from simoom.errors import BadInput
 from simoom.pytest_plugin.cases import TARGET_PARAMETER, names_its_targets, number_cases
+from simoom.pytest_plugin.outside_paths import start_again_if_misled
 
 if TYPE_CHECKING:
     from simoom.cluster import Cluster
     from simoom.pytest_plugin.chaos_test import ChaosTest
 
 _SCENARIO_ENDINGS = (".chaos.yaml", ".chaos.yml")
-_JOB_ENDINGS = (".nomad", ".hcl", ".json")
+_JOB_ENDINGS = (".nomad", ".hcl", ".json", ".job")
 _RUNNING: "pytest.StashKey[ChaosTest]" = pytest.StashKey()
 _ENDED_IN_SETUP = pytest.StashKey[BaseException]()
 _ENDINGS = (Exception, pytest.fail.Exception, pytest.skip.Exception)
@@ -55,9 +56,21 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("simoom_jobs", "Nomad job files, folders or patterns to drill", type="args")
     parser.addini("simoom_var_files", "variable files for simoom_jobs", type="paths")
     parser.addini("simoom_max_wait", "shorten the longer policies of simoom_jobs to this (5m)")
+    parser.addini("simoom_cluster", "the cluster file on which simoom_jobs are drilled")
+    parser.addini("simoom_max_outage", "the longest outage that a drill may show")
+    parser.addini("simoom_max_twice", "the longest that a drill may run work twice")
+    parser.addini("simoom_start_time", "how long a task takes to be of use; outages include it")
+    parser.addini("simoom_faults", "the faults to drill, each NAME or NAME=DURATION", type="args")
+    parser.addini("simoom_repeat", "seeds for each fault (1; on sim with a limit, 5)")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> int | None:
+    return start_again_if_misled(config)
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    from simoom.pytest_plugin.drill_summary import DrillSummary
     from simoom.pytest_plugin.summary import VerdictSummary
 
     config.addinivalue_line(
@@ -66,6 +79,8 @@ def pytest_configure(config: pytest.Config) -> None:
         "cluster=FILE, and its title, source, known and skip_checks",
     )
     config.pluginmanager.register(VerdictSummary(), "simoom-summary")
+    if config.getini("simoom_jobs"):
+        config.pluginmanager.register(DrillSummary(), "simoom-drills")
     if config.getoption("dist", "no") != "no":
         config.pluginmanager.register(_StopAtBadScenario(config), "simoom-bad-scenario")
     if any(config.getoption(f"simoom_{name}") for name in ("target", "defect", "seed", "checks")):
@@ -95,12 +110,13 @@ class _StopAtBadScenario:
 
 def pytest_sessionstart(session: pytest.Session) -> None:
     if session.config.getini("simoom_jobs"):
-        from simoom.pytest_plugin.job_files import job_paths
+        from simoom.pytest_plugin.job_files import job_paths, wishes_of
 
         try:
             job_paths(session.config)
+            wishes_of(session.config)
         except BadInput as error:
-            pytest.exit(f"simoom_jobs: {error}", returncode=2)
+            pytest.exit(str(error), returncode=2)
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:

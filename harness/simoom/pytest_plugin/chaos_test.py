@@ -32,7 +32,7 @@ from simoom.scenario.value import Value
 from simoom.targets.names import check_target
 from simoom_faults.step import Step
 
-Review = Callable[[RunResult], RunResult]
+Review = Callable[[pytest.Item, RunResult], RunResult]
 
 _GIVING_UP = (pytest.skip.Exception, pytest.xfail.Exception, SkipTest)
 _FAILED_ASSERTS = (AssertionError, pytest.fail.Exception)
@@ -58,12 +58,14 @@ class ChaosTest:
         target: str,
         defects: tuple[str, ...] = (),
         review: Review | None = None,
+        later_seed: int = 0,
     ) -> None:
-        """`defects` come on top of the session's. `review` has the last word on the result."""
+        """`defects` and `later_seed` add to the session's. `review` has the last word."""
         self._item = item
         self._review = review
         options = settings_of(item.config).options
         defects = (*options.defects, *defects)
+        options = replace(options, seed=options.seed + later_seed)
         options = replace(options, target=target, defects=defects, checks=own_checks(item))
         self._view = AllureView(item, scenario, options)
         self._session = _Session(scenario, options)
@@ -125,7 +127,7 @@ class ChaosTest:
         __tracebackhide__ = True
         result = self._with_the_tests_part(self._session.finish(), error)
         if self._review is not None:
-            result = self._review(result)
+            result = self._review(self._item, result)
         if isinstance(error, _GIVING_UP) and not result.judgement.violations:
             reason = f"the test ended itself: {self._view.without_secrets(str(error))}"
             given_up = replace(result.judgement, verdict="unsupported", reason=reason)

@@ -39,6 +39,7 @@ class ScenarioItem(pytest.Item):
         target: str,
         defects: tuple[str, ...] = (),
         review: Review | None = None,
+        later_seed: int = 0,
     ) -> None:
         # Left to make the ID, pytest 9.2 would not know it again under --last-failed.
         super().__init__(name, parent, nodeid=f"{parent.nodeid}::{name}")
@@ -46,11 +47,14 @@ class ScenarioItem(pytest.Item):
         self._target = target
         self._defects = defects
         self._review = review
+        self._later_seed = later_seed
         self.add_marker("simoom")
 
     def runtest(self) -> None:
         __tracebackhide__ = True
-        with ChaosTest(self, self._scenario, self._target, self._defects, self._review) as test:
+        with ChaosTest(
+            self, self._scenario, self._target, self._defects, self._review, self._later_seed
+        ) as test:
             with contextlib.suppress(StepsEnded):
                 for step in self._scenario.steps:
                     test.perform(step)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from simoom.printable import printable
+from simoom.pytest_plugin.drill_summary import JUDGED_BY
 
 if TYPE_CHECKING:
     from simoom.engine.result import RunResult
@@ -25,6 +26,7 @@ def note_verdict(item: pytest.Item, result: "RunResult", *, own_failure: bool) -
     from simoom.report.text import set_aside_in_short
 
     judgement = result.judgement
+    item.stash[JUDGED_BY] = [name for name, count in judgement.judged.items() if count]
     verdict: str = judgement.verdict
     if own_failure and (verdict != "violation" or judgement.known):
         verdict = "failed by its own code"

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from simoom.checks.claims.leadership import Leadership
 from simoom.history.history import History
+from simoom.history.leadership import Leadership
 from simoom.history.records import (
     AgentChanged,
     ClusterShape,

@@ -9,6 +9,8 @@ from simoom.engine.folder import HISTORY_FILE
 from simoom.engine.result import RunResult
 from simoom.errors import BadInput
 from simoom.history.file import read_history
+from simoom.report.answers import ANSWERS_FOLDER, Answer, read_answer
+from simoom.report.losses import stored_losses
 from simoom.report.publish import summarise
 from simoom.report.stored import TIMELINE_FILE, StoredRun, Summary, own_checks_of, read_summary
 from simoom.report.timeline import write_timeline
@@ -17,6 +19,7 @@ from simoom.report.timeline import write_timeline
 @dataclass
 class Collection:
     summaries: dict[Path, Summary] = field(default_factory=dict)  # By each run's folder.
+    answers: list[Answer] = field(default_factory=list)  # Of drills.
     problems: list[str] = field(default_factory=list)  # One bad run must not hide the others.
 
 
@@ -30,7 +33,16 @@ def collect(results: Path) -> Collection:
             collection.summaries[path.parent] = _complete(path.parent)
         except BadInput as error:
             collection.problems.append(str(error))
-    if not collection.summaries:
+    for path in sorted((results / ANSWERS_FOLDER).glob("*.json")):
+        try:
+            collection.answers.append(read_answer(path))
+        except BadInput as error:
+            collection.problems.append(str(error))
+    try:
+        collection.answers += stored_losses(results)
+    except BadInput as error:
+        collection.problems.append(str(error))
+    if not (collection.summaries or collection.answers):
         problems = collection.problems or [f"{results}: there is no {HISTORY_FILE} in this folder"]
         raise BadInput("\n".join(problems))
     return collection

@@ -56,6 +56,8 @@ def write_index(results: Path, collection: Collection, allure_page: Path | None)
             old.summary.ending != latest[old.summary.case].summary.ending for old in earlier
         ),
         counts={ending: counts[ending] for ending in ENDINGS if counts[ending]},
+        answers=sorted(collection.answers, key=lambda answer: list(ENDINGS).index(answer.ending)),
+        timeline_of=lambda folder: "./" + quote(os.fsencode(Path(folder, TIMELINE_FILE))),
         problems=collection.problems,
         allure_link=_link(results, allure_page) if allure_page else None,
         tested_nomad=any(on_nomad(entry.summary.header) for entry in entries),

@@ -15,7 +15,9 @@ from simoom import catalog
 from simoom.checks.findings import Judgement, Violated, Violation
 from simoom.engine.result import RunResult
 from simoom.printable import printable
-from simoom.report.allure.results import add_result
+from simoom.report.allure.answers import add_answer
+from simoom.report.allure.results import RESULTS_FOLDER, add_result
+from simoom.report.answers import Answer, write_answer
 from simoom.report.stored import StoredRun, Summary, check_file_names, saved_scenario, write_summary
 from simoom.report.text import command_for
 from simoom.report.timeline import write_timeline
@@ -41,6 +43,15 @@ def publish(
         with sparing_the_verdict(f"the Allure result in {allure_results}"):
             add_result(allure_results, run)
     return run
+
+
+def publish_answer(results: Path, answer: Answer, allure_results: Path | None) -> None:
+    beside_runs = (results / RESULTS_FOLDER).resolve()
+    answer.in_allure_results = bool(allure_results and allure_results.resolve() == beside_runs)
+    with sparing_the_verdict(f"the drill's answer in {results}"):
+        write_answer(results, answer)
+        if allure_results is not None:
+            add_answer(allure_results, answer)
 
 
 def summarise(result: RunResult, **overrides: Any) -> Summary:

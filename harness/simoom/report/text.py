@@ -9,6 +9,7 @@ from pathlib import Path
 from simoom import catalog
 from simoom.checks.findings import Judgement, Violation
 from simoom.checks.known import applicable, on_nomad
+from simoom.checks.requirement import moved_only_if
 from simoom.checks.untested import never_ran
 from simoom.engine.result import RunResult
 from simoom.history.history import History
@@ -171,16 +172,22 @@ def notes(history: History, judgement: Judgement) -> Iterator[str]:
         for entry in applicable(header):
             racy = "; it is racy, so one pass proves no fix" if entry.racy else ""
             yield f"Note: the known violation of {' or '.join(entry.violates)} did not show{racy}"
-    if round(judgement.outage_seconds, 1) or round(judgement.overlap_seconds, 1):
-        outage = _lasting(judgement.outage_seconds, ends=judgement.outage_ends)
-        overlap = _lasting(judgement.overlap_seconds, ends=judgement.overlap_ends)
-        yield f"Outage {outage}, overlap {overlap}"
+    yield from availability_told(history, judgement)
     if not on_nomad(header):
         yield "This ran Simoom's reference system and did not test Nomad."
 
 
+def availability_told(history: History, judgement: Judgement) -> Iterator[str]:
+    has_ended = judgement.outage_ends and judgement.overlap_ends
+    if round(judgement.outage_seconds, 1) or round(judgement.overlap_seconds, 1) or not has_ended:
+        outage = _lasting(judgement.outage_seconds, ends=judgement.outage_ends)
+        overlap = _lasting(judgement.overlap_seconds, ends=judgement.overlap_ends)
+        condition = moved_only_if(history)
+        yield f"Outage {outage}, overlap {overlap}" + (f", but {condition}" if condition else "")
+
+
 def _lasting(seconds: float, *, ends: bool) -> str:
-    return f"{seconds:.1f}s" + ("" if ends else " and not over")
+    return f"{seconds:.1f}s" if ends else "with no end"
 
 
 def _whereabouts(result: RunResult) -> Iterator[str]:

@@ -15,7 +15,10 @@ def test_a_folder_yields_its_jobs_and_nothing_that_lies_beside_them(tmp_path):
         save_job(tmp_path, job_text(), "WEB.NOMAD"),
         save_job(tmp_path, json.dumps({"Job": JSON_JOB}), "api.json"),
         save_job(tmp_path, "\N{BYTE ORDER MARK}" + job_text().replace("\n", "\r\n"), "a/b/db.hcl"),
+        save_job(tmp_path, job_text(), "cache/nomad.job"),
+        save_job(tmp_path, job_text(), "cache/redis.job"),
     ]
+    save_job(tmp_path, "#SBATCH --nodes=1", "slurm.job")
     save_job(tmp_path, "copies = 3", "production.nomad.hcl")
     save_job(tmp_path, 'client {\n  # job "web"\n}', "agent.hcl")
     save_job(tmp_path, '{"name": "site"}', "package.json")
@@ -44,7 +47,7 @@ def test_a_variable_reaches_only_the_files_that_declare_it(tmp_path):
     paths = [save_job(tmp_path, COUNTED, "a.nomad"), save_job(tmp_path, job_text(), "b.nomad")]
     values = save_job(tmp_path, "copies = 4", "values.hcl")
     for variables, files, count in (({"copies": "3"}, (), 3), ({}, [values], 4)):
-        jobs = [file.job for file in read_job_files(paths, variables, files)]
+        jobs = [file.job for file in read_job_files(paths, variables, files)[0]]
         assert [job["TaskGroups"][0].get("Count") for job in jobs] == [count, None]
 
 
@@ -54,6 +57,6 @@ def test_a_variable_that_no_file_declares_is_refused(tmp_path):
 
 
 def test_files_of_one_name_get_different_ones(tmp_path):
-    names = ["eu/web.nomad", "us/web.nomad", "us/web.hcl", "$(id) <b>.nomad"]
-    files = read_job_files([save_job(tmp_path, job_text(), name) for name in names], {}, ())
-    assert [file.name for file in files] == ["eu-web", "us-web", "us-web-2", "id-b"]
+    names = ["eu/web.nomad", "us/web.nomad", "us/web.hcl", "$(id) <b>.nomad", "db/nomad.job"]
+    files, _ = read_job_files([save_job(tmp_path, job_text(), name) for name in names], {}, ())
+    assert [file.name for file in files] == ["eu-web", "us-web", "us-web-2", "id-b", "db"]

@@ -1,22 +1,26 @@
-"""Reporting drills: an estimate first, and each job's table once its runs are in."""
+"""Reporting drills: an estimate first, each job's table once its runs are in, then the whole."""
 
 import math
+import time
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from simoom.cli.batch.runs import Outcome, Run
-from simoom.cli.exits import exit_code
+from simoom.cli.exits import BAD_INPUT, exit_code
 from simoom.cli.output import complain, show, show_json
 from simoom.drill.estimate import real_seconds
+from simoom.drill.overview import Drilled, differences, summary
 from simoom.drill.plan import Drill, Trial
-from simoom.drill.results import Result
-from simoom.drill.survivors import survivors
-from simoom.drill.table import tell_drill
+from simoom.drill.results import Result, idle_checks
+from simoom.drill.table import answer_of, tell_drill
 from simoom.durations import format_duration
 from simoom.engine.result import RunOptions, RunResult
 from simoom.printable import printable
+from simoom.report.allure.results import RESULTS_FOLDER
+from simoom.report.answers import Answer, answer_told, table_told
+from simoom.report.publish import identity_of, publish_answer
 from simoom.targets.names import capabilities_of
 
 
@@ -27,56 +31,65 @@ class DrillRun(Run):
 
     def conclude(self, result: RunResult) -> Outcome:
         outcome = super().conclude(self.trial.review(result))
-        own = {
-            "job": str(self.job_file),
-            "fault": self.trial.fault.name,
-            "survivors": survivors(result.history),
-        }
-        return replace(outcome, fields=outcome.fields | own)
+        return replace(outcome, fields=outcome.fields | self.trial.fields(result, self.job_file))
 
 
 def runs_of(
     drills: Sequence[Drill], options: RunOptions, named: Collection[Path]
 ) -> Iterator[DrillRun]:
     for drill in drills:
+        job = identity_of(drill.path, Path.cwd())
         for trial in drill.trials:
-            yield DrillRun(
-                label=trial.scenario.name,
-                scenario=trial.scenario,
-                options=replace(options, target=trial.target, defects=trial.column.defects),
-                by_name=drill.path in named,
-                job_file=drill.path,
-                trial=trial,
-            )
+            there = replace(options, target=trial.target, defects=trial.column.defects)
+            for seed in range(drill.seeds):
+                yield DrillRun(
+                    label=trial.scenario.name,
+                    identity=f"{job}::{trial.fault.key}" + f"-{trial.turn + 1}" * bool(trial.turn),
+                    scenario=trial.scenario,
+                    options=replace(there, seed=seed),
+                    by_name=drill.path in named,
+                    job_file=drill.path,
+                    trial=trial,
+                )
 
 
 class DrillTally:
-    def __init__(self, drills: Sequence[Drill], *, strict: bool, as_json: bool) -> None:
-        self._drills = {(drill.path, drill.target): drill for drill in drills}
+    def __init__(
+        self,
+        drills: Sequence[Drill],
+        unread: Mapping[Path, str],
+        *,
+        out: Path,
+        own_checks: Collection[str],
+        is_folder: bool,
+        strict: bool,
+        as_json: bool,
+    ) -> None:
+        self._drills = {(drill.path, drill.target): Drilled(drill, []) for drill in drills}
+        self._unread = unread
+        self._out = out
+        self._own_checks = own_checks
+        self._is_folder = is_folder
         self._strict = strict
         self._as_json = as_json
-        self._drill: Drill | None = None
-        self._results: list[Result] = []
-        self._endings: Counter[str] = Counter()
+        self._untold: Drilled | None = None
+        self._answers: list[Answer] = []
         self._counted: set[str] = set()
 
     def announce(self, workers: int) -> None:
         """Before anything starts: what real time will be spent, and on what."""
         note = complain if self._as_json else show
-        real = [
-            drill
-            for drill in self._drills.values()
-            if not capabilities_of(drill.target).virtual_time
-        ]
+        drills = [drilled.drill for drilled in self._drills.values()]
+        real = [drill for drill in drills if not capabilities_of(drill.target).virtual_time]
         if real:
-            runs = sum(len(drill.trials) for drill in real)
+            runs = sum(drill.runs for drill in real)
             at_once = min(workers, runs)
             minutes = math.ceil(real_seconds(real, at_once) / 60)
             note(
                 f"Estimate: about {format_duration(60 * minutes)} for {runs} runs in containers, "
                 f"{at_once} at a time. More --workers or a lower --max-wait make it shorter."
             )
-        for drill in self._drills.values() if self._as_json else real:
+        for drill in drills if self._as_json else real:
             subject = drill.setting.subject
             for line in (*subject.changes, *subject.ignored):
                 note(printable(f"{drill.path} on {drill.target}: {line}"))
@@ -84,43 +97,69 @@ class DrillTally:
             show()
 
     def add(self, run: DrillRun, outcome: Outcome) -> None:
-        self._endings["known bug" if outcome.known else outcome.verdict] += 1
         if outcome.known and not self._strict:
             self._counted.add("pass")
         elif run.by_name or outcome.verdict != "unsupported":
             self._counted.add(outcome.verdict)
         if self._as_json:
             show_json(outcome.fields)
-            return
-        drill = self._drills[run.job_file, run.trial.target]
-        if drill is not self._drill:
+        drilled = self._drills[run.job_file, run.trial.target]
+        if drilled is not self._untold:
             self._tell()
-        self._drill = drill
-        self._results.append(
-            Result(
-                trial=run.trial,
-                verdict=outcome.verdict,
-                known=outcome.known,
-                violated=outcome.violated,
-                survivors=outcome.fields["survivors"],
-                told="" if outcome.failed_to_start else outcome.told,
-                fields=outcome.fields,
-            )
-        )
-        if len(self._results) == len(drill.trials):
+        self._untold = drilled
+        told = "" if outcome.failed_to_start else outcome.told
+        drilled.results.append(Result(run.trial, outcome.fields, told))
+        if len(drilled.results) == drilled.drill.runs:
             self._tell()
 
     def sum_up(self) -> None:
         self._tell()
-        if self._endings and not self._as_json:
-            counts = ", ".join(f"{count} {name}" for name, count in self._endings.most_common())
-            show(f"{self._endings.total()} runs: {counts}")
+        drilled = [each for each in self._drills.values() if each.results]
+        results = [result for each in drilled for result in each.results]
+        idle = idle_checks(self._own_checks, [result.fields for result in results])
+        answers = (answer_of(drill, results, self._out, idle) for drill, results in drilled)
+        for answer in (*answers, *self._answers):
+            publish_answer(self._out, answer, self._out / RESULTS_FOLDER)
+        if idle:
+            self._counted.add("inconclusive")
+            complain(f"no pass, since your checks judged nothing in any run: {', '.join(idle)}")
+        if self._as_json or not results:
+            return
+        if self._is_folder or len({each.drill.path for each in drilled} | set(self._unread)) > 1:
+            show(f"{table_told(summary(drilled, self._unread))}\n")
+        endings = Counter(r.ending.replace("known", "known bug") for r in results)
+        counts = ", ".join(f"{count} {name}" for name, count in endings.most_common())
+        show(f"{endings.total()} runs: {counts}")
 
     @property
     def exit_code(self) -> int:
-        return exit_code(self._counted)
+        return BAD_INPUT if self._unread else exit_code(self._counted)
 
     def _tell(self) -> None:
-        results, self._results = self._results, []
-        if self._drill is not None and results:
-            show(f"{tell_drill(self._drill, results)}\n")
+        drilled, self._untold = self._untold, None
+        if drilled is None:
+            return
+        if not self._as_json:
+            show(f"{tell_drill(*drilled, self._out)}\n")
+        same_job = [each for (path, _), each in self._drills.items() if path == drilled.drill.path]
+        if len(same_job) > 1 and drilled is same_job[-1]:
+            self._compare(same_job)
+
+    def _compare(self, same_job: list[Drilled]) -> None:
+        path, table = same_job[0].drill.path, differences(same_job)
+        targets = [each.drill.target for each in same_job]
+        count = {0: "no cell differs", 1: "1 cell differs"}.get(len(table.rows))
+        answer = Answer(
+            identity=identity_of(path, Path.cwd()),
+            target=" and ".join(targets),
+            headline=f"{path} on {' and '.join(targets)}: "
+            + (count or f"{len(table.rows)} cells differ"),
+            ending="pass",
+            tables=[table],
+            tested_nomad=any(capabilities_of(target).scheduler == "nomad" for target in targets),
+            finished_at=time.time(),
+            is_comparison=True,
+        )
+        self._answers.append(answer)
+        if not self._as_json:
+            show(f"{answer_told(answer)}\n")

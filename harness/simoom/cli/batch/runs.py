@@ -32,6 +32,7 @@ class Run:
     scenario: Scenario
     options: RunOptions
     by_name: bool  # And not by its folder or by default, in which case it may be unsupported.
+    identity: str | None = None  # In reports, if no file holds the scenario.
 
     def perform(self, say: Callable[[str], None] | None) -> Outcome:
         """`say` hears of each step as it starts."""
@@ -60,7 +61,8 @@ class Run:
         from simoom.report.text import tell
 
         judgement, out = result.judgement, self.options.out
-        publish(result, allure_results=out / RESULTS_FOLDER if out else None)
+        known_as = {"identity": self.identity} if self.identity else {}
+        publish(result, allure_results=out / RESULTS_FOLDER if out else None, **known_as)
         only_aborted = {type(record) for record in result.history.records} == {Aborted}
         return Outcome(
             verdict=judgement.verdict,

@@ -23,7 +23,13 @@ from simoom.report.stored import (
     saved_checks,
     saved_scenario,
 )
-from simoom.report.text import notes, set_aside_in_short, troubles, violations_told
+from simoom.report.text import (
+    availability_told,
+    notes,
+    set_aside_in_short,
+    troubles,
+    violations_told,
+)
 
 MOST_SEPARATE_LOGS = 8
 _SUITES = (LabelType.PARENT_SUITE, LabelType.SUITE, LabelType.SUB_SUITE)
@@ -109,6 +115,7 @@ def _description(run: StoredRun, docstring: str | None) -> Iterator[str]:
         yield f"Cluster: {cluster_told(header.cluster)}"
     yield from leaders_told(run.history)
     yield from troubles(summary.judgement)
+    yield from availability_told(run.history, summary.judgement)
     if summary.judgement.set_aside:
         yield f"Parts of the jobs were {set_aside_in_short(summary.judgement)}."
     if not on_nomad(header):

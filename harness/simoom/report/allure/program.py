@@ -11,6 +11,7 @@ from pathlib import Path
 from simoom.engine.folder import HISTORY_FILE
 from simoom.errors import BadInput, HarnessError
 from simoom.history.file import read_history
+from simoom.report.allure.answers import add_answer
 from simoom.report.allure.results import RESULTS_FOLDER, add_result, categories_in
 from simoom.report.collection import Collection
 from simoom.report.stored import StoredRun
@@ -85,6 +86,9 @@ def _sources(results: Path, work: Path, collection: Collection) -> list[Path]:
         abandoned = summary.judged_again and history.end is None
         if not (has_results and abandoned):
             add_result(late, StoredRun(summary, history, folder))
+    for answer in collection.answers:
+        if not (has_results and answer.in_allure_results):
+            add_answer(late, answer)
     sources = [source for source in (written, late) if source.is_dir()]
     if not sources:
         raise HarnessError(f"{results}: no run can be read for the Allure report")

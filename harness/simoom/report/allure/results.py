@@ -24,7 +24,7 @@ from simoom.report.stored import Ending, StoredRun
 
 RESULTS_FOLDER = "allure-results"
 
-_STATUSES: dict[Ending, str] = {
+STATUSES: dict[Ending, str] = {
     "violation": Status.FAILED,
     "known": Status.FAILED,
     "test-failed": Status.FAILED,
@@ -40,7 +40,7 @@ def add_result(folder: Path, run: StoredRun) -> None:
     logger = AllureFileLogger(folder)
     case = TestResult(
         uuid=str(uuid.uuid4()),
-        status=_STATUSES[summary.ending],
+        status=STATUSES[summary.ending],
         start=round(1000 * (summary.finished_at - summary.wall_seconds)),
         stop=round(1000 * summary.finished_at),
         labels=[Label(LabelType.FRAMEWORK, "simoom")],
@@ -54,7 +54,7 @@ def add_result(folder: Path, run: StoredRun) -> None:
 
 def add_shared_files(folder: Path, header: Header) -> None:
     """Whatever a team has put in them itself is kept."""
-    _add_categories(folder / "categories.json")
+    add_categories(folder)
     _add_environment(folder / "environment.properties", header)
 
 
@@ -81,7 +81,8 @@ def _attach(logger: AllureFileLogger, folder: Path, attached: Attached) -> Attac
     return Attachment(name=attached.name, source=source, type=attached.media_type)
 
 
-def _add_categories(path: Path) -> None:
+def add_categories(folder: Path) -> None:
+    path = folder / "categories.json"
     wanted = json.dumps(categories_in(path)).encode()
     if not path.exists() or path.read_bytes() != wanted:
         draft = path.with_name(f"{uuid.uuid4()}.tmp")

@@ -1,1 +1,0 @@
-from simoom.history.leadership import Leadership as Leadership

@@ -11,7 +11,7 @@ from simoom.jobspec.hcl.body import Block, attributes_of, blocks_of
 from simoom.jobspec.hcl.budget import Runaway
 from simoom.jobspec.hcl.module import Module
 from simoom.jobspec.hcl.syntax import Node
-from simoom.jobspec.hcl.values import Unfit, Unknown, known
+from simoom.jobspec.hcl.values import Unfit, Unknown, is_null, known, to_plain
 from simoom.jobspec.home_schema import NETWORK, PORT, TASK_SCALING, VOLUME
 from simoom.jobspec.placement import NODE_ATTRIBUTES
 from simoom.jobspec.schema import AFFINITY, CONSTRAINT, GROUP, JOB, SPREAD_TARGET
@@ -116,7 +116,7 @@ class HclJob:
                 cause = f"{field.hcl} is a block: write `{field.hcl} {{ ... }}`, without `=`"
                 raise BadInput(f"{node.where}: {cause}")
             return None
-        if value is None or (value, field.api) == ("", "Reconcile"):
+        if is_null(value) or (value, field.api) == ("", "Reconcile"):
             return None
         value = known(value) if field.strict and field.api != "RTarget" else self._shown(value)
         try:
@@ -169,15 +169,7 @@ class HclJob:
         return result | nested
 
     def _shown(self, value: Any) -> Any:
-        return _with_unknowns_as_text(self._evaluator.budget.walked(value))
-
-
-def _with_unknowns_as_text(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_with_unknowns_as_text(item) for item in value]
-    if isinstance(value, dict):
-        return {key: _with_unknowns_as_text(item) for key, item in value.items()}
-    return value.text if isinstance(value, Unknown) else value
+        return to_plain(self._evaluator.budget.walked(value))
 
 
 def _finish(result: dict[str, Any], shape: Shape, block: Block) -> None:

@@ -1,19 +1,18 @@
-"""Users' regular expressions. Go's engine takes linear time and ours does not, hence the bounds."""
+"""Users' regular expressions, in RE2's syntax, which is Go's."""
 
-import math
-import re
 import time
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
 from simoom.jobspec.hcl.budget import Runaway
-from simoom.jobspec.hcl.values import Unfit
+from simoom.jobspec.hcl.values import Lacking, Unfit
 
 _SECONDS_IN_ALL = 0.2
 _LONGEST_PATTERN = 10_000
-_MOST_REPEATS = 10_000
-_COUNT = re.compile(r"([)}]?)\{(\d+)")
+# One search cannot be interrupted. At worst it takes a step for each character and instruction.
+_MOST_STEPS_IN_A_SEARCH = 10**8
+_TOO_SLOW = "the regular expression takes too long"
 
 
 class Patterns:
@@ -24,27 +23,35 @@ class Patterns:
 
     def matches(self, pattern: str, text: str) -> Iterator[Any]:
         """Raises Unfit or Runaway."""
+        compiled = _compiled(pattern)
+        if compiled.programsize * len(text) > _MOST_STEPS_IN_A_SEARCH:
+            raise Runaway(_TOO_SLOW)
+        found, end = compiled.finditer(text), None
+        while match := self._next(found):
+            if match.end() != end:  # Go skips an empty match that touches the one before.
+                yield match
+            end = match.end()
+
+    def _next(self, found: Iterator[Any]) -> Any:
+        if self._seconds_left < 0:
+            raise Runaway(_TOO_SLOW)
         started = time.process_time()
-        try:
-            yield from _compiled(pattern).finditer(text, timeout=max(self._seconds_left, 1e-6))
-        except TimeoutError:
-            raise Runaway("the regular expression takes too long") from None
-        finally:
-            self._seconds_left -= time.process_time() - started
+        match = next(found, None)
+        self._seconds_left -= time.process_time() - started
+        return match
 
 
 @lru_cache(maxsize=64)
 def _compiled(pattern: str) -> Any:
-    import regex  # Slow to load, and seldom needed.
+    import re2  # Seldom needed.
 
     if len(pattern) > _LONGEST_PATTERN:
-        raise Unfit("the regular expression is too long")
-    # Compiling unrolls counted repeats, and those of groups may multiply.
-    counts = [(bool(group), int(count[:9]) or 1) for group, count in _COUNT.findall(pattern)]
-    widest = max((count for of_group, count in counts if not of_group), default=1)
-    if widest * math.prod(count for of_group, count in counts if of_group) > _MOST_REPEATS:
-        raise Unfit("the regular expression repeats too often")
+        raise Lacking("the regular expression is too long")
+    options = re2.Options()
+    options.log_errors = False
+    options.max_mem = 2**20  # This bounds the time that compiling takes, too.
     try:
-        return regex.compile(pattern, regex.ASCII)  # As in Go, `\w` and `\d` match only ASCII.
-    except (regex.error, RecursionError, OverflowError, KeyError, ValueError) as error:
-        raise Unfit(f"not a regular expression: {error}") from None
+        return re2.compile(pattern, options)
+    except re2.error as error:
+        cause = error.args[0].decode(errors="replace")[:200]
+        raise Unfit(f"not a regular expression: {cause}") from None

@@ -82,7 +82,7 @@ def test_an_expression_has_its_value(expression, value):
         ('file("absent.txt")', "there is no file 'absent.txt'"),
         ("lenght([])", "Did you mean 'length'?"),
         ("[1][3]", "the list has no item 3"),
-        ("1 / 0", "division by zero"),
+        ("0 / 0", "zero cannot be divided by zero"),
         ('"%{ if true }1"', "is never closed"),
         ('{for x in [1, 2] : "k" => x}', "two items have the key 'k'"),
     ],
@@ -104,5 +104,5 @@ def test_one_unknown_item_leaves_the_rest_of_a_collection_usable():
 
 
 def test_an_error_in_a_heredoc_names_its_own_line():
-    text = job_text(job="name = <<EOT\nfine\n${1 / 0}\nEOT")
-    assert refusal(text).startswith("web.hcl:5: cannot evaluate `1 / 0`")
+    text = job_text(job="name = <<EOT\nfine\n${0 / 0}\nEOT")
+    assert refusal(text).startswith("web.hcl:5: cannot evaluate `0 / 0`")

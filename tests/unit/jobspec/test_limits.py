@@ -12,7 +12,7 @@ from simoom.jobspec.hcl.evaluate import Evaluator
 from simoom.jobspec.hcl.functions.registry import _FUNCTIONS, Context, call_function
 from simoom.jobspec.hcl.syntax import parse_expression
 from simoom.jobspec.hcl.tokens import Document
-from simoom.jobspec.hcl.values import Unfit
+from simoom.jobspec.hcl.values import Unfit, to_plain
 from support.job_text import job_text, read, refusal
 
 
@@ -32,7 +32,8 @@ RUNAWAYS = {
     "setproduct": "v = setproduct(range(999), range(999), range(999))",
     "replace": f'v = replace({BIG}, " ", {BIG})',
     "regex_replace": f'v = regex_replace({BIG}, " ", {BIG})',
-    "backtracking": 'v = regex("^(0|00)+$", format("%090dx", 0))',
+    "long search": f'v = regex_replace({BIG}, "(a|b ){{900}}", "")',
+    "fractions": "v = [for a in range(999) : [for b in range(20) : b / 7]]",
     "join": f"v = join({BIG}, range(999))",
     "split": f'v = split("", {BIG})',
     "indent": 'v = indent(1e12, "\\n")',
@@ -162,7 +163,22 @@ def test_any_damaged_file_gives_a_job_that_replays_or_bad_input(form):
 
 
 ODD_VALUES = [
-    *("null", "true", "0", "-1", "2", "0.5", "1e140", "[]", "{}", '[[1], {a = null}, "x"]'),
+    *(
+        "null",
+        "true",
+        "0",
+        "-1",
+        "2",
+        "0.5",
+        "1e140",
+        "1 / 0",
+        "range(2)",
+        "setunion([])",
+        "true ? null : [1]",
+        "[]",
+        "{}",
+        '[[1], {a = null}, "x"]',
+    ),
     *('""', '"a"', '"%["', '"(("', '"10.0.0.0/8"', '"2020-01-01T00:00:00Z"', '"\\u0000"'),
 ]
 
@@ -174,7 +190,8 @@ def test_any_call_gives_a_value_or_says_why_not(tmp_path):
     for name in list(_FUNCTIONS) * 300:
         arguments = chance.choices(values, k=chance.randint(0, 3))
         with contextlib.suppress(Unfit, Runaway):
-            json.dumps(call_function(name, arguments, Context(Budget(), tmp_path)), allow_nan=False)
+            value = call_function(name, arguments, Context(Budget(), tmp_path))
+            json.dumps(to_plain(value), allow_nan=False)
 
 
 def test_brackets_in_text_and_comments_are_no_nesting():

@@ -5,6 +5,7 @@ the last one twice. So all work is paid for in steps, and every value is measure
 Measures are remembered, because a value that shares its parts is far larger than its memory.
 """
 
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 from simoom.jobspec.hcl.values import Unknown, known
@@ -14,6 +15,7 @@ MAX_CHARACTERS = 4_000_000
 _MAX_STEPS = 100_000
 _CHARACTERS_PER_STEP = 200
 _ITEMS_PER_STEP = 2
+_STEPS_PER_FRACTION = 4
 
 
 class Runaway(Exception):
@@ -28,6 +30,7 @@ class _Measure(NamedTuple):
 
 
 _NUMBER = _Measure(1, 0, 0, None)
+_FRACTION = _Measure(1, _STEPS_PER_FRACTION * _CHARACTERS_PER_STEP, 0, None)
 
 
 def check_size(*, items: int = 0, characters: int = 0) -> None:
@@ -59,6 +62,8 @@ class Budget:
             check_size(characters=len(value))
         elif isinstance(value, (list, dict)):
             self._measure(value)
+        elif type(value) is Fraction:
+            self.spend(_STEPS_PER_FRACTION)
         return value
 
     def walked(self, value: Any) -> Any:
@@ -74,6 +79,8 @@ class Budget:
     def _measure(self, value: Any) -> _Measure:
         if isinstance(value, (int, float)):
             return _NUMBER
+        if type(value) is Fraction:
+            return _FRACTION
         if isinstance(value, Unknown):
             return _Measure(1, len(value.text), 0, value)
         if not isinstance(value, list | dict):

@@ -1,36 +1,31 @@
 """Evaluates expressions."""
 
-import math
-import operator
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial, reduce
 from pathlib import Path
 from typing import Any
 
 from simoom.errors import BadInput
-from simoom.jobspec.hcl import values
+from simoom.jobspec.hcl import operators, values
 from simoom.jobspec.hcl.budget import Budget, Runaway, check_size
+from simoom.jobspec.hcl.conversion import as_list, common_type, convert
 from simoom.jobspec.hcl.functions import Context, call_function
+from simoom.jobspec.hcl.inference import salvaged_type, type_of_item
 from simoom.jobspec.hcl.syntax import Node
 from simoom.jobspec.hcl.templates import Directive, Part, template_of
-from simoom.jobspec.hcl.types import convert, type_of
+from simoom.jobspec.hcl.tokens import Document, tokens_of
+from simoom.jobspec.hcl.type_syntax import written_type
+from simoom.jobspec.hcl.types import ANY, Type
 from simoom.jobspec.hcl.values import Unevaluable, Unfit, Unknown, known, to_flag, to_text
 
 # The names that a `for` or a dynamic block has bound.
 Scope = Mapping[str, Any]
 
 _LITERALS = {"true": True, "false": False, "null": None}
-_ON_NUMBERS: dict[str, Callable[[Any, Any], Any]] = {
-    "PLUS": operator.add,
-    "MINUS": operator.sub,
-    "ASTERISK": operator.mul,
-    "SLASH": operator.truediv,
-    "PERCENT": math.fmod,
-    "LT": operator.lt,
-    "GT": operator.gt,
-    "LEQ": operator.le,
-    "GEQ": operator.ge,
-}
+# In the scope wherever Nomad survives an error: within `try`, `can` and a result not chosen. There
+# an expression must fail just when it fails in Nomad. Elsewhere Nomad would refuse the whole file.
+_GUARDED = "(guarded)"
 _STEPS_PER_ERROR = 10
 _TRAVERSALS = ("get_attr_expr_term", "index_expr_term")
 
@@ -76,7 +71,8 @@ class Evaluator:
             self.budget.spend()
             if node.kind not in self._rules:
                 raise Unfit("this is not an expression")
-            return self.budget.made(self._rules[node.kind](node, scope))
+            value = self.budget.made(self._rules[node.kind](node, scope))
+            return unicodedata.normalize("NFC", value) if isinstance(value, str) else value
         except Unfit as error:
             self.budget.charge(_STEPS_PER_ERROR)
             raise Unevaluable(node.explain(error), isinstance(error, values.Lacking)) from None
@@ -88,7 +84,9 @@ class Evaluator:
         try:
             return self.value(node, scope)
         except Unevaluable as error:
-            return Unknown(str(error), self.budget.made(_as_template(node)), error.lacking)
+            if _GUARDED in scope and not error.lacking:
+                raise
+            return Unknown(str(error), self.budget.made(_as_template(node)))
 
     def _template(self, node: Node, scope: Scope) -> Any:
         if node not in self._templates:
@@ -117,13 +115,12 @@ class Evaluator:
                     yield from self._render(part.body, inner)
 
     def _object(self, node: Node, scope: Scope) -> dict[str, Any]:
-        members = {}
-        for member in node.children:
-            key, value = member.children
-            is_word = key.children[0].kind in ("identifier", "keyword", "literal_value")
-            name = key.text if is_word else to_text(self.value(key.children[0], scope))
-            members[name] = self.attempt(value, scope)
-        return members
+        pairs = (member.children for member in node.children)
+        return {self._name(key, scope): self.attempt(value, scope) for key, value in pairs}
+
+    def _name(self, key: Node, scope: Scope) -> str:
+        is_word = key.children[0].kind in ("identifier", "keyword", "literal_value")
+        return key.text if is_word else to_text(self.value(key.children[0], scope))
 
     def _traversal(self, node: Node, scope: Scope) -> Any:
         root, steps = node, []
@@ -157,48 +154,66 @@ class Evaluator:
 
     def _splat(self, node: Node, scope: Scope) -> Any:
         source, steps = self.value(node.children[0], scope), node.children[1].children
-        items = source if isinstance(source, list) else [] if source is None else [source]
+        items = source if isinstance(source, list) else [] if values.is_null(source) else [source]
+        if isinstance(source, values.Null) and source.type.name in ("list", "set", "tuple"):
+            raise Unfit("needs a list, not null")
         # After `.*`, an index applies to the result and not to each item.
         indexes = [at for at, step in enumerate(steps) if step.kind == "braces_index"]
         cut = indexes[0] if indexes and node.kind == "attr_splat_expr_term" else len(steps)
         results = [self._follow(item, steps[:cut], scope) for item in items]
+        if isinstance(source, values.List | values.Set):
+            keys = (self._key(step, scope) for step in steps[:cut])
+            element = ANY if results else reduce(type_of_item, keys, source.element)
+            results = as_list(self.budget.walked(results), element)
         return self._follow(results, steps[cut:], scope)
 
     def _unary(self, node: Node, scope: Scope) -> Any:
         operand = self.value(node.children[0], scope)
-        negates = node.document.text[node.start] == "-"
-        return -values.to_number(operand) if negates else not to_flag(operand)
+        signs = Document(node.document.text[node.start : node.children[0].start], "", 1)
+        self.budget.spend(len(signs.text))
+        for sign, _, _ in reversed(tokens_of(signs, "expression")):
+            operand = -values.to_number(operand) if sign == "MINUS" else not to_flag(operand)
+        return operand
 
     def _binary(self, node: Node, scope: Scope) -> Any:
         left = self.value(node.children[0], scope)
         sign, second = node.children[1].children
-        if sign.kind in ("DOUBLE_AMP", "DOUBLE_PIPE"):
-            decided = to_flag(left) == (sign.kind == "DOUBLE_PIPE")
-            return to_flag(left if decided else self.value(second, scope))
-        right = self.value(second, scope)
-        if sign.kind in ("DOUBLE_EQ", "NEQ"):
-            first, other = (values.identity(self.budget.wholly_known(x)) for x in (left, right))
-            return (first == other) == (sign.kind == "DOUBLE_EQ")
-        left, right = values.to_number(left), values.to_number(right)
-        if right == 0 and sign.kind in ("SLASH", "PERCENT"):
-            raise Unfit("division by zero")
-        result = _ON_NUMBERS[sign.kind](left, right)
-        return result if isinstance(result, bool) else values.number(result)
+        right = self.attempt(second, scope)
+        if isinstance(right, Unknown) and sign.kind in operators.LOGIC and _GUARDED not in scope:
+            decides = to_flag(left) == (sign.kind == "DOUBLE_PIPE")
+            return to_flag(left if decides else right)
+        if sign.kind in operators.EQUALITY:
+            left, right = map(self.budget.wholly_known, (left, right))
+        return operators.operate(sign.kind, left, known(right))
 
     def _conditional(self, node: Node, scope: Scope) -> Any:
         condition, chosen, other = node.children
-        if not to_flag(self.value(condition, scope)):
+        if not (holds := to_flag(self.value(condition, scope))):
             chosen, other = other, chosen
-        result = self.value(chosen, scope)
-        # Both results take one type, so a string on the other side makes this one a string.
-        if isinstance(result, int | float) and other.kind == "string":
-            return to_text(result) if isinstance(self.attempt(other, scope), str) else result
-        return result
+        result = self.budget.walked(self.value(chosen, scope))
+        types = [values.type_of(result), self._type_of(other, {**scope, _GUARDED: True})]
+        if ANY in types:
+            return convert(result, types[1])
+        return convert(result, common_type(types if holds else types[::-1], "the two results"))
+
+    def _type_of(self, node: Node, scope: Scope) -> Type:
+        try:
+            return values.type_of(self.budget.walked(self.value(node, scope)))
+        except Unevaluable:
+            return salvaged_type(
+                node, partial(self._type_of, scope=scope), partial(self._name, scope=scope)
+            )
 
     def _rounds(self, intro: Node, scope: Scope, test: Node | None = None) -> Iterator[Scope]:
         *names, collection = intro.children
         entries = values.entries(self.value(collection, scope))
         self.budget.spend(2 * len(entries))
+        if test and not entries and _GUARDED in scope:  # Nomad tries the condition all the same.
+            unbound = dict.fromkeys((name.text for name in names), Unknown("", ""))
+            if not isinstance(
+                holds := self.attempt(test.children[0], {**scope, **unbound}), Unknown
+            ):
+                to_flag(holds)
         for key, item in entries:
             inner = {**scope, names[0].text: key, names[-1].text: item}
             if test is None or to_flag(self.value(test.children[0], inner)):
@@ -226,20 +241,26 @@ class Evaluator:
         name = "::".join(part.text for part in node.children if part.kind == "identifier")
         given = node.children[-1].children if node.children[-1].kind == "arguments" else ()
         if name in ("try", "can") and given:
-            return self._try(given, scope, name)
+            return self._try(given, {**scope, _GUARDED: True}, name)
         if name == "convert" and len(given) == 2:
-            return convert(self.budget.walked(self.value(given[0], scope)), type_of(given[1]))
+            wanted = written_type(given[1], lenient=_GUARDED not in scope)
+            return convert(self.budget.walked(self.value(given[0], scope)), wanted)
         arguments = [self.value(each, scope) for each in given if each.kind != "ellipsis"]
         if given and given[-1].kind == "ellipsis":
             arguments += values.to_list(arguments.pop())
-        return call_function(name, arguments, self._context)
+        return call_function(name, arguments, self._context, only_nomads=_GUARDED in scope)
 
     def _try(self, options: Sequence[Node], scope: Scope, name: str) -> Any:
+        if name == "can" and len(options) > 1:
+            raise Unfit(f"can cannot take {len(options)} arguments")
         for option in options:
-            result = self.attempt(option, scope)
-            # What only we lack, such as an unset variable, must not pick the fallback.
-            if not isinstance(result, Unknown) or result.lacking:
-                known(result)
+            try:
+                result = self.value(option, scope)
+            except Unevaluable as error:
+                # What only we lack, such as an unset variable, must not pick the fallback.
+                if error.lacking:
+                    raise
+            else:
                 return True if name == "can" else result
         if name == "can":
             return False

@@ -1,6 +1,7 @@
 """The top level of a job file: its variables, its locals and its one job."""
 
 import os
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,11 +10,13 @@ from typing import Any
 from simoom.errors import BadInput
 from simoom.jobspec.hcl.body import Block, attributes_of, blocks_of
 from simoom.jobspec.hcl.budget import Runaway
+from simoom.jobspec.hcl.conversion import convert
 from simoom.jobspec.hcl.evaluate import Evaluator
 from simoom.jobspec.hcl.syntax import Node, parse, parse_expression
 from simoom.jobspec.hcl.tokens import Document
-from simoom.jobspec.hcl.types import ANY, Type, convert, type_like, type_of
-from simoom.jobspec.hcl.values import Lacking, Unfit
+from simoom.jobspec.hcl.type_syntax import written_type
+from simoom.jobspec.hcl.types import ANY, COLLECTIONS, Type, converts
+from simoom.jobspec.hcl.values import Lacking, Unfit, from_plain, type_of
 from simoom.jobspec.hcl_in_json import parse_json_values
 from simoom.jobspec.json_text import is_json
 from simoom.jobspec.source import JobSource
@@ -22,6 +25,8 @@ from simoom.text_files import read_text
 
 _TOP_LEVEL = ("job", "variable", "variables", "locals")
 _VARIABLE_KEYS = ("type", "default", "description", "sensitive", "nullable")
+_COMPOUND = (*COLLECTIONS, "tuple", "object")
+_LITERAL = re.compile(r'-?\d+(\.\d+)?|true|false|null|".*"|\[.*\]|\{.*\}', re.ASCII | re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -132,21 +137,32 @@ class Module:
 
     def _assign(self, name: str, variable: _Variable, from_file: tuple[Any, str] | None) -> None:
         value = self.evaluator.attempt(variable.default, {}) if variable.default else None
-        wanted = type_of(variable.type) if variable.type else type_like(value)
+        walked = self.evaluator.budget.walked
+        wanted = written_type(variable.type, True) if variable.type else type_of(walked(value))
+        is_free = not variable.type and variable.default is not None and value is None
         if name in self._source.variables:
-            value = self._given(name, self._source.variables[name], wanted)
+            value = self._given(name, self._source.variables[name], wanted, is_free)
         elif from_file:
             value = from_file[0]
         elif (text := os.environ.get(f"NOMAD_VAR_{name}")) is not None:
-            value = self._given(name, text, wanted)
+            value = self._given(name, text, wanted, is_free)
         elif not variable.default:
             return
-        self._variable_values[name] = convert(self.evaluator.budget.walked(value), wanted)
+        # A default's type binds less than a declared one: any list may replace a list.
+        if not variable.type and _same_kind(given := type_of(walked(value)), wanted):
+            wanted = wanted if converts(given, wanted) else ANY
+        self._variable_values[name] = convert(walked(value), wanted)
 
-    def _given(self, name: str, value: Any, wanted: Type) -> Any:
-        """As with `nomad job run -var`, text is an expression if a collection is wanted."""
-        if not isinstance(value, str) or wanted == ANY or not (wanted.parts or wanted.keys):
-            return value
+    def _given(self, name: str, value: Any, wanted: Type, is_free: bool) -> Any:
+        """As with `nomad job run -var`, text is an expression if a collection is wanted.
+
+        So it is if the variable `is_free` to take any type, having only a null for its default.
+        """
+        is_expression = isinstance(value, str) and (
+            _LITERAL.fullmatch(value) if is_free else wanted.name in _COMPOUND
+        )
+        if not is_expression:
+            return from_plain(self.evaluator.budget.walked(value))
         expression = parse_expression(Document(value, f"the value of variable {name!r}", 1))
         return self.evaluator.value(expression, {})
 
@@ -166,3 +182,8 @@ class Module:
             )
             cause = message if isinstance(message, str) else "its validation failed"
             raise BadInput(f"{validation.node.where}: variable {name!r}: {cause}")
+
+
+def _same_kind(first: Type, second: Type) -> bool:
+    names = {first.name, second.name}
+    return names <= {"tuple", "list", "set"} or names <= {"object", "map"}

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 _WRAPPERS = frozenset({"start", "expr_term", "string_part"})
 # HCL reserves no word, so each of these is a name wherever the grammar has no use for it.
 _KEYWORDS = frozenset({"if", "in", "for", "else", "endif", "endfor", "null", "true", "false"})
+_SIGNS = ("NOT", "MINUS")
 _DEEPEST_TREE = 6 * MAX_NESTING
 
 
@@ -73,7 +74,12 @@ def _parse(document: Document, tokens: list[Token]) -> Node:
 
     state: Any = parser().parse_interactive("")
     try:
+        before = ""
         for kind, start, end in tokens:
+            # The grammar takes one sign before a value. The evaluator finds the rest in the text.
+            if kind in _SIGNS and before in _SIGNS and kind not in state.choices():
+                continue
+            before = kind
             word = document.text[start:end] if kind == "NAME" else ""
             is_keyword = word in _KEYWORDS and word.upper() in state.choices()
             # Lark passes offsets up the tree only from tokens that have a line too.

@@ -1,6 +1,16 @@
 """The functions that a job file can call."""
 
-from simoom.jobspec.hcl.functions import collections, encoding, formats, numbers, system, text
+from simoom.jobspec.hcl.functions import (
+    collections,
+    encoding,
+    formats,
+    numbers,
+    system,
+    terraform,
+    text,
+    times,
+    yaml_text,
+)
 from simoom.jobspec.hcl.functions.registry import Context, call_function
 
 # Importing a module registers its functions.
@@ -12,5 +22,8 @@ __all__ = [
     "formats",
     "numbers",
     "system",
+    "terraform",
     "text",
+    "times",
+    "yaml_text",
 ]

@@ -2,54 +2,91 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from simoom.jobspec.hcl import values
+from simoom.jobspec.hcl import operators, values
 from simoom.jobspec.hcl.budget import check_size
+from simoom.jobspec.hcl.conversion import as_list, as_set, common_type, convert
 from simoom.jobspec.hcl.functions.registry import Context, function
-from simoom.jobspec.hcl.values import Number, Set, Unfit, identity, known, to_set
+from simoom.jobspec.hcl.types import ANY, NUMBER, STRING, Type, unify
+from simoom.jobspec.hcl.values import List, Map, Number, Set, Unfit, is_null, known, type_of
 
 _LONGEST_RANGE = 1024  # As in Nomad.
 _ABSENT: Any = object()
 
 
+def _ordered(items: list[Any]) -> list[Any]:
+    if isinstance(items, Set):
+        raise Unfit("needs a list, not a set")
+    return items
+
+
+def _present(value: Any) -> Any:
+    if is_null(value):
+        raise Unfit("an argument cannot be null")
+    return value
+
+
 @function(reads="item")
 def length(value: Any) -> int:
-    return len(value if isinstance(value, str | dict) else values.to_list(value))
+    if isinstance(value, dict) and not isinstance(value, Map):
+        raise Unfit("needs a list or a variable of a map type. For an object, count its keys(...)")
+    return len(value if isinstance(value, Map) else values.to_list(value))
 
 
 @function(reads="item")
-def lookup(members: dict[str, Any], key: str, default: Any = _ABSENT) -> Any:
-    return values.item_at(members, key) if key in members or default is _ABSENT else default
+def lookup(context: Context, members: dict[str, Any], key: str, default: Any) -> Any:
+    _present(default)
+    if isinstance(members, Map):
+        default = convert(context.budget.walked(default), members.element)
+    return known(members.get(key, default))
 
 
 @function(reads="item")
 def element(items: list[Any], index: int) -> Any:
-    if not items:
+    if not _ordered(items):
         raise Unfit("the list is empty")
     return known(items[index % len(items)])
 
 
+@function(reads="item")
+def index(items: Any, key: Any) -> Any:
+    """Nomad's manual says that this finds an item's position, but it gives the item at a key."""
+    if not isinstance(items, Map):
+        _ordered(values.to_list(items))
+    if type_of(key) != (wanted := STRING if isinstance(items, Map) else NUMBER):
+        raise Unfit(f"gives the item at a key, which here is a {wanted}")
+    return values.item_at(items, key)
+
+
 @function(reads="structure")
 def keys(members: dict[str, Any]) -> list[str]:
-    return sorted(members)
+    return List(sorted(members), STRING) if isinstance(members, Map) else sorted(members)
 
 
 @function("values", reads="structure")
 def values_of(members: dict[str, Any]) -> list[Any]:
-    return [members[key] for key in sorted(members)]
+    items = [members[key] for key in sorted(members)]
+    return List(items, members.element) if isinstance(members, Map) else items
 
 
 @function(reads="structure")
 def merge(*maps: Any) -> dict[str, Any]:
-    given = (values.to_map(members) for members in maps if members is not None)
-    return {key: item for members in given for key, item in members.items()}
+    given = (values.to_map(members) for members in maps if not is_null(members))
+    merged = {key: item for members in given for key, item in members.items()}
+    types = set(map(type_of, maps))
+    if len(types) == 1 and (only := types.pop()).name == "map":
+        return Map(merged.items(), only.parts[0])
+    return merged
 
 
 @function(reads="structure")
-def concat(*lists: list[Any]) -> list[Any]:
-    return [item for items in lists for item in items]
+def concat(first: list[Any], *others: list[Any]) -> list[Any]:
+    lists = [_ordered(each) for each in (first, *others)]
+    if all(isinstance(each, List) for each in lists) and (common := unify(map(type_of, lists))):
+        return as_list([item for each in lists for item in convert(each, common)], *common.parts)
+    return [item for each in lists for item in each]
 
 
 @function(reads="structure")
@@ -64,141 +101,115 @@ def _leaves(items: list[Any]) -> Iterator[Any]:
 
 @function("slice", reads="structure")
 def slice_of(items: list[Any], start: int, end: int) -> list[Any]:
-    if not 0 <= start <= end <= len(items):
+    if not 0 <= start <= end <= len(_ordered(items)):
         raise Unfit(f"{start} to {end} is not within the list")
-    return items[start:end]
+    return List(items[start:end], items.element) if isinstance(items, List) else items[start:end]
 
 
 @function(reads="structure")
-def reverse(value: Any) -> Any:
-    return (value if isinstance(value, str) else values.to_list(value))[::-1]
-
-
-@function(reads="structure")
-def chunklist(items: list[Any], size: int) -> list[list[Any]]:
+def chunklist(items: List, size: int) -> List:
     if size < 0:
         raise Unfit("the size cannot be negative")
     size = size or len(items) or 1
-    return [items[start : start + size] for start in range(0, len(items), size)]
+    chunks = (List(items[at : at + size], items.element) for at in range(0, len(items), size))
+    return List(chunks, type_of(items))
 
 
 @function(reads="structure")
 def zipmap(names: list[str], items: list[Any]) -> dict[str, Any]:
-    return dict(zip(names, items, strict=True))
+    if len(names) != len(_ordered(items)):
+        raise Unfit("the lists differ in length")
+    pairs = zip(names, items, strict=True)
+    return Map(pairs, items.element) if isinstance(items, List) else dict(pairs)
 
 
 @function(reads="structure")
-def tolist(items: list[Any]) -> list[Any]:
-    return list(items)
-
-
-@function(reads="structure")
-def tomap(members: dict[str, Any]) -> dict[str, Any]:
-    return members
-
-
-@function()
-def toset(items: list[Any]) -> Set:
-    return to_set(items)
-
-
-@function(reads="item")
 def coalesce(*options: Any) -> Any:
+    common = common_type(map(type_of, options), "the arguments")
     for option in options:
-        if option is not None:
-            return option
+        if not is_null(option):
+            return convert(option, common)
     raise Unfit("every argument is null")
 
 
 @function(reads="item")
-def coalescelist(*options: list[Any]) -> list[Any]:
+def coalescelist(*options: Any) -> Any:
     for option in options:
-        if option:
+        if not (isinstance(option, values.Null) and option.type.name in ("list", "tuple")):
+            _ordered(values.to_list(option))
+    for option in options:
+        if option and not is_null(option):
             return option
     raise Unfit("every list is empty")
 
 
 @function()
-def compact(items: list[Any]) -> list[str]:
-    return [values.to_text(item) for item in items if item not in (None, "")]
+def compact(items: list[Any]) -> List:
+    return List((item for item in as_list(items, STRING) if item and not is_null(item)), STRING)
 
 
 @function()
-def contains(items: list[Any], wanted: Any) -> bool:
-    return identity(wanted) in map(identity, items)
+def contains(context: Context, items: list[Any], wanted: Any) -> bool:
+    _present(wanted)
+    return any(values.equal(item, context.budget.walked(wanted)) for item in items)
 
 
 @function()
-def index(items: Any, wanted: Any) -> Any:
-    """Nomad's manual says that this finds an item's position, but given a key it gives the item."""
-    if not (isinstance(items, list) and isinstance(wanted, str)):
-        return values.item_at(items, wanted)
-    if wanted not in items:
-        raise Unfit("the list has no such item")
-    return items.index(wanted)
+def distinct(items: List) -> List:
+    return List(values.distinct(items), items.element)
 
 
 @function()
-def distinct(items: list[Any]) -> list[Any]:
-    return values.distinct(items)
-
-
-@function()
-def sort(items: list[str]) -> list[str]:
-    return sorted(items)
-
-
-@function()
-def one(items: list[Any]) -> Any:
-    if len(items) > 1:
-        raise Unfit("the list has more than one item")
-    return items[0] if items else None
-
-
-@function()
-def alltrue(items: list[Any]) -> bool:
-    return all(map(values.to_flag, items))
-
-
-@function()
-def anytrue(items: list[Any]) -> bool:
-    return any(map(values.to_flag, items))
+def sort(items: list[str]) -> List:
+    return List(sorted(items), STRING)
 
 
 @function("range")
-def range_of(first: Number, second: Number = _ABSENT, step: Number = _ABSENT) -> list[Number]:
+def range_of(first: Number, second: Number = _ABSENT, step: Number = _ABSENT) -> List:
     start, end = (0, first) if second is _ABSENT else (first, second)
     step = (1 if start <= end else -1) if step is _ABSENT else step
-    if step == 0 or (end - start) * step < 0:
+    if start != end and (end - start) * step <= 0:
         raise Unfit("the step does not lead to the end")
-    count = math.ceil(values.number((end - start) / step))
-    check_size(items=count)
-    if count > _LONGEST_RANGE:
-        raise Unfit(f"a range holds at most {_LONGEST_RANGE} numbers")
-    return [values.number(start + step * position) for position in range(count)]
+    check_size(items=math.ceil((end - start) / step) if step else 0)
+    numbers = List((), NUMBER)
+    while start > end if step < 0 else start < end:
+        if len(numbers) == _LONGEST_RANGE:
+            raise Unfit(f"a range holds at most {_LONGEST_RANGE} numbers")
+        numbers.append(start)
+        start = operators.add(start, step)
+    return numbers
+
+
+def alike_sets(sets: Sequence[Set]) -> list[Set]:
+    elements = (each.element for each in sets if each or each.element != ANY)
+    common = common_type(elements, "the sets")
+    return [as_set(each, common) for each in sets]
 
 
 @function()
-def setunion(*sets: list[Any]) -> Set:
-    return to_set(concat(*sets))
+def setunion(first: Set, *others: Set) -> Set:
+    sets = alike_sets([first, *others])
+    return as_set([item for each in sets for item in each], sets[0].element)
 
 
 @function()
-def setintersection(first: list[Any], *others: list[Any]) -> Set:
-    shared = set(map(identity, first)).intersection(*(map(identity, each) for each in others))
-    return to_set(item for item in first if identity(item) in shared)
+def setintersection(first: Set, *others: Set) -> Set:
+    first, *rest = alike_sets([first, *others])
+    spell = values.spelling
+    shared = set(map(spell, first)).intersection(*(map(spell, each) for each in rest))
+    return Set((item for item in first if spell(item) in shared), first.element)
 
 
 @function()
-def setsubtract(first: list[Any], second: list[Any]) -> Set:
-    unwanted = set(map(identity, second))
-    return to_set(item for item in first if identity(item) not in unwanted)
-
-
-@function()
-def setproduct(context: Context, *sets: list[Any]) -> list[Any]:
-    items = math.prod(map(len, sets)) * (len(sets) + 1)
+def setproduct(context: Context, *given: list[Any]) -> list[Any]:
+    if len(given) < 2:
+        raise Unfit("needs at least two lists or sets")
+    items = math.prod(map(len, given)) * (len(given) + 1)
     check_size(items=items)
     context.budget.spend(items / 2)
-    product = [list(combination) for combination in itertools.product(*sets)]
-    return Set(product) if any(isinstance(each, Set) for each in sets) else product
+    factors = [as_list(each) for each in given]
+    product = [list(combination) for combination in itertools.product(*factors)]
+    element = Type("tuple", tuple(each.element for each in factors))
+    if any(isinstance(each, Set) for each in given):
+        return values.to_set(context.budget.walked(product), element)
+    return List(product, element)

@@ -5,23 +5,24 @@ import csv
 import hashlib
 import io
 import json
+import math
+import re
 import uuid
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote_plus
 
-import yaml
-
 from simoom.errors import BadInput
-from simoom.jobspec.hcl.budget import Budget, Runaway
+from simoom.jobspec.hcl import values
 from simoom.jobspec.hcl.functions.registry import Context, function
-from simoom.jobspec.hcl.values import Unfit
-from simoom.jobspec.json_text import load_json, plain
-from simoom.text_files import MAX_NESTING
+from simoom.jobspec.hcl.types import STRING, object_type
+from simoom.jobspec.hcl.values import List, Unfit, type_of
+from simoom.jobspec.json_text import load_json
 
 # Go escapes these, so that its JSON is safe inside HTML.
 _JSON_ESCAPES = {ord(char): f"\\u{ord(char):04x}" for char in "<>&\u2028\u2029"}
-_STEPS_PER_YAML_EVENT = 6
+# Python's reader takes a quote anywhere, and Go's only around a whole field.
+_CSV = re.compile(r'(?:(?:"(?:[^"]++|"")*+"|[^",\n]*+)(?:,|\r?\n|\Z))*+')
 _UUID_NAMESPACES = {
     "dns": uuid.NAMESPACE_DNS,
     "url": uuid.NAMESPACE_URL,
@@ -32,67 +33,52 @@ _UUID_NAMESPACES = {
 
 @function()
 def jsonencode(value: Any) -> str:
-    text = json.dumps(value, separators=(",", ":"), sort_keys=True, ensure_ascii=False)
-    return text.translate(_JSON_ESCAPES)
+    match value:
+        case str():
+            return json.dumps(value, ensure_ascii=False).translate(_JSON_ESCAPES)
+        case list():
+            return f"[{','.join(map(jsonencode, value))}]"
+        case dict():
+            pairs = (f"{jsonencode(key)}:{jsonencode(value[key])}" for key in sorted(value))
+            return f"{{{','.join(pairs)}}}"
+        case float() if math.isinf(value):
+            raise Unfit("JSON cannot hold infinity")
+        case _:
+            return "null" if values.is_null(value) else values.to_text(value)
 
 
 @function()
 def jsondecode(context: Context, text: str) -> Any:
     context.budget.spend(len(text) / 20)
     try:
-        return plain(load_json(text, "its argument"))
+        load_json(text, "its argument")  # For its limits, and its words on what is wrong.
     except BadInput as error:
         raise Unfit(str(error)) from None
+    return json.loads(text, parse_float=values.to_number, object_pairs_hook=_members)
+
+
+def _members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members: dict[str, Any] = {}
+    for key, item in pairs:
+        if key in members and type_of(members[key]) != type_of(item):
+            raise Unfit(f"{key!r} is set twice")
+        members[key] = item
+    return members
 
 
 @function()
-def yamlencode(context: Context, value: Any) -> str:
-    text = jsonencode(value)
-    context.budget.spend(len(text) * 2)
-    written = yaml.dump(json.loads(text), Dumper=yaml.CSafeDumper, allow_unicode=True)
-    return written.removesuffix("...\n")
-
-
-@function()
-def yamldecode(context: Context, text: str) -> Any:
-    try:
-        _pay_for_yaml(text, context.budget)
-        return jsondecode(context, json.dumps(yaml.load(text, yaml.CSafeLoader), default=str))
-    except (yaml.YAMLError, TypeError, LookupError, AttributeError):
-        raise Unfit("its argument is not valid YAML") from None
-
-
-def _pay_for_yaml(text: str, budget: Budget) -> None:
-    """Before any value is built, and for an alias as much as for its anchor."""
-    spent = 0.0
-    anchors: dict[str | None, float] = {}
-    opened: list[tuple[str | None, float]] = []
-    for event in yaml.parse(text, yaml.CSafeLoader):
-        steps: float = _STEPS_PER_YAML_EVENT
-        if isinstance(event, yaml.AliasEvent):
-            steps = anchors[event.anchor]
-        elif isinstance(event, yaml.ScalarEvent):
-            steps = anchors[event.anchor] = steps + len(event.value) / 20
-        elif isinstance(event, yaml.CollectionStartEvent):
-            anchors.pop(event.anchor, None)
-            opened.append((event.anchor, spent))
-        elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, before = opened.pop()
-            anchors[anchor] = spent - before
-        if len(opened) > MAX_NESTING:
-            raise Runaway(f"the value is nested more than {MAX_NESTING} deep")
-        budget.spend(steps)
-        spent += steps
-
-
-@function()
-def csvdecode(context: Context, text: str) -> list[dict[str, str]]:
+def csvdecode(context: Context, text: str) -> List:
     context.budget.spend(len(text) / 20)
+    if not _CSV.fullmatch(text):
+        raise Unfit("a quote is out of place")
     try:
-        header, *rows = filter(None, csv.reader(io.StringIO(text)))
+        lines = list(filter(None, csv.reader(io.StringIO(text.replace("\r\n", "\n")))))
     except csv.Error as error:
         raise Unfit(str(error)) from None
-    return [dict(zip(header, row, strict=True)) for row in rows]
+    if not lines or len(set(header := lines[0])) < len(header):
+        raise Unfit("the first line must name each column once")
+    rows = (dict(zip(header, row, strict=True)) for row in lines[1:])
+    return List(rows, object_type(dict.fromkeys(header, STRING)))
 
 
 @function()
@@ -102,7 +88,7 @@ def base64encode(text: str) -> str:
 
 @function()
 def base64decode(text: str) -> str:
-    return base64.b64decode("".join(text.split()), validate=True).decode()
+    return base64.b64decode(re.sub("[\r\n]", "", text), validate=True).decode()
 
 
 @function()

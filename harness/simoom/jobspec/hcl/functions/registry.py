@@ -8,7 +8,9 @@ from typing import Any, Literal, TypeVar
 
 from simoom.jobspec.hcl import values
 from simoom.jobspec.hcl.budget import Budget
-from simoom.jobspec.hcl.values import Lacking, Number, Unfit, known
+from simoom.jobspec.hcl.conversion import as_list, as_set
+from simoom.jobspec.hcl.types import STRING
+from simoom.jobspec.hcl.values import List, Number, Set, Unfit, known
 from simoom.jobspec.patterns import Patterns
 from simoom.suggestions import did_you_mean
 
@@ -24,7 +26,9 @@ _CONVERSIONS: dict[Any, Callable[[Any], Any]] = {
     Number: values.to_number,
     bool: values.to_flag,
     list[Any]: values.to_list,
-    list[str]: lambda value: [values.to_text(item) for item in values.to_list(value)],
+    list[str]: lambda value: [values.to_text(item) for item in as_list(value, STRING)],
+    List: as_list,
+    Set: as_set,
     dict[str, Any]: values.to_map,
     Any: known,
 }
@@ -40,10 +44,11 @@ class Context:
 
 
 class _Function:
-    def __init__(self, body: Callable[..., Any], reads: Reads) -> None:
+    def __init__(self, body: Callable[..., Any], reads: Reads, in_nomad: bool) -> None:
         parameters = list(inspect.signature(body).parameters.values())
         self.body = body
         self.reads = reads
+        self.in_nomad = in_nomad
         self.takes_context = bool(parameters) and parameters[0].annotation is Context
         parameters = parameters[self.takes_context :]
         self.conversions = [_CONVERSIONS[each.annotation] for each in parameters]
@@ -54,22 +59,26 @@ class _Function:
 _FUNCTIONS: dict[str, _Function] = {}
 
 
-def function(*names: str, reads: Reads = "all") -> Callable[[F], F]:
+def function(*names: str, reads: Reads = "all", in_nomad: bool = True) -> Callable[[F], F]:
     """Registers a function under these names, or else under its own."""
 
     def register(body: F) -> F:
         for name in names or (body.__name__,):
-            _FUNCTIONS[name] = _Function(body, reads)
+            _FUNCTIONS[name] = _Function(body, reads, in_nomad)
         return body
 
     return register
 
 
-def call_function(name: str, arguments: list[Any], context: Context) -> Any:
+def call_function(
+    name: str, arguments: list[Any], context: Context, only_nomads: bool = False
+) -> Any:
     """Raises Unfit."""
     if not (called := _FUNCTIONS.get(name)):
         context.budget.spend(len(_FUNCTIONS))
-        raise Lacking(f"Simoom knows no function called {name!r}{did_you_mean(name, _FUNCTIONS)}")
+        raise Unfit(f"no function is called {name!r}{did_you_mean(name, _FUNCTIONS)}")
+    if only_nomads and not called.in_nomad:
+        raise Unfit(f"Nomad has no function called {name!r}")
     most = len(called.conversions)
     if len(arguments) < called.least or (len(arguments) > most and not called.takes_more):
         raise Unfit(f"{name} cannot take {len(arguments)} arguments")

@@ -10,15 +10,22 @@ from pathlib import Path
 from typing import Any
 
 from simoom.jobspec.hcl.functions.registry import Context, function
-from simoom.jobspec.hcl.values import Lacking, Set, Unfit
+from simoom.jobspec.hcl.types import STRING
+from simoom.jobspec.hcl.values import Lacking, List, Set, Unfit
 from simoom.text_files import MAX_FILE_BYTES
 
 _STEPS_PER_LOOK = 20
+_MOST_NEW_BITS = 32
 
 
-@function("uuidv4", "uuid", "timestamp", "bcrypt")
+@function("uuidv4", "bcrypt")
 def changing(*arguments: Any) -> None:
     raise Lacking("its value changes each time, so a run could not be repeated")
+
+
+@function()
+def rsadecrypt(ciphertext: str, key: str) -> None:
+    raise Lacking("Simoom does not decrypt")
 
 
 def _find(context: Context, name: str) -> Path | None:
@@ -31,7 +38,7 @@ def _find(context: Context, name: str) -> Path | None:
 
 def _content(context: Context, name: str) -> bytes:
     if not (path := _find(context, name)):
-        raise Lacking(f"there is no file {name[:200]!r}")
+        raise Unfit(f"there is no file {name[:200]!r}")
     try:
         with path.open("rb") as opened:
             content = opened.read(MAX_FILE_BYTES + 1)
@@ -55,7 +62,10 @@ def filebase64(context: Context, name: str) -> str:
 
 @function()
 def fileexists(context: Context, name: str) -> bool:
-    return _find(context, name) is not None
+    found = _find(context, name) is not None
+    if not found and os.path.isdir(context.folder / pathexpand(name)):  # noqa: PTH112
+        raise Unfit(f"{name[:200]!r} is a folder")
+    return found
 
 
 @function()
@@ -70,7 +80,7 @@ def fileset(context: Context, folder: str, pattern: str) -> list[str]:
                 found.append(path.relative_to(root).as_posix())
     except OSError as error:
         raise Lacking(f"{folder[:200]!r} cannot be read: {error.strerror}") from None
-    return Set(sorted(found))
+    return Set(sorted(found), STRING)
 
 
 @function()
@@ -90,26 +100,34 @@ def basename(name: str) -> str:
 
 @function()
 def dirname(name: str) -> str:
-    return posixpath.normpath(posixpath.dirname(name))
+    return posixpath.normpath(posixpath.dirname(name)).replace("//", "/")
+
+
+def _network(prefix: str) -> ipaddress.IPv4Network | ipaddress.IPv6Network:
+    if not prefix.partition("/")[2].isdecimal():
+        raise Unfit("needs an address with a prefix length, such as 10.0.0.0/8")
+    return ipaddress.ip_network(prefix, strict=False)
 
 
 @function()
 def cidrhost(prefix: str, number: int) -> str:
     try:
-        return str(ipaddress.ip_network(prefix, strict=False)[number])
+        return str(_network(prefix)[number])
     except IndexError:
         raise Unfit(f"the prefix has no host {number}") from None
 
 
 @function()
 def cidrnetmask(prefix: str) -> str:
-    return str(ipaddress.ip_network(prefix, strict=False).netmask)
+    return str(_network(prefix).netmask)
 
 
 @function()
 def cidrsubnet(prefix: str, bits: int, number: int) -> str:
-    network = ipaddress.ip_network(prefix, strict=False)
+    network = _network(prefix)
     length = network.prefixlen + bits
+    if bits > _MOST_NEW_BITS:
+        raise Unfit(f"a prefix grows by at most {_MOST_NEW_BITS} bits")
     if not network.prefixlen <= length <= network.max_prefixlen or not 0 <= number < 2**bits:
         raise Unfit("the prefix has no such subnet")
     return f"{network[number << (network.max_prefixlen - length)]}/{length}"
@@ -118,9 +136,10 @@ def cidrsubnet(prefix: str, bits: int, number: int) -> str:
 @function()
 def cidrsubnets(context: Context, prefix: str, *widths: int) -> list[str]:
     context.budget.spend(len(widths) * _STEPS_PER_LOOK)
-    subnets, taken = [], Fraction(0)
+    _network(prefix)
+    subnets, taken = List((), STRING), Fraction(0)
     for bits in widths:
-        if not 0 < bits <= 128:
+        if not 0 < bits <= _MOST_NEW_BITS:
             raise Unfit("the prefix has no such subnet")
         number = math.ceil(taken * 2**bits)
         subnets.append(cidrsubnet(prefix, bits, number))

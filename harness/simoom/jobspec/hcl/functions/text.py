@@ -1,29 +1,52 @@
 """Functions on strings."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from simoom.jobspec.hcl.budget import check_size
 from simoom.jobspec.hcl.functions.registry import Context, function
-from simoom.jobspec.hcl.values import Unfit
+from simoom.jobspec.hcl.types import STRING
+from simoom.jobspec.hcl.values import List, Unfit
 
 _GROUP_REFERENCE = re.compile(r"\$(?:\$|(\w+)|\{(\w+)\})")
+_GROUP_NUMBER = re.compile("0|[1-9][0-9]{0,7}")
+# Outside ASCII, only a space ends a word.
+_WORD_START = re.compile(r"(?:^|(?<=\s)|(?<=[\x00-\x7f])(?<!\w))\w")
+# Unicode's white space. Python's has four control characters more.
+_SPACE = "".join(filter(str.isspace, map(chr, [*range(0x1C), *range(0x20, 0x3001)])))
+
+
+def characters(context: Context, text: str) -> str | list[str]:
+    """As a reader counts them: a letter with its accents is one."""
+    if text.isascii() and "\r\n" not in text:
+        return text
+    import regex  # Slow to load, and seldom needed.
+
+    context.budget.spend(len(text) / 50)
+    return list(regex.findall(r"\X", text))
+
+
+def _recased(text: str, change: Callable[[str], str]) -> str:
+    """One letter for one, whatever stands beside it."""
+    changed = {letter: change(letter) for letter in set(text)}
+    return text.translate({ord(old): new for old, new in changed.items() if len(new) == 1})
 
 
 @function()
 def upper(text: str) -> str:
-    return text.upper()
+    return _recased(text, str.upper)
 
 
 @function()
 def lower(text: str) -> str:
-    return text.lower()
+    return _recased(text, lambda letter: letter.lower()[0])
 
 
 @function()
 def title(context: Context, text: str) -> str:
-    context.budget.spend(len(text) / 10)
-    return re.sub(r"\b\w", lambda first: first[0].upper(), text)
+    context.budget.spend(len(text) / 5)
+    return _WORD_START.sub(lambda first: _recased(first[0], str.title), text)
 
 
 @function()
@@ -33,12 +56,12 @@ def chomp(text: str) -> str:
 
 @function()
 def trimspace(text: str) -> str:
-    return text.strip()
+    return text.strip(_SPACE)
 
 
 @function()
-def trim(text: str, characters: str) -> str:
-    return text.strip("".join(set(characters)))
+def trim(text: str, unwanted: str) -> str:
+    return text.strip("".join(set(unwanted)))
 
 
 @function()
@@ -52,38 +75,25 @@ def trimsuffix(text: str, suffix: str) -> str:
 
 
 @function()
-def startswith(text: str, prefix: str) -> bool:
-    return text.startswith(prefix)
+def strlen(context: Context, text: str) -> int:
+    return len(characters(context, text))
+
+
+@function("strrev", "reverse")  # Nomad's manual says that `reverse` takes a list. It does not.
+def strrev(context: Context, text: str) -> str:
+    return "".join(characters(context, text)[::-1])
 
 
 @function()
-def endswith(text: str, suffix: str) -> bool:
-    return text.endswith(suffix)
-
-
-@function()
-def strcontains(text: str, part: str) -> bool:
-    return part in text
-
-
-@function()
-def strlen(text: str) -> int:
-    return len(text)
-
-
-@function()
-def strrev(text: str) -> str:
-    return text[::-1]
-
-
-@function()
-def substr(text: str, offset: int, length: int) -> str:
-    rest = text[offset:]
-    return rest if length < 0 else rest[:length]
+def substr(context: Context, text: str, offset: int, length: int) -> str:
+    rest = characters(context, text)[offset:]
+    return "".join(rest if length < 0 or (length == 0 and offset < 0) else rest[:length])
 
 
 @function()
 def indent(spaces: int, text: str) -> str:
+    if spaces < 0:
+        raise Unfit("the number of spaces cannot be negative")
     check_size(characters=spaces)
     return replace(text, "\n", "\n" + " " * spaces)
 
@@ -102,27 +112,9 @@ def join(separator: str, first: list[str], *others: list[str]) -> str:
 
 
 @function()
-def split(separator: str, text: str) -> list[str]:
+def split(separator: str, text: str) -> List:
     check_size(items=text.count(separator))
-    return text.split(separator) if separator else list(text)
-
-
-@function("regex")
-def first_match(context: Context, pattern: str, text: str) -> Any:
-    for match in context.patterns.matches(pattern, text):
-        return _captures(match, context)
-    raise Unfit("the pattern does not match")
-
-
-@function()
-def regexall(context: Context, pattern: str, text: str) -> list[Any]:
-    return [_captures(match, context) for match in context.patterns.matches(pattern, text)]
-
-
-def _captures(match: Any, context: Context) -> Any:
-    context.budget.spend(1 + match.re.groups)
-    check_size(characters=sum(match.end(at) - match.start(at) for at in range(match.re.groups + 1)))
-    return context.budget.made(match.groupdict() or list(match.groups()) or match[0])
+    return List(text.split(separator) if separator else text, STRING)
 
 
 @function()
@@ -140,7 +132,7 @@ def _expand(replacement: str, match: Any) -> str:
         if not (name := reference[1] or reference[2]):
             return "$"
         try:
-            captured = match[int(name) if name.isdecimal() else name] or ""
+            captured = match[int(name) if _GROUP_NUMBER.fullmatch(name) else name] or ""
         except IndexError:
             return ""
         check_size(characters=len(captured) * references)

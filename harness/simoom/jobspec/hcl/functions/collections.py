@@ -76,6 +76,8 @@ def merge(*maps: Any) -> dict[str, Any]:
     given = (values.to_map(members) for members in maps if not is_null(members))
     merged = {key: item for members in given for key, item in members.items()}
     types = set(map(type_of, maps))
+    if any(each.name not in ("map", "object", "any") for each in types):
+        raise Unfit("every argument must be a map")
     if len(types) == 1 and (only := types.pop()).name == "map":
         return Map(merged.items(), only.parts[0])
     return merged

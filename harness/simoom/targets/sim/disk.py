@@ -3,76 +3,14 @@
 import errno
 import sqlite3
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import lru_cache
-from typing import Any, Literal, TypeAlias
+from typing import TypeAlias
+
+from simoom.targets.sim.database import Database, File
 
 Directory: TypeAlias = "dict[str, Directory | File]"
 
 _PROBE = "probe"
-_WRITES_NOTHING = ("SELECT", "PRAGMA", "BEGIN", "ROLLBACK")
-
-
-class File:
-    __slots__ = ("database", "stored")
-
-    def __init__(self, content: bytes = b"") -> None:
-        self.stored = content
-        self.database: Database | None = None  # While one is open, it holds the content.
-
-    def content(self) -> bytes:
-        if self.database is not None and not self.database.in_transaction:
-            # SQLite has no image of a database with no page yet.
-            with suppress(sqlite3.Error):
-                self.stored = self.database.serialize()
-        return self.stored
-
-
-class Database(sqlite3.Connection):
-    file: File
-    committed: Callable[[], None]
-    refuses_writes: Callable[[], bool]
-
-    def execute(self, sql: str, parameters: Any = (), /) -> sqlite3.Cursor:
-        self._need_room(sql)
-        return super().execute(sql, parameters)
-
-    def executemany(self, sql: str, parameters: Any, /) -> sqlite3.Cursor:
-        self._need_room(sql)
-        return super().executemany(sql, parameters)
-
-    def executescript(self, sql: str, /) -> sqlite3.Cursor:
-        self._need_room(sql)
-        return super().executescript(sql)
-
-    def commit(self) -> None:
-        had_work = self.in_transaction
-        if had_work:
-            self._need_room("COMMIT")
-        super().commit()
-        if had_work:
-            self.committed()
-
-    def __exit__(self, error_type: Any, error: Any, traceback: Any, /) -> Literal[False]:
-        if error_type is None:
-            self.commit()
-        return super().__exit__(error_type, error, traceback)
-
-    def close(self) -> None:
-        if self.file.database is self:
-            with suppress(sqlite3.Error):
-                self.rollback()
-            self.file.content()
-            self.file.database = None
-        super().close()
-
-    def _need_room(self, sql: str) -> None:
-        """Even a deletion needs room, for its journal."""
-        if self.refuses_writes() and not sql.lstrip().upper().startswith(_WRITES_NOTHING):
-            self.rollback()
-            error = sqlite3.OperationalError("database or disk is full")
-            error.sqlite_errorcode, error.sqlite_errorname = sqlite3.SQLITE_FULL, "SQLITE_FULL"
-            raise error
 
 
 class SimDisk:
@@ -158,12 +96,8 @@ class SimDisk:
             raise sqlite3.OperationalError("a simulated database takes one connection at a time")
         # One thread at a time runs a simulation, but it need not always be the same one.
         database = sqlite3.connect(":memory:", factory=Database, check_same_thread=False)
-        database.file, database.committed = file, self._committed
-        database.refuses_writes = self._refuses_writes
+        database.attach(file, self._committed, self._refuses_writes)
         self._databases.append(database)
-        if file.stored:
-            database.deserialize(file.stored)
-        file.database = database
         return database
 
     def _need_room(self, path: str) -> None:

@@ -5,7 +5,7 @@ import re
 from base64 import b64encode
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import sha256
 from urllib.parse import unquote
 
@@ -171,6 +171,11 @@ def _pattern(route: str) -> re.Pattern[str]:
 
 
 def _match(routes: Iterable[str], path: str) -> tuple[str, str] | None:
+    return _first_match(tuple(routes), path)
+
+
+@lru_cache(maxsize=1024)
+def _first_match(routes: tuple[str, ...], path: str) -> tuple[str, str] | None:
     for route in routes:
         if match := _pattern(route).fullmatch(path):
             return route, unquote(match[1]) if match.groups() else ""

@@ -1,6 +1,7 @@
 import asyncio
 import sqlite3
 from contextlib import closing
+from random import Random
 
 import pytest
 
@@ -109,3 +110,33 @@ def test_a_transaction_that_is_open_when_the_disk_fills_is_lost():
         with pytest.raises(sqlite3.OperationalError, match="disk is full"):
             database.commit()
         assert database.execute("SELECT * FROM notes").fetchall() == []
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_writes_that_are_put_off_show_as_they_do_in_plain_sqlite(seed):
+    random, disk = Random(seed), SimDisk({})
+    ours, plain = disk.open_database("state.db"), sqlite3.connect(":memory:")
+    everything = "SELECT * FROM notes ORDER BY rowid"
+    moves = [
+        lambda database, n: database.execute("REPLACE INTO notes VALUES (?, ?)", (n % 5, n)),
+        lambda database, n: database.executemany("DELETE FROM notes WHERE key = ?", [[n % 5]]),
+        lambda database, n: database.execute("UPDATE notes SET text = ? WHERE key = 0", [n]),
+        lambda database, _: database.execute(everything),
+        lambda database, _: database.commit(),
+        lambda database, _: database.rollback(),
+    ]
+    for database in (ours, plain):
+        database.execute("CREATE TABLE notes (key UNIQUE, text)")
+    for step in range(300):
+        [move], number = random.choices(moves, [8, 3, 1, 1, 6, 1]), random.randrange(100)
+        results = [list(move(database, number) or ()) for database in (ours, plain)]
+        assert results[0] == results[1]
+        if step % 30 == 29:
+            ours.close()
+            plain.rollback()
+            ours = disk.open_database("state.db")
+    ours.close()
+    plain.rollback()
+    disk.write("copy.db", disk.read("state.db"))
+    with closing(disk.open_database("copy.db")) as copy, closing(plain):
+        assert copy.execute(everything).fetchall() == plain.execute(everything).fetchall()

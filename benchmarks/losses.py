@@ -97,6 +97,10 @@ def workload(units: int, random: Random) -> Iterator[Work]:
         yield Work(f"crunch-{unit}", 10, 1000, 2048, {"Type": "batch", "NodePool": "batch"})
 
 
+def hardest_first(work: Work) -> tuple[bool, bool, int]:
+    return work.name not in ("logs", "ingress"), "Datacenters" not in work.job, -work.memory
+
+
 def write_cluster(folder: Path, nodes: int) -> int:
     """Returns the number of allocs."""
     random = Random(0)
@@ -116,9 +120,7 @@ def write_cluster(folder: Path, nodes: int) -> int:
 
     (folder / "jobs").mkdir()
     works = workload(nodes // NODES_PER_UNIT, random)
-    for work in sorted(
-        works, key=lambda work: (work.name not in ("logs", "ingress"), -work.memory)
-    ):
+    for work in sorted(works, key=hardest_first):
         (folder / "jobs" / f"{work.name}.nomad.json").write_text(json.dumps(work.as_job()))
         for number in range(work.count):
             name = random.choice([name for name in clients if takes(name, work)])

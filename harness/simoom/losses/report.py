@@ -15,7 +15,7 @@ WORST_FIRST: tuple[Verdict, ...] = ("violation", "inconclusive", "pass")
 
 
 class OfGroup(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    namespace: str = "default"
+    namespace: str | None = None  # None for `default`.
     job: str
     group: str
 
@@ -28,6 +28,10 @@ class Missing(OfGroup, frozen=True, kw_only=True):
 class Evicted(OfGroup, frozen=True, kw_only=True):
     count: int
     by: str
+
+
+class Unlaunchable(OfGroup, frozen=True, kw_only=True):
+    why: str
 
 
 class Doubt(OfGroup, frozen=True, kw_only=True):
@@ -54,6 +58,7 @@ class Loss(Struct, frozen=True, kw_only=True):
     evicted: list[Evicted]
     moved: int
     doubts: list[Doubt]  # What moved, if nodes have something of which the cluster file is silent.
+    cannot_launch: list[Unlaunchable]  # Periodic and parameterized jobs.
     room: dict[str, Room]  # By pool.
     unplaced_before: list[Missing]
     tries: int

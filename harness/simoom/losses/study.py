@@ -11,7 +11,7 @@ from simoom.errors import HarnessError
 from simoom.jobspec import ApiJob
 from simoom.losses.cluster_file import ClusterNow
 from simoom.losses.domains import Domain
-from simoom.losses.report import Doubt, Evicted, Loss, Missing, Room, Verdict
+from simoom.losses.report import Doubt, Evicted, Loss, Missing, Room, Unlaunchable, Verdict
 from simoom.losses.wording import group_label, job_label
 from simoom.losses.workload import Named, workload_of
 from simoom.pool import Lost, Say, run_all
@@ -87,7 +87,7 @@ class Study:
         tries = [self._what_if.lose(domain.clients, s, WAIT_SECONDS) for s in range(self._tries)]
         worst = max(tries, key=_harm)
         doubts = [
-            Doubt(**name._asdict(), only_if=f"another node {need}")
+            Doubt(**name.as_fields(), only_if=f"another node {need}")
             for name, need in dict.fromkeys(
                 (self._names[key], need)
                 for key in worst.moved
@@ -102,11 +102,16 @@ class Study:
             by=domain.by,
             value=domain.value,
             evicted=[
-                Evicted(**self._names[key]._asdict(), count=count, by=self._job_labels[by])
+                Evicted(**self._names[key].as_fields(), count=count, by=self._job_labels[by])
                 for (key, by), count in worst.evicted.items()
             ],
             moved=worst.moved.total(),
             doubts=doubts,
+            cannot_launch=[
+                Unlaunchable(**self._names[key].as_fields(), why=why)
+                for key in self._workload.launched
+                if (why := self._what_if.cannot_launch(key, domain.clients))
+            ],
             room={pool: Room(**room._asdict()) for pool, room in worst.room.items()},
             unplaced_before=self.unplaced_before,
             tries=len(tries),
@@ -120,7 +125,7 @@ class Study:
                 why = f"its sticky host volume {volume} ties it to its node"
             counts[self._names[key], why] += missing
         return [
-            Missing(**name._asdict(), missing=missing, why=why)
+            Missing(**name.as_fields(), missing=missing, why=why)
             for (name, why), missing in sorted(counts.items())
         ]
 

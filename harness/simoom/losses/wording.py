@@ -7,8 +7,8 @@ from simoom.losses.report import WORST_FIRST, Loss, OfGroup, Report, Room
 HEADINGS = ("lost", "verdict", "stranded", "evicted", "room left")
 
 
-def job_label(namespace: str, job: str) -> str:
-    return job if namespace == "default" else f"{namespace}/{job}"
+def job_label(namespace: str | None, job: str) -> str:
+    return job if namespace in (None, "default") else f"{namespace}/{job}"
 
 
 def group_label(of: OfGroup) -> str:
@@ -46,6 +46,7 @@ def _row(loss: Loss) -> tuple[str, ...]:
     is_luck = 0 < loss.tries_stranding < loss.tries
     stranded = [f"{each.missing} of {group_label(each)}: {each.why}" for each in loss.stranded]
     stranded += (f"{group_label(each)} moves only if {each.only_if}" for each in loss.doubts)
+    stranded += (f"{group_label(each)} cannot launch: {each.why}" for each in loss.cannot_launch)
     evicted = [f"{each.count} of {group_label(each)}, by {each.by}" for each in loss.evicted]
     rooms = [f"{pool}: " * (len(loss.room) > 1) + _free(room) for pool, room in loss.room.items()]
     return (

@@ -28,6 +28,9 @@ class Named(NamedTuple):
     job: str
     group: str
 
+    def as_fields(self) -> dict[str, Any]:
+        return self._asdict() | ({"namespace": None} if self.namespace == "default" else {})
+
 
 @dataclass
 class Workload:
@@ -36,6 +39,7 @@ class Workload:
     names: dict[GroupKey, Named] = field(default_factory=dict)
     only_if: dict[GroupKey, list[str]] = field(default_factory=dict)
     sticky: dict[GroupKey, str] = field(default_factory=dict)  # The volume that holds it.
+    launched: list[GroupKey] = field(default_factory=list)  # On a schedule, or on demand.
     remarks: list[str] = field(default_factory=list)
 
 
@@ -132,7 +136,9 @@ class _Builder:
         group["Count"] = count_of(group)
         numbers: Sequence[int] = range(group["Count"])
         is_template = "Periodic" in job or "ParameterizedJob" in job
-        if is_template or (self._knows_allocs and job.get("Type") in BATCH_TYPES):
+        if is_template and not allocs:
+            group["Count"], numbers = 0, ()
+        elif self._knows_allocs and job.get("Type") in BATCH_TYPES:
             if not allocs:
                 return
             if job.get("Type") not in SYSTEM_TYPES:  # The others have finished.
@@ -140,7 +146,8 @@ class _Builder:
         self._simplify(group)
         needs = list(dict.fromkeys(unweighed(group)))
         if not any(volume.get("PerAlloc") for volume in host_volumes(group)):
-            self._note(GroupKey(own_id, group["Name"]), named, group, allocs, needs)
+            self._note(key := GroupKey(own_id, group["Name"]), named, group, allocs, needs)
+            self._workload.launched += [key] * is_template
             yield group
             return
         if any(rule["Operand"].startswith("distinct_") for rule in group.get("Constraints", ())):

@@ -213,6 +213,14 @@ def test_system_jobs_and_finished_work_are_not_missed():
     assert (result.exit_code, losses(result)["a"]["moved"]) == (0, 1)
 
 
+def test_a_periodic_job_that_could_not_launch_is_named():
+    backup = job("backup", group=volume(), Type="batch", Periodic={"Spec": "@daily"})
+    found = losses(drill([job(), backup], {"a": {}, "b": {"host_volumes": ["data"]}}, ON_A))
+    why = "no other node has the host volume data"
+    assert found["a"]["cannot_launch"] == []
+    assert found["b"]["cannot_launch"] == [{"job": "backup", "group": "app", "why": why}]
+
+
 def test_a_need_that_no_cluster_file_tells_of_cannot_pass():
     web = job(resources={"Devices": [{"Name": "nvidia/gpu"}]})
     result = drill([web], {"a": {}, "b": {}}, ON_A)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
 from simoom.history.records import ClusterShape
@@ -70,6 +71,24 @@ class WhatIf:
                 key = GroupKey(job.id, group.name)
                 if (missing := self._wanted(job, group) - self.running[key]) > 0:
                     yield Shortfall(key, missing, no_place(self._state, job, group, "node"))
+
+    def cannot_launch(self, key: GroupKey, node_ids: Collection[str]) -> str | None:
+        """Why a new alloc of the group would have no node, if it has one without the loss."""
+        job = self._state.jobs[key.job]
+        group = job.group(key.group)
+        assert group
+        nodes = self._state.nodes.values()
+        suited = (node.id for node in nodes if node.takes_allocs and suits(node, job, group))
+        if (first := next(suited, None)) is None or not all(
+            node_id in node_ids for node_id in chain([first], suited)
+        ):
+            return None
+        scheduling = Scheduling(self._state, self._preempting, seed=0)
+        for node_id in node_ids:
+            scheduling.take_down(node_id)
+        why = no_place(self._state, job, group, "other node")
+        scheduling.undo()
+        return why
 
     def kind_of(self, node_id: str) -> Hashable:
         """Equal for nodes that no job can tell apart, and that hold the same work."""

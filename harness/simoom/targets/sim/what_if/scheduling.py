@@ -1,6 +1,7 @@
 """Running evals until the scheduler has nothing left to do, in a way that can be taken back."""
 
 import heapq
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from copy import copy
 from random import Random
@@ -9,9 +10,11 @@ from msgspec.structs import replace
 
 from simoom_system.model.alloc import Allocation
 from simoom_system.model.base import SECOND, from_datetime
+from simoom_system.model.constraints import suits
 from simoom_system.model.evaluation import Evaluation
+from simoom_system.model.job import Job
 from simoom_system.model.node import Node
-from simoom_system.scheduler.fleet import Fleet
+from simoom_system.scheduler.fleet import Fleet, size_of
 from simoom_system.scheduler.plan import Snapshot
 from simoom_system.scheduler.schedule import schedule
 from simoom_system.server.applier import apply_plan
@@ -20,8 +23,7 @@ from simoom_system.server.write import Write
 
 START = 1_000_000_000 * SECOND  # Any moment but 0, which stands for never.
 
-_FEWEST_COMPARED = 2
-_WIDENING = 4
+_FEWEST_COMPARED = 2  # As for batch work. For a service it is the logarithm of the cluster's size.
 
 
 class Scheduling:
@@ -82,7 +84,7 @@ class Scheduling:
     def _run(self, evaluation: Evaluation) -> None:
         state, job = self._state, self._state.jobs[evaluation.job_id]
         self._blocked.pop(job.id, None)
-        for fleet, is_whole in [(state.fleet, True)] if job.on_every_node else self._samples():
+        for fleet, is_whole in self._fleets(job):
             plan = schedule(
                 Snapshot(
                     evaluation=evaluation,
@@ -103,21 +105,45 @@ class Scheduling:
                 return
         self._blocked[job.id] = None
 
-    def _samples(self) -> Iterator[tuple[Fleet, bool]]:
-        """Ever more of the nodes, for as long as the caller finds too little room."""
-        whole = self._state.fleet
-        node_ids = list(whole.nodes)
-        size = max(_FEWEST_COMPARED, (len(node_ids) - 1).bit_length())
-        while True:
-            sample = copy(whole)
-            sample.open_by_room = {}
-            for node_id in self._random.sample(node_ids, min(size, len(node_ids))):
-                if whole.nodes[node_id].takes_allocs:
-                    sample.open_by_room.setdefault(whole.room(node_id), {})[node_id] = None
-            yield sample, size >= len(node_ids)
-            if size >= len(node_ids):
-                return
-            size *= _WIDENING
+    def _fleets(self, job: Job) -> Iterator[tuple[Fleet, bool]]:
+        """A few nodes for each alloc that is missing, and all of them if those were too few."""
+        if not job.on_every_node:
+            yield self._offering(self._draw(job)), False
+        yield self._offering(self._state.nodes), True
+
+    def _draw(self, job: Job) -> Iterator[str]:
+        fleet = self._state.fleet
+        nodes = [node for node in fleet.nodes.values() if node.takes_allocs]
+        compared = max(_FEWEST_COMPARED, (len(nodes) - 1).bit_length() * (job.type == "service"))
+        running = Counter(
+            alloc.task_group
+            for alloc in self._state.allocs_by_job.of(job.id)
+            if not alloc.terminal and not fleet.nodes[alloc.node_id].away
+        )
+        for group in job.task_groups:
+            size, wanted = size_of(group), compared * (group.count - running[group.name])
+            for node in self._shuffled(nodes):
+                if wanted <= 0:
+                    break
+                if suits(node, job, group) and fleet.room(node.id).fit(size) is not None:
+                    wanted -= 1
+                    yield node.id
+
+    def _shuffled(self, nodes: list[Node]) -> Iterator[Node]:
+        """One by one, since mostly the first few are enough."""
+        for last in reversed(range(len(nodes))):
+            drawn = self._random.randrange(last + 1)
+            nodes[drawn], nodes[last] = nodes[last], nodes[drawn]
+            yield nodes[last]
+
+    def _offering(self, node_ids: Iterable[str]) -> Fleet:
+        """The fleet with only these to choose from, in an order that no earlier loss affects."""
+        fleet = copy(self._state.fleet)
+        fleet.open_by_room = {}
+        for node_id in node_ids:
+            if fleet.nodes[node_id].takes_allocs:
+                fleet.open_by_room.setdefault(fleet.room(node_id), {})[node_id] = None
+        return fleet
 
     def _follow(self, write: Write) -> None:
         """Do at once what the agents and the broker would do about a plan."""

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Mapping, Set
 
 from simoom.history.records.steps import Subject
 from simoom.scenario.clients import Clients
-from simoom.scenario.matchable_work import check_work as check_work
 from simoom.scenario.matchable_work import tasks_of
 from simoom.scenario.scope import Scope, WrittenQuery
 from simoom.scenario.steps import Query

@@ -1,10 +1,14 @@
 from math import inf
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from simoom.history import records
+from simoom.history.children import launch_time, submitted_as
 from simoom.history.records import SERVER
 from simoom.history.spans import Spans, crowded
+from simoom_faults import fault
 from support.histories import Tale
 
 span_lists = st.lists(st.tuples(st.integers(0, 12), st.integers(0, 12)), max_size=6)
@@ -86,3 +90,20 @@ def test_a_job_submitted_after_a_purge_is_another_job():
     old, new = tale.history().jobs
     assert [era for job in (old, new) for _, era in job.eras] == [(0, 10), (20, inf)]
     assert [alloc.replaces for alloc in new.allocs] == [None]
+
+
+def test_the_history_knows_every_effect_that_a_fault_may_have():
+    assert records.Effect == fault.Effect
+
+
+@pytest.mark.parametrize(
+    ("job", "submitted", "launched_at"),
+    [
+        ("team/web", "team/web", None),
+        ("team/web/periodic-1700000000", "team/web", 1700000000),
+        ("web/dispatch-1700000000-0a1b2c3d", "web", None),
+        ("web/dispatch-1700000000-0a1b2c3d/periodic-1700000060", "web", 1700000060),
+    ],
+)
+def test_a_childs_id_tells_its_origin(job, submitted, launched_at):
+    assert (submitted_as(job), launch_time(job)) == (submitted, launched_at)

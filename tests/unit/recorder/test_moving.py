@@ -72,6 +72,15 @@ def test_what_a_dying_leader_never_published_has_slack_back_to_its_death(tmp_pat
     assert not result.history.of(Gap)
 
 
+def test_what_a_leader_decided_as_it_was_cut_off_has_slack_back_to_the_cut(tmp_path):
+    steps = "- submit: {job: web, wait: false}\n- partition: leader\n- sleep: 20s"
+    result = play(tmp_path, steps, cluster=THREE)
+
+    placed = result.history.of(AllocChanged)[0]
+    assert placed.at == pytest.approx(elections(result)[1].at, abs=0.01)
+    assert placed.earliest == pytest.approx(step_called(result, "partition").started.at, abs=0.01)
+
+
 def list_the_first_version(monkeypatch, *, when):
     """The job is listed as it was when it was new, by a server of which `when` is true."""
     real_request, first = SimApi.request, []

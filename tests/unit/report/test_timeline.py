@@ -13,7 +13,8 @@ from simoom.report.publish import publish
 from simoom.report.timeline.shapes import pack
 from simoom.scenario.reader import read_scenario
 from support.reports import DEFECT, HOSTILE, Page, write_hostile_scenario
-from support.scenarios import play
+from support.scenario_files import save
+from support.scenarios import play, scenario_text
 
 
 def timeline_of(result):
@@ -133,3 +134,29 @@ def test_hostile_names_stay_text_and_the_page_asks_for_nothing(tmp_path):
 )
 def test_only_a_web_address_becomes_a_link(source, linked):
     assert is_web_address(source) is linked
+
+
+def test_children_and_requests_are_drawn_with_their_job(tmp_path):
+    steps = "- submit: web\n- save_snapshot\n- dispatch: {job: web, token: <b>}\n- dispatch: web"
+    text = scenario_text(f"{steps}\n- settle\n- restore_snapshot", kind="batch")
+    text = text.replace('"batch"', '"batch"\n        parameterized {}')
+    page = timeline_of(run_file(save(tmp_path, text), tmp_path))
+
+    jobs = {attributes["data-job"] for _, attributes in page.elements if "data-job" in attributes}
+    assert jobs == {"web"}
+    children = [text for text in page.details("belief") if text.startswith("Child web/dispatch-")]
+    assert [text.endswith("token <b>") for text in children].count(True) == 1 == len(children) - 1
+    assert sorted(first_lines(page.details("fault"))) == [
+        "The servers went back to a snapshot",
+        *["dispatch web"] * 2,
+        *("restore-snapshot", "save-snapshot"),
+    ]
+
+
+def test_a_deployment_shows_when_it_was_paused(tmp_path):
+    steps = "- submit: {job: web, wait: false}\n- sleep: 1s\n- pause_deployment: web\n- sleep: 5s"
+    result = play(tmp_path, f"{steps}\n- resume_deployment: web", RunOptions(out=tmp_path))
+
+    said = first_lines(timeline_of(result).details("belief"))
+    stages = [line.split()[-1] for line in said if line.startswith("Deployment")]
+    assert stages == ["successful", "paused", "successful"]

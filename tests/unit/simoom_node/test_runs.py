@@ -89,3 +89,29 @@ def test_a_caller_that_is_no_stand_in_is_no_run(node, words):
         caller.send(words)
         assert caller.recv(100) == b""
     assert node.ask("runs") == []
+
+
+@pytest.mark.parametrize(
+    ("runs_for", "ending"), [(None, ("stopped", 0)), (1.5, ("exited", 3))], ids=["stops", "exits"]
+)
+def test_a_slow_run_ends_by_whichever_comes_first(node, runs_for, ending):
+    stops_after = 0.2 if runs_for is None else 60
+    task = node.launch(usually={"runs_for": runs_for, "exit_code": 3, "stops_after": stops_after})
+    node.next("run-started")
+    asked_at = time.monotonic()
+
+    task.terminate()
+
+    ended = node.next("run-ended")
+    assert (ended["cause"], ended["exit_code"]) == ending
+    assert ended["at"] >= asked_at + 0.2
+
+
+def test_a_run_finds_the_mark_of_an_earlier_one(node, tmp_path, monkeypatch):
+    monkeypatch.setenv("NOMAD_ALLOC_DIR", str(tmp_path))
+    found = []
+    for marks in (False, True, True):
+        node.launch(usually={"runs_for": 0}, marks=marks)
+        found.append(node.next("run-started").get("found_mark"))
+
+    assert found == [None, False, True]

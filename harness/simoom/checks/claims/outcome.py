@@ -19,7 +19,7 @@ from simoom.checks.claims.margins import (
 )
 from simoom.checks.claims.tables import Tables
 from simoom.checks.claims.tally import Moment, Span
-from simoom.checks.claims.wording import last_seen
+from simoom.checks.claims.wording import first_seen, last_seen
 from simoom.durations import format_duration
 from simoom.history.history import History
 from simoom.history.records import Gap
@@ -111,6 +111,7 @@ class Trial:
         began, hold = span.start.at, self.claim.hold
         lasting = f" for {format_duration(hold)}" if hold else ""
         message = f"there were {self.claim.wording}{lasting}, which was never to be"
+        message += first_seen(self.tally)
         if lost := next((g for g in self._hiding(began, began) if g.of == "runs"), None):
             return _excused(began, message, lost)
         if not hold and span.start.witness:

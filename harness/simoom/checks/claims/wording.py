@@ -32,11 +32,20 @@ def word(query: Query) -> str:
 def last_seen(tally: Tally, tables: Tables) -> str:
     found = list(tally.matching.values())
     text = f"last saw {len(found) or 'none'}"
-    if nodes := {row.node for row in found if isinstance(row, rows.Run | rows.Alloc | rows.Task)}:
+    if nodes := _nodes(found):
         text += f", on {_some(nodes)}"
     if len(found) < tally.query.at_least and (others := list(_near_misses(tally.query, tables))):
         text += f", but {' and '.join(others)}"
     return "; ".join([text, *_circumstances(tally.query, tables)])
+
+
+def first_seen(tally: Tally) -> str:
+    nodes = _nodes(tally.first_matches or ())
+    return f"; first on {_some(nodes)}" if nodes else ""
+
+
+def _nodes(found: Iterable[rows.Row]) -> set[str]:
+    return {row.node for row in found if isinstance(row, rows.Run | rows.Alloc | rows.Task)}
 
 
 def _circumstances(query: Query, tables: Tables) -> list[str]:

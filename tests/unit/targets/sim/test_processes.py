@@ -125,3 +125,26 @@ def test_a_pid_comes_round_again_after_a_reboot_but_is_another_process(sim):
 def test_only_the_stand_in_can_be_launched(sim, command):
     with pytest.raises(OSError, match="stand-in"):
         launch(sim, command)
+
+
+def test_a_slow_task_ends_so_long_after_the_first_signal(sim):
+    task = launch(sim, stand_in('{"stops_after": 3}')).task
+    for _ in range(2):
+        processes(sim).signal(task, SIGINT)
+        sim.sleep(2)
+    [first, _], [ended] = sim.recorded(RunSignalled), sim.recorded(RunEnded)
+    assert (ended.cause, ended.at - first.at) == ("stopped", pytest.approx(3, abs=0.01))
+
+
+def test_a_task_can_fail_to_start_on_one_node(sim):
+    command = [STAND_IN, '{"by_node": {"client-1": {"fails_to_start": true}}}', "origin"]
+    with pytest.raises(OSError, match="fail to start"):
+        launch(sim, command)
+    launch(sim, command, "client-2")
+    assert [run.node for run in sim.recorded(RunStarted)] == ["client-2"]
+
+
+def test_a_run_finds_the_mark_of_an_earlier_one_on_its_disk(sim):
+    for node in ("client-1", "client-1", "client-2"):
+        launch(sim, [STAND_IN, '{"marks": true}', "origin"], node)
+    assert [run.found_mark for run in sim.recorded(RunStarted)] == [False, True, False]

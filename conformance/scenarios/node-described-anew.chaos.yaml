@@ -1,6 +1,7 @@
 title: When a client restarts with another description, services stay, and system jobs follow
 x-rows: [datacenters, constraints, per-node]
 cluster:
+  heartbeat_grace: 30s  # The restart must not cost the node its allocs.
   clients:
     a: {datacenter: east, meta: {rack: r1}}
 jobs:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from simoom.history.records import AnyRecord, Gap, JobChanged, NodeChanged, ServerChange
 from simoom.recorder import payloads
 from simoom.recorder.client import Refused, fetch, route
 from simoom.recorder.mirror import KINDS, Kind, Listing, Mirror
@@ -90,3 +91,22 @@ async def _registrations(api: Api, as_of: int | None) -> list[payloads.Service]:
             path = route("service", named.ServiceName)
             found += await fetch(api, path, payloads.Registrations) or ()
     return found
+
+
+def gap_over(records: Sequence[AnyRecord], reason: str, at: float, slack: float) -> Gap:
+    """For changes that only the lists showed."""
+    changes = [record for record in records if isinstance(record, ServerChange)]
+    nodes = {change.node for change in changes if isinstance(change, NodeChanged)}
+    jobs = {
+        change.id if isinstance(change, JobChanged) else change.job
+        for change in changes
+        if not isinstance(change, NodeChanged)
+    }
+    return Gap(
+        at=at,
+        slack=slack,
+        of="server",
+        reason=reason,
+        jobs=tuple(sorted(jobs)),
+        nodes=tuple(sorted(nodes)),
+    )

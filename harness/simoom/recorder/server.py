@@ -22,24 +22,19 @@ from tenacity import AsyncRetrying, retry_if_exception_type, wait_exponential
 from simoom.history.records import (
     Aborted,
     AnyRecord,
-    Gap,
-    JobChanged,
-    NodeChanged,
     Restored,
-    ServerChange,
 )
 from simoom.recorder import payloads
 from simoom.recorder.client import ANSWER_WITHIN_SECONDS, Refused, fetch, route
 from simoom.recorder.clocks import Clocks
 from simoom.recorder.decoding import Unreadable, decode
-from simoom.recorder.lists import Lists
+from simoom.recorder.events import TOPICS, changed_and_gone
+from simoom.recorder.lists import Lists, gap_over
 from simoom.recorder.mirror import KIND_OF, Listing, Mirror
 from simoom.recorder.restores import Restore, Restores
 from simoom.recorder.translation import Sighting, Translator
 from simoom.targets.interface import Api, Target
 
-_TOPICS = ("Node", "Job", "Deployment", "Allocation", "Evaluation", "Service")
-_DEREGISTRATIONS = ("JobDeregistered", "JobBatchDeregistered", "NodeDeregistration")
 _REDIAL_PAUSE_SECONDS = 0.02
 
 _Line = tuple[bytes, float, float]  # With its `at` and `slack`.
@@ -94,7 +89,7 @@ class ServerRecorder:
             if restore := self._restores.unrecorded:
                 with self._reading("a listing", restore.asked_at):
                     await self._record_restore(restore)
-            query = {"topic": _TOPICS, "index": [str(self._index + 1)]}
+            query = {"topic": TOPICS, "index": [str(self._index + 1)]}
             async with (
                 self._api.stream(route("event", "stream"), query) as lines,
                 asyncio.TaskGroup() as tasks,
@@ -202,7 +197,7 @@ class ServerRecorder:
             seen = Sighting(now, slack, content.ModifyIndex)
             changes += await self._mirror.update([content], seen, self._api)
         if changes:
-            self._record([_gap(changes, reason, now, slack), *changes])
+            self._record([gap_over(changes, reason, now, slack), *changes])
         self._record_removals(known, listing)
         if lapses := list(self._mirror.lapses(known, listing, Sighting(now, slack, 0))):
             # Its indexes no longer tell news from repeats, so nothing later can be trusted.
@@ -259,21 +254,7 @@ class ServerRecorder:
             self._lines.task_done()
 
     async def _translate(self, events: Sequence[payloads.Event], seen: Sighting) -> None:
-        changed, gone = [], []
-        for event in events:
-            content = event.payload.content
-            if content is None:
-                raise Unreadable("it holds no node, job, deployment, alloc, eval or service")
-            # A stop has the same type as a purge, but only a purge leaves the object untouched.
-            # An eval that comes with it may look the same and still be kept: the lists will tell.
-            is_subject = isinstance(content, payloads.Job | payloads.Node)
-            is_untouched = content.ModifyIndex < seen.write_index
-            is_removal = event.type in _DEREGISTRATIONS and is_subject
-            # A service goes along with writes of many types, such as an alloc's end.
-            if is_untouched and (is_removal or isinstance(content, payloads.Service)):
-                gone.append(content)
-            else:
-                changed.append(content)
+        changed, gone = changed_and_gone(events, seen.write_index)
         records = await self._mirror.update(changed, seen, self._api)
         for content in gone:
             records += self._mirror.remove(KIND_OF[type(content)].name, content.ID, seen)
@@ -311,21 +292,3 @@ class ServerRecorder:
         ]
         self._swept_at = now
         self._record(removals)
-
-
-def _gap(records: Sequence[AnyRecord], reason: str, at: float, slack: float) -> Gap:
-    changes = [record for record in records if isinstance(record, ServerChange)]
-    nodes = {change.node for change in changes if isinstance(change, NodeChanged)}
-    jobs = {
-        change.id if isinstance(change, JobChanged) else change.job
-        for change in changes
-        if not isinstance(change, NodeChanged)
-    }
-    return Gap(
-        at=at,
-        slack=slack,
-        of="server",
-        reason=reason,
-        jobs=tuple(sorted(jobs)),
-        nodes=tuple(sorted(nodes)),
-    )

@@ -34,6 +34,9 @@ def steps_ended_early(history: History) -> str | None:
 def never_ran(history: History) -> list[str]:
     """The IDs of the jobs that had no process at any time."""
     ran = {run.job for run in history.runs}
+    for job in reversed(history.jobs):  # A child comes after its parent, and runs for it.
+        if job.parent and job.id in ran:
+            ran.add(job.parent.id)
     return list(dict.fromkeys(job.id for job in history.jobs if job.id not in ran))
 
 

@@ -1,6 +1,6 @@
 """The rules of `bounded-evals`."""
 
-from simoom.checks.rules.table import permit
+from simoom.checks.rules.table import obligation, permit
 
 _CHECK = "bounded-evals"
 FEW_FOLLOW_UPS = permit(
@@ -17,4 +17,10 @@ QUIET_MAKES_NO_EVALS = permit(
     _CHECK,
     "An eval answers a change, so a quiet cluster makes none.",
     "Four evals of a job may come more than 15s after the last other change",
+)
+BLOCKED_EVALS_END = obligation(
+    _CHECK,
+    "A blocked eval ends once its job has nothing left to place.",
+    "The job is stopped, or has its count of the latest version and no deployment under way",
+    by_eval=True,
 )

@@ -86,3 +86,22 @@ def an_agent_exits_when_asked(asked):
     tale.at(10).step("stop_agent" if asked else "sleep", node="client-1")
     tale.agent("client-1", "down", crashed=not asked)
     return tale
+
+
+@twins(
+    rules.BLOCKED_EVALS_END,
+    right=[("waits", False), ("is placed", True), ("is stopped", True)],
+    wrong=[("is placed", False), ("is stopped", False)],
+)
+def a_job_with_a_blocked_eval_then_and_the_eval_is_cancelled(case):
+    what, is_cancelled = case
+    tale = Tale()
+    tale.job()
+    blocked = tale.eval("queued-allocs", status="blocked")
+    if what == "is placed":
+        tale.at(50).launch("client-1")
+    elif what == "is stopped":
+        tale.at(50).stop_job()
+    if is_cancelled:
+        tale.remove("eval", blocked)
+    return tale

@@ -8,6 +8,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 
 from simoom.checks import rules, stories
+from simoom.checks.built_in.bounded_evals.blocked import left_blocked
 from simoom.checks.findings import Finding, Held, Violated
 from simoom.checks.gaps import Gaps
 from simoom.checks.graces import BATCHING_SECONDS, GRACE
@@ -33,6 +34,7 @@ def bounded_evals(history: History) -> Iterator[Finding]:
             yield from violations
         elif evals:
             yield Held(job)
+    yield from filter(None, left_blocked(history))
     yield from history.view(Gaps).in_server()
 
 

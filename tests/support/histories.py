@@ -111,7 +111,9 @@ class Tale:
         return id
 
     def save(self):
-        return self.asks("save-snapshot"), dict(self._latest)
+        write = self.asks("save-snapshot")
+        self.records[-1] = replace(self.records[-1], saved_index=next(self._numbers))
+        return write, dict(self._latest)
 
     def restore(self, saved, listed=None):
         """The recorder lists what was saved, unless the server has something else."""

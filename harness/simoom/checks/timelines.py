@@ -5,6 +5,7 @@ restore. In the part that follows one, the servers seem to have been down since 
 were asked and what they said meanwhile is left out, and what the machines did stays.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from functools import wraps
 from itertools import takewhile
@@ -76,13 +77,16 @@ def _parts(history: History) -> list[Part]:
     markers, writes = history.of(r.Restored), {write.number: write for write in history.writes}
     ends = [*(marker.earliest - WRITE_SECONDS for marker in markers), inf]
     parts = [Part(History(history.header, [*others, *said[0]]), -inf, ends[0])]
+    begun_by = [0]  # The write that each part follows.
     for marker, later, end in zip(markers, said[1:], ends[1:], strict=True):
         restore = writes.get(marker.write)
         if restore is None or (save := save_of(history, restore)) is None:
             break
-        base = next(part for part in reversed(parts) if part.start <= save.start)
+        base = parts[bisect_left(begun_by, save.number) - 1]
+        begun_by.append(restore.number)
         records = _spliced(base.history, save, restore, marker, later[1:])
-        torn = {each.id for each in history.of(r.AllocChanged) if save.start < each.at < marker.at}
+        changes = history.of(r.AllocChanged)
+        torn = {each.id for each in changes if each.at < marker.at and not _was_saved(each, save)}
         parts.append(Part(History(history.header, records), marker.at, end, base.torn | torn))
     return parts
 
@@ -90,6 +94,13 @@ def _parts(history: History) -> list[Part]:
 def _is_the_servers_word(record: r.AnyRecord) -> bool:
     is_gap = isinstance(record, r.Gap) and record.of == "server"
     return is_gap or type(record) in _KINDS or isinstance(record, r.Removed | r.Forgot | r.Restored)
+
+
+def _was_saved(record: r.AnyRecord, save: Write) -> bool:
+    """What this leaves out wrongly comes back with the listing."""
+    if isinstance(record, r.ServerChange) and save.saved_index is not None:
+        return record.index <= save.saved_index
+    return (record.earliest if isinstance(record, r.Gap) else record.at) < save.start
 
 
 def _spliced(
@@ -103,7 +114,7 @@ def _spliced(
             is_unanswered = isinstance(record, r.Answered) and record.write in in_doubt
             return record.write not in undone and not is_unanswered
         if _is_the_servers_word(record):
-            return record.at <= save.start
+            return _was_saved(record, save)
         return id(record) not in leadership
 
     kept = list(filter(stays, base.records))
@@ -119,10 +130,13 @@ def _fates(
     undone: set[int] = set()
     in_doubt: set[int] = set()
     for write in writes:
-        is_beside = write.end <= save.start or write.start >= min(restore.end, marker.at)
-        if is_beside or write.verb in ("restart-alloc", "restore-snapshot"):
+        # Several may share one instant, so the numbers count too.
+        is_before = write.number < save.number and write.end <= save.start
+        is_after = write.number > restore.number and write.start >= min(restore.end, marker.at)
+        if is_before or is_after or write.verb in ("restart-alloc", "restore-snapshot"):
             continue
-        is_between = write.start >= save.end and write.end <= restore.start
+        is_between = save.number < write.number < restore.number
+        is_between = is_between and save.end <= write.start and write.end <= restore.start
         (undone if is_between else in_doubt).add(write.number)
     return undone, in_doubt
 

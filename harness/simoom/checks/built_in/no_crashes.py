@@ -23,6 +23,7 @@ def no_crashes(history: History) -> Iterator[Finding]:
         elif record.crashed:
             start = starts.pop(record.node, None)
             refuses = start and _refuses_a_damaged_log(history, start, record)
+            refuses = refuses or _refuses_a_full_disk(history, start, record)
             yield Held(record.node) if refuses else _crash(history, record, start)
         elif record.state == "down" and record.node in starts:
             del starts[record.node]
@@ -39,6 +40,13 @@ def _refuses_a_damaged_log(history: History, start: AgentChanged, crash: AgentCh
     faults = history.view(Faults)
     damage = faults.on(crash.node, "destroys-records", end=start.at)[-1:]
     return bool(damage) and damage[0] not in faults.on(crash.node, "removes-directories")
+
+
+def _refuses_a_full_disk(history: History, start: AgentChanged | None, crash: AgentChanged) -> bool:
+    """A client cannot open its records, and a server may not go on without storing its vote."""
+    is_starting = start is not None and crash.earliest <= start.at + GRACE
+    may_refuse = is_starting or crash.node in history.servers.names
+    return may_refuse and history.machine(crash.node).full.touches(crash.earliest, crash.at)
 
 
 def _crash(history: History, crash: AgentChanged, start: AgentChanged | None) -> Violated:

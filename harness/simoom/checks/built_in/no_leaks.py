@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from simoom.history.records import Restored
 from simoom.checks import rules, stories
 from simoom.checks.facts.tasks import is_poststop
 from simoom.checks.findings import Finding, Held, Violated
@@ -24,7 +25,7 @@ def no_leaks(history: History) -> Iterator[Finding]:
         if stopping.unwanted(run.alloc) and not isinstance(finding, Violated):
             lingering = stopping.lingering(run)
             if isinstance(lingering, Overdue):
-                finding = _leak(alloc, run, lingering)
+                finding = _leak(history, alloc, run, lingering)
             else:
                 finding = lingering or finding or Held(run.id)
         if finding:
@@ -32,9 +33,12 @@ def no_leaks(history: History) -> Iterator[Finding]:
     yield from history.view(Gaps).in_either()
 
 
-def _leak(alloc: Alloc | None, run: Run, overdue: Overdue) -> Violated:
+def _leak(history: History, alloc: Alloc | None, run: Run, overdue: Overdue) -> Violated:
     state = alloc.at(overdue.since) if alloc else None
-    if alloc is None or state is None:
+    restores = [marker.at for marker in history.of(Restored) if run.start < marker.at]
+    if alloc is None and restores:
+        why, overdue = "gone with a restored snapshot", overdue._replace(since=restores[-1])
+    elif alloc is None or state is None:
         why = "unknown to the server"
     elif state.status in CLIENT_TERMINAL:
         why = state.status

@@ -9,7 +9,11 @@ PLACEMENT_FILLS_A_VACANCY = permit(
     "Canaries and allocs that have been away fill none. An old version may be placed while "
     "canaries await promotion, or after the deployment has failed",
 )
-NODE_IS_OPEN = permit(_CHECK, "An alloc is placed only on a node that is ready and eligible.")
+NODE_IS_OPEN = permit(
+    _CHECK,
+    "An alloc is placed only on a node that is ready and eligible.",
+    "On Nomad, a change of the node may overtake by up to 1s a plan whose eval came first",
+)
 NODE_SUITS = permit(
     _CHECK,
     "An alloc is placed only where its datacenters, pool, constraints and host volumes allow.",

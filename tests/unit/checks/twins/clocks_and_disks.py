@@ -207,3 +207,20 @@ def a_deployment_due_at_110s_fails_at_80s_after_a_jump_of(offset):
 @twins(rules.DEPLOYMENT_MOVES_ON, right=-60, wrong=[-20, 60])
 def a_deployment_due_at_110s_fails_at_170s_after_a_jump_of(offset):
     return _deployment_fails_at(170, offset)
+
+
+@twins(
+    rules.NO_EXIT_UNASKED,
+    right=[("client-1", True, True), ("server-1", True, False)],
+    wrong=[("client-1", True, False), ("client-1", False, True), ("server-1", False, False)],
+)
+def an_agent_exits_with_its_disk_full_and_having_just_started(case):
+    node, is_full, is_new = case
+    tale = Tale()
+    tale.step("sleep")
+    tale.at(50).add(DiskChanged, node=node, full=is_full)
+    if is_new:
+        tale.at(58).agent(node, "down")
+        tale.at(59).agent(node, "up")
+    tale.at(60).agent(node, "down", crashed=True)
+    return tale

@@ -231,3 +231,19 @@ def long_after_version_1_has_come_an_alloc_is_placed_at_version(version):
     tale.job(fingerprint="new")
     tale.at(100).swap(alloc, version=version)
     return tale
+
+
+@twins(
+    rules.NODE_IS_OPEN,
+    right=("1.9.7", 9, 10.1),
+    wrong=[(None, 9, 10.1), ("1.9.7", 9, 12), ("1.9.7", 10.05, 10.1)],
+)
+def a_node_is_cordoned_at_10s_and_on_the_release_an_eval_and_its_plan_come_at(case):
+    release, asked, placed = case
+    tale = Tale(nomad_version=release)
+    tale.job()
+    early = tale.at(asked).eval() if asked < 10 else None
+    tale.at(10).node("client-1", "ready", eligible=False)
+    evaluation = early or tale.at(asked).eval()
+    tale.at(placed).place("client-1", eval=evaluation)
+    return tale

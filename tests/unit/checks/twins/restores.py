@@ -87,3 +87,13 @@ def two_restores_end_with_one_alloc_and_the_last_had_saved_a_count_of(count):
     if count == 2:
         tale.at(152).says(second, "complete")
     return tale
+
+
+@twins(rules.RESTORE_SHOWS, right="before", wrong="after")
+def a_job_is_back_that_was_submitted_in_the_instant_of_the_save_and(when):
+    tale = Tale().at(50)
+    early = tale.save()
+    tale.job()
+    late = tale.save()
+    tale.at(100).restore(late if when == "before" else early, late[1])
+    return tale

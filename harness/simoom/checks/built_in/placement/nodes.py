@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks import rules
 from simoom.checks.breaches import breach, verdict_on
 from simoom.checks.built_in.placement.evictions import wrong_eviction
@@ -10,6 +11,7 @@ from simoom.checks.facts.constraints import DISTINCT, most_alike, why_unsuited
 from simoom.checks.facts.room import (
     alike_nodes,
     allocs_by_node,
+    is_open,
     why_overfull,
 )
 from simoom.checks.findings import Finding
@@ -48,7 +50,7 @@ def _judge(history: History, job: Job, alloc: Alloc, residents: list[Alloc]) -> 
         if old.version != new.version and is_wanted(new) and new.status != "unknown"
     ]
     for write in (alloc.first, *in_place):
-        node = history.nodes[alloc.node_id].as_of(write.index)
+        node = _as_verified(history, write)
         group = job.policy(alloc.group, write.version)
         if node is None or group is None:
             continue
@@ -67,6 +69,17 @@ def _judge(history: History, job: Job, alloc: Alloc, residents: list[Alloc]) -> 
             line = write.at, f"{alloc} was {verb} on {alloc.node}"
             yield breach(history, rule, claim, write, line, of=alloc)
     yield from wrong_eviction(history, alloc)
+
+
+def _as_verified(history: History, write: AllocChanged) -> NodeChanged | None:
+    """Nomad verifies a plan and then queues it for the log, where a node's change can overtake it."""
+    node = history.nodes[write.node_id]
+    now, evaluation = node.as_of(write.index), history.evals.get(write.eval or "")
+    if now is None or is_open(now) or evaluation is None or not history.header.nomad_version:
+        return now
+    since_the_eval = node.between(evaluation.first.index, write.index)
+    lately = node.during(write.earliest - WRITE_SECONDS, write.at)
+    return next((state for state in since_the_eval if is_open(state) and state in lately), now)
 
 
 def _closed(node: NodeChanged) -> Fault | None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from simoom.history.records import Restored
 from simoom.checks import rules, stories
 from simoom.checks.facts.tasks import is_poststop
 from simoom.checks.findings import Finding, Held, Violated
@@ -13,6 +12,7 @@ from simoom.checks.wanted.stopping import Stopping, stop_seconds
 from simoom.durations import format_duration
 from simoom.history.history import History
 from simoom.history.objects import CLIENT_TERMINAL, Alloc
+from simoom.history.records import Restored
 from simoom.history.runs import Run
 
 

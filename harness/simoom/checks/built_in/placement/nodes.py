@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks import rules
 from simoom.checks.breaches import breach, verdict_on
 from simoom.checks.built_in.placement.evictions import wrong_eviction
 from simoom.checks.facts.constraints import DISTINCT, most_alike, why_unsuited
+from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.facts.room import (
     alike_nodes,
     allocs_by_node,
@@ -72,7 +72,7 @@ def _judge(history: History, job: Job, alloc: Alloc, residents: list[Alloc]) -> 
 
 
 def _as_verified(history: History, write: AllocChanged) -> NodeChanged | None:
-    """Nomad verifies a plan and then queues it for the log, where a node's change can overtake it."""
+    """Nomad verifies a plan and then queues it, and a change of the node can overtake it there."""
     node = history.nodes[write.node_id]
     now, evaluation = node.as_of(write.index), history.evals.get(write.eval or "")
     if now is None or is_open(now) or evaluation is None or not history.header.nomad_version:

@@ -61,6 +61,10 @@ def _waits(group: GroupPolicy) -> bool:
     return bool(group.disconnect.lost_after)
 
 
+def _is_lost_with_its_node(group: GroupPolicy) -> bool:
+    return not _waits(group)
+
+
 def _updates(group: GroupPolicy) -> bool:
     return group.update is not None and group.update.max_parallel > 0
 
@@ -137,6 +141,27 @@ OPEN_BUGS = (
         is_only_alike=True,
     ),
     Bug(
+        "clients-outlast-a-closed-leader",
+        "goes down",
+        "on healthy nodes, which are called down if the leader's RPC port cannot be reached",
+        f"{_ISSUES}/17973",
+        needs=_is_lost_with_its_node,
+    ),
+    Bug(
+        "clients-outlast-a-closed-follower",
+        "goes down",
+        "on a healthy node, which is called down if its follower's RPC port cannot be reached",
+        f"{_ISSUES}/17974",
+        needs=_is_lost_with_its_node,
+    ),
+    Bug(
+        "clock-jump-keeps-clients",
+        "goes down",
+        "on healthy nodes, which are called down if the server's clock jumps far ahead",
+        f"{_ISSUES}/27675",
+        needs=_is_lost_with_its_node,
+    ),
+    Bug(
         "scale-down-drops-the-failed-alloc",
         "goes down",
         "in part, if it is scaled down while one copy has failed: a healthy one is stopped",
@@ -171,6 +196,13 @@ OPEN_BUGS = (
         "runs again",
         "if a drain's deadline stops it and the node is reopened before it has ended",
         f"{_ISSUES}/28008",
+        ("batch",),
+    ),
+    Bug(
+        "full-disk-reruns-nothing",
+        "runs again",
+        "if it finishes while its node's disk is full, and the agent is then restarted",
+        f"{_SPEC}/restart",
         ("batch",),
     ),
     Bug(
@@ -254,9 +286,10 @@ OPEN_BUGS = (
     ),
 )
 
-# These cost the servers or an agent work or records, whatever a job's policy is.
+# These cost time, work or records, whatever a job's policy is, and leave what runs alone.
 HARMLESS = (
     "blocked-reschedule-keeps-count",
+    "client-leaves-a-cut-off-server",
     "collected-batch-stays-finished",
     "cordoned-failure-waits-once",
     "deployment-outlives-early-gc",

@@ -45,11 +45,13 @@ def _of_its_own(results: Sequence[Result]) -> Sequence[Result]:
     return [result for result in results if result.ending != "known"] or results
 
 
-def _badness(results: Sequence[Result]) -> tuple[int, float, float]:
+def _badness(results: Sequence[Result]) -> tuple[float, ...]:
     endings = ("pass" if result.ending == "known" else result.ending for result in results)
     of_policy = _of_its_own(results)
     return (
         min(map(rank, endings)),
+        all(result.fields["outage_ends"] for result in of_policy),
+        not any(result.fields["only_if"] for result in of_policy),
         -max(result.outage for result in of_policy),
         -max(result.overlap for result in of_policy),
     )

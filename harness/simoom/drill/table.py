@@ -65,8 +65,9 @@ def tell_drill(drill: Drill, results: Sequence[Result], out: Path) -> str:
     stories: dict[tuple[object, ...], str] = {}
     for result in results:
         if _needs_telling(result):
-            never_placed, trial = result.fields["never_placed"], result.trial
-            cell = () if never_placed else (trial.fault, trial.column)
+            is_general = result.fields["never_placed"] or result.ending in ("error", "unsupported")
+            cause = None if result.fields["never_placed"] else result.fields["reason"]
+            cell = (cause,) if is_general else (result.trial.fault, result.trial.column)
             stories.setdefault((*cell, result.ending, *result.violated), result.told)
     parts = [
         answer_told(answer_of(drill, results, out)),

@@ -59,7 +59,8 @@ def _caveats(judgement: Judgement) -> Iterator[str]:
 def set_aside_in_short(judgement: Judgement) -> str:
     """What was set aside, without whose it was or what stood in for it."""
     things = dict.fromkeys(
-        line.rpartition(": ")[2].partition(" (")[0] for line in judgement.set_aside
+        line.partition(", for want of ")[0].rpartition(": ")[2].partition(" (")[0]
+        for line in judgement.set_aside
     )
     named = ", ".join(islice(things, _MOST_IN_HEADLINE))
     more = len(things) - _MOST_IN_HEADLINE

@@ -47,7 +47,8 @@ def runs_of(
                     identity=f"{job}::{trial.fault.key}" + f"-{trial.turn + 1}" * bool(trial.turn),
                     scenario=trial.scenario,
                     options=replace(there, seed=seed),
-                    by_name=drill.path in named,
+                    # A limit that the target could not test has not been met.
+                    by_name=drill.path in named or drill.requirements.has_limits,
                     job_file=drill.path,
                     trial=trial,
                 )

@@ -2,23 +2,21 @@
 
 from collections.abc import Callable
 from errno import EAGAIN, ECHILD, EMFILE, ENOMEM, ENOSPC
-from functools import partial
 from math import inf
 from signal import SIGINT, SIGKILL
-from typing import Any
 
 from msgspec.structs import replace
 
 from simoom_system.agent import environment
 from simoom_system.agent.clock import begin_wait, monotonic
 from simoom_system.agent.context import Context
-from simoom_system.agent.directories import TaskDirectory
+from simoom_system.agent.recorded_task import RecordedTask
 from simoom_system.agent.records import Handle, TaskRecord
 from simoom_system.agent.restarts import RestartTracker, restart_due
-from simoom_system.agent.task_events import exit_details, with_event
+from simoom_system.agent.task_events import exit_details
 from simoom_system.alarm import Alarm, is_due
 from simoom_system.host.interface import TaskProcess
-from simoom_system.model.alloc import Allocation, TaskEventType, TaskState
+from simoom_system.model.alloc import Allocation, TaskState
 from simoom_system.model.base import SECOND, timestamp
 from simoom_system.model.job import Task
 
@@ -26,7 +24,7 @@ _MAX_KILL_TIMEOUT_SECONDS = 30.0
 _PASSING_ERRORS = (EAGAIN, ECHILD, EMFILE, ENOMEM, ENOSPC)  # After any other, a retry is futile.
 
 
-class TaskRunner:
+class TaskRunner(RecordedTask):
     """Its alloc's runner says when it may start and when it must stop."""
 
     def __init__(
@@ -37,16 +35,10 @@ class TaskRunner:
         record: TaskRecord,
         on_change: Callable[[], None],
     ) -> None:
-        self.alloc = alloc
-        self.task = task
-        self.record = record
+        super().__init__(context, alloc, task, record, on_change)
         self.has_process = False
         self.found_dead = False  # It has run, but had no process when this agent took it up.
         self.launched_at = -inf  # On the monotonic clock, if this agent launched its process.
-        self._context = context
-        self._host = context.host
-        self._on_change = on_change
-        self._directory = TaskDirectory(context.host.disk, alloc.id, task.name)
         self._restarts = RestartTracker(monotonic())
         self._restart_due = restart_due(context.host, record, task.restart_policy)
         self._retired = False
@@ -54,34 +46,6 @@ class TaskRunner:
         self._restart_alarm = Alarm(on_change)
         self._signal_alarm = Alarm(self._signal)
         self._kill_alarm = Alarm(self._kill)
-        if not (self.state.events or self.is_dead):
-            self.add_event("Received")
-
-    @property
-    def state(self) -> TaskState:
-        return self.record.state
-
-    @property
-    def is_dead(self) -> bool:
-        return self.record.state.state == "dead"
-
-    @property
-    def is_running(self) -> bool:
-        return self.record.state.state == "running"
-
-    @property
-    def hook(self) -> str | None:
-        return self.task.lifecycle.hook if self.task.lifecycle else None
-
-    @property
-    def is_sidecar(self) -> bool:
-        return bool(self.task.lifecycle and self.task.lifecycle.sidecar) and self.hook != "poststop"
-
-    @property
-    def runs_to_completion(self) -> bool:
-        if self.hook is not None:
-            return not self.is_sidecar
-        return self.alloc.spec.runs_to_completion
 
     def recover(self, survivor: TaskProcess | None) -> None:
         """Square the record with what is on the machine."""
@@ -137,11 +101,6 @@ class TaskRunner:
         self._interrupt()
         self._commit()
         return True
-
-    def add_event(self, kind: TaskEventType, **details: int) -> None:
-        """It is stored and reported with the next change."""
-        state = with_event(self.state, self._host.now(), kind, **details)
-        self.record = replace(self.record, state=state)
 
     def retire(self) -> None:
         """Never start again. A live process runs on until `stop`."""
@@ -292,24 +251,3 @@ class TaskRunner:
         wait, wall_end = begin_wait(self._host, delay), self._host.now() + delay
         self._restart_due = wait.monotonic_end
         self._save(state=state, handle=None, launched=False, restart_at=wall_end, restart_wait=wait)
-
-    def _finish(self, *, failed: bool = False, succeeded: bool = False) -> None:
-        dead = partial(replace, self.state, state="dead", finished_at=timestamp(self._host.now()))
-        self._save(state=dead(failed=failed, succeeded=succeeded), handle=None, launched=False)
-
-    def _note(self, **changes: Any) -> None:
-        self.record = replace(self.record, **changes)
-        self._directory.write_note(self._context.backlog, self.record)
-
-    def _commit(self) -> None:
-        self._context.database.save_task(self.alloc.id, self.task.name, self.record)
-        self._on_change()
-
-    def _save(self, **changes: Any) -> None:
-        self._note(**changes)
-        self._commit()
-
-    def _log(self, message: str) -> None:
-        self._host.log(
-            f"task {self.task.name} of {self.alloc.name} ({self.alloc.id[:8]}) {message}"
-        )

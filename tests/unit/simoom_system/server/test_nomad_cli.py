@@ -35,6 +35,18 @@ job "web" {
   }
 }
 """
+PARENT = """
+job "once" {
+  type = "batch"
+  BLOCK
+  group "app" {
+    task "main" {
+      driver = "raw_exec"
+      config { command = "/bin/true" }
+    }
+  }
+}
+"""
 
 
 def free_addresses(count):
@@ -103,3 +115,27 @@ def test_a_jobs_whole_life(nomad):
     nomad("job", "stop", "web")
     nomad("system", "gc")
     assert "No running jobs" in nomad("job", "status")
+
+
+def test_the_operators_verbs(nomad):
+    nomad("job", "run", "-", stdin=JOB.replace("SECONDS", "60"))
+    alloc = first_id(nomad, "alloc", "status", "-json")
+    nomad("alloc", "restart", alloc)
+    eventually(nomad, "Restart Signaled", "alloc", "status", alloc)
+    nomad("job", "scale", "-detach", "web", "2")
+    nomad("job", "run", "-detach", "-", stdin=JOB.replace("SECONDS", "61"))
+    eventually(nomad, '"JobVersion": 2', "job", "deployments", "-latest", "-json", "web")
+    deployment = first_id(nomad, "job", "deployments", "-json", "web")
+    assert "paused" in nomad("deployment", "pause", deployment)
+    assert "resumed" in nomad("deployment", "resume", "-detach", deployment)
+    assert "failed" in nomad("deployment", "fail", "-detach", deployment)
+    nomad("job", "revert", "-detach", "web", "0")
+    assert json.loads(nomad("job", "history", "-json", "web"))[0]["Version"] == 3
+    nomad("job", "stop", "web")
+
+    nomad("job", "run", "-", stdin=PARENT.replace("BLOCK", 'periodic { crons = ["@yearly"] }'))
+    nomad("job", "periodic", "force", "once")
+    assert "once/periodic-" in nomad("job", "status", "once")
+    nomad("job", "stop", "-purge", "-detach", "once")
+    nomad("job", "run", "-", stdin=PARENT.replace("BLOCK", "parameterized {}"))
+    assert "once/dispatch-" in nomad("job", "dispatch", "once")

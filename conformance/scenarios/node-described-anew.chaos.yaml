@@ -1,4 +1,4 @@
-title: When a client restarts with another description, services stay, and system jobs follow
+title: When a client restarts with another description, services stay, and waiting work comes
 x-rows: [datacenters, constraints, per-node]
 cluster:
   heartbeat_grace: 30s  # The restart must not cost the node its allocs.
@@ -69,3 +69,12 @@ steps:
   - stop_agent: a
   - start_agent: {node: a, set: {datacenter: west, meta: {rack: r2}}}
   - wait: {allocs: {job: waits, status: running}}
+x-deliberate:
+  why: A system job should run only on the nodes that it asks for.
+  names:
+    of-east.app[0] on a:
+      reference: v0 stop/complete runs=1
+      nomad: v0 run/running runs=1
+    of-rack.app[0] on a:
+      reference: v0 stop/complete runs=1
+      nomad: v0 run/running runs=1

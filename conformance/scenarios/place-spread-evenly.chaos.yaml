@@ -23,3 +23,15 @@ steps:
   - submit: web
   - uncordon: d
   - submit: {job: web, count: 9}
+x-deliberate:
+  why: Nomad counts twice each alloc that the same plan updates in place, and ends uneven.
+  names:
+    web.app[6]:
+      reference: v1 run/running runs=1 on d score=0.666
+      nomad: v1 run/running runs=1 on d score=1.666
+    web.app[7]:
+      reference: v1 run/running runs=1 on c score=0.176
+      nomad: v1 run/running runs=1 on d score=0.658
+    web.app[8]:
+      reference: v1 run/running runs=1 on d score=0.158
+      nomad: v1 run/running runs=1 on d score=0.314

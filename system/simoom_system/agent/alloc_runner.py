@@ -192,5 +192,5 @@ class AllocRunner:
         for task in self._poststop:
             if self.is_forgotten or (self.alloc.client_terminal and not was_tried):
                 task.stop()
-            elif self._confirmed or self._carries_on:
+            elif (self._confirmed or self._carries_on) and (was_tried or not self._waiting):
                 task.start()

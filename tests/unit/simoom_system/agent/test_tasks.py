@@ -115,6 +115,17 @@ def test_an_alloc_stopped_before_it_arrives_runs_only_its_poststop_task(rig):
     assert ([run.task for run in rig.runs()], rig.server.status(alloc)) == (["after"], "complete")
 
 
+def test_the_poststop_task_of_an_alloc_that_never_started_waits_for_its_predecessor(rig):
+    after = task("after", runs_for=1, lifecycle=hook("poststop"))
+    alloc = rig.place(task(), after, waits_for="older")
+    rig.server.stop(alloc)
+    rig.sleep(5)
+    assert rig.runs() == []
+    rig.server.change(alloc, waits_for="")
+    rig.sleep(1)
+    assert [run.task for run in rig.runs()] == ["after"]
+
+
 def test_an_update_in_place_keeps_the_process_and_takes_the_new_settings(rig):
     alloc = rig.place(task(ignores_stop=True))
     job = rig.server.allocs[alloc].job

@@ -22,6 +22,7 @@ UNIFICATION = [
     ("true ? [2, 1, 1] : setunion([1])", [1, 2]),
     ("(true ? [] : var.names) == var.none", True),
     ("[can(true ? 1 : true), can(true ? 1 : []), can(true ? 1 : {}.a)]", [False, False, True]),
+    ("true ? {a = null, b = [1]} : {}", {"a": None, "b": [1]}),
     ('distinct([1, "1"])', ["1"]),
     ('coalesce(1, "a")', "1"),
     ('concat(range(1), split(",", "a"))', ["0", "a"]),

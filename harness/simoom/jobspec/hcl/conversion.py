@@ -71,7 +71,9 @@ def _alike(source: Any, items: list[Any], element: Type) -> tuple[list[Any], Typ
         element = _narrowed(element, source.element) if items or element == ANY else element
     items = [convert(item, element) for item in items]
     if items and element.is_open:
-        element = common_type(map(type_of, items), "the items")
+        # In a map a bare null goes with any item, and in a list only with a plain one.
+        typed = [item for item in items if item is not None or isinstance(source, list)]
+        element = common_type(map(type_of, typed), "the items") if typed else element
         items = [convert(item, element) for item in items]
     types = set(map(type_of, items)) - {UNKNOWN}
     if len(types) > 1 and not any(map(_holds_unknown, types)):

@@ -1,10 +1,13 @@
 """The recorder, when the servers go back to a snapshot."""
 
 import asyncio
+import io
+import tarfile
 
 import pytest
 
 from simoom.history.records import Forgot, Gap, JobChanged, Removed, Restored, ServerChange
+from simoom.recorder.snapshots import saved_index
 from simoom.targets.interface import ApiReply
 from simoom.targets.sim.api import SimApi
 from support.scenarios import play
@@ -88,3 +91,13 @@ def test_a_restore_that_happens_after_its_reply_was_lost_is_no_forgetting(tmp_pa
     marker = history.of(Restored)[-1]
     assert [job.version for job in history.of(JobChanged) if job.at == marker.at] == [0]
     assert (history.of(Gap), history.of(Forgot)) == ((), ())
+
+
+def test_nomads_archive_tells_the_index_that_it_holds():
+    description, packed = b'{"Version": 1, "Index": 31, "Term": 2}', io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        member = tarfile.TarInfo("meta.json")
+        member.size = len(description)
+        archive.addfile(member, io.BytesIO(description))
+
+    assert saved_index(ApiReply(200, packed.getvalue())) == 31

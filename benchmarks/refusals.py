@@ -66,7 +66,7 @@ JOBS = {
     "format": with_locals('v = format("%999999999999s", "")'),
     "string doubling": with_locals(chain('v@ = "${local.v^}${local.v^}"', 'v0 = "ab"')),
     "list doubling": with_locals(chain("v@ = concat(local.v^, local.v^)", "v0 = [1]")),
-    "backtracking": with_locals('v = regex("^(0|00)+$", format("%090dx", 0))'),
+    "long search": with_locals(f'v = regex_replace({BIG}, "(a|b ){{900}}", "")'),
     "matches": with_locals(f'v = regex_replace({BIG}, " ", "")'),
     "YAML alias bomb": with_locals(f"v = yamldecode({json.dumps(SCENARIOS['alias bomb'])})"),
     "JSON values": f'{{"Meta": [{"0," * 500_000}0]}}',

@@ -4,12 +4,13 @@ import asyncio
 from base64 import b64encode
 from typing import Any
 
-from simoom.engine.requests import Request
+from simoom.engine.requests import Receipt, Request
 from simoom.engine.stage import Stage
 from simoom.engine.writes import Wish, Writer
 from simoom.errors import Inconclusive
 from simoom.history.records import DeploymentChanged, JobChanged, Terms, Verb
 from simoom.recorder.client import route
+from simoom.recorder.decoding import decode
 from simoom.scenario import steps
 from simoom.scenario.model import ScenarioJob
 
@@ -37,11 +38,23 @@ class JobVerbs:
         request = Request("PUT", route("job", step.job, "dispatch"), body, query)
         wish = Wish("dispatch", step.job, terms=Terms(token=step.token or None))
         await self._writer.recipient(step.via)
-        sending = (
-            self._writer.send_and_see_eval(wish, request, step.via) for _ in range(step.at_once)
-        )
+        sending = (self._dispatch(wish, request, step.via) for _ in range(step.at_once))
         for failure in filter(None, await asyncio.gather(*sending, return_exceptions=True)):
             raise failure
+
+    async def _dispatch(self, wish: Wish, request: Request, via: str | None) -> None:
+        """Nomad 1.11 tells the loser of a race for a token of a child that never comes to be."""
+        if (reply := await self._writer.send(wish, request, via)) is None:
+            return
+        receipt, view, token = decode(reply.body, Receipt), self._view, wish.terms.token
+
+        def shows() -> bool:
+            if receipt.DispatchedJobID in view.jobs:
+                return not receipt.EvalID or receipt.EvalID in view.tables.rows["evals"]
+            siblings = (job for job in view.jobs.values() if job.parent == wish.subject)
+            return token is not None and any(job.token == token for job in siblings)
+
+        await self._writer.see(shows)
 
     async def launch(self, step: steps.Launch) -> None:
         await self._stage.catch_up()

@@ -78,10 +78,10 @@ def adapt(
     masks.reserve(json.dumps(job))
     cluster = Described(described) if described else None
     aside = SetAside(masks)
-    keeper = Keeper(keep, masks, aside)
+    keeper = Keeper(job["ID"], keep, masks, aside)
     adapter = _Adapter(job.get("Type", "service"), task, masks, machines, cluster, keeper, aside)
     adapted = adapter.job(job)
-    keeper.require_services(job["ID"])
+    keeper.require_services()
     return AdaptedJob(adapted, aside.remarks(job["ID"]))
 
 
@@ -155,7 +155,7 @@ class _Adapter:
 
     def _task(self, task: _Block, group: _Block, marks: bool) -> _Block:
         owner = f"task {task['Name']}"
-        own = self._keeper.services(task, owner)
+        own = self._keeper.services(task, owner, group["Name"], task["Name"])
         arguments = [
             script_argument(self._script, self._job_type, task, marks=marks),
             self._origin(task, group, owner),

@@ -13,7 +13,8 @@ _Block = dict[str, Any]
 class Keeper:
     """Each method gives the keys to send in place of the user's."""
 
-    def __init__(self, keep: Collection[str], masks: Masks, aside: SetAside) -> None:
+    def __init__(self, job_id: str, keep: Collection[str], masks: Masks, aside: SetAside) -> None:
+        self._job_id = job_id
         self.keep = keep
         self._masks = masks
         self._aside = aside
@@ -30,9 +31,10 @@ class Keeper:
         readers = {"EphemeralDisk": kept.ephemeral_disk, "Scaling": kept.scaling}
         own = {key: read(group) for key, read in readers.items() if self._keeps(group, key)}
         self._note_the_rest(group, own, owner)
-        return own | self.services(group, owner)
+        return own | self.services(group, owner, group["Name"])
 
-    def services(self, block: _Block, owner: str) -> _Block:
+    def services(self, block: _Block, owner: str, *names: str) -> _Block:
+        """`names` are the group's, and the task's if it is one."""
         if not self._keeps(block, "Services"):
             return {}
         if not any(map(kept.is_nomads_own, block["Services"])):
@@ -43,17 +45,18 @@ class Keeper:
             if not kept.is_nomads_own(given):
                 self._aside.add("services in Consul, and their health checks", owner, given)
                 continue
-            sent.append(kept.service(given, owner, self._masks.mask))
+            sent.append(kept.service(given, (self._job_id, *names), self._masks.mask))
             if rest := kept.left_out(given, sent[-1]):
                 self._aside.add(
                     "all of a service but its name and tags, such as checks", owner, rest
                 )
         return {"Services": sent}
 
-    def require_services(self, job_id: str) -> None:
+    def require_services(self) -> None:
         if self._has_other_services and not self._has_own_services:
             raise kept.Unkeepable(
-                f'job {job_id!r}: `keep: [service]` needs a service with provider = "nomad". '
+                f"job {self._job_id!r}: `keep: [service]` needs a service with "
+                'provider = "nomad". '
                 "The cluster has no Consul."
             )
 

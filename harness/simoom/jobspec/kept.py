@@ -4,7 +4,7 @@ They are copied key by key, like all else that is sent. A service keeps no check
 a check could run a script or call another host, and no stand-in listens.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal, get_args
 from zoneinfo import available_timezones
 
@@ -50,7 +50,7 @@ def _blocks(job: ApiJob) -> Iterator[_Block]:
     for group in job["TaskGroups"]:
         yield group
         for task in group["Tasks"]:
-            yield from (task, task["Resources"])
+            yield from (task, task.get("Resources", {}))
 
 
 def periodic(job: ApiJob) -> _Block:
@@ -116,11 +116,19 @@ def is_nomads_own(service: _Block) -> bool:
     return _folded(service).get("provider") == "nomad"
 
 
-def service(given: _Block, owner: str, mask: Callable[[str], str]) -> _Block:
-    """Tags are masked, since routers read passwords from them."""
-    block = _read(given, f"{owner}: a service", Name="text", Tags="texts", CanaryTags="texts")
+def service(given: _Block, names: Sequence[str], mask: Callable[[str], str]) -> _Block:
+    """`names` are the job's, the group's and perhaps a task's.
+
+    The name is spelt out as a server would store it. Tags are masked: routers read passwords there.
+    """
+    block = _read(
+        given, f"a service of {names[-1]!r}", Name="text", Tags="texts", CanaryTags="texts"
+    )
     tags = {key: [mask(tag) for tag in block[key]] for key in block if key != "Name"}
-    return block | tags | {"Provider": "nomad"}
+    name = block.get("Name", "${BASE}").replace("${BASE}", "-".join(names))
+    for variable, value in zip(("${JOB}", "${TASKGROUP}", "${TASK}"), names, strict=False):
+        name = name.replace(variable, value)
+    return {"Name": name, "Provider": "nomad", **tags}
 
 
 def left_out(given: _Block, kept: _Block) -> _Block:

@@ -10,7 +10,9 @@ from simoom.history.records import ClientShape, ClusterShape
 from simoom.scenario.value import Value, quote
 
 _POOL = re.compile(r"[A-Za-z0-9_-]{1,128}")  # Nomad's own rule.
-_PLAIN_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}(\[[0-9]{1,9}\])?")  # As per_alloc has.
+_PLAIN_NAME = re.compile(
+    r"[A-Za-z0-9_][A-Za-z0-9_./-]{0,127}(\[[0-9]{1,9}\])?"
+)  # As per_alloc has.
 _RESOURCES = ("cpu", "memory")
 
 
@@ -81,7 +83,7 @@ def _names(value: Value, what: str) -> list[str]:
     names: dict[str, None] = {}
     for item in value.one_or_more():
         if not _PLAIN_NAME.fullmatch(name := item.text(f"each of {what}")):
-            kind = "a name of up to 128 letters, digits, dots, hyphens and underscores"
+            kind = "a name of up to 128 letters, digits, dots, slashes, hyphens and underscores"
             raise item.expected(f"each of {what}", kind)
         if name in names:
             raise item.refuse(f"{what} lists {quote(name)} twice")

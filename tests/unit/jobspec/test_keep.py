@@ -81,7 +81,7 @@ def test_kept_blocks_are_sent_without_what_could_run_or_reach_out(tmp_path):
     assert (group["Count"], group["Scaling"]) == (2, {"Min": 2, "Max": 4})
     assert group["EphemeralDisk"] == {"Migrate": True, "SizeMB": 50}
     assert group["Services"] == [{"Name": "front", "Provider": "nomad", "Tags": ["hidden-1"]}]
-    assert task["Services"] == [{"Provider": "nomad"}]
+    assert task["Services"] == [{"Name": "work-app-step", "Provider": "nomad"}]
     assert task["Resources"] == {"Cores": 1, "MemoryMB": 300}
     assert json.loads(task["Config"]["args"][0])["marks"]
     assert "SECRET" not in repr(entry)

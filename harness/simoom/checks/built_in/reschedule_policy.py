@@ -28,7 +28,7 @@ def reschedule_policy(history: History) -> Iterator[Finding]:
             continue
         if "unknown" in alloc.statuses and not server_is_before(history, 1, 11):
             yield from _replaced_while_unknown(history, alloc)
-        if "failed" not in alloc.statuses:
+        if "failed" not in alloc.statuses and reschedules.failures.keys().isdisjoint(alloc.replacements):
             continue
         findings = [
             _judge(history, alloc, failure, replacement, group.reschedule)
@@ -44,7 +44,8 @@ def _judge(
     history: History, alloc: Alloc, failure: AllocChanged, replacement: Alloc, policy: Reschedule
 ) -> Finding | None:
     reschedules = history.view(Reschedules)
-    failed_at = failed_at_earliest(alloc, failure)
+    has_failed = failure.status == "failed"
+    failed_at = failed_at_earliest(alloc, failure) if has_failed else failure.earliest
     # The process is proof of the placement, should the server's word have come late.
     placed_at = min([replacement.first.at, *(run.start for run in replacement.runs[:1])])
     delay = reschedules.least_delay(alloc, failure, policy)
@@ -82,7 +83,7 @@ def _judge(
         return doubt(gap, claim)
     story = stories.story(
         *lines,
-        (failure.at, f"{alloc} failed on {alloc.node}; {asked}"),
+        (failure.at, f"{alloc} {'failed' if has_failed else 'was stopped'} on {alloc.node}; {asked}"),
         (placed_at, f"it was rescheduled to {replacement.node}"),
     )
     return Violated(placed_at, claim, story, rule.promise, (alloc.id, replacement.id))

@@ -12,7 +12,8 @@ ATTEMPTS_ARE_KEPT = permit(
 DELAY_IS_KEPT = permit(
     _CHECK,
     "A failed alloc is replaced no sooner than its delay and delay_function say.",
-    "Less 5s of batching, so a delay of 5s is too short to be found early",
+    "Less 5s of batching, so a delay of 5s is too short to be found early. From Nomad 1.11, "
+    "batch work that `stop_alloc` ends counts as failed, here and for its attempts",
 )
 UNKNOWN_IS_RESCHEDULED = permit(
     _CHECK,

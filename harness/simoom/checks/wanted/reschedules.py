@@ -9,6 +9,8 @@ from functools import partial
 from math import inf
 from typing import NamedTuple
 
+from simoom.checks.facts.releases import server_is_before
+from simoom.checks.wanted.drains import Drains
 from simoom.checks.facts.clocks import Clocks
 from simoom.checks.wanted.stopping import is_wanted
 from simoom.checks.wanted.writes import Writes
@@ -119,7 +121,7 @@ class Reschedules:
     def _failure_behind(self, job: Job, original: Alloc, alloc: Alloc) -> AllocChanged | None:
         """None if the original was lost, moved, updated or collected, or failed while away."""
         if "failed" not in original.statuses:
-            return None
+            return self._stop_behind(job, original, alloc) if job.is_batch else None
         placed = alloc.first
         failure = original.first_called("failed")
         if failure is None or failure.index >= placed.index or failure.desired != "run":
@@ -134,6 +136,22 @@ class Reschedules:
             return None
         stopped = self._history.view(Writes).about(original.id, "stop-alloc", end=placed.at)
         return None if stopped else failure
+
+    def _stop_behind(self, job: Job, original: Alloc, alloc: Alloc) -> AllocChanged | None:
+        """From Nomad 1.11, a `stop_alloc` that asks for a reschedule counts as a failure."""
+        history, stop, placed = self._history, original.stopped, alloc.first
+        asked = history.view(Writes).about(original.id, "stop-alloc", end=placed.at)
+        if stop is None or not asked or server_is_before(history, 1, 11):
+            return None
+        is_plain = (
+            all(write.accepted and write.terms.reschedule for write in asked)
+            and asked[0].start <= stop.at
+            and original.statuses.isdisjoint(("unknown", "lost"))
+            and placed.previous == original.id
+            and placed.version == original.first.version
+            and not history.view(Drains).on(original.node_id, original.first.earliest, placed.at)
+        )
+        return stop if is_plain else None
 
 
 def _stood_until(alloc: Alloc) -> float:

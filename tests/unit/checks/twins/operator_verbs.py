@@ -2,7 +2,7 @@ from msgspec.structs import replace
 
 from simoom.checks import rules
 from simoom.checks.permits.permit import Cause
-from simoom.history.policy import TaskPolicy
+from simoom.history.policy import Reschedule, TaskPolicy
 from simoom.history.records import Terms
 from support.histories import MAIN, Tale
 from unit.checks.twins.registry import running, twins
@@ -178,3 +178,18 @@ def batch_work_is_stopped_and_never_placed_again_on_the_release_with_reschedule(
     tale.asks("stop-alloc", alloc, terms=Terms(reschedule=reschedule))
     tale.wind_up(alloc)
     return tale
+
+
+def stopped_batch_work(case):
+    release, attempts, wait = case
+    policy = Reschedule(attempts=attempts, interval=3600.0, delay=30.0)
+    tale, alloc = running(Tale(nomad_version=release), kind="batch", reschedule=policy)
+    for _ in range(2):
+        tale.asks("stop-alloc", alloc, terms=Terms(reschedule=release != "1.9.7"))
+        tale.wind_up(alloc)
+        alloc = tale.after(wait).launch("client-1", previous=alloc)
+    return tale
+
+
+twins(rules.DELAY_IS_KEPT, right=[(None, 2, 30), ("1.9.7", 2, 1)], wrong=(None, 2, 1))(stopped_batch_work)
+twins(rules.ATTEMPTS_ARE_KEPT, right=("1.9.7", 1, 30), wrong=(None, 1, 30))(stopped_batch_work)

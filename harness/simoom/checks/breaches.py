@@ -34,7 +34,7 @@ def breach(
     if gap := gaps.over(
         start, event.at, job.id if job else None, nodes, or_starved=lateness_excuses
     ):
-        return doubt(gap, claim)
+        return doubt(gap, claim, event.at)
     allocs = (of.id,) if isinstance(of, Alloc) else ()
     return Violated(event.at, claim, stories.story(*lines), rule.promise, allocs)
 

@@ -29,6 +29,7 @@ class Undecided:
 
     reason: str
     until: float | None = None  # Recording up to then would decide it.
+    suspected_at: float | None = field(default=None, compare=False)  # Of the violation in doubt.
 
 
 Finding = Held | Violated | Undecided

@@ -75,7 +75,7 @@ class Graces:
                 while (due := self._runs_out(node, opens, seconds)) < closes:
                     # Gaps come first, or the record would be extended by one of them at a time.
                     if gap := self._gaps.over(opens, due, job, (node, *nodes)):
-                        undecided, opens = doubt(gap, question), reach(gap) + INSTANT
+                        undecided, opens = doubt(gap, question, due), reach(gap) + INSTANT
                     elif due > self._history.ends_at:
                         return Undecided(
                             f"the record ends too soon to tell whether {question}", due

@@ -47,6 +47,8 @@ class Part(NamedTuple):
                 finding.allocs
             )
             return self.start <= finding.at < self.end and not has_lost_its_permit
+        if isinstance(finding, Undecided) and finding.suspected_at is not None:
+            return self.start <= finding.suspected_at < self.end
         return self.end == inf or not (isinstance(finding, Undecided) and finding.until)
 
 

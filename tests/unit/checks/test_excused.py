@@ -2,6 +2,8 @@
 
 import pytest
 
+from simoom.checks.registry import CHECKS
+from unit.checks.twins.restores import grown
 from simoom.checks.judge import judge
 from simoom.history.records import Known, Terms
 from support.histories import Tale
@@ -59,3 +61,12 @@ def test_a_restore_that_may_have_happened_leaves_the_state_unjudged():
 
     assert not judgement.violations
     assert "after a restore that may or may not have happened" in judgement.set_aside[0]
+
+
+def test_overload_casts_no_doubt_on_the_end_of_what_a_restore_took_away():
+    tale, saved, _, second = grown()
+    tale.restore(saved)
+    tale.at(101).end(second, "stopped", 0)
+    tale.at(103).gap("processor", since=95, nodes=("client-2",))
+
+    assert tale.outcome(CHECKS["no-needless-stop"]) == "held"

@@ -28,7 +28,9 @@ def reschedule_policy(history: History) -> Iterator[Finding]:
             continue
         if "unknown" in alloc.statuses and not server_is_before(history, 1, 11):
             yield from _replaced_while_unknown(history, alloc)
-        if "failed" not in alloc.statuses and reschedules.failures.keys().isdisjoint(alloc.replacements):
+        if "failed" not in alloc.statuses and reschedules.failures.keys().isdisjoint(
+            alloc.replacements
+        ):
             continue
         findings = [
             _judge(history, alloc, failure, replacement, group.reschedule)
@@ -80,10 +82,13 @@ def _judge(
         failed_at, placed_at, alloc.first.job, [alloc.node], or_starved=False
     )
     if gap:
-        return doubt(gap, claim)
+        return doubt(gap, claim, placed_at)
     story = stories.story(
         *lines,
-        (failure.at, f"{alloc} {'failed' if has_failed else 'was stopped'} on {alloc.node}; {asked}"),
+        (
+            failure.at,
+            f"{alloc} {'failed' if has_failed else 'was stopped'} on {alloc.node}; {asked}",
+        ),
         (placed_at, f"it was rescheduled to {replacement.node}"),
     )
     return Violated(placed_at, claim, story, rule.promise, (alloc.id, replacement.id))

@@ -9,9 +9,9 @@ from functools import partial
 from math import inf
 from typing import NamedTuple
 
+from simoom.checks.facts.clocks import Clocks
 from simoom.checks.facts.releases import server_is_before
 from simoom.checks.wanted.drains import Drains
-from simoom.checks.facts.clocks import Clocks
 from simoom.checks.wanted.stopping import is_wanted
 from simoom.checks.wanted.writes import Writes
 from simoom.history.history import History

@@ -191,5 +191,7 @@ def stopped_batch_work(case):
     return tale
 
 
-twins(rules.DELAY_IS_KEPT, right=[(None, 2, 30), ("1.9.7", 2, 1)], wrong=(None, 2, 1))(stopped_batch_work)
+twins(rules.DELAY_IS_KEPT, right=[(None, 2, 30), ("1.9.7", 2, 1)], wrong=(None, 2, 1))(
+    stopped_batch_work
+)
 twins(rules.ATTEMPTS_ARE_KEPT, right=("1.9.7", 1, 30), wrong=(None, 1, 30))(stopped_batch_work)

@@ -499,3 +499,14 @@ def scaling_from_3_to_2_stops_number(number):
     for alloc in allocs:
         tale.says(alloc, version=1)
     return tale
+
+
+@twins(rules.PROMOTION_IS_ALLOWED)
+def a_canary_is_promoted_and_that_very_record_shows_it_healthy(is_healthy):
+    rollout = Rollout(1, canary=1, auto_promote=True)
+    canary = rollout.canary()
+    with rollout.at(61).tale.one_write():
+        rollout.becomes("running", promoted=True)
+        rollout.tale.says(canary, canary=False, healthy=is_healthy or None)
+    rollout.tale.wind_up(rollout.old[0])
+    return rollout.becomes("successful").tale

@@ -38,7 +38,7 @@ def _twice_in_one_alloc(history: History, runs: list[Run]) -> Finding | None:
         if earlier and _lives_at_start_of(earlier, run):
             claim = f"task {run.task} of {run.name} runs twice in one alloc"
             if gap := history.view(Gaps).lost_runs(earlier.node, run.start):
-                return doubt(gap, claim)
+                return doubt(gap, claim, run.start)
             lines = stories.started(earlier), stories.started(run, "a second copy")
             promise = rules.ONE_PROCESS_A_TASK.promise
             story = stories.story(*lines, stories.ended(earlier, "the first copy"))
@@ -70,7 +70,7 @@ def _past_a_fence(history: History, original: Alloc, replacement: Alloc) -> Find
             claim = f"a replacement of {original.name} started beside it in spite of {setting}"
             gap = history.view(Gaps).starved(living.node, start.start)
             if gap and server_waited(original, mark, start):
-                return doubt(gap, claim)
+                return doubt(gap, claim, start.start)
             line = mark.at, f"the server marked the original {mark.status}"
             return _started_beside(history, living, start, claim, rule.promise, line)
     return None
@@ -100,7 +100,7 @@ def _started_beside(
     gaps = history.view(Gaps)
     gap = gaps.lost_runs(living.node, start.start)
     if gap := gap or gaps.over(start.started.earliest, start.start, start.job):
-        return doubt(gap, claim)
+        return doubt(gap, claim, start.start)
     story = stories.story(
         stories.started(living, "the original"),
         *more,

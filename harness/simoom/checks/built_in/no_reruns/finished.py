@@ -151,7 +151,7 @@ def _rerun(
     rule: rules.Rule = rules.FINISHED_STAYS_FINISHED,
 ) -> Finding:
     if gap := history.view(Gaps).lost_runs(first.node, again.start):
-        return doubt(gap, claim)
+        return doubt(gap, claim, again.start)
     story = stories.story(
         stories.started(first), stories.ended(first), *more, stories.started(again)
     )

@@ -113,7 +113,7 @@ def _why_not_promoted(
         return "although nobody asked"
     for group in groups:
         wanted = group.canaries_wanted(state.index)
-        healthy = group.count(state.index - 1, lambda s: s.canary and s.healthy and is_wanted(s))
+        healthy = group.healthy_canaries(state.index)
         if healthy < wanted:
             return f"with {healthy} of the {wanted} canaries of {group.name} healthy"
     return None

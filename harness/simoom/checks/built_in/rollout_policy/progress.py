@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property
 
+from simoom.checks.wanted.stopping import is_wanted
 from simoom.checks.facts.room import is_open
 from simoom.checks.wanted.rollouts import Deployment, unpromoted
 from simoom.history.history import History
@@ -29,6 +30,15 @@ class Progress:
     def count(self, index: int, test: Callable[[AllocChanged], object]) -> int:
         states = (alloc.as_of(index) for alloc in self.allocs)
         return sum(bool(s and s.deployment == self._id and test(s)) for s in states)
+
+    def healthy_canaries(self, index: int) -> int:
+        """As that write found them. After a break, a report may show only along with it."""
+        return sum(
+            bool(before.canary and is_wanted(before) and (before.healthy or after.healthy))
+            for alloc in self.allocs
+            if (before := alloc.as_of(index - 1)) and before.deployment == self._id
+            for after in [alloc.as_of(index) or before]
+        )
 
     @cached_property
     def verdicts(self) -> list[tuple[Alloc, AllocChanged]]:

@@ -2,12 +2,12 @@
 
 import pytest
 
-from simoom.checks.registry import CHECKS
-from unit.checks.twins.restores import grown
 from simoom.checks.judge import judge
+from simoom.checks.registry import CHECKS
 from simoom.history.records import Known, Terms
 from support.histories import Tale
 from unit.checks.twins.registry import running
+from unit.checks.twins.restores import grown
 
 STOP = "/v1/allocation/abc/stop?no_shutdown_delay=true"
 

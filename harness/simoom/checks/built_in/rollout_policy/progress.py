@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from functools import cached_property
 
-from simoom.checks.wanted.stopping import is_wanted
 from simoom.checks.facts.room import is_open
 from simoom.checks.wanted.rollouts import Deployment, unpromoted
+from simoom.checks.wanted.stopping import is_wanted
 from simoom.history.history import History
 from simoom.history.objects import Alloc, Job
 from simoom.history.policy import Update

@@ -22,6 +22,7 @@ steps:
   - heal
   - partition: {node: stale.node, mode: refuse, from: [server-1, server-2, server-3]}
   - submit: {job: web, count: 2, wait: false}
-  - expect: {runs: {job: web, alive: true}, count: 2, within: 80s}
+  # Longer than the checks give a client to find another server.
+  - expect: {runs: {job: web, alive: true}, count: 2, within: 100s}
 known:
   - {targets: ["nomad:1.9.7", "nomad:1.11.3"], violates: [expect, converges]}

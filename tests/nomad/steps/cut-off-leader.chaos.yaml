@@ -1,5 +1,5 @@
 title: A leader that is cut off is replaced, and then follows
-cluster: {servers: 3, clients: 1, heartbeat_grace: 30s}
+cluster: {servers: 3, clients: 1, heartbeat_grace: 10s}
 jobs:
   web:
     spec: |

@@ -10,7 +10,7 @@ from simoom.checks.claims import rows
 from simoom.engine.view import View
 from simoom.explore.reach import Reach
 from simoom.history.policy import TaskPolicy
-from simoom.history.records import AllocChanged, AnyRecord, ClockShifted, FaultLanded
+from simoom.history.records import AllocChanged, AnyRecord, ClockShifted, FaultLanded, Restored
 from simoom.jobspec import script_of
 from simoom.jobspec.defaults import BATCH_TYPES
 from simoom.scenario.model import Scenario
@@ -47,6 +47,7 @@ class Situation:
         self.damaged_servers: set[str] = set()
         self.meanwhile: Callable[[], Steps] = lambda: iter(())  # A move to make inside another.
         self.unheard: deque[AnyRecord] = deque()  # On containers, another thread adds to it.
+        self.was_restored = False
         self._releases = 0
         self._last_fault_at = -math.inf
         self._time_has_jumped = False  # For a server.
@@ -64,6 +65,8 @@ class Situation:
                 self._time_has_jumped = True
             elif type(record) is FaultLanded:
                 self._last_fault_at = record.at
+            elif type(record) is Restored:
+                self.was_restored = True
         self.armed = {node: None for node in self.armed if self.agent(node) != "down"}
 
     def chance(self, probability: float) -> bool:

@@ -102,7 +102,7 @@ def judge(
         if name not in extra and name not in header.skip_checks
     )
 
-    obstacles = [*_obstacles(history), *tally.obstacles, *_vacuous(history, tally.judged, left_out)]
+    obstacles = [*_obstacles(history), *tally.obstacles, *_failed_steps(history), *_vacuous(history, tally.judged, left_out)]
     if hole:
         obstacles = [("inconclusive", f"records are missing from the history: {hole.reason}")]
     verdict: Verdict = "violation" if tally.violations else "pass"
@@ -138,9 +138,7 @@ def _obstacles(history: History) -> Iterator[Obstacle]:
         if type(record) is Aborted:
             yield record.outcome, record.message
         elif type(record) is StepEnded and record.outcome != "done":
-            if record.outcome == "failed":  # A violation, which outranks this, unless skipped.
-                yield "inconclusive", f"step {record.step} failed, and so ended the steps early"
-            else:
+            if record.outcome != "failed":
                 yield record.outcome, record.message or f"step {record.step} was {record.outcome}"
     if history.steps:
         for stall in history.view(Gaps).in_clock(history.steps[0].started.at):
@@ -149,6 +147,13 @@ def _obstacles(history: History) -> Iterator[Obstacle]:
         yield "inconclusive", "the history has no end: the run was cut short"
     elif not history.end.settled:
         yield "inconclusive", "the cluster did not settle after the last step"
+
+
+def _failed_steps(history: History) -> Iterator[Obstacle]:
+    """Each is a violation, which outranks this, unless its claim is in doubt or was skipped."""
+    for ended in history.of(StepEnded):
+        if ended.outcome == "failed":
+            yield "inconclusive", f"step {ended.step} failed, and so ended the steps early"
 
 
 def _vacuous(

@@ -6,8 +6,8 @@ _CHECK = "launch-policy"
 LAUNCH_IS_DUE = permit(
     _CHECK,
     "A periodic job launches only when it is due or forced, and once each time.",
-    "By the leader's clock, in the job's `time_zone`. A new leader may make up for missed "
-    "launches with one",
+    "By the leader's clock, in the job's `time_zone`. A new leader, or one whose clock jumps, "
+    "may make up for missed launches with one",
 )
 NO_OVERLAP = permit(
     _CHECK,

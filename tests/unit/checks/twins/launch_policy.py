@@ -34,7 +34,7 @@ def dispatches(tale, child, token=None, accepted=True):
     tale.asks("dispatch", "web", accepted, child, terms=r.Terms(token=token))
 
 
-@twins(rules.LAUNCH_IS_DUE, right=(60, 60), wrong=[(58, 60), (75, 75)])
+@twins(rules.LAUNCH_IS_DUE, right=[(60, 60), (63, 63)], wrong=[(58, 60), (80, 80)])
 def a_job_that_is_due_at_60s_launches_at_and_is_named(times):
     tale = periodic("1 12 * * *")
     launches(tale, *times)
@@ -92,6 +92,16 @@ def a_launch_comes_30s_early_with_the_clock_ahead_on(node):
     tale = periodic("1 12 * * *")
     tale.at(10).add(r.ClockShifted, node=node, offset=30.0)
     launches(tale, 30, named=60)
+    return tale
+
+
+@twins(rules.LAUNCH_IS_DUE, right=3600, wrong=20)
+def a_job_is_launched_at_once_when_the_clock_jumps_ahead_by(seconds):
+    tale = periodic("1 12 * * *")
+    tale.at(10).add(r.ClockShifted, node=r.SERVER, offset=float(seconds))
+    launches(tale, 12, named=12 + seconds)
+    if seconds < 50:
+        launches(tale, 60 - seconds, named=60)
     return tale
 
 

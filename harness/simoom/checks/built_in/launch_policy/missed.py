@@ -6,7 +6,7 @@ from itertools import pairwise
 from math import floor, inf
 
 from simoom.checks import rules
-from simoom.checks.built_in.launch_policy.children import launches_of, possibly_going
+from simoom.checks.built_in.launch_policy.children import Launch, launches_of, possibly_going
 from simoom.checks.facts.clocks import Clocks
 from simoom.checks.facts.contact import LEADER
 from simoom.checks.facts.schedules import due_times
@@ -40,7 +40,8 @@ def missed_launches(history: History, parent: Job, epoch: float) -> Iterator[Fin
         for name, due in _owed(history, periodic, epoch, parent.first.at, judged):
             if name in named:
                 continue
-            since, decided_by, until = due - _NEAR_SECONDS, due + _NEAR_SECONDS, end
+            since, decided_by = due - _NEAR_SECONDS, due + _NEAR_SECONDS
+            until = min(end, _made_late(launches, periodic, due))
             if not history.servers.working.covers(since, decided_by):
                 # A leader that takes over goes by the last launch, and makes one for all it missed.
                 if not (later := bisect_left(times, (due - _NEAR_SECONDS,))):
@@ -57,6 +58,15 @@ def missed_launches(history: History, parent: Job, epoch: float) -> Iterator[Fin
             yield from filter(None, [found])
             if isinstance(found, Violated):
                 return
+
+
+def _made_late(launches: list[Launch], periodic: Periodic, due: float) -> float:
+    """A launch that is late may be named by its own second, which is no due time."""
+    changes = (launch.change for launch in launches if launch.change.at >= due)
+    first = next(changes, None)
+    if first is None or (name := first.launch_time) is None:
+        return inf
+    return inf if any(due_times(periodic, name - 1, name)) else first.earliest
 
 
 def _owed(

@@ -27,7 +27,7 @@ class LaunchPermits:
         self._forced = history.view(Writes).about(parent.id, "launch")
         self._takeovers = _takeovers(history)
         self._named: set[int] = set()  # The due times that have had their launch.
-        self._last: int | None = None
+        self._last: JobChanged | None = None
         self._going: list[tuple[Job, Spans]] = []
 
     def judge(self, launch: Launch) -> Finding | None:
@@ -38,11 +38,11 @@ class LaunchPermits:
             self._named.add(change.launch_time or 0)
         elif not (
             self._spend_forced(launch, answered=True)
-            or (not beside and self._spend_takeover(launch))
+            or (not beside and self._makes_up(launch))
             or self._spend_forced(launch, answered=False)
         ):
             finding = self._overlap(launch, beside) if beside else self._undue(change)
-        self._last = change.launch_time
+        self._last = change
         self._going.append((launch.child, surely_going(self._history, launch.child)))
         return finding
 
@@ -83,14 +83,20 @@ class LaunchPermits:
                 return True
         return False
 
-    def _spend_takeover(self, launch: Launch) -> bool:
+    def _makes_up(self, launch: Launch) -> bool:
+        """For a due time since the last launch: as it is a little late, or as a new leader."""
         change, graces = launch.change, self._history.view(Graces)
         offsets = self._offsets(change.at)
-        since = self._last or self._epoch + self._parent.first.earliest + min(offsets) - 1
-        now = self._epoch + change.at + max(offsets) + WRITE_SECONDS
+        since = self._epoch + (self._last or self._parent.first).earliest + min(offsets) - 1
+        if self._last and self._last.launch_time and len(set(offsets)) == 1:
+            since = self._last.launch_time
+        now = self._epoch + change.at + max(offsets)
         schedules = self._schedules(change.earliest, change.at)
-        if not any(any(due_times(each, since, now)) for each in schedules):
+        if not (missed := [due for each in schedules for due in due_times(each, since, now)]):
             return False
+        was_due_at = max(missed) - self._epoch - min(offsets)
+        if len(set(offsets)) == 1 and change.earliest <= graces.due(LEADER, was_due_at):
+            return True
         for takeover in self._takeovers:
             start, end = takeover
             if start - WRITE_SECONDS <= change.at and change.earliest <= graces.due(LEADER, end):
@@ -130,11 +136,10 @@ class LaunchPermits:
 
 
 def _takeovers(history: History) -> list[tuple[float, float]]:
-    """When a leader may have read its launches afresh. A lone one stands down with no record."""
+    """When a leader may have found launches missed: it was new, woke up, or its clock jumped."""
     servers = history.servers
     begun = [(term.begun.earliest, term.begun.at) for term in servers.terms[1:]]
-    if len(servers.names) == 1:
-        lone = servers.machines[0]
-        halts = lone.full | lone.agent.possibly(lambda agent: agent.state == "paused")
-        begun += halts
+    for server in servers.machines:
+        begun += server.full | server.agent.possibly(lambda agent: agent.state == "paused")
+        begun += ((shift.earliest, shift.at) for shift in server.clock.changes)
     return sorted(begun)

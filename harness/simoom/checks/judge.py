@@ -102,7 +102,12 @@ def judge(
         if name not in extra and name not in header.skip_checks
     )
 
-    obstacles = [*_obstacles(history), *tally.obstacles, *_failed_steps(history), *_vacuous(history, tally.judged, left_out)]
+    obstacles = [
+        *_obstacles(history),
+        *tally.obstacles,
+        *_failed_steps(history),
+        *_vacuous(history, tally.judged, left_out),
+    ]
     if hole:
         obstacles = [("inconclusive", f"records are missing from the history: {hole.reason}")]
     verdict: Verdict = "violation" if tally.violations else "pass"
@@ -137,9 +142,8 @@ def _obstacles(history: History) -> Iterator[Obstacle]:
     for record in history.records:  # In order, so that a cause comes before what it cut short.
         if type(record) is Aborted:
             yield record.outcome, record.message
-        elif type(record) is StepEnded and record.outcome != "done":
-            if record.outcome != "failed":
-                yield record.outcome, record.message or f"step {record.step} was {record.outcome}"
+        elif type(record) is StepEnded and record.outcome != "done" and record.outcome != "failed":
+            yield record.outcome, record.message or f"step {record.step} was {record.outcome}"
     if history.steps:
         for stall in history.view(Gaps).in_clock(history.steps[0].started.at):
             yield "inconclusive", stall.reason

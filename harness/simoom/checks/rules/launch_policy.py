@@ -33,5 +33,5 @@ DUE_IS_LAUNCHED = obligation(
 CHILD_SHOWS = obligation(
     _CHECK,
     "An accepted dispatch or forced launch gives a child.",
-    "A dispatch one of its own, unless its token has one",
+    "A dispatch one of its own, unless its token has one, whichever ID the answer gives",
 )

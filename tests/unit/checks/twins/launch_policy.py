@@ -248,3 +248,13 @@ def an_alloc_is_placed_for(job):
     tale.child("web/dispatch-1")
     tale.launch("client-1", job=job)
     return tale
+
+
+@twins(rules.CHILD_IS_ITS_PARENT, right=["new", "with meta"], wrong="old")
+def after_an_update_a_dispatched_child_has_the_fingerprint(fingerprint):
+    tale = Tale()
+    tale.job(kind="batch", parameterized=True, fingerprint="old")
+    tale.at(10).job(fingerprint="new")
+    dispatches(tale.at(20), "web/dispatch-1")
+    tale.child("web/dispatch-1", groups=(replace(tale.groups_of(0)[0], fingerprint=fingerprint),))
+    return tale

@@ -1,6 +1,5 @@
 """Each launch of a child: what it is, and for how long it goes on."""
 
-from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -15,6 +14,7 @@ from simoom.checks.wanted.evals import evals_by_job, is_open
 from simoom.checks.wanted.stopping import is_wanted
 from simoom.history.history import History
 from simoom.history.objects import Job
+from simoom.history.policy import JobPolicy
 from simoom.history.records import JobChanged
 from simoom.history.spans import Spans, any_of
 
@@ -44,16 +44,24 @@ def versions_at(parent: Job, launch: Launch) -> list[JobChanged]:
 
 def unlike_its_parent(history: History, parent: Job, launch: Launch) -> Finding | None:
     child = replace(launch.change, periodic=None, parameterized=False)
-    asked = (
-        replace(as_asked(version), periodic=None, parameterized=False)
-        for version in versions_at(parent, launch)
-    )
-    settings = list(map(partial(difference, stored=child), asked))
+    versions = versions_at(parent, launch)
+    settings = [difference(_expected(parent, version, child), child) for version in versions]
     if not settings or not all(settings):
         return None
     claim = f"{child.id} differs from its parent in the {settings[-1]}"
     line = child.at, f"{child.id} was launched"
     return breach(history, rules.CHILD_IS_ITS_PARENT, claim, child, line, of=parent)
+
+
+def _expected(parent: Job, version: JobChanged, child: JobChanged) -> JobPolicy:
+    """A dispatch may add meta, which gives a fingerprint that no version of the parent has."""
+    known = {group.fingerprint for each in parent.milestones for group in each.groups}
+    own = {g.name: g.fingerprint for g in child.groups if g.fingerprint not in known}
+    groups = tuple(
+        replace(g, fingerprint=own[g.name]) if version.parameterized and g.name in own else g
+        for g in version.groups
+    )
+    return replace(as_asked(version), groups=groups, periodic=None, parameterized=False)
 
 
 def surely_going(history: History, child: Job) -> Spans:

@@ -38,11 +38,11 @@ def unasked_dispatches(history: History, parent: Job) -> Iterator[tuple[Launch, 
 
 
 def _origin(unspent: list[Write], change: JobChanged) -> Write | None:
-    """The request whose answer names the child, or else one that got no answer."""
+    """The request whose answer names the child, or else one with its token, or with no answer."""
     sent = [write for write in unspent if write.start <= change.at]
     named = (write for write in sent if write.child == change.id)
-    silent = (w for w in sent if w.child is None and (w.terms.token or None) == change.token)
-    return next(named, None) or next(silent, None)
+    alike = (write for write in sent if (write.terms.token or None) == change.token)
+    return next(named, None) or next((w for w in alike if change.token or not w.child), None)
 
 
 def _was_there(first: Job, second: JobChanged) -> bool:
@@ -62,7 +62,7 @@ def missing_dispatch(history: History, write: Write) -> Finding | None:
         job
         for job in history.jobs
         if job.first.parent == write.subject
-        and write.child in (None, job.id)
+        and (job.first.token == token if token else write.child in (None, job.id))
         and (job.removed is None or job.removed.at >= write.start)
     )
     shown_at = inf if is_taken else min((job.first.earliest for job in children), default=inf)

@@ -7,6 +7,7 @@ a path to test, if that exists, and looks beside it. `--simoom-out=../elsewhere`
 import os
 import shlex
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -20,25 +21,28 @@ def start_again_if_misled(config: pytest.Config) -> int | None:
     given = config.invocation_params
     more = shlex.split(os.environ.get(_MORE_ARGUMENTS, ""))
     arguments = [str(argument) for argument in given.args]
-    joined, more_joined = _joined(arguments, given.dir), _joined(more, given.dir)
-    is_ours = any(argument.startswith("--simoom-") for argument in (*arguments, *more))
-    if not is_ours or (joined, more_joined) == (arguments, more):
+    every = [*more, *arguments]
+    if hasattr(config, "workerinput") or not any(each.startswith("--simoom-") for each in every):
+        return None
+    pairs = [*pairwise(more), *pairwise(arguments)]
+    values = (given.dir / value for option, value in pairs if option in _TAKE_PATHS)
+    outside = [
+        path for path in values if not Path(os.path.normpath(path)).is_relative_to(given.dir)
+    ]
+    # The workers of xdist look for the configuration anew, and by then the folders exist.
+    has_workers = config.getoption("numprocesses", None)
+    if not (any(map(os.path.exists, outside)) or (outside and has_workers)):
         return None
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv(_MORE_ARGUMENTS, shlex.join(more_joined))
-        return pytest.main(joined, list(given.plugins or ()))
+        patch.setenv(_MORE_ARGUMENTS, shlex.join(_joined(more)))
+        return pytest.main(_joined(arguments), list(given.plugins or ()))
 
 
-def _joined(arguments: Sequence[str], here: Path) -> list[str]:
+def _joined(arguments: Sequence[str]) -> list[str]:
     joined: list[str] = []
     for argument in arguments:
-        if joined and joined[-1] in _TAKE_PATHS and _exists_outside(here, argument):
+        if joined and joined[-1] in _TAKE_PATHS:
             joined[-1] += f"={argument}"
         else:
             joined.append(argument)
     return joined
-
-
-def _exists_outside(here: Path, value: str) -> bool:
-    path = Path(os.path.normpath(here / value))
-    return os.path.exists(path) and not path.is_relative_to(here)  # noqa: PTH110 (It never raises.)

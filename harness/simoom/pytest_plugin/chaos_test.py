@@ -110,7 +110,8 @@ class ChaosTest:
             self._cleanup.close()
 
     def cluster(self) -> Cluster:
-        return Cluster(self._session, self._item.path.parent, self.perform, self._view.masks)
+        folder, test = self._item.path.parent, getattr(self._item, "function", None)
+        return Cluster(self._session, folder, self.perform, self._view.masks, test)
 
     def perform(self, step: Step) -> list[rows.Row]:
         __tracebackhide__ = True
@@ -146,7 +147,9 @@ class ChaosTest:
     def _with_the_tests_part(self, result: RunResult, error: BaseException | None) -> RunResult:
         """The history knows nothing of a Python test's own code: what it asserted, or raised."""
         judgement = result.judgement
-        if self._session.was_looked_at and judgement.verdict == "inconclusive":
+        is_python = result.scenario is not None and result.scenario.path is None
+        is_own_claim = self._session.was_looked_at or (is_python and not self._session.jobs)
+        if is_own_claim and judgement.verdict == "inconclusive":
             is_empty = judgement.reason == nothing_tested(result.history, judgement.judged)
             if is_empty and any(judgement.judged.values()):
                 judgement = replace(judgement, verdict="pass", reason=None)

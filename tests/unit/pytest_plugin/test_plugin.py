@@ -55,7 +55,7 @@ def test_a_scenario_file_is_a_test_and_its_results_are_not(project):
 
 
 def test_last_failed_runs_just_the_scenario_that_failed(project):
-    write_scenario(project, "calm", "- sleep: 1s")
+    write_scenario(project, "calm", "- cordon: client-1")
     write_scenario(project, "stuck", "- wait: {runs: {}, within: 1s}")
     project.runpytest()
 
@@ -208,7 +208,7 @@ def test_a_broken_never_outranks_a_step_that_is_unsupported(project):
 
 
 def test_the_hidden_twin_of_a_scenario_is_not_collected(project):
-    write_scenario(project, "calm", "- sleep: 1s")
+    write_scenario(project, "calm", "- cordon: client-1")
     (project.path / "._calm.chaos.yaml").write_bytes(b"\0\5\26\7")
 
     project.runpytest().assert_outcomes(passed=1)
@@ -301,7 +301,7 @@ def test_bad_input_stops_the_session_with_its_place_and_no_traceback(project):
 
 def test_bad_input_stops_a_session_of_xdist_workers_too(project):
     write_scenario(project, "typo", "- submitt: web")
-    write_scenario(project, "calm", "- sleep: 1s")
+    write_scenario(project, "calm", "- cordon: client-1")
     result = project.runpytest_subprocess("-n1")
 
     assert result.ret == 2

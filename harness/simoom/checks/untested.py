@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from simoom.checks.expect import EXPECT
 from simoom.history.history import History
-from simoom.history.records import Aborted, JobSubmitted, StepEnded, StepStarted
+from simoom.history.records import Aborted, FaultLanded, JobSubmitted, StepEnded, StepStarted
 
 
 def set_aside(history: History) -> tuple[str, ...]:
@@ -40,13 +40,21 @@ def never_ran(history: History) -> list[str]:
     return list(dict.fromkeys(job.id for job in history.jobs if job.id not in ran))
 
 
+def _changes_clients(history: History) -> bool:
+    return any(step.keyword in ("add_client", "remove_client") for step in history.of(StepStarted))
+
+
 def nothing_tested(history: History, judged: Mapping[str, int]) -> str | None:
-    """Why a pass would be empty. A scenario with no jobs is about its nodes, and needs no run."""
+    """Why a pass would be empty. A scenario that acts on nodes alone needs no job and no run."""
     if not any(judged.values()):
         return "no check had anything to judge"
-    if history.runs or judged.get(EXPECT) or not (history.jobs or history.of(JobSubmitted)):
+    if history.runs or judged.get(EXPECT):
         return None
     placed = "no task started" if history.allocs else "no alloc was placed"
+    if not (history.jobs or history.of(JobSubmitted)):
+        if history.of(FaultLanded) or history.writes or _changes_clients(history):
+            return None
+        placed = "no job was submitted, and nothing was done to the cluster"
     if not history.allocs and any(each.last.unplaced_groups for each in history.evals.values()):
         placed += ", since no node could take one"
     return (

@@ -57,6 +57,20 @@ def test_a_job_that_never_ran_passes_only_with_a_claim(steps, verdict):
     assert ("Never ran: web" in simoom("check", RUN).stdout) == ("submit" in steps)
 
 
+@pytest.mark.parametrize(
+    ("steps", "verdict"),
+    [
+        ("- settle\n- sleep: 1m\n- heal", "inconclusive"),
+        ("- never: {nodes: {status: down}}\n- sleep: 1m", "pass"),
+        ("- cordon: client-1", "pass"),
+    ],
+)
+def test_a_scenario_with_no_job_must_act_or_claim(steps, verdict):
+    fields = run(steps)
+    assert fields["verdict"] == check(RUN)["verdict"] == verdict
+    assert verdict == "pass" or "nothing was done to the cluster" in fields["reason"]
+
+
 def test_what_was_set_aside_is_in_the_verdicts_own_line_and_its_json():
     text = scenario_text("- submit: web", kind="batch")
     fields = run("", text=text.replace('"batch"', '"batch"\n        periodic { cron = "@daily" }'))

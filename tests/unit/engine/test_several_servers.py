@@ -42,7 +42,8 @@ def options(result, keyword):
 
 
 def answers(result):
-    accepted = {answer.write: answer.accepted for answer in result.history.of(Answered)}
+    sure = (answer for answer in result.history.of(Answered) if not answer.in_doubt)
+    accepted = {answer.write: answer.accepted for answer in sure}
     return [accepted.get(asked.write) for asked in result.history.of(Asked)]
 
 

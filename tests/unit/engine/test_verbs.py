@@ -8,8 +8,10 @@ from simoom.engine.support import Support
 from simoom.errors import Unsupported
 from simoom.history.records import Answered, Asked
 from simoom.scenario.reader import read_scenario
+from simoom.targets.capabilities import NOMAD
 from simoom.targets.interface import TargetSetup
 from simoom.targets.names import open_target
+from simoom.targets.sim.target import SimTarget
 from support.scenario_files import save
 from support.scenarios import play, scenario_in, scenario_text, seconds_taken, violated
 
@@ -197,3 +199,21 @@ def test_what_a_target_cannot_honour_is_named(tmp_path, target, group, keep, lac
     else:
         with pytest.raises(Unsupported, match=lacks):
             support.require_scenario()
+
+
+@pytest.mark.parametrize(
+    ("release", "kind", "reschedules"),
+    [("1.9.7", "batch", False), ("1.11.0", "batch", True), ("1.11.0", "service", False)],
+)
+def test_an_alloc_is_stopped_as_that_releases_command_would(
+    tmp_path, monkeypatch, release, kind, reschedules
+):
+    monkeypatch.setattr(SimTarget, "capabilities", NOMAD)
+    monkeypatch.setattr(SimTarget, "nomad_version", release)
+    steps = "- submit: web\n- wait: {runs: {}, as: it}\n- stop_alloc: it\n- sleep: 10s"
+    result = play(tmp_path, steps, kind=kind, task="{runs_for: 1h}")
+
+    [stop] = asked(result, "stop-alloc")
+    _, replacement = result.history.runs
+    assert stop.terms.reschedule is reschedules
+    assert (replacement.started.at - stop.at >= 5) is reschedules  # The policy's delay.

@@ -94,7 +94,7 @@ async def _registrations(api: Api, as_of: int | None) -> list[payloads.Service]:
 
 
 def gap_over(records: Sequence[AnyRecord], reason: str, at: float, slack: float) -> Gap:
-    """For changes that only the lists showed."""
+    """For changes that came after others that went unseen."""
     changes = [record for record in records if isinstance(record, ServerChange)]
     nodes = {change.node for change in changes if isinstance(change, NodeChanged)}
     jobs = {

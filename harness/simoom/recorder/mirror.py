@@ -110,6 +110,16 @@ class Mirror:
                         at=seen.at, slack=seen.slack, kind=kind, id=id, shown=shown, listed=index
                     )
 
+    def missed_a_birth(
+        self, objects: Iterable[payloads.ApiObject], last_heard: int, seen: Sighting
+    ) -> bool:
+        """Whether one of them was created between the last write heard of and this one."""
+        return any(
+            last_heard < content.CreateIndex < seen.write_index
+            and content.ID not in self.indexes[KIND_OF[type(content)].name]
+            for content in objects
+        )
+
     def is_ahead_of(self, known: Listing, listing: Listing) -> bool:
         """Whether the lists lack anything that was `known`, or hold it in an older state."""
         lacks = any(known[kind].keys() - listed.keys() for kind, listed in listing.items())

@@ -35,6 +35,7 @@ from simoom.recorder.restores import Restore, Restores
 from simoom.recorder.translation import Sighting, Translator
 from simoom.targets.interface import Api, Target
 
+_BROKE = "the event stream broke"
 _REDIAL_PAUSE_SECONDS = 0.02
 
 _Line = tuple[bytes, float, float]  # With its `at` and `slack`.
@@ -220,7 +221,7 @@ class ServerRecorder:
                     raise ConnectionError("no leader yet")
 
     async def _resume(self) -> None:
-        await self.verify("the event stream broke")
+        await self.verify(_BROKE)
         self.following = True
         self._resumed.set()
         self._record([])  # Wakes whoever waits for the server.
@@ -255,7 +256,11 @@ class ServerRecorder:
 
     async def _translate(self, events: Sequence[payloads.Event], seen: Sighting) -> None:
         changed, gone = changed_and_gone(events, seen.write_index)
+        # The lists cannot show a skipped write once all that it touched has changed again.
+        skipped = not self.following and self._mirror.missed_a_birth(changed, self._index, seen)
         records = await self._mirror.update(changed, seen, self._api)
+        if skipped:
+            records.insert(0, gap_over(records, _BROKE, seen.at, seen.slack))
         for content in gone:
             records += self._mirror.remove(KIND_OF[type(content)].name, content.ID, seen)
         if records:

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from simoom.engine import session
-from simoom.history.records import AllocChanged, Gap, Removed
+from simoom.history.records import AllocChanged, EvalChanged, Gap, Removed
 from simoom.targets.sim.api import SimApi
 from support.scenarios import play
 
@@ -96,6 +96,24 @@ def test_a_broken_stream_that_resumes_in_full_leaves_no_gap(tmp_path, tamper):
     assert breaks
     assert not result.history.of(Gap)
     assert result.judgement.verdict == "pass"
+
+
+def test_a_write_that_a_replay_skips_is_a_gap_though_the_lists_agree(tmp_path, tamper):
+    breaks = []
+
+    def lose_the_birth_of_an_eval(line):
+        if b'"Stop":true' in line and not breaks:
+            breaks.append(line)
+            raise ConnectionError("cut off")
+        return [] if line in breaks else [line]
+
+    tamper(lose_the_birth_of_an_eval)
+    history = play(tmp_path, STEPS).history
+
+    gap = history.of(Gap)[0]
+    first_of_the_eval = next(c for c in history.of(EvalChanged) if "dereg" in c.triggered_by)
+    assert gap.jobs == ("web",)
+    assert history.records.index(gap) < history.records.index(first_of_the_eval)
 
 
 @pytest.mark.parametrize("fault", ["restart_agent", "reboot"])

@@ -1,4 +1,4 @@
-"""The operator's other verbs from the `cluster` fixture, and the scenario that such a test saves."""
+"""The other verbs from the `cluster` fixture, and the scenario that such a test saves."""
 
 import pytest
 

@@ -35,7 +35,7 @@ _KEPT: dict[str, tuple[str, ...]] = {
     "ParameterizedJob": ("Payload", "MetaRequired", "MetaOptional"),
 }  # fmt: skip
 _PLAIN = ("Namespace", "Datacenters", "NodePool", "Driver", "MemoryMaxMB")
-_OWN_META = ("simoom_max_outage", "simoom_max_twice")
+_OWN_META = ("simoom_max_outage", "simoom_max_twice", "simoom_start_time")
 _SURVIVES_MASKING = ("=", "==", "is", "!=", "not")
 _UNSET: tuple[object, ...] = (None, "", [], {})
 

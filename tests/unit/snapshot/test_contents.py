@@ -83,7 +83,8 @@ def test_no_secret_is_written(nomad):
         },
         "Constraints": [{"LTarget": "${meta.vault_token}", "Operand": "=", "RTarget": "s3cret-1"}],
     }
-    meta = {"owner": "s3cret-11", "simoom_max_outage": "30s"}
+    own = {"simoom_max_outage": "30s", "simoom_max_twice": "0s", "simoom_start_time": "5s"}
+    meta = {"owner": "s3cret-11", **own}
     job = live_job("web", group, task, Meta=meta, VaultToken="s3cret-12", Payload="s3cret-13")
     nomad.run(job, nomad.nodes[0])
 
@@ -91,7 +92,7 @@ def test_no_secret_is_written(nomad):
 
     assert not [path for path in Path("snap").rglob("*.*") if "s3cret" in path.read_text()]
     [saved], on_node = saved_jobs(), cluster()["clients"]["a"]["meta"]
-    assert saved["Meta"]["simoom_max_outage"] == "30s"
+    assert saved["Meta"].items() > own.items()
     assert on_node["rack"] == "r1"
     assert saved["TaskGroups"][0]["Constraints"][0]["RTarget"] == on_node["vault_token"]
 
@@ -169,6 +170,14 @@ def test_a_running_launch_counts_and_its_parent_does_not(nomad):
         live_job("encode/dispatch-1", VOLUME, ParentID="encode", **parameters), nomad.nodes[0]
     )
     assert stranded(nomad) == {"a": ["no other node has the host volume data"], "b": []}
+
+
+@pytest.mark.parametrize("name", ["apollo/data", "data[0]"])
+def test_a_volume_keeps_its_name(nomad, name):
+    for node in nomad.nodes:
+        node["HostVolumes"] = {name: {}}
+    nomad.run(live_job("db", {"Volumes": {"v": {"Type": "host", "Source": name}}}), nomad.nodes[0])
+    assert stranded(nomad) == {"a": [], "b": []}
 
 
 def test_a_job_purged_meanwhile_is_left_out(nomad):

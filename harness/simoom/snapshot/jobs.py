@@ -35,7 +35,7 @@ _KEPT: dict[str, tuple[str, ...]] = {
     "ParameterizedJob": ("Payload", "MetaRequired", "MetaOptional"),
 }  # fmt: skip
 _PLAIN = ("Namespace", "Datacenters", "NodePool", "Driver", "MemoryMaxMB")
-_OWN_META = ("simoom_max_outage", "simoom_max_twice", "simoom_start_time")
+_OWN_META = ("simoom_", "simoom-")  # What a drill requires of the job.
 _SURVIVES_MASKING = ("=", "==", "is", "!=", "not")
 _UNSET: tuple[object, ...] = (None, "", [], {})
 
@@ -76,7 +76,7 @@ def _block(live: Mapping[str, Any], shape: Shape, masks: Masks) -> _Block:
         if field.api in ("Env", "Meta") and shape in (JOB, GROUP, TASK):
             is_meta = field.api == "Meta"
             block[field.api] = {
-                key: text if is_meta and key.lower() in _OWN_META else masks.mask(text)
+                key: text if is_meta and key.lower().startswith(_OWN_META) else masks.mask(text)
                 for key, text in value.items()
             }
         elif field.api == "Config":

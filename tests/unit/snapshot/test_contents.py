@@ -83,7 +83,7 @@ def test_no_secret_is_written(nomad):
         },
         "Constraints": [{"LTarget": "${meta.vault_token}", "Operand": "=", "RTarget": "s3cret-1"}],
     }
-    own = {"simoom_max_outage": "30s", "simoom_max_twice": "0s", "simoom_start_time": "5s"}
+    own = {"simoom_max_outage": "30s", "Simoom-Max-Twice": "0s", "simoom_start_time": "5s"}
     meta = {"owner": "s3cret-11", **own}
     job = live_job("web", group, task, Meta=meta, VaultToken="s3cret-12", Payload="s3cret-13")
     nomad.run(job, nomad.nodes[0])

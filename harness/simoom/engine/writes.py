@@ -15,6 +15,7 @@ from simoom.history.policy import Drain, JobPolicy
 from simoom.history.records import Answered, Asked, NodeChanged, Remark, StatusClaim, Terms, Verb
 from simoom.recorder.client import ANSWER_WITHIN_SECONDS, Refused, await_listening
 from simoom.recorder.decoding import decode
+from simoom.recorder.snapshots import saved_index
 from simoom.targets.capabilities import Need
 from simoom.targets.interface import NotSent
 
@@ -118,8 +119,8 @@ class Writer:
                 api = stage.target.api(server)
                 reply = await exchange(api, request)
                 terms = await particulars_of(wish.verb, reply, api)
-                if wish.verb == "save-snapshot" and reply.index:
-                    terms["saved_index"] = stage.recorder.as_recorded(reply.index)
+                if wish.verb == "save-snapshot":
+                    terms["saved_index"] = stage.recorder.as_recorded(saved_index(reply))
                 self._answered(write, accepted=True, status=reply.status, **terms)
         except Refused as refusal:
             return await self._refused(wish, request, server, write, refusal, changes)

@@ -30,12 +30,12 @@ def breach(
     job = of.job if isinstance(of, Alloc) else of
     start = event.earliest if since is None else min(since, event.earliest)
     nodes = (of.node, *nodes) if isinstance(of, Alloc) else nodes
+    allocs = (of.id,) if isinstance(of, Alloc) else ()
     gaps = history.view(Gaps)
     if gap := gaps.over(
         start, event.at, job.id if job else None, nodes, or_starved=lateness_excuses
     ):
-        return doubt(gap, claim, event.at)
-    allocs = (of.id,) if isinstance(of, Alloc) else ()
+        return doubt(gap, claim, event.at, *allocs)
     return Violated(event.at, claim, stories.story(*lines), rule.promise, allocs)
 
 

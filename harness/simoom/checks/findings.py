@@ -29,7 +29,9 @@ class Undecided:
 
     reason: str
     until: float | None = None  # Recording up to then would decide it.
-    suspected_at: float | None = field(default=None, compare=False)  # Of the violation in doubt.
+    # Of a violation that a gap puts in doubt: its time, and the allocs that lack a permit.
+    suspected_at: float | None = field(default=None, compare=False)
+    suspects: tuple[str, ...] = field(default=(), compare=False)
 
 
 Finding = Held | Violated | Undecided

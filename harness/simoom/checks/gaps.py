@@ -17,11 +17,12 @@ from simoom.history.records import Gap
 _LONG_SECONDS = 15.0
 
 
-def doubt(gap: Gap, question: str, at: float | None = None) -> Undecided:
+def doubt(gap: Gap, question: str, at: float | None = None, *allocs: str) -> Undecided:
     return Undecided(
         f"cannot tell whether {question}: the record has a gap from {gap.earliest:.1f}s "
         f"to {gap.at:.1f}s ({gap.reason})",
         suspected_at=at,
+        suspects=allocs,
     )
 
 

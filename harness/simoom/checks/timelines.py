@@ -48,7 +48,8 @@ class Part(NamedTuple):
             )
             return self.start <= finding.at < self.end and not has_lost_its_permit
         if isinstance(finding, Undecided) and finding.suspected_at is not None:
-            return self.start <= finding.suspected_at < self.end
+            is_within = self.start <= finding.suspected_at < self.end
+            return is_within and self.torn.isdisjoint(finding.suspects)
         return self.end == inf or not (isinstance(finding, Undecided) and finding.until)
 
 

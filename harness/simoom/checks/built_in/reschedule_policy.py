@@ -82,7 +82,7 @@ def _judge(
         failed_at, placed_at, alloc.first.job, [alloc.node], or_starved=False
     )
     if gap:
-        return doubt(gap, claim, placed_at)
+        return doubt(gap, claim, placed_at, alloc.id)
     story = stories.story(
         *lines,
         (

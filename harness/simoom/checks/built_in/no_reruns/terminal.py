@@ -36,7 +36,7 @@ def start_after_the_end(history: History, alloc: Alloc) -> Finding | None:
         gaps = history.view(Gaps)
         heard_late = gaps.starved(run.node, run.start) if ending is order else None
         if gap := gaps.over(start, run.start) or heard_late:
-            return doubt(gap, claim, run.start)
+            return doubt(gap, claim, run.start, alloc.id)
         story = stories.story(
             stories.ended(last) if last else None,
             (ending.at, f"the alloc was {word}"),

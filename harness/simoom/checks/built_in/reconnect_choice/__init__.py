@@ -107,7 +107,7 @@ def _wrong_stop(history: History, case: Reconnect) -> Finding | None:
         case.back.earliest, decision.at, case.job.id, [original.node], or_starved=bool(wrong)
     )
     if gap and (wrong or len(ruling.survivors) > 1):
-        return doubt(gap, claim, decision.at)
+        return doubt(gap, claim, decision.at, original.id)
     if not wrong:
         return None
     if alone:

@@ -46,7 +46,8 @@ def test_a_scenario_passes(text):
 def test_a_part_of_a_scenario_is_valid_in_a_whole_one(text):
     bound = "- submit: web\n- wait: {runs: {job: web}, as: original}\n"
     is_steps = text.startswith("- ")
-    whole = scenario_text(bound + text * is_steps, rest=text * (not is_steps))
+    cluster = "{servers: 3}" if is_steps and "leader" in text else "{}"
+    whole = scenario_text(bound + text * is_steps, cluster=cluster, rest=text * (not is_steps))
     Path("example.chaos.yaml").write_text(whole.removeprefix("cluster: {}"))
 
     [run] = json_lines(simoom("run", "example.chaos.yaml", "--json").stdout)

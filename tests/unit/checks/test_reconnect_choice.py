@@ -6,6 +6,7 @@ from simoom.checks.findings import Violated
 from simoom.history.policy import Disconnect
 from simoom.history.records import ClockShifted
 from support.histories import Tale, verdict
+from unit.checks.twins.registry import missed
 
 WRONG = ["web.app[0] kept the wrong alloc"]
 
@@ -331,3 +332,16 @@ def test_a_later_updates_canary_is_no_rival_of_a_returned_canary(updated):
         tale.job(fingerprint="new")
     tale.at(43).launch("client-2", canary=True)
     assert tale.outcome(reconnect_choice) == verdict(not updated)
+
+
+@pytest.mark.parametrize(("done_at", "outcome"), [(70, "held"), (90, "undecided")])
+def test_a_gap_is_no_doubt_if_the_replacement_had_completed_before_it(done_at, outcome):
+    tale, original = missed("unknown", kind="batch", disconnect=Disconnect(lost_after=600.0))
+    replacement = tale.launch("client-2", previous=original)
+    tale.at(done_at).exits(replacement, 0)
+    tale.at(95).heal("client-1")
+    tale.at(100).gap("server", since=80, jobs=("web",))
+    tale.at(100, slack=20).report_back(original)
+    tale.at(101).wind_up(original)
+
+    assert tale.outcome(reconnect_choice) == outcome

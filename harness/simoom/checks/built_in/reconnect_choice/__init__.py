@@ -20,7 +20,7 @@ from simoom.checks.wanted.stopping import is_live, is_wanted
 from simoom.checks.wanted.writes import Writes
 from simoom.history.history import History
 from simoom.history.objects import Alloc
-from simoom.history.records import AllocChanged
+from simoom.history.records import AllocChanged, Gap
 from simoom.history.spans import Spans
 
 _ONE_SURVIVES = rules.ONE_SURVIVES.promise
@@ -106,13 +106,20 @@ def _wrong_stop(history: History, case: Reconnect) -> Finding | None:
     gap = history.view(Gaps).over(
         case.back.earliest, decision.at, case.job.id, [original.node], or_starved=bool(wrong)
     )
-    if gap and (wrong or len(ruling.survivors) > 1):
+    # That either may stay is a doubt if it could be the gap that leaves the facts open.
+    if gap and (wrong or (len(ruling.survivors) > 1 and not _were_done(case, decision, gap))):
         return doubt(gap, claim, decision.at, original.id)
     if not wrong:
         return None
     if alone:
         claim = f"{original.name} was stopped on its return, with no replacement to take over"
     return _violation(case, decision.at, claim, promise)
+
+
+def _were_done(case: Reconnect, decision: AllocChanged, gap: Gap) -> bool:
+    """Its rivals had completed before the gap, and then either may stay whatever else happened."""
+    states = [rival.at(gap.earliest) for rival in case.rivals_at(decision)]
+    return bool(states) and all(state and state.status == "complete" for state in states)
 
 
 def _there(history: History) -> Callable[[Alloc], Spans]:

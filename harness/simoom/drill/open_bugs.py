@@ -111,6 +111,16 @@ OPEN_BUGS = (
         f"{_ISSUES}/24219",
     ),
     Bug(
+        "fenced-service-comes-back",
+        "goes down",
+        "and stays down, called complete, if stop_on_client_after stops it in a server outage",
+        f"{_SPEC}/disconnect",
+        ("service",),
+        _is_fenced,
+        faults=("server-outage",),
+        check="converges",
+    ),
+    Bug(
         "reboot-keeps-replacement",
         "goes down",
         "if a rebooted node takes its work back from a running replacement",

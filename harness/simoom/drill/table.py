@@ -152,10 +152,9 @@ def _on_the_measure(drill: Drill) -> Iterator[str]:
         yield "give --cluster to learn whether another node can take it"
     if drill.cluster:
         yield "it has the cluster to itself here. --lose finds the room that other jobs leave"
-    limits = {"outage": required.max_outage, "twice": required.max_twice}
-    given = [f"{what} {format_duration(s)}" for what, s in limits.items() if s is not None]
-    if given:
-        yield f"its limits are {' and '.join(given)}"
+    for what, limit in (("an outage", required.max_outage), ("running twice", required.max_twice)):
+        if limit is not None:
+            yield f"the limit on {what} is {format_duration(limit)}"
     if required.start_time:
         yield f"outages include {format_duration(required.start_time)} for a task's own start"
 

@@ -340,8 +340,8 @@ def test_a_gap_is_no_doubt_if_the_replacement_had_completed_before_it(done_at, o
     replacement = tale.launch("client-2", previous=original)
     tale.at(done_at).exits(replacement, 0)
     tale.at(95).heal("client-1")
-    tale.at(100).gap("server", since=80, jobs=("web",))
-    tale.at(100, slack=20).report_back(original)
+    tale.at(100).gap("server", since=88, jobs=("web",))
+    tale.at(100, slack=12).report_back(original)
     tale.at(101).wind_up(original)
 
     assert tale.outcome(reconnect_choice) == outcome

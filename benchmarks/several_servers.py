@@ -19,11 +19,12 @@ from simoom.explore.generator import run_seed
 from simoom.explore.reach import reach_of
 from simoom.history.records import ClusterShape
 from simoom.scenario.model import Scenario
-from simoom.scenario.steps import Sleep
+from simoom.scenario.steps import Expect, Query, Sleep
 
 SERVERS = (1, 3, 5)
 MOST_FOR_THREE = 1.5
-IDLE = Scenario(name="idle", cluster=ClusterShape(clients=3), steps=(Sleep(3600.0),))
+_ALL_READY = Expect(Query("nodes", {"status": ("ready",)}), count=3)
+IDLE = Scenario(name="idle", cluster=ClusterShape(clients=3), steps=(Sleep(3600.0), _ALL_READY))
 
 
 def drawn(seeds: int) -> list[Scenario]:

@@ -14,10 +14,11 @@ from simoom.engine.runner import run_scenario
 from simoom.history.records import ClusterShape
 from simoom.scenario.model import Scenario
 from simoom.scenario.reader import read_scenario
-from simoom.scenario.steps import Sleep
+from simoom.scenario.steps import Expect, Query, Sleep
 
 REBOOT = Path(catalog.__file__).with_name("reboot-keeps-replacement.chaos.yaml")
-IDLE = Scenario(name="idle", cluster=ClusterShape(clients=3), steps=(Sleep(3600.0),))
+_ALL_READY = Expect(Query("nodes", {"status": ("ready",)}), count=3)
+IDLE = Scenario(name="idle", cluster=ClusterShape(clients=3), steps=(Sleep(3600.0), _ALL_READY))
 
 
 def passing_runs(scenario: Scenario, target: str, seeds: int) -> list[RunResult]:

@@ -218,3 +218,12 @@ def test_losses_are_on_the_page():
     assert simoom("report", "--no-allure").exit_code == 0
     for text in (result.stdout, Path("simoom-results/index.html").read_text()):
         assert "no other node has the host volume data" in text
+
+
+def test_several_targets_end_in_the_cells_that_differ():
+    targets = "--target", "sim", "--target", "docker"
+    _, stdout, _ = without_an_engine("drill", job(), *targets, *only("drain"))
+    compared = stdout.partition("web.nomad.hcl on sim and docker: 4 cells differ")[2]
+    rows = [re.split("  +", line) for line in compared.splitlines()]
+    assert ["drain", "verdict", "pass", "error"] in rows
+    assert ["drain", "survivor", "replacement"] in rows

@@ -1,5 +1,6 @@
 """What is left of a history once times, IDs and the choice of nodes are taken out."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -11,6 +12,8 @@ from simoom.history.records import Aborted, Gap, StepEnded
 
 # What a scenario that leaves no choice of node to chance may have compared as well.
 Detail = Literal["node", "score"]
+
+_CHILD_ID = re.compile(r"(?P<kind>.*/(?:periodic|dispatch))-\d+(?:-[0-9a-f]+)?")
 
 
 @dataclass(frozen=True)
@@ -52,15 +55,28 @@ def _flaw(history: History) -> str | None:
 
 def _chains(history: History, details: Collection[Detail]) -> dict[str, str]:
     namesakes: dict[str, list[Alloc]] = {}
+    children: dict[str, list[str]] = {}
     for alloc in history.allocs.values():
+        name = _numbered(alloc.name, children)
         per_node = alloc.job is not None and alloc.job.per_node
-        name = f"{alloc.name} on {alloc.node}" if per_node else alloc.name
+        name = f"{name} on {alloc.node}" if per_node else name
         namesakes.setdefault(name, []).append(alloc)
     chains = {name: _chain(allocs, details) for name, allocs in sorted(namesakes.items())}
     for alloc_id, runs in history.runs_by_alloc.items():
         if alloc_id not in history.allocs:
             chains[f"{runs[0].name}, which the server never told of"] = f"runs={len(runs)}"
     return chains
+
+
+def _numbered(name: str, children: dict[str, list[str]]) -> str:
+    """A child's ID holds a time, so it is called by its place among its parent's children."""
+    child = _CHILD_ID.match(name)
+    if child is None:
+        return name
+    siblings = children.setdefault(child["kind"], [])
+    if child[0] not in siblings:
+        siblings.append(child[0])
+    return f"{child['kind']}-{siblings.index(child[0]) + 1}{name[child.end() :]}"
 
 
 def _chain(allocs: Sequence[Alloc], details: Collection[Detail]) -> str:

@@ -56,6 +56,15 @@ def test_work_for_every_node_is_compared_node_by_node():
     assert chains["logs.app[0] on client-2"] == KEPT
 
 
+def test_children_are_numbered_in_place_of_their_times():
+    assert list(outcome_of(history_of("verb-dispatch-and-launch")).chains) == [
+        "export/dispatch-1.app[0]",
+        "export/dispatch-2.app[0]",
+        "report/periodic-1.app[0]",
+        "report/periodic-2.app[0]",
+    ]
+
+
 def test_a_defect_shows_as_a_difference_in_the_chain():
     [case] = read_cases(["reconnect-best-score"])
     sound = outcome_of(history_of(case.name))

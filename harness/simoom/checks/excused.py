@@ -1,10 +1,12 @@
-"""Writes that the checks do not understand, and the checks that each could excuse from then on."""
+"""What the checks cannot reckon with, and the checks that it could excuse from then on."""
 
 import re
 from collections.abc import Iterable, Iterator
+from math import inf
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from simoom.checks.facts.faults import Faults
 from simoom.checks.findings import Finding, Violated
 from simoom.checks.registry import CHECKS
 from simoom.checks.timelines import save_of
@@ -31,16 +33,20 @@ class Excuse(NamedTuple):
     since: float
     checks: frozenset[str]
     after: str
+    until: float = inf
+
+    def sifted(self, findings: Iterable[Finding]) -> Iterator[Finding]:
+        """What was wrong before stays wrong. If it lasts, nothing else counts as judged."""
+        for each in findings:
+            if isinstance(each, Violated):
+                yield from () if self.since <= each.at < self.until else [each]
+            elif self.until < inf:
+                yield each
 
 
 def excuses(history: History) -> list[Excuse]:
-    found = (_excuse(history, write) for write in history.writes)
-    return [excuse for excuse in found if excuse and excuse.checks]
-
-
-def before(since: float, findings: Iterable[Finding]) -> Iterator[Finding]:
-    """What was wrong by then stays wrong. Nothing else counts as judged."""
-    return (each for each in findings if isinstance(each, Violated) and each.at < since)
+    found = [*(_excuse(history, write) for write in history.writes), *_lost_logs(history)]
+    return sorted((each for each in found if each and each.checks), key=lambda each: each.since)
 
 
 def skipped_checks(history: History) -> Iterator[str]:
@@ -49,7 +55,7 @@ def skipped_checks(history: History) -> Iterator[str]:
     for excuse in history.view(excuses):
         if names := sorted(excuse.checks - told):
             yield f"checks skipped after {excuse.after}: {', '.join(names)}"
-        told |= excuse.checks
+        told |= excuse.checks if excuse.until == inf else set()
 
 
 def _excuse(history: History, write: Write) -> Excuse | None:
@@ -64,3 +70,17 @@ def _excuse(history: History, write: Write) -> Excuse | None:
         if not (was_seen and save_of(history, write)):
             return Excuse(write.start, _OF_THE_STATE, "a restore that may or may not have happened")
     return None
+
+
+def _lost_logs(history: History) -> Iterator[Excuse]:
+    """A majority of the servers lost their records, with no leader to hand them out in between."""
+    servers, faults = history.servers, history.view(Faults)
+    hits = sorted(
+        (hit.start, name) for name in servers.names for hit in faults.on(name, "destroys-records")
+    )
+    for start, _ in hits if len(servers.names) > 1 else ():
+        led_again, _ = next(servers.working.between(start, inf), (inf, inf))
+        if len({name for at, name in hits if start <= at <= led_again}) >= servers.majority:
+            until = next((marker.at for marker in history.of(Restored) if marker.at > start), inf)
+            after = "most servers lost their records" + (", until the restore" * (until < inf))
+            yield Excuse(start, _OF_THE_STATE, after, until)

@@ -7,7 +7,7 @@ from types import MappingProxyType
 
 from simoom.checks.availability import outage_and_overlap
 from simoom.checks.custom import describe_crash
-from simoom.checks.excused import before, excuses, skipped_checks
+from simoom.checks.excused import excuses, skipped_checks
 from simoom.checks.expect import EXPECT, expect
 from simoom.checks.findings import (
     Check,
@@ -49,9 +49,11 @@ class _Tally:
         # The views hold lists, so a check that changed them would mislead whoever reads them next.
         given = History(history.header, history.records) if is_own else history
         failure = None
-        since = next((each.since for each in history.view(excuses) if name in each.checks), None)
         try:
-            for finding in check(given) if since is None else before(since, check(given)):
+            findings = check(given)
+            for excuse in history.view(excuses):
+                findings = excuse.sifted(findings) if name in excuse.checks else findings
+            for finding in findings:
                 try:
                     self._count(name, well_formed(finding, history) if is_own else finding)
                 except IllFormed as error:
@@ -125,7 +127,7 @@ def judge(
         known=is_known(header, {violation.check for violation in tally.violations}),
         errors=tuple(dict.fromkeys(why for kind, why in obstacles if kind == "error")),
         left_out=left_out,
-        set_aside=(*set_aside(history), *skipped_checks(history)),
+        set_aside=(*set_aside(history), *dict.fromkeys(skipped_checks(history))),
         steps_ended_early=steps_ended_early(history),
         **availability._asdict(),
         cluster_seconds=max(0.0, history.ends_at - began),

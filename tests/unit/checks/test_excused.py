@@ -4,7 +4,7 @@ import pytest
 
 from simoom.checks.judge import judge
 from simoom.checks.registry import CHECKS
-from simoom.history.records import Known, Terms
+from simoom.history.records import Forgot, Known, Terms
 from support.histories import Tale
 from unit.checks.twins.registry import running
 from unit.checks.twins.restores import grown
@@ -70,3 +70,21 @@ def test_overload_casts_no_doubt_on_the_end_of_what_a_restore_took_away():
     tale.at(103).gap("processor", since=95, nodes=("client-2",))
 
     assert tale.outcome(CHECKS["no-needless-stop"]) == "held"
+
+
+@pytest.mark.parametrize(("wiped", "is_blamed"), [(1, True), (2, False)])
+def test_servers_are_not_blamed_for_what_most_of_them_were_made_to_forget(wiped, is_blamed):
+    tale, _ = running(Tale(servers=3))
+    names = tale.header.cluster.server_names
+    for name in names:
+        tale.agent(name, "down")
+    for name in names[:wiped]:
+        tale.at(51).fault("wipe", node=name)
+    for name in names:
+        tale.at(52).agent(name, "up")
+    tale.at(55).add(Forgot, kind="node", id="client-1", shown=9, listed=3)
+
+    judgement = judge(tale.history())
+
+    assert any(each.check == "acknowledged-writes" for each in judgement.violations) == is_blamed
+    assert bool(judgement.set_aside) != is_blamed

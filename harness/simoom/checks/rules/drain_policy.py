@@ -30,3 +30,8 @@ MIGRATE_HEALTH_IS_EARNED = permit(
     "Outside a deployment, an alloc's health is judged as migrate says.",
     "As in a deployment, and only in a run with a drain",
 )
+DRAIN_AWAITS_THE_END = permit(
+    _CHECK,
+    "Until its deadline, a drain is complete only once what it moved has ended.",
+    "Judged if a process lives 2s longer. Not system allocs, or those that are away",
+)

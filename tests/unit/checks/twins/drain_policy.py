@@ -162,3 +162,19 @@ def a_drain_is_over_with_batch_work_still_there_after_a(keyword):
     tale.at(55).step(keyword, node="client-1")
     tale.node("client-1", "ready", eligible=keyword == "uncordon", draining=False)
     return tale
+
+
+@twins(rules.DRAIN_AWAITS_THE_END, right=[(3600, 61), (1, 52)], wrong=(3600, 52))
+def an_alloc_takes_until_60s_to_end_and_a_drain_with_the_deadline_is_complete_at(case):
+    deadline, moment = case
+    tale, [alloc] = several(1, shutdown_delay=10.0)
+    tale.drain("client-1", deadline=deadline)
+    tale.says(alloc, migrate=True)
+    tale.stop(alloc)
+    if moment < 60:
+        tale.at(moment).node("client-1", "ready", draining=False)
+    tale.at(60).end(alloc, "stopped", 0)
+    tale.says(alloc, "complete")
+    if moment > 60:
+        tale.at(moment).node("client-1", "ready", draining=False)
+    return tale

@@ -125,10 +125,10 @@ def a_second_launch_comes_with_the_first(state):
 def a_server_that_was_down_over_a_due_time_launches_beside_a_child(launches_again):
     tale = periodic(prohibit_overlap=True)
     tale.launch("client-1", job=launches(tale, 60))
-    tale.at(100).agent(r.SERVER, "down")
+    tale.at(60.5).agent(r.SERVER, "down")
     tale.at(130).agent(r.SERVER, "up")
-    if launches_again:
-        launches(tale, 131)
+    if launches_again:  # It is seen only once the stream is back.
+        tale.at(131, slack=71).child("web/periodic-late", launch_time=int(NOON + 130))
     return tale
 
 

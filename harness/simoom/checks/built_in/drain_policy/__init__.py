@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from simoom.checks.breaches import verdict_on
-from simoom.checks.built_in.drain_policy.pace import hasty_migration
+from simoom.checks.built_in.drain_policy.pace import hasty_completion, hasty_migration
 from simoom.checks.built_in.drain_policy.progress import stalls
 from simoom.checks.built_in.rollout_policy.health import judge_health
 from simoom.checks.findings import Finding
@@ -20,6 +20,7 @@ def drain_policy(history: History) -> Iterator[Finding]:
     for drain in drains.all:
         if drain.sure:
             yield from verdict_on(drain.node, stalls(history, drain))
+            yield from hasty_completion(history, drain)
     for job in history.jobs:
         for alloc in job.allocs:
             if (alloc.stopped or alloc.last.migrate) and drains.on(

@@ -1,6 +1,8 @@
 """What a drain may move before its deadline. It is judged when the server marks the alloc."""
 
-from simoom.checks import rules
+from collections.abc import Iterator
+
+from simoom.checks import rules, stories
 from simoom.checks.breaches import breach
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.facts.releases import server_is_before
@@ -9,12 +11,14 @@ from simoom.checks.findings import Finding
 from simoom.checks.graces import ROUNDING_SECONDS
 from simoom.checks.permits.permit import Cause
 from simoom.checks.permits.stops import Stops
-from simoom.checks.wanted.drains import Drains
+from simoom.checks.wanted.drains import Draining, Drains
 from simoom.checks.wanted.stopping import is_wanted, policies_in_force
 from simoom.checks.wanted.writes import Writes
 from simoom.history.history import History
 from simoom.history.objects import Alloc, Job
-from simoom.history.records import AllocChanged
+from simoom.history.records import AllocChanged, NodeChanged
+
+_LINGERING_SECONDS = 2.0
 
 Haste = tuple[rules.Rule, str]
 
@@ -52,6 +56,26 @@ def hasty_migration(history: History, job: Job, alloc: Alloc) -> Finding | None:
         of=alloc,
         since=drains[-1].start,
     )
+
+
+def hasty_completion(history: History, drain: Draining) -> Iterator[Finding]:
+    """Whoever waits for a drain switches the machine off next."""
+    for _, over in history.nodes[drain.node_id].stretches(lambda state: state.draining):
+        if not isinstance(over, NodeChanged) or over.status != "ready":
+            continue
+        stood = drain.sure.covers(over.earliest, over.at)
+        if not stood or drain.deadline_from <= over.at + ROUNDING_SECONDS:
+            continue
+        for alloc in history.view(allocs_by_node).get(drain.node_id, ()):
+            state, job = alloc.as_of(over.index), alloc.job
+            if not (state and state.migrate and job) or job.per_node or alloc.is_gone_by(over.at):
+                continue
+            lives = (run for run in alloc.runs if run.start < over.earliest)
+            run = next((each for each in lives if each.end > over.at + _LINGERING_SECONDS), None)
+            if run and state.status in ("pending", "running"):
+                claim = f"the drain of {drain.node} was complete while {alloc.name} still ran"
+                lines = stories.stopped(alloc), (over.at, "the drain was over"), stories.ended(run)
+                yield breach(history, rules.DRAIN_AWAITS_THE_END, claim, over, *lines, of=alloc)
 
 
 def _before_the_others(history: History, alloc: Alloc, decision: AllocChanged) -> Haste | None:

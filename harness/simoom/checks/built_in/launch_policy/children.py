@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from simoom.checks import rules
 from simoom.checks.breaches import breach
+from simoom.checks.facts.clocks import Clocks
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.facts.room import holds_resources
 from simoom.checks.findings import Finding
@@ -27,12 +28,21 @@ class Launch(NamedTuple):
 def launches_of(history: History, parent: Job) -> list[Launch]:
     """Oldest first."""
     found = (
-        Launch(child, change)
+        Launch(child, _narrowed(history, parent, change))
         for child in parent.children
         for change, origin in history.view(origins)[child]
         if origin is parent
     )
     return sorted(found, key=lambda launch: launch.change.index)
+
+
+def _narrowed(history: History, parent: Job, change: JobChanged) -> JobChanged:
+    """One that was seen after a break was launched no sooner than its name says."""
+    if change.launch_time is None or history.epoch is None:
+        return change
+    ahead = max(history.view(Clocks).of_leaders(parent.first.earliest, change.at))
+    since_named = change.at - (change.launch_time - history.epoch - ahead)
+    return replace(change, slack=min(change.slack, max(0.0, since_named + WRITE_SECONDS)))
 
 
 def versions_at(parent: Job, launch: Launch) -> list[JobChanged]:

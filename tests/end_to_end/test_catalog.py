@@ -38,10 +38,11 @@ CATCHES = {
     "blocked-reschedule-drops-tracker": ("blocked-reschedule-keeps-count", "reschedule-policy"),
 }
 
-# They need an agent setting or a release, which the reference system lacks.
+# They need an agent setting, a release or a block of the job that the reference system lacks.
 FOR_NOMAD_ALONE = {
     "client-gc-blocks-no-start",
     "drain-on-shutdown-finishes",
+    "pool-change-moves-a-sticky-alloc",
     "servers-upgrade-one-by-one",
     "system-deployment-with-old-client-ends",
     "two-drains-keep-max-parallel",

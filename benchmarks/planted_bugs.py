@@ -1,6 +1,6 @@
 """How many of a folder of bugs `explore` finds. Each is a patch of system/, from `git diff`.
 
-python benchmarks/planted_bugs.py FOLDER [--seeds 0:200] [--workers 1]
+python benchmarks/planted_bugs.py FOLDER [--seeds 0:200] [--servers N] [--workers 1]
 
 Exits 1 if any is missed.
 """
@@ -52,18 +52,18 @@ def patched(patch: Path) -> Sources:
 
 
 @cache
-def passes_unchanged(seed: int) -> bool:
-    [trial] = explore({}, [seed])
+def passes_unchanged(seed: int, servers: int | None) -> bool:
+    [trial] = explore({}, [seed], servers=servers)
     return trial.verdict == "pass"
 
 
-def hunt(seeds: range, changed: Sources) -> tuple[bool, str]:
+def hunt(seeds: range, servers: int | None, changed: Sources) -> tuple[bool, str]:
     """Whether the bug was found, and the words for that."""
     without_verdict: list[Trial] = []
     false_alarms: list[int] = []
-    with closing(explore(changed, seeds)) as trials:
+    with closing(explore(changed, seeds, servers=servers)) as trials:
         for trial in trials:
-            if trial.verdict == "violation" and passes_unchanged(trial.seed):
+            if trial.verdict == "violation" and passes_unchanged(trial.seed, servers):
                 return True, f"{trial.check}, seed {trial.seed}: {trial.message}"
             if trial.verdict == "violation":
                 false_alarms.append(trial.seed)
@@ -84,6 +84,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seeds", type=seed_range, default=range(200), help="to explore (0:200)")
+    parser.add_argument("--servers", type=int, choices=(1, 3, 5), help="as for explore")
     parser.add_argument("--workers", type=int, default=1)
     asked = parser.parse_args(arguments)
     patches = sorted([*asked.folder.glob("*.patch"), *asked.folder.glob("*.diff")])
@@ -93,7 +94,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.error("there must be a worker")
     bugs = [patched(patch) for patch in patches]
     score, width = 0, max(len(patch.stem) for patch in patches)
-    results = in_parallel(partial(hunt, asked.seeds), bugs, asked.workers)
+    results = in_parallel(partial(hunt, asked.seeds, asked.servers), bugs, asked.workers)
     for patch, (found, words) in zip(patches, results, strict=True):
         score += found
         print(f"{patch.stem:<{width}}  {words}", flush=True)

@@ -72,7 +72,10 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T], workers: int) -> Ite
 
 
 def explore(
-    changed: Sources, seeds: Sequence[int], cpu_seconds: float = SEED_CPU_SECONDS
+    changed: Sources,
+    seeds: Sequence[int],
+    cpu_seconds: float = SEED_CPU_SECONDS,
+    servers: int | None = None,
 ) -> Generator[Trial, None, None]:
     """One trial for each seed. Close it to stop early."""
     _warm_up()
@@ -85,7 +88,7 @@ def explore(
         try:
             for seed in seeds[done:]:
                 done += 1
-                yield _ask(ours, seed)
+                yield _ask(ours, seed, servers)
         except (EOFError, ConnectionError, TimeoutError):
             child.join(1)
             hung = child.exitcode in (None, -signal.SIGPROF)
@@ -96,8 +99,8 @@ def explore(
             ours.close()
 
 
-def _ask(pipe: Connection, seed: int) -> Trial:
-    pipe.send(seed)
+def _ask(pipe: Connection, seed: int, servers: int | None) -> Trial:
+    pipe.send((seed, servers))
     if not pipe.poll(_SEED_WALL_SECONDS):
         raise TimeoutError
     trial: Trial = pipe.recv()
@@ -122,26 +125,26 @@ def _serve(changed: Sources, cpu_seconds: float, pipe: Connection, far_end: Conn
     sys.meta_path.insert(0, _Finder(changed))
     on_import: set[int] | None = None
     while True:
-        seed = pipe.recv()
+        seed, servers = pipe.recv()
         signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
         try:
             if on_import is None:
                 importlib.import_module("simoom.targets.sim.target")
                 on_import = set(probes.marks)
             probes.marks.clear()
-            trial = _try(seed)._replace(marks=frozenset(probes.marks | on_import))
+            trial = _try(seed, servers)._replace(marks=frozenset(probes.marks | on_import))
         except Exception as error:
             trial = Trial(seed, "error", message=f"{type(error).__name__}: {error}")
         pipe.send(trial)
 
 
-def _try(seed: int) -> Trial:
+def _try(seed: int, servers: int | None = None) -> Trial:
     # Imported late, in case they were among those that had to be forgotten.
     from simoom.engine.result import RunOptions
     from simoom.explore.generator import run_seed
     from simoom.explore.reach import reach_of
 
-    result = run_seed(RunOptions(seed=seed), reach_of("sim"), {})
+    result = run_seed(RunOptions(seed=seed), reach_of("sim", servers), {})
     judgement = result.judgement
     if judgement.verdict == "violation":
         first = judgement.violations[0]

@@ -47,7 +47,7 @@ class Situation:
         self.damaged_servers: set[str] = set()
         self.meanwhile: Callable[[], Steps] = lambda: iter(())  # A move to make inside another.
         self.unheard: deque[AnyRecord] = deque()  # On containers, another thread adds to it.
-        self.was_restored = False
+        self.restored_at = -math.inf
         self._releases = 0
         self._last_fault_at = -math.inf
         self._time_has_jumped = False  # For a server.
@@ -66,7 +66,7 @@ class Situation:
             elif type(record) is FaultLanded:
                 self._last_fault_at = record.at
             elif type(record) is Restored:
-                self.was_restored = True
+                self.restored_at = record.at
         self.armed = {node: None for node in self.armed if self.agent(node) != "down"}
 
     def chance(self, probability: float) -> bool:

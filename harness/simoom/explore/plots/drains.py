@@ -4,7 +4,7 @@ from functools import partial
 
 from simoom.explore import operations
 from simoom.explore.plots import beats
-from simoom.explore.plots.beats import after, nothing, rest, restart_server, start
+from simoom.explore.plots.beats import after, in_turn, nothing, rest, restart_server, start
 from simoom.explore.plots.cast import Cast
 from simoom.explore.plots.jobs import QUICK_DEPLOYMENT, Block, group, job, task
 from simoom.explore.situation import Move, Situation, Steps
@@ -24,15 +24,15 @@ def paced_drain(cast: Cast) -> Move:
     deploys = cast.pick("deployment", {}, {"Update": QUICK_DEPLOYMENT})
     web = cast.add(job("web", "service", *groups, **deploys, **of_job))
     monitor = cast.add(job("monitor", "system"))
+    late = cast.add(job("logs", "system"))  # It comes while the nodes are closed to it.
     ignore_system = cast.pick("ignore_system", False, False, True)
     deadline = cast.pick("deadline", 3600.0, 0.0)
 
     mishaps = (nothing, nothing, restart_server, beats.server_crash, beats.restart_agent)
     changes_of_plan: list[Move] = [
-        *(nothing, nothing),
+        nothing,
         beats.doing(Cordon(drained[0]), Drain(drained[0], cast.reach.paced(20))),
-        beats.doing(*map(Uncordon, drained)),
-        beats.doing(*map(Uncordon, drained)),
+        *[in_turn(beats.doing(Submit(late)), beats.doing(*map(Uncordon, drained)))] * 2,
         beats.doing(Drain(drained[0], force=True)),
         beats.doing(StopJob(web, purge=True)),
         partial(beats.kill, which=lambda alloc: alloc.job == web and alloc.node not in drained),

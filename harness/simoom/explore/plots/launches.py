@@ -1,11 +1,11 @@
 """Jobs that run only through their children: on a schedule, or when dispatched."""
 
 from simoom.explore.plots import beats
-from simoom.explore.plots.beats import after, doing, in_turn, nothing, pause, rest, start
+from simoom.explore.plots.beats import HOME, after, doing, in_turn, nothing, pause, rest, start
 from simoom.explore.plots.cast import Cast
 from simoom.explore.plots.jobs import AN_HOUR, Block, group, job, released, task
 from simoom.explore.situation import Move, Situation, Steps
-from simoom.scenario.steps import LEADER, Dispatch, Gc, Launch, Sleep, StopJob
+from simoom.scenario.steps import LEADER, Cordon, Dispatch, Gc, Launch, Sleep, StopJob, Uncordon
 
 EACH_MINUTE: Block = {"Spec": "* * * * *"}
 _SCHEDULES: tuple[Block, ...] = (
@@ -27,23 +27,22 @@ def _minutes(count: float) -> Move:
 
 
 def schedules(cast: Cast) -> Move:
-    """One job's children are brief, and the other's outlast the next launch time."""
+    """The children of `long` outlast the next launch time, and must not overlap."""
     cast.cluster(clients=1, heartbeat=60, grace=60)
     schedule = cast.pick("schedule", *_SCHEDULES)
     if "Specs" in schedule and not cast.reach.capabilities.has(["crons"]):
         schedule = EACH_MINUTE
     kind = cast.pick("type", "batch", "batch", "sysbatch")
-    brief = cast.add(periodic("brief", schedule, 5, kind))
+    brief = cast.add(periodic("brief", schedule, cast.pick("lifetime", 5, 5, 130), kind))
     hasty = cast.add(released(periodic("brief", EACH_MINUTE, 5, kind), 1))
-    exclusive = cast.pick("prohibit_overlap", True, True, True, False)
-    long = cast.add(periodic("long", EACH_MINUTE | {"ProhibitOverlap": exclusive}, 140))
+    long = cast.add(periodic("long", EACH_MINUTE | {"ProhibitOverlap": True}, 140))
     upheaval = cast.pick(
         "upheaval",
         beats.restart_server,
         lambda now: beats.server_outage(now, 75),
         lambda now: beats.server_outage(now, 135),
         in_turn(pause(35), beats.server_crash),
-        beats.collect,
+        in_turn(doing(Cordon(HOME)), _minutes(4.5), beats.collect, doing(Uncordon(HOME))),
     )
     write = cast.pick(
         "write",

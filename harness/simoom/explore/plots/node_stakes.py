@@ -20,7 +20,7 @@ from simoom.explore.plots.jobs import (
 from simoom.explore.plots.stakes import DUE, Stake, Staking
 from simoom.explore.situation import Move, Situation, Steps
 from simoom.scenario.steps import Cordon, Drain, Query, Submit, Wait
-from simoom_faults.network import Heal
+from simoom_faults.network import Heal, Partition
 from simoom_faults.power import PowerOff
 
 
@@ -84,6 +84,20 @@ def _in_flight(cast: Cast) -> Stake:
     return Stake([web, shop], arm)
 
 
+def _in_the_minority(cast: Cast) -> Stake:
+    """A client can reach only the leader, which has lost its peers, so it must stop its work."""
+
+    def arm(now: Situation) -> Steps:
+        if len(now.servers) > 1 and (old := now.view.leader) is not None:
+            peers = now.peers_of(old)
+            yield from (Partition(old, from_=peers), Partition(HOME, from_=peers))
+            yield from after(now, 200)
+            yield Heal()
+            yield from leaders.until_led(now)
+
+    return _silence(_FENCED, arm, nothing, cast)
+
+
 _HELD: Block = {"Disconnect": {"LostAfter": DUE}, "ReschedulePolicy": reschedules(40)}
 _AWAITED: Block = {"Disconnect": {"LostAfter": 900}, "ReschedulePolicy": reschedules(5)}
 _FENCED: Block = {"Disconnect": {"StopOnClientAfter": DUE}}
@@ -101,4 +115,5 @@ OF_NODES: tuple[Staking, ...] = (
     partial(_drain, paced=False),
     _later_drain,
     _in_flight,
+    _in_the_minority,
 )

@@ -19,6 +19,7 @@ from simoom.explore.plots.jobs import (
     task,
 )
 from simoom.explore.plots.rollouts import PACE
+from simoom.explore.plots.system_rollouts import ONE_BY_ONE, has_deployments, system_job
 from simoom.explore.situation import Move, Situation, Steps
 from simoom.history.records import AllocChanged
 from simoom.scenario.steps import Cordon, Drain, RestoreSnapshot, SaveSnapshot, Scale, StopJob
@@ -72,6 +73,10 @@ def steered_rollout(cast: Cast) -> Move:
     never_up = group("app", task("app"), hooked("prestart", task("setup", math.inf)))
     old = cast.add(web), cast.add(job("shop", "service", Update=update))
     new = cast.add(released(web, 1)), cast.add(job("shop", "service", never_up, Update=update))
+    if has_deployments(cast) and cast.pick("system job", True, False):
+        cast.cluster(clients=3)
+        logs = system_job("logs", ONE_BY_ONE)
+        old, new = (*old[1:], cast.add(logs)), (*new[1:], cast.add(released(logs, 1)))
     hold = in_turn(interventions.pause_deployments, pause(45))
     mishap = cast.pick("mishap", nothing, beats.restart_server, beats.evaluate)
     resume, fail = interventions.resume_deployments, interventions.fail_deployments
@@ -103,12 +108,14 @@ def snapshots(cast: Cast) -> Move:
     cast.cluster(clients=2, heartbeat=10, grace=10)
     web = job("web", "service", group(Count=2))
     frail = group(RestartPolicy=NO_RESTARTS, ReschedulePolicy=reschedules(120))
-    kept = [cast.add(each) for each in (web, job("frail", "service", frail), job("logs", "system"))]
+    report = job("report", "batch", group("app", task("app", AN_HOUR)))
+    others = job("frail", "service", frail), job("logs", "system"), report
+    kept = [cast.add(each) for each in (web, *others)]
     update, late = cast.add(released(web, 1)), cast.add(job("late", "service"))
     changes: list[Move] = [
         doing(*start(update)),
         doing(Scale("web", count=4)),
-        doing(StopJob("web")),
+        doing(StopJob("web"), StopJob("report")),
         doing(StopJob("logs", purge=True)),
         doing(Cordon(beats.HOME)),
         doing(Drain(beats.HOME, force=True)),

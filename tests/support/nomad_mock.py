@@ -4,6 +4,7 @@ import json
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from socketserver import ThreadingUnixStreamServer
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 PER_PAGE = 2
@@ -84,7 +85,7 @@ class NomadMock:
 
 
 @contextmanager
-def serving(mock, tls=None):
+def serving(mock, tls=None, socket=None):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             url = urlsplit(self.path)
@@ -100,11 +101,16 @@ def serving(mock, tls=None):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    if socket:
+        server = ThreadingUnixStreamServer(str(socket), Handler)
+        mock.address = f"unix://{socket}"
+    else:
+        server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        mock.address = f"http{'s' if tls else ''}://127.0.0.1:{server.server_port}"
+    with server:
         server.socket.listen(64)
         if tls:
             server.socket = tls.wrap_socket(server.socket, server_side=True)
-        mock.address = f"http{'s' if tls else ''}://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield mock

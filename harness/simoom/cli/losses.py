@@ -1,6 +1,6 @@
 """`simoom drill --lose`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 import msgspec
@@ -28,6 +28,7 @@ def drill_losses(
     workers: int,
     out: Path,
     as_json: bool,
+    unread: Collection[Path] = (),
 ) -> int:
     """Each loss is a line of JSON. Without `as_json`, standard error has them in words too."""
     if cluster_path is None:
@@ -35,7 +36,8 @@ def drill_losses(
     cluster = read_cluster_now(cluster_path)
     clients = cluster.setup.shape.client_shapes
     domains = domains_of(lose, clients)
-    study = Study([(file.path, file.job) for file in files], cluster, repeat or USUAL_TRIES)
+    jobs = [(file.path, file.job) for file in files]
+    study = Study(jobs, cluster, repeat or USUAL_TRIES, unread)
     options.prepare_out(out)
     losses = []
     for loss in study.losses(domains, workers):

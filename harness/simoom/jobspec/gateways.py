@@ -1,8 +1,8 @@
-"""The task that a server adds to a group that holds only a Consul gateway."""
+"""The Envoy tasks that a server adds to a group, for Consul's gateways and sidecar proxies."""
 
 from typing import Any
 
-from simoom.jobspec.defaults import SECOND
+from simoom.jobspec.defaults import CPU_MHZ, MEMORY_MB, SECOND
 from simoom.jobspec.source import ApiJob
 
 _KINDS = ("Ingress", "Terminating", "Mesh")
@@ -20,6 +20,20 @@ def add_gateway_tasks(job: ApiJob) -> None:
             ]
 
 
+def make_room_for_proxies(group: dict[str, Any]) -> None:
+    """Its first main task grows by the sidecar proxies that are not among its tasks yet."""
+    tasks = group["Tasks"]
+    if any(str(task.get("Kind")).startswith("connect-proxy:") for task in tasks):
+        return
+    main = next((task for task in tasks if "Lifecycle" not in task), tasks[0])
+    for service in group.get("Services", ()):
+        if service.get("Connect", {}).get("SidecarService") is not None:
+            own, proxy = main.setdefault("Resources", {}), _resources(service)
+            own["MemoryMB"] = (own.get("MemoryMB") or MEMORY_MB) + proxy["MemoryMB"]
+            if not own.get("Cores"):
+                own["CPU"] = (own.get("CPU") or CPU_MHZ) + proxy["CPU"]
+
+
 def _is_gateway(service: dict[str, Any], kind: str) -> bool:
     gateway = service.get("Connect", {}).get("Gateway")
     return isinstance(gateway, dict) and gateway.get(kind) is not None
@@ -28,14 +42,18 @@ def _is_gateway(service: dict[str, Any], kind: str) -> bool:
 def _envoy(service: dict[str, Any], kind: str) -> dict[str, Any]:
     """With the defaults that Nomad's manual gives for `sidecar_task`."""
     own = service["Connect"].get("SidecarTask", {})
-    resources = _RESOURCES | _whole_numbers(own.get("Resources", {}), *_RESOURCES)
     return {
         "Name": str(own.get("Name") or f"connect-{kind.lower()}-{service.get('Name', '')}"),
         "Driver": str(own.get("Driver") or "docker"),
         "ShutdownDelay": 5 * SECOND,
         **_whole_numbers(own, "ShutdownDelay", "KillTimeout"),
-        "Resources": resources,
+        "Resources": _resources(service),
     }
+
+
+def _resources(service: dict[str, Any]) -> dict[str, int]:
+    own = service["Connect"].get("SidecarTask", {}).get("Resources", {})
+    return _RESOURCES | _whole_numbers(own, *_RESOURCES)
 
 
 def _whole_numbers(block: dict[str, Any], *keys: str) -> dict[str, int]:

@@ -31,7 +31,9 @@ def domains_of(lose: Sequence[str], clients: Sequence[ClientShape]) -> list[Doma
 
 
 def never_lost(lose: Sequence[str], clients: Sequence[ClientShape]) -> Iterator[str]:
-    """A remark for each key that some clients lack."""
+    """A remark on the servers, and one for each key that some clients lack."""
+    if set(lose) != {"node"}:
+        yield "Only clients are lost. If a majority of the servers goes with them, nothing moves"
     for by in dict.fromkeys(lose):
         if spared := [client.name for client in clients if _value(by, client) is None]:
             yield f"Never lost by {by}, since they lack it: {', '.join(spared)}"

@@ -7,8 +7,10 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from simoom.history.records import ClientShape
+from simoom.jobspec.gateways import make_room_for_proxies
 from simoom.jobspec.preferences import levels
 from simoom.jobspec.source import ApiJob, copy_of
+from simoom.losses.sizes import too_small
 
 _Block = dict[str, Any]
 
@@ -25,12 +27,13 @@ def read_only(volume: str) -> str:
 
 
 def with_node_rules(job: ApiJob, clients: Collection[ClientShape]) -> ApiJob:
-    """A copy. For clients that have none of these attributes, it says what the job says."""
+    """A copy, which asks of a node all that the job would on a real cluster."""
     job = copy_of(job)
     for target, attribute in _STANDING_FOR.items():
         if clients and all(attribute in client.attributes for client in clients):
             _retarget(job, target, f"${{attr.{attribute}}}")
     for group in job["TaskGroups"]:
+        make_room_for_proxies(group)
         for attribute, unfit in dict.fromkeys(_unfit_values(group, clients)):
             rule = {"LTarget": f"${{attr.{attribute}}}", "Operand": "!=", "RTarget": unfit}
             group.setdefault("Constraints", []).append(rule)
@@ -52,6 +55,7 @@ def _unfit_values(group: _Block, clients: Collection[ClientShape]) -> Iterator[t
     ports = [port.get("Value") for network in networks(group) for port in _static(network)]
     for client in clients:
         yield from (each for each in unfit if client.attributes.get(each[0]) == each[1])
+        yield from too_small(group, client)
         reserved = client.attributes.get(RESERVED_PORTS)
         if reserved and any(_is_among(port, reserved) for port in ports):
             yield RESERVED_PORTS, reserved

@@ -1,8 +1,9 @@
 """Losing each domain in turn."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,20 +13,32 @@ from simoom.jobspec import ApiJob
 from simoom.losses.cluster_file import ClusterNow
 from simoom.losses.domains import Domain
 from simoom.losses.report import Doubt, Evicted, Loss, Missing, Room, Unlaunchable, Verdict
+from simoom.losses.sizes import DISK_MB, MAX_ALLOCS, capacity
 from simoom.losses.wording import group_label, job_label
 from simoom.losses.workload import Named, workload_of
 from simoom.pool import Lost, Say, run_all
 from simoom.targets.preemption_setting import preempting_types
 from simoom.targets.sim.what_if.cluster import Aftermath, Shortfall, WhatIf
+from simoom.targets.sim.what_if.loading import GroupKey
 
 USUAL_TRIES = 10
 WAIT_SECONDS = 600.0  # What a policy holds back for longer than this is stranded.
 
+_WHEN_OVERFULL = {
+    DISK_MB: "has enough disk space left",
+    MAX_ALLOCS: "is still under its node_max_allocs",
+}
+
 
 class Study:
     def __init__(
-        self, files: Sequence[tuple[Path, ApiJob]], cluster: ClusterNow, tries: int = USUAL_TRIES
+        self,
+        files: Sequence[tuple[Path, ApiJob]],
+        cluster: ClusterNow,
+        tries: int = USUAL_TRIES,
+        unread: Collection[Path] = (),
     ) -> None:
+        self._unread = unread
         self._tries = tries
         self._workload = workload = workload_of(files, cluster)
         self._names = workload.names
@@ -39,19 +52,24 @@ class Study:
             spreads=cluster.algorithm == "spread",
         )
         self._knows_allocs = cluster.allocs is not None
-        self.unplaced_before = self._missing(self._what_if.unplaced())
-        # Unless it is known to be so on the live cluster, no loss has been tried on that work.
-        self._is_untested = not self._what_if.running or (
-            bool(self.unplaced_before) and not self._knows_allocs
-        )
+        self._clients = {client.name: client for client in cluster.setup.shape.client_shapes}
+        homeless = {key: self._what_if.cannot_launch(key) for key in workload.launched}
+        self._launched = [key for key, why in homeless.items() if not why]
+        unlaunched = (Shortfall(key, 1, why) for key, why in homeless.items() if why)
+        self.unplaced_before = self._missing([*self._what_if.unplaced(), *unlaunched])
+        # No loss has been tried on work that does not run.
+        self._is_untested = not self._what_if.running or bool(self.unplaced_before or unread)
 
     def remarks(self) -> Iterator[str]:
         for each in self.unplaced_before:
             yield f"Unplaced before any loss: {each.missing} of {group_label(each)}: {each.why}"
         if not self._what_if.running:
             yield "Nothing runs on this cluster, so no loss can pass"
-        elif self._is_untested:
-            yield "No loss can pass while the cluster has no place for some of the work"
+        elif self.unplaced_before:
+            yield "No loss can pass while some work has no place. Give it one, or leave its job out"
+        if self._unread:
+            unread = ", ".join(map(str, self._unread))
+            yield f"No loss can pass, since these could not be read and took no room: {unread}"
         if not self._knows_allocs:
             yield "The cluster file does not say where allocs run, so the scheduler placed them"
         elif placed := self._what_if.placed_first:
@@ -81,24 +99,47 @@ class Study:
                 )
 
     def _kind_of(self, domain: Domain) -> Hashable:
-        return domain.by, frozenset(Counter(map(self._what_if.kind_of, domain.clients)).items())
+        work = sum(map(self._what_if.work_on, domain.clients), Counter[GroupKey]())
+        taken = self._taken(work)
+
+        def kind(name: str) -> Hashable:
+            # A node with room for its own work and that of its like is as good as any larger.
+            limits = ((capacity(self._clients[name], key), 2 * taken[key]) for key in taken)
+            tight = tuple(None if has is None or has >= ample else has for has, ample in limits)
+            return self._what_if.kind_of(name), tight
+
+        return domain.by, frozenset(Counter(map(kind, domain.clients)).items())
+
+    def _taken(self, work: Counter[GroupKey]) -> dict[str, int]:
+        """By the attribute that limits it."""
+        disk = sum(self._workload.disk_mb[key] * count for key, count in work.items())
+        return {DISK_MB: disk, MAX_ALLOCS: work.total()}
+
+    def _conditions(self, aftermath: Aftermath) -> Iterator[tuple[Named, str]]:
+        """The reference does not weigh these, so Nomad might choose otherwise, or find no place."""
+        for key, node in aftermath.moved:
+            needs = list(self._workload.only_if[key])
+            for attribute, amount in self._taken(aftermath.on_new_homes[node]).items():
+                has = capacity(self._clients[node], attribute)
+                if has is not None and amount > has:
+                    needs.append(_WHEN_OVERFULL[attribute])
+            yield from ((self._names[key], need) for need in needs)
 
     def _run(self, domain: Domain, _: Say) -> Loss:
-        tries = [self._what_if.lose(domain.clients, s, WAIT_SECONDS) for s in range(self._tries)]
+        tries = [
+            self._what_if.lose(domain.clients, seed, WAIT_SECONDS, self._launched)
+            for seed in range(self._tries)
+        ]
         worst = max(tries, key=_harm)
         doubts = [
             Doubt(**name.as_fields(), only_if=f"another node {need}")
-            for name, need in dict.fromkeys(
-                (self._names[key], need)
-                for key in worst.moved
-                for need in self._workload.only_if[key]
-            )
+            for name, need in dict.fromkeys(chain.from_iterable(map(self._conditions, tries)))
         ]
         unsure: Verdict = "inconclusive" if doubts or self._is_untested else "pass"
         return Loss(
             lost=list(domain.clients),
             stranded=self._missing(worst.stranded),
-            verdict="violation" if worst.stranded else unsure,
+            verdict="violation" if _strands(worst) else unsure,
             by=domain.by,
             value=domain.value,
             evicted=[
@@ -109,13 +150,12 @@ class Study:
             doubts=doubts,
             cannot_launch=[
                 Unlaunchable(**self._names[key].as_fields(), why=why)
-                for key in self._workload.launched
-                if (why := self._what_if.cannot_launch(key, domain.clients))
+                for key, why in worst.cannot_launch.items()
             ],
             room={pool: Room(**room._asdict()) for pool, room in worst.room.items()},
             unplaced_before=self.unplaced_before,
             tries=len(tries),
-            tries_stranding=sum(bool(each.stranded) for each in tries),
+            tries_stranding=sum(map(_strands, tries)),
         )
 
     def _missing(self, shortfalls: Iterable[Shortfall]) -> list[Missing]:
@@ -130,5 +170,10 @@ class Study:
         ]
 
 
-def _harm(aftermath: Aftermath) -> tuple[int, int]:
-    return sum(each.missing for each in aftermath.stranded), aftermath.evicted.total()
+def _strands(aftermath: Aftermath) -> bool:
+    return bool(aftermath.stranded or aftermath.cannot_launch)
+
+
+def _harm(aftermath: Aftermath) -> tuple[int, int, int]:
+    missing = sum(each.missing for each in aftermath.stranded)
+    return missing, len(aftermath.cannot_launch), aftermath.evicted.total()

@@ -15,12 +15,15 @@ from simoom.jobspec.source import copy_of
 from simoom.jobspec.spelling import without_legacy_keys
 from simoom.losses.cluster_file import ClusterNow, RunningAlloc
 from simoom.losses.needs import host_volumes, networks, unweighed, with_node_rules
+from simoom.losses.sizes import CORES, capacity, disk_mb, untold_sizes
 from simoom.losses.wording import job_label
 from simoom.targets.sim.what_if.loading import GroupKey, Placed
 
 _Block = dict[str, Any]
 
 MOST_ALLOCS = 100_000
+
+_LIMITS = ("simoom_max", "simoom-max")
 
 
 class Named(NamedTuple):
@@ -39,6 +42,7 @@ class Workload:
     names: dict[GroupKey, Named] = field(default_factory=dict)
     only_if: dict[GroupKey, list[str]] = field(default_factory=dict)
     sticky: dict[GroupKey, str] = field(default_factory=dict)  # The volume that holds it.
+    disk_mb: dict[GroupKey, int] = field(default_factory=dict)
     launched: list[GroupKey] = field(default_factory=list)  # On a schedule, or on demand.
     remarks: list[str] = field(default_factory=list)
 
@@ -82,11 +86,12 @@ class _Builder:
         for alloc in cluster.allocs or ():
             self._unclaimed.setdefault((alloc.namespace, alloc.job_and_group), []).append(alloc)
         self._idle: list[str] = []
+        self._limited: list[str] = []
         self._core_mhz = max(
             (
-                (client.cpu or cluster.setup.shape.cpu) // int(cores)
+                (client.cpu or cluster.setup.shape.cpu) // cores
                 for client in self._clients
-                if (cores := client.attributes.get("cpu.numcores", "")).isdecimal() and int(cores)
+                if (cores := capacity(client, CORES))
             ),
             default=0,
         )
@@ -95,6 +100,8 @@ class _Builder:
         label = job_label(_namespace(original), original["ID"])
         ignored = unobeyed(original, frozenset({"block"}), "current Nomad")
         self._workload.remarks += (f"{label}: {remark}" for remark in ignored)
+        if any(key.lower().startswith(_LIMITS) for key in original.get("Meta") or ()):
+            self._limited.append(label)
         job = without_legacy_keys(original)
         own_id = f"job-{len(self._workload.jobs)}"
         job["TaskGroups"] = [
@@ -107,6 +114,8 @@ class _Builder:
         empty_pool = ClientShape(name="none", pool=str(job.get("NodePool") or "default"))
         try:
             ruled = with_node_rules(job, self._clients)
+            for group in ruled["TaskGroups"]:
+                self._simplify(group)
             adapted = adapt(ruled, TaskScript(), Masks(), described=[*self._clients, empty_pool])
         except BadInput as error:
             raise BadInput(f"{path}: {error}") from None
@@ -127,6 +136,10 @@ class _Builder:
         if self._idle:
             idle = ", ".join(self._idle)
             self._workload.remarks.append(f"Left out, since nothing of them is running: {idle}")
+        if self._limited:
+            self._workload.remarks.append(
+                f"Only a drill without --lose judges the limits of {', '.join(self._limited)}"
+            )
         return self._workload
 
     def _parts(self, job: ApiJob, own_id: str, group: _Block) -> Iterator[_Block]:
@@ -143,11 +156,11 @@ class _Builder:
                 return
             if job.get("Type") not in SYSTEM_TYPES:  # The others have finished.
                 group["Count"], numbers = len(allocs), sorted({each.number for each in allocs})
-        self._simplify(group)
         needs = list(dict.fromkeys(unweighed(group)))
+        needs += (f"has {size}" for size in untold_sizes(group, self._clients))
         if not any(volume.get("PerAlloc") for volume in host_volumes(group)):
             self._note(key := GroupKey(own_id, group["Name"]), named, group, allocs, needs)
-            self._workload.launched += [key] * is_template
+            self._workload.launched += [key] * (is_template and _is_enabled(job))
             yield group
             return
         if any(rule["Operand"].startswith("distinct_") for rule in group.get("Constraints", ())):
@@ -175,10 +188,15 @@ class _Builder:
     ) -> None:
         self._workload.names[key] = named
         self._workload.only_if[key] = list(needs)
+        self._workload.disk_mb[key] = disk_mb(group)
         self._workload.running += _numbered(key, allocs)
         if sticky := [each["Source"] for each in host_volumes(group) if each.get("Sticky")]:
             self._workload.sticky[key] = sticky[0]
             group["Disconnect"] = {"Replace": False}
+
+
+def _is_enabled(job: ApiJob) -> bool:
+    return job.get("Periodic", {}).get("Enabled") is not False
 
 
 def _with_own_volumes(group: _Block, number: int) -> _Block:

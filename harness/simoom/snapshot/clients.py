@@ -7,7 +7,7 @@ from typing import Any
 
 from simoom.errors import BadInput
 from simoom.jobspec import Masks
-from simoom.losses import needs
+from simoom.losses import needs, sizes
 from simoom.scenario.client_reader import CLIENT_KEYS
 from simoom.scenario.machine_names import read_client_name
 from simoom.scenario.value import Value
@@ -84,7 +84,12 @@ def _stand_in_attributes(node: Node, drivers: list[str]) -> dict[str, str]:
     attributes = {needs.NODE_ID: node.id, needs.NODE_NAME: node.name}
     if "raw_exec" not in drivers:
         attributes[needs.RAW_EXEC] = "0"
-    networks = node.reserved_resources.networks if node.reserved_resources else None
+    reserved = node.reserved_resources or Reserved()
+    if disk_mb := node.node_resources.disk.disk_mb:
+        attributes[sizes.DISK_MB] = str(max(disk_mb - reserved.disk.disk_mb, 0))
+    if node.node_max_allocs:
+        attributes[sizes.MAX_ALLOCS] = str(node.node_max_allocs)
+    networks = reserved.networks
     if networks and networks.reserved_host_ports:
         attributes[needs.RESERVED_PORTS] = networks.reserved_host_ports
     for name, volume in (node.host_volumes or {}).items():

@@ -10,7 +10,7 @@ import msgspec
 
 from simoom.errors import BadInput, HarnessError
 from simoom.jobspec import ApiJob, JobSource, Masks, read_job
-from simoom.losses import needs
+from simoom.losses import needs, sizes
 from simoom.losses.wording import job_label
 from simoom.scenario.limits import MAX_CLIENTS, SERVER_COUNTS
 from simoom.snapshot.clients import client_keys, client_names, unfit_volumes
@@ -26,7 +26,9 @@ _ALWAYS_KEPT = (
     needs.NODE_NAME,
     needs.RAW_EXEC,
     needs.RESERVED_PORTS,
-    "cpu.numcores",
+    sizes.CORES,
+    sizes.DISK_MB,
+    sizes.MAX_ALLOCS,
 )
 
 
@@ -113,8 +115,6 @@ def _about_the_cluster(live: LiveCluster) -> Iterator[str]:
             continue
         for volume in unfit_volumes(node):
             yield f"The host volume {volume!r} of {node.name} is left out: its name is not plain"
-        if node.node_max_allocs:
-            yield f"A drill does not keep to the node_max_allocs of {node.name}"
 
 
 def _about_jobs(jobs: list[ApiJob]) -> Iterator[str]:

@@ -5,6 +5,7 @@ cannot reach the disk.
 """
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -35,7 +36,8 @@ _KEPT: dict[str, tuple[str, ...]] = {
     "ParameterizedJob": ("Payload", "MetaRequired", "MetaOptional"),
 }  # fmt: skip
 _PLAIN = ("Namespace", "Datacenters", "NodePool", "Driver", "MemoryMaxMB")
-_OWN_META = ("simoom_", "simoom-")  # What a drill requires of the job.
+_OWN_META = re.compile(r"simoom[_-](max[_-](outage|twice)|start[_-]time)", re.IGNORECASE)
+_OF_A_NODE = ("${meta.", "${attr.")
 _SURVIVES_MASKING = ("=", "==", "is", "!=", "not")
 _UNSET: tuple[object, ...] = (None, "", [], {})
 
@@ -45,26 +47,37 @@ def masked_job(live: ApiJob, version: str | None, masks: Masks) -> ApiJob:
     if live.get("ParentID"):  # A launch is a job of its own, and launches nothing.
         job.pop("Periodic", None)
         job.pop("ParameterizedJob", None)
-    for rule in _secret_rules(job):
-        rule["RTarget"] = masks.mask(rule["RTarget"])
+    for _, block, key in list(_secret_values(job)):
+        block[key] = masks.mask(block[key])
     return _as_obeyed(job, version) if version else job
 
 
 def changed_by_masking(job: ApiJob) -> Iterator[str]:
     """The attributes of its masked rules that test for more than equality."""
-    for rule in _secret_rules(job):
-        if rule.get("Operand") not in _SURVIVES_MASKING:
-            yield rule["LTarget"]
+    for attribute, block, _ in _secret_values(job):
+        if block.get("Operand", "=") not in _SURVIVES_MASKING:
+            yield attribute
 
 
-def _secret_rules(job: ApiJob) -> Iterator[_Block]:
+def _secret_values(job: ApiJob) -> Iterator[tuple[str, _Block, str]]:
+    for attribute, block, key in _compared_values(job):
+        value = block.get(key, "")
+        name = attribute.partition(".")[2].removesuffix("}")
+        is_literal = not value.startswith(_OF_A_NODE)
+        if attribute.startswith(_OF_A_NODE) and is_literal and may_be_secret(name, value):
+            yield attribute, block, key
+
+
+def _compared_values(job: ApiJob) -> Iterator[tuple[str, _Block, str]]:
+    """An attribute, and where the value stands that it is compared with."""
     for _, block in levels(job):
         for rule in (*block.get("Constraints", ()), *block.get("Affinities", ())):
-            is_of_a_node = rule.get("LTarget", "").startswith(("${meta.", "${attr."))
-            if is_of_a_node and rule.get("Operand") != "distinct_property":
-                key = rule["LTarget"].partition(".")[2].removesuffix("}")
-                if may_be_secret(key, rule.get("RTarget", "")):
-                    yield rule
+            if rule.get("Operand") != "distinct_property":
+                yield rule.get("LTarget", ""), rule, "RTarget"
+                yield rule.get("RTarget", ""), rule, "LTarget"
+        for spread in block.get("Spreads", ()):
+            for target in spread.get("SpreadTarget", ()):
+                yield spread.get("Attribute", ""), target, "Value"
 
 
 def _block(live: Mapping[str, Any], shape: Shape, masks: Masks) -> _Block:
@@ -76,7 +89,7 @@ def _block(live: Mapping[str, Any], shape: Shape, masks: Masks) -> _Block:
         if field.api in ("Env", "Meta") and shape in (JOB, GROUP, TASK):
             is_meta = field.api == "Meta"
             block[field.api] = {
-                key: text if is_meta and key.lower().startswith(_OWN_META) else masks.mask(text)
+                key: text if is_meta and _OWN_META.fullmatch(key) else masks.mask(text)
                 for key, text in value.items()
             }
         elif field.api == "Config":

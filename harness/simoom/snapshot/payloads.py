@@ -44,9 +44,14 @@ class Memory(Payload, frozen=True):
     memory_mb: int = 0
 
 
+class Disk(Payload, frozen=True):
+    disk_mb: int = 0
+
+
 class Resources(Payload, frozen=True):
     cpu: Cpu = Cpu()
     memory: Memory = Memory()
+    disk: Disk = Disk()
 
 
 class ReservedNetworks(Payload, frozen=True):

@@ -202,8 +202,7 @@ def test_what_had_no_place_before_is_told_apart():
     result = drill(jobs, clients, ON_A)
     [before] = losses(result)["a"]["unplaced_before"]
     assert (before["job"], before["why"]) == ("huge", "no node has room for 100 MHz and 9000 MB")
-    assert result.exit_code == 0
-    assert drill(jobs, clients).exit_code == 125, "nothing says that it is so on a live cluster"
+    assert result.exit_code == drill(jobs, clients).exit_code == 125
 
 
 def test_system_jobs_and_finished_work_are_not_missed():
@@ -219,6 +218,76 @@ def test_a_periodic_job_that_could_not_launch_is_named():
     why = "no other node has the host volume data"
     assert found["a"]["cannot_launch"] == []
     assert found["b"]["cannot_launch"] == [{"job": "backup", "group": "app", "why": why}]
+    assert [loss["verdict"] for loss in found.values()] == ["pass", "violation"]
+
+
+@pytest.mark.parametrize(
+    ("web", "periodic", "verdicts"),
+    [
+        ({}, {}, ["violation", "violation"]),
+        ({"Type": "batch"}, {}, ["pass", "pass"]),
+        ({}, {"Enabled": False}, ["pass", "pass"]),
+    ],
+)
+def test_a_launch_needs_room_beside_the_work_that_stays(web, periodic, verdicts):
+    backup = job("backup", memory=3000, Type="batch", Periodic={"Spec": "@daily", **periodic})
+    found = losses(drill([job(memory=3000, **web), backup], {"a": {}, "b": {}}, ON_A))
+    assert [loss["verdict"] for loss in found.values()] == verdicts
+
+
+def test_a_job_that_can_launch_nowhere_is_unplaced():
+    backup = job("backup", memory=9000, Type="batch", ParameterizedJob={})
+    result = drill([job(), backup], {"a": {}, "b": {}}, ON_A)
+    assert result.exit_code == 125
+    assert "Unplaced before any loss: 1 of backup.app: no node has room" in result.stderr
+
+
+def disk(size):
+    return {"EphemeralDisk": {"SizeMB": size}}
+
+
+def proxied(**connect):
+    return {"Services": [{"Name": "web", "Connect": {"SidecarService": {}, **connect}}]}
+
+
+@pytest.mark.parametrize(
+    ("web", "b", "verdict", "said"),
+    [
+        (job(group=disk(5000)), {"disk_mb": "4000"}, "violation", "has enough disk space"),
+        (job(group=disk(5000)), {"disk_mb": "5100"}, "inconclusive", "enough disk space left"),
+        (job(group=disk(5000)), {"disk_mb": "5300"}, "pass", ""),
+        (job(group=disk(5000)), {}, "inconclusive", "has 5000 MB of disk space free"),
+        (job(group=disk(500)), {}, "pass", ""),
+        (job(), {"node_max_allocs": "1"}, "inconclusive", "under its node_max_allocs"),
+        (job(), {"node_max_allocs": "2"}, "pass", ""),
+        (job(resources={"Cores": 2}), {"cpu.numcores": "1"}, "violation", "has enough cores"),
+        (job(resources={"Cores": 2}), {}, "inconclusive", "has 2 cores free"),
+        (job(memory=3800, group=proxied()), {}, "violation", "room for 350 MHz and 3928 MB"),
+        (job(group=proxied(SidecarTask={"Resources": {"CPU": 3900}})), {}, "violation", "4000 MHz"),
+    ],
+)
+def test_all_that_an_alloc_takes_of_a_node_counts(web, b, verdict, said):
+    a = {"cpu": 16000, "attributes": {"disk_mb": "90000", "cpu.numcores": "16"}}
+    allocs = ON_A | {"b": ["other.app[0]"]}
+    result = drill([web, job("other")], {"a": a, "b": {"attributes": b}}, allocs)
+    assert losses(result)["a"]["verdict"] == verdict
+    assert said in result.stderr
+
+
+def test_disk_tells_nodes_apart_only_where_it_is_tight():
+    def drilled(*sizes):
+        clients = {n: {"attributes": {"disk_mb": s}} for n, s in zip("ab", sizes, strict=True)}
+        found = losses(drill([job(count=2)], clients, ON_BOTH))
+        return [(loss["verdict"], loss["same_as"]) for loss in found.values()]
+
+    assert drilled("9000", "8000") == [("pass", None), ("pass", "a")]
+    assert drilled("400", "8000") == [("pass", None), ("inconclusive", None)]
+
+
+def test_it_says_what_it_does_not_judge():
+    result = drill([job(Meta={"simoom_max_outage": "1s"})], {"a": RACK, "b": {}}, lose="meta.rack")
+    assert "Only a drill without --lose judges the limits of web" in result.stderr
+    assert "If a majority of the servers goes with them" in result.stderr
 
 
 def test_a_need_that_no_cluster_file_tells_of_cannot_pass():

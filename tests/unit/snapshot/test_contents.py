@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from support.command_line import json_lines, simoom
-from support.nomad_mock import live_job, live_node
+from support.nomad_mock import NomadMock, live_job, live_node, serving
 
 
 def take(nomad):
@@ -82,9 +82,15 @@ def test_no_secret_is_written(nomad):
             "v": {"Type": "csi", "Source": "v", "MountOptions": {"MountFlags": ["s3cret"]}}
         },
         "Constraints": [{"LTarget": "${meta.vault_token}", "Operand": "=", "RTarget": "s3cret-1"}],
+        "Affinities": [
+            {"LTarget": "s3cret-14", "Operand": "=", "RTarget": "${meta.api_key}", "Weight": 5}
+        ],
+        "Spreads": [
+            {"Attribute": "${meta.token}", "SpreadTarget": [{"Value": "s3cret-15", "Percent": 9}]}
+        ],
     }
     own = {"simoom_max_outage": "30s", "Simoom-Max-Twice": "0s", "simoom_start_time": "5s"}
-    meta = {"owner": "s3cret-11", **own}
+    meta = {"owner": "s3cret-11", "simoom_token": "s3cret-16", **own}
     job = live_job("web", group, task, Meta=meta, VaultToken="s3cret-12", Payload="s3cret-13")
     nomad.run(job, nomad.nodes[0])
 
@@ -143,6 +149,14 @@ VOLUME = {"Volumes": {"data": {"Type": "host", "Source": "data"}}}
             {"HostVolumes": {"data": {"ReadOnly": True}}},
             "lets it write to the host volume data",
         ),
+        (
+            {"EphemeralDisk": {"SizeMB": 900}},
+            {
+                "NodeResources": {**live_node("b")["NodeResources"], "Disk": {"DiskMB": 1000}},
+                "ReservedResources": {"Disk": {"DiskMB": 200}},
+            },
+            "has enough disk space",
+        ),
         ({"Tasks": [{"Name": "t", "Driver": "raw_exec"}]}, {}, "has the driver raw_exec"),
     ],
 )
@@ -178,6 +192,23 @@ def test_a_volume_keeps_its_name(nomad, name):
         node["HostVolumes"] = {name: {}}
     nomad.run(live_job("db", {"Volumes": {"v": {"Type": "host", "Source": name}}}), nomad.nodes[0])
     assert stranded(nomad) == {"a": [], "b": []}
+
+
+def test_a_node_keeps_its_limit_on_allocs(nomad):
+    nomad.nodes[0]["NodeMaxAllocs"] = 7
+    take(nomad)
+    assert cluster()["clients"]["a"]["attributes"]["node_max_allocs"] == "7"
+
+
+def test_an_agent_is_reached_by_its_socket(tmp_path):
+    with serving(NomadMock(), socket=tmp_path / "s") as nomad:
+        nomad.nodes.append(live_node("a"))
+        nomad.run(live_job("web"), *nomad.nodes)
+        assert take(nomad)["allocs"] == 1
+
+
+def test_a_dead_socket_is_named(refusal, tmp_path):
+    assert f"cannot connect to unix://{tmp_path}/s" in refusal(f"unix://{tmp_path}/s")
 
 
 def test_a_job_purged_meanwhile_is_left_out(nomad):

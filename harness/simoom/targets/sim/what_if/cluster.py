@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 from typing import Any, NamedTuple
 
 from simoom.history.records import ClusterShape
@@ -15,6 +14,9 @@ from simoom_system.model.alloc import Allocation
 from simoom_system.model.base import nanoseconds
 from simoom_system.model.constraints import group_constraints, resolve, suits
 from simoom_system.model.job import Job, TaskGroup
+from simoom_system.scheduler.fleet import Room, Size, size_of
+
+_PRIORITY_THAT_EVICTS = 10  # How much higher it must be.
 
 
 class Shortfall(NamedTuple):
@@ -37,7 +39,9 @@ class PoolRoom(NamedTuple):
 class Aftermath:
     stranded: list[Shortfall]
     evicted: Counter[tuple[GroupKey, str]]  # With the job that took the room.
-    moved: Counter[GroupKey]
+    moved: Counter[tuple[GroupKey, str]]  # With the node that took it.
+    on_new_homes: dict[str, Counter[GroupKey]]  # All that runs on those nodes.
+    cannot_launch: dict[GroupKey, str]
     room: dict[str, PoolRoom]
 
 
@@ -72,36 +76,36 @@ class WhatIf:
                 if (missing := self._wanted(job, group) - self.running[key]) > 0:
                     yield Shortfall(key, missing, no_place(self._state, job, group, "node"))
 
-    def cannot_launch(self, key: GroupKey, node_ids: Collection[str]) -> str | None:
-        """Why a new alloc of the group would have no node, if it has one without the loss."""
+    def cannot_launch(self, key: GroupKey, noun: str = "node") -> str | None:
+        """Why a new alloc of the group would find no place, even once batch work has ended."""
         job = self._state.jobs[key.job]
         group = job.group(key.group)
         assert group
-        nodes = self._state.nodes.values()
-        suited = (node.id for node in nodes if node.takes_allocs and suits(node, job, group))
-        if (first := next(suited, None)) is None or not all(
-            node_id in node_ids for node_id in chain([first], suited)
-        ):
+        nodes = (node for node in self._state.nodes.values() if node.takes_allocs)
+        if any(suits(node, job, group) and self._frees_up(node.id, job, group) for node in nodes):
             return None
-        scheduling = Scheduling(self._state, self._preempting, seed=0)
-        for node_id in node_ids:
-            scheduling.take_down(node_id)
-        why = no_place(self._state, job, group, "other node")
-        scheduling.undo()
-        return why
+        return no_place(self._state, job, group, noun)
+
+    def work_on(self, node_id: str) -> Counter[GroupKey]:
+        return Counter(map(_key, filter(self._runs, self._state.allocs_by_node.of(node_id))))
 
     def kind_of(self, node_id: str) -> Hashable:
         """Equal for nodes that no job can tell apart, and that hold the same work."""
         node, room = self._state.nodes[node_id], self._state.fleet.room(node_id)
-        work = Counter(map(_key, filter(self._runs, self._state.allocs_by_node.of(node_id))))
         return (
             (node.datacenter, node.node_pool, node.takes_allocs, room.total),
             frozenset(node.host_volumes),
             tuple(resolve(target, node) for target in self._targets),
-            frozenset(work.items()),
+            frozenset(self.work_on(node_id).items()),
         )
 
-    def lose(self, node_ids: Collection[str], seed: int, wait_seconds: float) -> Aftermath:
+    def lose(
+        self,
+        node_ids: Collection[str],
+        seed: int,
+        wait_seconds: float,
+        launched: Iterable[GroupKey],
+    ) -> Aftermath:
         """How things stand that long after the nodes were missed. The cluster stays as it was."""
         state = self._state
         lost = [a for node in node_ids for a in state.allocs_by_node.of(node) if self._runs(a)]
@@ -117,13 +121,18 @@ class WhatIf:
         for alloc in (*lost, *evicted):
             struck.setdefault(_key(alloc), []).append(state.allocs[alloc.id])
         shortfalls = (self._shortfall(allocs, scheduling.now) for allocs in struck.values())
+        moved = list(filter(self._runs, self._new_allocs(scheduling)))
         aftermath = Aftermath(
             stranded=list(filter(None, shortfalls)),
             evicted=Counter(
                 (_key(alloc), state.allocs[alloc.preempted_by_allocation].job_id)
                 for alloc in evicted
             ),
-            moved=Counter(map(_key, filter(self._runs, self._new_allocs(scheduling)))),
+            moved=Counter((_key(alloc), alloc.node_id) for alloc in moved),
+            on_new_homes={alloc.node_id: self.work_on(alloc.node_id) for alloc in moved},
+            cannot_launch={
+                key: why for key in launched if (why := self.cannot_launch(key, "other node"))
+            },
             room=self._room(),
         )
         scheduling.undo()
@@ -131,6 +140,18 @@ class WhatIf:
 
     def _runs(self, alloc: Allocation) -> bool:
         return not alloc.terminal and self._state.nodes[alloc.node_id].status == "ready"
+
+    def _frees_up(self, node_id: str, job: Job, group: TaskGroup) -> bool:
+        """Whether the group fits beside the work that neither ends nor gives way to it."""
+        evicts = job.type in self._preempting
+        used, ports = Size(), set[int]()
+        for alloc in filter(self._runs, self._state.allocs_by_node.of(node_id)):
+            gives_way = evicts and job.priority - alloc.spec.priority >= _PRIORITY_THAT_EVICTS
+            if not (alloc.spec.runs_to_completion or gives_way):
+                used = used.plus(size_of(alloc.group))
+                ports.update(alloc.group.static_ports)
+        room = Room(self._state.fleet.room(node_id).total, used)
+        return room.fit(size_of(group)) is not None and ports.isdisjoint(group.static_ports)
 
     def _new_allocs(self, scheduling: Scheduling) -> Iterator[Allocation]:
         before = scheduling.allocs_before

@@ -23,6 +23,8 @@ _IMPLIED = {
     r"\$\{attr\.driver\.([\w-]+)\}": r"has the driver \1",
     r"\$\{attr\.host_volume\.(.+)\.read_only\}": r"lets it write to the host volume \1",
     r"\$\{attr\.reserved_ports\}": "leaves its static ports unreserved",
+    r"\$\{attr\.disk_mb\}": "has enough disk space",
+    r"\$\{attr\.cpu\.numcores\}": "has enough cores",
     r"\$\{attr\.unique\.node\.(id|name)\}": r"meets its constraint on ${node.unique.\1}",
 }
 

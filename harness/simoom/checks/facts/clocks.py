@@ -3,6 +3,9 @@
 Such a deadline is dated by one clock and later read by another, or by the same one after a jump.
 It comes early if the reader is ahead of the dater, and late if it is behind. Both are the leader,
 unless Nomad takes a time from an agent's report.
+
+The reference system moves its deadlines along with its clock. It can be misled only by an agent
+whose clock is behind the leader's, since it believes no report of a time that is yet to come.
 """
 
 from collections.abc import Collection
@@ -20,6 +23,7 @@ Nodes = Collection[str]
 class Clocks:
     def __init__(self, history: History) -> None:
         self._servers = history.header.cluster.server_names
+        self._is_nomad = history.header.nomad_version is not None
         self._leaders = Series(sorted(history.of(LeaderChanged), key=time_of))
         self._clocks = {
             name: Series([ClockShifted(at=-inf, node=name, offset=0.0), *machine.clock.changes])
@@ -52,6 +56,8 @@ class Clocks:
         """The first moment at which a deadline may seem to have come."""
         if not self._clocks:
             return due
+        if not self._is_nomad:
+            return due - self._lag(dated_by, *dated)
         base = min(self._with_leaders(dated_by, *dated))
         moments = [dated[0], *(jump for jump in self._jumps if dated[0] < jump < due)]
         seeming = (
@@ -66,12 +72,20 @@ class Clocks:
         """The moment by which it surely seems to have come. A jump within its grace counts."""
         if not self._clocks:
             return due
+        if not self._is_nomad:
+            return due + self._lag(read_by, dated[0], inf)
         base, moved = max(self._with_leaders(dated_by, *dated)), due
         while True:
             seeming = due + base - min(self._with_leaders(read_by, dated[0], moved + GRACE))
             if seeming <= moved:
                 return moved
             moved = seeming
+
+    def _lag(self, agents: Nodes, start: float, end: float) -> float:
+        """The most that one of their clocks may have been behind the leader's."""
+        ahead = max(self.of_leaders(start, end))
+        lags = (ahead - offset for node in agents for offset in self.offsets(node, start, end))
+        return max([0.0, *lags])
 
     def _with_leaders(self, nodes: Nodes, start: float, end: float) -> list[float]:
         leaders = [each.leader for each in self._leaders.during(start, end) if each.leader]

@@ -1,5 +1,7 @@
 """What a full disk or a wrong clock excuses, beside what it does not."""
 
+from msgspec.structs import replace
+
 from simoom.checks import rules
 from simoom.history.policy import Disconnect, Reschedule
 from simoom.history.records import SERVER, AgentHolds, ClockShifted, DiskChanged, TaskReport
@@ -117,9 +119,13 @@ def with_51_finished_allocs_one_loses_its_directory_at_a_start_after_a_full_disk
     return tale
 
 
+def nomad():
+    return Tale(nomad_version="1.11.3")
+
+
 def _rescheduled_after(seconds, node, offset, policy=AFTER_30S):
     """It fails at 51s, and the clock is shifted just before or, if it is the server's, after."""
-    tale, alloc = running(reschedule=policy)
+    tale, alloc = running(nomad(), reschedule=policy)
     if node != SERVER:
         shift(tale, node, offset)
     tale.at(51).exits(alloc, 1)
@@ -150,7 +156,7 @@ def under_a_delay_of_30s_a_failed_alloc_is_replaced_after_90s_with_the_shift(nod
 
 @twins(rules.ATTEMPTS_ARE_KEPT, right=3600, wrong=[600, -3600])
 def one_attempt_an_hour_is_made_twice_when_the_clock_of_the_client_jumps_by(offset):
-    tale, alloc = running(reschedule=Reschedule(attempts=1, interval=3600, delay=5))
+    tale, alloc = running(nomad(), reschedule=Reschedule(attempts=1, interval=3600, delay=5))
     for jump in (0, offset):
         shift(tale.after(1), "client-1", jump).after(1).exits(alloc, 1)
         tale.after(5).stop(alloc)
@@ -159,7 +165,7 @@ def one_attempt_an_hour_is_made_twice_when_the_clock_of_the_client_jumps_by(offs
 
 
 def _lost_at(moment, offset, shifted_at):
-    tale, alloc = missed("unknown", disconnect=Disconnect(lost_after=60))
+    tale, alloc = missed("unknown", nomad(), disconnect=Disconnect(lost_after=60))
     shift(tale.at(shifted_at), SERVER, offset).at(moment).miss(alloc, "lost")
     return tale
 
@@ -175,7 +181,7 @@ def an_alloc_held_until_114s_is_lost_at_200s_when_the_servers_clock_jumps(offset
 
 
 def _drained_at(moment, offset):
-    tale, alloc = running(kind="batch")
+    tale, alloc = running(nomad(), kind="batch")
     tale.drain("client-1", deadline=60)
     shift(tale.at(60), SERVER, offset).at(moment).says(alloc, migrate=True)
     tale.wind_up(alloc)
@@ -194,7 +200,7 @@ def a_drain_due_at_110s_stops_batch_work_at_170s_after_a_jump_of(offset):
 
 
 def _deployment_fails_at(moment, offset):
-    rollout = Rollout(progress_deadline=60).fail_first()
+    rollout = Rollout(tale=nomad(), progress_deadline=60).fail_first()
     shift(rollout.tale.at(70), SERVER, offset)
     return rollout.at(moment).becomes("failed").tale
 
@@ -224,3 +230,23 @@ def an_agent_exits_with_its_disk_full_and_having_just_started(case):
         tale.at(59).agent(node, "up")
     tale.at(60).agent(node, "down", crashed=True)
     return tale
+
+
+def on(release, tale):
+    tale.header = replace(tale.header, nomad_version=release)
+    return tale
+
+
+@twins(rules.LOST_AFTER_IS_KEPT, right="1.11.3", wrong=None)
+def a_jump_of_the_clock_hurries_lost_after_on(release):
+    return on(release, _lost_at(75, 40, 60))
+
+
+@twins(rules.DRAIN_MEETS_DEADLINE, right="1.11.3", wrong=None)
+def a_jump_of_the_clock_holds_up_a_drain_on(release):
+    return on(release, _drained_at(170, -60))
+
+
+@twins(rules.DELAY_IS_KEPT, right=("client-1", -20), wrong=(SERVER, 20))
+def the_reference_replaces_a_failed_alloc_20s_early_with_the_shift(node_and_offset):
+    return on(None, _rescheduled_after(10, *node_and_offset))

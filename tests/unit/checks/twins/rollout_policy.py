@@ -7,8 +7,8 @@ from unit.checks.twins.registry import several, twins
 class Rollout:
     """At 50s, version 1 has just come, after a version 0 that was deployed whole."""
 
-    def __init__(self, count=2, change=None, **update):
-        self.tale = tale = Tale()
+    def __init__(self, count=2, change=None, tale=None, **update):
+        self.tale = tale = tale or Tale()
         self.counts = {"desired_total": count}
         tale.job(count=count, update=Update(**update))
         self.id = tale.deployment("running", **self.counts)

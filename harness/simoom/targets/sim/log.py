@@ -8,6 +8,7 @@ majority, a server learns only what the leader can tell it, and a deposed leader
 from collections.abc import Sequence
 from functools import partial
 
+from simoom.errors import Unsupported
 from simoom.history.records import (
     AgentChanged,
     AnyRecord,
@@ -97,12 +98,24 @@ class IdealLog:
 
     def _elect(self) -> None:
         candidates = self._seats.candidates()
-        self._leader = leader = min(candidates, key=self._time_to_win)
+        leader = min(candidates, key=self._time_to_win)
+        self._refuse_to_invent_the_state(leader)
+        self._leader = leader
         self._term += 1
         self._election_seconds = self._random.uniform(*ELECTION_SECONDS)
         self._record_leader(leader.name)
         leader.learn(leader.name, self._term, self._index)
         self._review()
+
+    def _refuse_to_invent_the_state(self, leader: Seat) -> None:
+        """The log would hand back what no disk has, and a run that lost it all would pass."""
+        voters = (leader, *self._seats.reached_by(leader))
+        if self._entries and all(seat.holds == FIRST_INDEX for seat in voters):
+            names = ", ".join(sorted(seat.name for seat in voters))
+            raise Unsupported(
+                f"sim cannot elect a leader among servers that have all lost their state ({names})."
+                " Run this on Nomad"
+            )
 
     def _time_to_win(self, candidate: Seat) -> float:
         return self._random.random() + self._seats.time_to_majority(candidate)

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from simoom.errors import Unsupported
 from simoom.history.records import LeaderChanged
 from simoom_faults.agent import KillAgent, Pause, Resume, StartAgent
 from simoom_faults.disk import CorruptState, FillDisk, FreeDisk, SaveState, Wipe
@@ -221,6 +222,17 @@ def test_a_damaged_follower_catches_up(cluster, how):
     cluster.sleep(1)
     assert f"{victim} starts at index 1\n" in cluster.log(victim).rpartition("== started")[2]
     assert agree(cluster)
+
+
+def test_the_log_does_not_outlive_every_copy_of_it(cluster):
+    servers = [cluster.leader, *cluster.followers]
+    for server in servers:
+        cluster.inject(KillAgent(server))
+        cluster.inject(Wipe(server, "data-dir"))
+    for server in servers:
+        cluster.inject(StartAgent(server))
+    with pytest.raises(Unsupported, match="all lost their state"):
+        cluster.sleep(5)
 
 
 def test_a_follower_that_was_only_restarted_keeps_what_it_had(cluster):

@@ -113,6 +113,8 @@ def _about_the_cluster(live: LiveCluster) -> Iterator[str]:
         if node.status != "ready":
             yield f"The node {node.name} is {node.status}, and is left out with its allocs"
             continue
+        if node.drain:
+            yield f"The node {node.name} is draining, and a drill takes its allocs to stay there"
         for volume in unfit_volumes(node):
             yield f"The host volume {volume!r} of {node.name} is left out: its name is not plain"
 

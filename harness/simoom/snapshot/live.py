@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from simoom.errors import HarnessError
 from simoom.jobspec import ApiJob
+from simoom.losses.wording import job_label
 from simoom.snapshot.access import EVERY_NAMESPACE, NODES, OPERATOR, require_every_namespace
 from simoom.snapshot.connection import Connection
 from simoom.snapshot.payloads import (
@@ -26,6 +27,7 @@ from simoom.snapshot.reader import Reader, reader_for
 T = TypeVar("T")
 
 _LEGACY_KEYS = ("MaxClientDisconnect", "StopAfterClientDisconnect", "PreventRescheduleOnLost")
+_GONE = "was listed but then not found, and is left out with its allocs"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +65,11 @@ async def read_live_cluster(connection: Connection) -> LiveCluster:
         job_ids = {(job.namespace, job.id) for job in listed_jobs if job.status != "dead"}
         job_ids |= {(alloc.namespace, alloc.job_id) for alloc in allocs}
         nodes = await _found(_node(reader, node_id) for node_id in sorted(node_ids))
-        jobs = await _found(_job(reader, *job_id) for job_id in sorted(job_ids))
+        found = await _found(_job(reader, *job_id) for job_id in sorted(job_ids))
+        jobs = [job for job in found if not job.get("Stop")]
+        gone = sorted(job_ids - {(job["Namespace"], job["ID"]) for job in found})
+        remarks = [doubt] if doubt else []
+        remarks += (f"The job {job_label(*each)} {_GONE}" for each in gone)
         groups = (group for job in jobs for group in job["TaskGroups"])
         is_legacy = any(group.get(key) for group in groups for key in _LEGACY_KEYS)
         return LiveCluster(
@@ -73,7 +79,7 @@ async def read_live_cluster(connection: Connection) -> LiveCluster:
             jobs=jobs,
             allocs=allocs,
             version=await _version(reader) if is_legacy else None,
-            remarks=[doubt] if doubt else [],
+            remarks=remarks,
         )
 
 
@@ -101,7 +107,7 @@ async def _job(reader: Reader, namespace: str, job_id: str) -> ApiJob | None:
     job = reader.decoded(reply, dict[str, Any], needs)
     if job.get("ID") != job_id or not isinstance(job.get("TaskGroups"), list):
         raise HarnessError(f"the answer to GET {reply.path} is not the job {job_id!r}")
-    return None if job.get("Stop") else job | {"Namespace": namespace}
+    return job | {"Namespace": namespace}
 
 
 async def _version(reader: Reader) -> str | None:

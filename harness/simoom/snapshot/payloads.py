@@ -79,6 +79,7 @@ class Node(Payload, frozen=True):
     node_resources: Resources
     reserved_resources: Reserved | None = None
     scheduling_eligibility: str = "eligible"
+    drain: bool = False
     node_pool: str = ""
     node_class: str = ""
     node_max_allocs: int = 0

@@ -214,7 +214,14 @@ def test_a_dead_socket_is_named(refusal, tmp_path):
 def test_a_job_purged_meanwhile_is_left_out(nomad):
     nomad.run(live_job("web"), nomad.nodes[0])
     nomad.answers["/v1/job/web"] = 404, "job not found"
-    assert take(nomad)["jobs"] == 0
+    told = take(nomad)
+    assert told["jobs"] == 0
+    assert told["remarks"][0].startswith("The job web was listed but then not found")
+
+
+def test_a_drain_under_way_is_told(nomad):
+    nomad.nodes[0] |= {"Drain": True, "SchedulingEligibility": "ineligible"}
+    assert take(nomad)["remarks"][0].startswith("The node a is draining")
 
 
 def test_a_cluster_too_large_for_a_file_keeps_the_attributes_that_jobs_name(nomad):

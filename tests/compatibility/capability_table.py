@@ -35,7 +35,7 @@ MEANS = {
     "max_run_duration": "A group with that setting",
     "rescheduling stops": "`stop_alloc` has batch work rescheduled by its policy. "
     "Without it, the work is placed anew at once",
-    "the whole API": "`api` with a route that the reference system lacks",
+    "the whole API": "`api` with a route or option that the reference system lacks",
     "failed starts by node": "`fails_to_start` under `by_node`",
     "virtual_time": "Waiting costs nothing",
     "repeatable": "A seed gives the same history each time",

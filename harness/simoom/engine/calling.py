@@ -8,12 +8,14 @@ from simoom.engine.labels import Labels
 from simoom.engine.requests import Request
 from simoom.engine.stage import Stage
 from simoom.engine.submissions import Submission
+from simoom.engine.unheeded import unheeded
 from simoom.engine.writes import Reply, Wish, Writer
 from simoom.errors import Inconclusive
 from simoom.history.records import JobSubmitted, StatusClaim, Terms
 from simoom.scenario.api_calls import Call, check_body, safe_call, sent_job
 from simoom.scenario.placeholders import Part, filled
 from simoom.scenario.steps import Api
+from simoom.targets.capabilities import Need
 
 
 class Caller:
@@ -32,6 +34,8 @@ class Caller:
             body = self._body(step, call)
         except ValueError as error:
             raise Inconclusive(f"{step.method} {path} was not sent: it {error}") from None
+        options = unheeded(call.query, step.body)
+        stage.target.capabilities.require([Need("the whole API", option) for option in options])
         is_usual = call.writes == (step.method != "GET")
         terms = Terms(method=step.method, path=path, writes=None if is_usual else call.writes)
         claim = None if step.status is None else StatusClaim(number, step.status)

@@ -76,6 +76,8 @@ def _adapted(
         adapted = adapt(job, script, scope.masks, clients.now, clients.described, keep)
     except Unkeepable as error:
         raise given.get("keep", entry.value).refuse(str(error)) from None
+    except BadInput as error:
+        raise entry.value.refuse(str(error)) from None
     # A written scenario holds the job as adapted, so it has to say what that left out.
     earlier = given.get("set_aside", Value([])).items("`set_aside`")
     set_aside = (*(item.text("a line of `set_aside`") for item in earlier), *adapted.set_aside)

@@ -127,3 +127,32 @@ def check_places(queries: Iterable[WrittenQuery], clients: Clients) -> None:
                 cause = f"{said} does not go with {' and '.join(fitted)}, so nothing can match"
                 raise given[name].refuse(cause)
             fitted.append(said)
+
+
+def check_node_counts(queries: Iterable[WrittenQuery], clients: Clients) -> None:
+    """Bounds that the number of machines alone decides."""
+    for query, given in (each for each in queries if each.query.subject == "nodes"):
+        most, filters = _most_nodes(query, clients), next(iter(given.values()))
+        if most is not None and query.at_least > most:
+            raise filters.refuse(f"{most} can match at most, so {query.at_least} can never match")
+        if most is not None and not query.at_least and (query.at_most or 0) >= most:
+            raise filters.refuse(
+                f"{most} can match at most, so `max: {query.at_most}` always holds"
+            )
+
+
+def _most_nodes(query: Query, clients: Clients) -> int | None:
+    if query.filters.get("leader") == (True,):
+        return 1
+    if "node" in query.filters:
+        return len(set(query.filters["node"]))
+    if "leader" in query.filters:
+        return None
+    places = [] if clients.are_unsure else [name for name in _PLACES if name in query.filters]
+    return len(
+        {
+            client.name
+            for client in clients.ever
+            if all(getattr(client, name) in query.filters[name] for name in places)
+        }
+    )

@@ -24,7 +24,7 @@ def read_query(value: Value, keyword: str, beside: Collection[str], scope: Scope
         filters = given[subject].entries(subject)
         check_states(query, filters, scope)
         scope.queries.append(WrittenQuery(query, filters))
-    elif subject == "services":
+    elif subject in ("services", "nodes"):
         scope.queries.append(WrittenQuery(query, {subject: given[subject]}))
     return query
 

@@ -18,7 +18,7 @@ from simoom.scenario.files import scenario_name
 from simoom.scenario.job_reader import read_jobs
 from simoom.scenario.job_steps import implied_keeps
 from simoom.scenario.limits import FORMAT
-from simoom.scenario.matchable import check_places
+from simoom.scenario.matchable import check_node_counts, check_places
 from simoom.scenario.matchable_work import check_work
 from simoom.scenario.model import Scenario
 from simoom.scenario.option_reader import read_defect
@@ -53,6 +53,7 @@ def read_scenario(path: Path | str, own_checks: Collection[str] = ()) -> Scenari
     steps = read_steps(given["steps"], "`steps`", scope)
     check_work(scope.queries, submitted_jobs(steps), scope)
     check_places(scope.queries, clients)
+    check_node_counts(scope.queries, clients)
     name = scenario_name(path)
     return replace(settings, name=name, cluster=cluster, jobs=scope.jobs, steps=steps, path=path)
 

@@ -9,7 +9,7 @@ from simoom.scenario.client_reader import read_client_keys
 from simoom.scenario.clients import Clients
 from simoom.scenario.limits import MAX_STEPS
 from simoom.scenario.machine_names import check_client_count
-from simoom.scenario.matchable import check_places, possible_machines
+from simoom.scenario.matchable import check_node_counts, check_places, possible_machines
 from simoom.scenario.matchable_work import check_work
 from simoom.scenario.option_reader import read_option
 from simoom.scenario.possible import check_possible
@@ -43,6 +43,7 @@ def read_step(value: object, scope: Scope) -> Step:
         step = _step(written, scope)
         check_work(scope.queries, scope.jobs, scope)  # A later step may submit any of them.
         check_places(scope.queries, scope.clients)
+        check_node_counts(scope.queries, scope.clients)
     scope.adopt(introduced)
     return step
 

@@ -59,6 +59,11 @@ def text(*steps):
         ("allocs: {alloc: pg}, min: 2", "`alloc` names 1, so 2 can never match"),
         ("jobs: {job: [web, db]}, count: 3", "`job` names 2, so 3 can never match"),
         ("nodes: {node: client-1}, min: 2", "`node` names 1, so 2 can never match"),
+        ("nodes: {status: down}, min: 3", "2 can match at most, so 3 can never match"),
+        ("nodes: {}, count: 3", "2 can match at most, so 3 can never match"),
+        ("nodes: {status: down}, max: 2", "`max: 2` always holds"),
+        ("nodes: {node: client-1, status: down}, max: 1", "`max: 1` always holds"),
+        ("nodes: {leader: true}, max: 1", "`max: 1` always holds"),
     ],
 )
 def test_it_is_refused_with_its_line_and_cause(tmp_path, keyword, query, cause):
@@ -82,6 +87,8 @@ def test_a_repeat_of_no_times_submits_nothing(tmp_path):
         ["never: {runs: {alive: [true, false], exit_code: 1}}"],
         ["never: {nodes: {node: [server-1, client-1], status: down}}"],
         ["never: {evals: {triggered_by: preemption}}"],
+        ["never: {nodes: {status: down}, min: 3}", "add_client: extra"],
+        ["expect: {nodes: {status: down}, max: 1}", "expect: {nodes: {}, count: 2}"],
         ["never: {runs: {alloc: pg}, min: 2}", "never: {jobs: {job: [web, db]}, min: 2}"],
         ["wait: {runs: {job: web}, as: pg}", "never: {runs: {alloc: pg, task: server}}"],
     ],
@@ -101,3 +108,9 @@ def test_python_calls_are_refused_alike(cluster):
     with pytest.raises(BadInput, match="no trigger is called 'register'"):
         cluster.evals(triggered_by="register")
     assert cluster.expect(runs={"job": web, "group": "app"})
+
+
+def test_a_pool_that_no_client_is_in_is_refused_with_the_jobs_line(tmp_path):
+    hcl = json.dumps(SPECS["web"].replace("{", '{\n node_pool = "nope"', 1))
+    scenario = f"cluster: {{clients: {{a: {{}}}}}}\njobs:\n  web: {{spec: {hcl}}}\nsteps: [settle]"
+    assert refusal(tmp_path, scenario).startswith("3: job 'web': no client is in the node pool")

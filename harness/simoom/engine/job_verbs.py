@@ -5,6 +5,7 @@ from base64 import b64encode
 from typing import Any
 
 from simoom.engine.requests import Receipt, Request
+from simoom.engine.rollouts import deployment_is_current
 from simoom.engine.stage import Stage
 from simoom.engine.writes import Wish, Writer
 from simoom.errors import Inconclusive
@@ -119,6 +120,7 @@ class JobVerbs:
 
     async def _deployment(self, job_id: str, via: str | None) -> DeploymentChanged:
         job = await self._job(job_id, via)
+        await self._writer.see(lambda: deployment_is_current(self._view, job_id))
         deployment = self._view.deployments.get(job_id)
         if deployment is None or deployment.job_created != job.created:
             raise Inconclusive(f"{job_id} has no deployment")

@@ -5,7 +5,7 @@ from functools import partial
 from simoom.durations import format_duration
 from simoom.engine.opening import JOIN_WITHIN_SECONDS, await_joining
 from simoom.engine.requests import Request
-from simoom.engine.rollouts import rollout_awaits
+from simoom.engine.rollouts import deployment_is_current, rollout_awaits
 from simoom.engine.settling import Settler
 from simoom.engine.stage import Stage
 from simoom.engine.submissions import Submissions
@@ -67,6 +67,7 @@ class Operator:
 
     async def promote(self, step: steps.Promote) -> None:
         await self._look_afresh(step.via)
+        await self._writer.see(lambda: deployment_is_current(self._view, step.job))
         deployment = self._view.deployments.get(step.job)
         groups = deployment.groups.values() if deployment else ()
         if deployment is None or not any(group.desired_canaries for group in groups):

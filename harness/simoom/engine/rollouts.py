@@ -9,7 +9,7 @@ def rollout_awaits(view: View, job_id: str) -> str | None:
     job, evals = view.jobs.get(job_id), view.open_evals[job_id].values()
     if job is None:
         return None
-    if any(e.status == "pending" and e.wait_until is None for e in evals):
+    if _is_being_scheduled(view, job_id):
         return "an evaluation is pending"
     deployment = view.deployments.get(job_id)
     if deployment and deployment.job_created == job.created:
@@ -21,6 +21,23 @@ def rollout_awaits(view: View, job_id: str) -> str | None:
             return "its deployment is still running"
     unstarted = len(view.unstarted[job_id])
     return f"{unstarted} of its allocs have not started" if unstarted else None
+
+
+def deployment_is_current(view: View, job_id: str) -> bool:
+    """False while the scheduler may yet make one for the job's newest version."""
+    job, deployment = view.jobs.get(job_id), view.deployments.get(job_id)
+    if (
+        job
+        and deployment
+        and (deployment.job_created, deployment.version) == (job.created, job.version)
+    ):
+        return True
+    return not _is_being_scheduled(view, job_id)
+
+
+def _is_being_scheduled(view: View, job_id: str) -> bool:
+    evals = view.open_evals[job_id].values()
+    return any(e.status == "pending" and e.wait_until is None for e in evals)
 
 
 def _awaits_promotion(deployment: DeploymentChanged) -> bool:

@@ -217,3 +217,27 @@ def test_an_alloc_is_stopped_as_that_releases_command_would(
     _, replacement = result.history.runs
     assert stop.terms.reschedule is reschedules
     assert (replacement.started.at - stop.at >= 5) is reschedules  # The policy's delay.
+
+
+@pytest.mark.parametrize(("verb", "status"), [("pause", "paused"), ("fail", "failed")])
+def test_a_step_straight_after_a_submit_acts_on_the_new_deployment(tmp_path, verb, status):
+    steps = f"""\
+        - submit: web
+        - submit: {{job: web, env: {{V: two}}, wait: false}}
+        - {verb}_deployment: web
+        - expect: {{deployments: {{job: web, version: 1, status: {status}}}, within: 1s}}
+    """
+    passed(play(tmp_path, steps))
+
+
+def test_a_claim_is_in_doubt_after_a_write_to_a_lone_server_with_a_full_disk(tmp_path):
+    steps = """\
+        - submit: web
+        - fill_disk: server-1
+        - stop_job: web
+        - free_disk: server-1
+        - expect: {jobs: {job: web, status: dead}, within: 10s}
+    """
+    judgement = play(tmp_path, steps).judgement
+    assert judgement.verdict == "inconclusive"
+    assert "the stop of web may not have happened" in judgement.reason

@@ -16,6 +16,7 @@ from simoom.history.records import (
     AgentChanged,
     Answered,
     Asked,
+    DiskChanged,
     Gap,
     LeaderChanged,
     LinkChanged,
@@ -88,9 +89,11 @@ def _unprompted_elections(history: History) -> list[LeaderChanged]:
 def unsure_write(history: History, query: Query, by: float) -> str | None:
     """Why the scenario may not be as written: the steps went on after a write was not accepted.
 
-    With one server they end there instead.
+    With one server they end there instead, unless its disk was full.
     """
-    if history.header.cluster.servers == 1 or _is_of_leaders(query):
+    [server, *others] = history.header.cluster.server_names
+    was_full = any(disk.full and disk.node == server for disk in history.of(DiskChanged))
+    if not (others or was_full) or _is_of_leaders(query):
         return None
     accepted = {answer.write for answer in history.of(Answered) if answer.accepted}
     asked = [write for write in history.of(Asked) if write.earliest <= by]

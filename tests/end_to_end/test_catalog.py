@@ -44,6 +44,7 @@ FOR_NOMAD_ALONE = {
     "drain-on-shutdown-finishes",
     "pool-change-moves-a-sticky-alloc",
     "servers-upgrade-one-by-one",
+    "services-outlast-a-short-outage",
     "system-deployment-with-old-client-ends",
     "two-drains-keep-max-parallel",
 }

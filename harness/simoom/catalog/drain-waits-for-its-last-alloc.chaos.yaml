@@ -23,4 +23,4 @@ steps:
   - expect: {nodes: {node: client-1, draining: true}, within: 0s, for: 8s}
   - uncordon: client-2
 known:
-  - {targets: ["nomad:1.5.0"], violates: expect}
+  - {targets: ["nomad:1.5.0"], violates: drain-policy}

@@ -13,7 +13,7 @@ _REPEAT_THE_PATH = {"JobID", "NodeID", "DeploymentID"}
 BODY_KEYS = {
     *("Job", "EnforceIndex", "JobModifyIndex", "Target", "Count"),
     *("JobVersion", "EnforcePriorVersion"),
-    *("Payload", "Meta", "IdempotencyToken", "IDPrefixTemplate", "Priority"),
+    *("Payload", "Meta", "IdempotencyToken", "IdPrefixTemplate", "Priority"),
     *("DrainSpec", "Deadline", "IgnoreSystemJobs", "MarkEligible", "Eligibility"),
     *("All", "Groups", "Pause", "TaskName", "AllTasks"),
 }

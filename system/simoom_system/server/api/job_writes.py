@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from msgspec import field
 from msgspec.structs import replace
 
 from simoom_system.model.base import SECOND, ApiObject
@@ -36,7 +37,7 @@ class DispatchRequest(ApiObject, frozen=True, kw_only=True):
     payload: bytes | None = None
     meta: dict[str, str] | None = None
     idempotency_token: str = ""
-    id_prefix_template: str = ""
+    id_prefix_template: str = field(default="", name="IdPrefixTemplate")
     priority: int = 0
 
 

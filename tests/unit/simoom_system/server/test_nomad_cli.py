@@ -138,4 +138,4 @@ def test_the_operators_verbs(nomad):
     assert "once/periodic-" in nomad("job", "status", "once")
     nomad("job", "stop", "-purge", "-detach", "once")
     nomad("job", "run", "-", stdin=PARENT.replace("BLOCK", "parameterized {}"))
-    assert "once/dispatch-" in nomad("job", "dispatch", "once")
+    assert "once/dispatch-x-" in nomad("job", "dispatch", "-id-prefix-template=x", "once")

@@ -87,6 +87,7 @@ def drill(
             "--max-outage": max_outage,
             "--max-twice": max_twice,
             "--start-time": start_time,
+            "--max-wait": max_wait,
         }
         if given := [name for name, value in of_the_table.items() if value]:
             raise BadInput(f"--lose asks what is stranded, on sim, and does not go with {given[0]}")
@@ -100,7 +101,14 @@ def drill(
 
         _report(unread)
         code = drill_losses(
-            files, cluster, lose, repeat=repeat, workers=workers, out=out, as_json=as_json
+            files,
+            cluster,
+            lose,
+            repeat=repeat,
+            workers=workers,
+            out=out,
+            as_json=as_json,
+            unread=unread,
         )
         return BAD_INPUT if unread else code
 

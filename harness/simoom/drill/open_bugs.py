@@ -1,7 +1,7 @@
 """The catalogue's open Nomad bugs, and the jobs on which each bears.
 
 A test holds this table to the catalogue: each scenario that violates a check on the newest
-release there is either in `OPEN_BUGS` or in `HARMLESS`.
+release there is either in `OPEN_BUGS` or in `BESIDE_ANY_POLICY`.
 """
 
 from collections.abc import Callable
@@ -258,6 +258,14 @@ OPEN_BUGS = (
         is_only_alike=True,
     ),
     Bug(
+        "paused-deployment-outlasts-its-deadline",
+        "is out of date",
+        "if its deployment is paused past progress_deadline, and so fails",
+        f"{_PULLS}/27804",
+        ("service",),
+        _updates,
+    ),
+    Bug(
         "restart-policy-update-takes-effect",
         "is out of date",
         "in its restart block, if an update changes nothing else",
@@ -296,8 +304,8 @@ OPEN_BUGS = (
     ),
 )
 
-# These cost time, work or records, whatever a job's policy is, and leave what runs alone.
-HARMLESS = (
+# These are faults of servers or agents that no policy of a job brings about or prevents.
+BESIDE_ANY_POLICY = (
     "blocked-reschedule-keeps-count",
     "client-leaves-a-cut-off-server",
     "collected-batch-stays-finished",
@@ -305,6 +313,7 @@ HARMLESS = (
     "deployment-outlives-early-gc",
     "restart-after-500-allocs",
     "restart-skips-collected-allocs",
+    "restore-stops-a-vanished-job",
 )
 
 

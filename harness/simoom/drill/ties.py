@@ -11,6 +11,7 @@ from simoom.jobspec.described import Described
 from simoom.jobspec.placement import portable_rule
 from simoom.jobspec.preferences import levels
 from simoom.losses.needs import networks
+from simoom.losses.sizes import untold_sizes
 
 _Block = dict[str, Any]
 
@@ -36,6 +37,7 @@ def ties_of(job: ApiJob, clients: Collection[ClientShape]) -> tuple[str, ...]:
                 ports = network.get("ReservedPorts", ())
                 ties += (f"port {port.get('Value')} free" for port in ports)
         ties += _host_networks(group)
+        ties += untold_sizes(group, clients)
         for block in resources:
             ties += (f"the device {each.get('Name')}" for each in block.get("Devices", ()))
     described = Described(clients)
@@ -66,6 +68,8 @@ def _volumes(group: _Block, *, are_known: bool) -> Iterator[str]:
         source = volume.get("source") or name
         if volume.get("type") == "csi":
             yield f"access to the CSI volume {source}"
+        elif volume.get("sticky"):
+            yield f"the very host volume {source} to which it sticks"
         elif not are_known or volume.get("type") != "host" or volume.get("peralloc"):
             yield f"the host volume {source}"
 

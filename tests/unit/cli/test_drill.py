@@ -123,6 +123,7 @@ def test_a_real_target_begins_with_an_estimate_and_what_was_shortened():
         (["--fault", "reboot=0s"], "a fault lasts more than 0s"),
         (["--cluster", "absent.yaml"], "absent.yaml: "),
         (["--lose", "node", "--max-twice", "0s"], "does not go with --max-twice"),
+        (["--lose", "node", "--max-wait", "1h"], "does not go with --max-wait"),
         (["--target", "nomda"], "no target is called 'nomda'"),
         (["--var", "x=1"], "no job file declares this variable"),
     ],
@@ -218,6 +219,15 @@ def test_losses_are_on_the_page():
     assert simoom("report", "--no-allure").exit_code == 0
     for text in (result.stdout, Path("simoom-results/index.html").read_text()):
         assert "no other node has the host volume data" in text
+
+
+def test_no_loss_passes_without_a_job_that_could_not_be_read():
+    Path("cluster.yaml").write_text("clients: 2")
+    Path("bad.nomad").write_text('job "bad" {')
+    result = simoom("drill", job(), "bad.nomad", "--cluster", "cluster.yaml", "--lose", "node")
+    assert result.exit_code == 2
+    assert {loss["verdict"] for loss in json_lines(result.stdout)} == {"inconclusive"}
+    assert "took no room: bad.nomad" in Path("simoom-results/losses.json").read_text()
 
 
 def test_several_targets_end_in_the_cells_that_differ():

@@ -5,7 +5,7 @@ import pytest
 from simoom.catalog import catalog
 from simoom.checks.known import applicable
 from simoom.drill.faults import FAULTS
-from simoom.drill.open_bugs import HARMLESS, OPEN_BUGS, bugs_of
+from simoom.drill.open_bugs import BESIDE_ANY_POLICY, OPEN_BUGS, bugs_of
 from simoom.drill.overview import Drilled, differences
 from simoom.drill.results import Result
 from simoom.history.records import FORMAT, ClusterShape, Header, Known
@@ -37,8 +37,8 @@ def is_open(path):
     return bool(applicable(header))
 
 
-def test_every_open_bug_of_the_catalogue_is_shown_or_called_harmless():
-    listed = [*(bug.scenario for bug in OPEN_BUGS), *HARMLESS]
+def test_every_open_bug_of_the_catalogue_is_shown_or_bears_on_no_policy():
+    listed = [*(bug.scenario for bug in OPEN_BUGS), *BESIDE_ANY_POLICY]
     assert sorted(listed) == sorted(name for name, path in catalog().items() if is_open(path))
 
 

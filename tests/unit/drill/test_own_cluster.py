@@ -77,6 +77,21 @@ def test_what_no_cluster_file_tells_of_still_ties_a_job():
 
 
 @pytest.mark.parametrize(
+    ("part", "tie"),
+    [
+        (
+            block('volume "v"', 'type = "host"', 'source = "wiki-data"', "sticky = true"),
+            "the very host volume wiki-data to which it sticks",
+        ),
+        (block("ephemeral_disk", "size = 90000"), "90000 MB of disk space free"),
+    ],
+)
+def test_a_sticky_volume_or_a_large_disk_ties_a_job_on_any_cluster(part, tie):
+    drill = planned(job_text(part), "{a: {count: 2, host_volumes: [wiki-data]}}")
+    assert drill.requirements.another_node_has == (tie,)
+
+
+@pytest.mark.parametrize(
     ("text", "home"),
     [
         (job_text(VOLUME), "host_volumes: [wiki-data]"),

@@ -66,7 +66,10 @@ def test_an_unmet_precondition_is_inconclusive(tmp_path, steps, reason):
 def test_a_step_whose_state_holds_does_nothing(tmp_path):
     steps = "- uncordon: client-1\n- stop_job: web\n- heal\n- start_agent: client-1"
 
-    assert play(tmp_path, steps).judgement.verdict == "pass"
+    judgement = play(tmp_path, steps).judgement
+    assert judgement.steps_ended_early is None
+    assert judgement.verdict == "inconclusive"
+    assert "nothing was done to the cluster" in judgement.reason
 
 
 def test_what_the_target_cannot_do_is_unsupported_before_any_step(tmp_path):

@@ -60,7 +60,8 @@ def apply(server: Toxiproxy, proxy: str, faults: LinkFaults) -> None:
     if enabled and (ends_a_drop or faults.cut == "refuse"):
         server.set_enabled(proxy, enabled := False)
     # Cuts end last. Once held bytes flow, they may jam the toxics behind, which then take no order.
-    for toxic in sorted(changed[::-1], key=lambda each: not each.toxicity):
+    changed.reverse()
+    for toxic in sorted(changed, key=lambda each: not each.toxicity):
         (server.update if toxic.name in standing.toxics else server.add)(proxy, toxic)
     if not enabled and faults.cut != "refuse":
         server.set_enabled(proxy, True)

@@ -52,8 +52,8 @@ def test_a_variable_reaches_only_the_files_that_declare_it(tmp_path):
 
 
 def test_a_variable_that_no_file_declares_is_refused(tmp_path):
-    with pytest.raises(BadInput, match=r"--var copy: no job file declares.*'copies'"):
-        read_job_files([save_job(tmp_path, COUNTED)], {"copy": "3"}, ())
+    with pytest.raises(BadInput, match=r"--var copis: no job file declares.*'copies'"):
+        read_job_files([save_job(tmp_path, COUNTED)], {"copis": "3"}, ())
 
 
 def test_files_of_one_name_get_different_ones(tmp_path):

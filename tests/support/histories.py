@@ -40,6 +40,11 @@ class Tale:
         for client in self.header.cluster.client_names:
             self.node(client, "ready")
 
+    def on(self, release):
+        """Of Nomad, or None for the reference system."""
+        self.header = replace(self.header, nomad_version=release)
+        return self
+
     def at(self, seconds, slack=0.0):
         self._now, self._slack = float(seconds), slack
         return self

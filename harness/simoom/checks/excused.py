@@ -24,6 +24,7 @@ _EXCUSES: tuple[tuple[str, Iterable[str]], ...] = (
     (r"jobs/(parse|statuses)|validate/job|job/[^/]+/plan|node/[^/]+/evaluate", ()),
     (r"system/reconcile/summaries", ()),
     (r"job/[^/]+/evaluate", ("reschedule-policy",)),
+    (r"operator/scheduler/configuration", _OF_THE_WORK - {"true-status", "task-lifecycle"}),
     (r"service/.*", ("true-status",)),
     (r"(jobs?|allocation|deployment|evaluations?|node|system|client)(/.*)?", _OF_THE_WORK),
 )

@@ -54,7 +54,9 @@ def test_each_marked_function_of_a_file_is_a_check(mine, saved_as):
 )
 def test_a_check_may_simply_assert(mine, body, verdict, messages):
     mine.write_text(f"{MARKED}def plain(history):\n    {body}\n")
-    judgement = judge(Tale().history(), load_checks([mine]))
+    tale = Tale()
+    tale.asks("uncordon", "client-1")
+    judgement = judge(tale.history(), load_checks([mine]))
     assert judgement.verdict == verdict
     assert [found.finding.message for found in judgement.violations] == messages
 

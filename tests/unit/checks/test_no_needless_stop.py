@@ -101,6 +101,7 @@ def test_a_failed_deployment_stops_only_its_canaries(canary):
 )
 def test_which_faults_may_end_a_process(before, is_cause):
     tale, alloc = running()
+    tale.on("1.11.3")
     before(tale, alloc)
     tale.end(alloc, "killed")
     tale.at(51).says(alloc, "failed")

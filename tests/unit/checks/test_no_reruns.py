@@ -138,7 +138,7 @@ def test_an_unreported_success_runs_again_only_if_its_record_was_destroyed(
     agent_saw_it, fault, destroyed
 ):
     tale, alloc = running()
-    tale.at(2).cut("client-1")
+    tale.on("1.11.3").at(2).cut("client-1")
     if not agent_saw_it:
         tale.at(3).agent("client-1", "down")
     tale.at(5).end(alloc, "exited", 0)

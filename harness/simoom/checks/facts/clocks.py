@@ -11,6 +11,7 @@ whose clock is behind the leader's, since it believes no report of a time that i
 from collections.abc import Collection
 from math import inf
 
+from simoom.checks.facts.releases import is_the_reference
 from simoom.checks.graces import GRACE
 from simoom.history.history import History
 from simoom.history.records import ClockShifted, LeaderChanged
@@ -23,7 +24,7 @@ Nodes = Collection[str]
 class Clocks:
     def __init__(self, history: History) -> None:
         self._servers = history.header.cluster.server_names
-        self._is_nomad = history.header.nomad_version is not None
+        self._is_nomad = not is_the_reference(history)
         self._leaders = Series(sorted(history.of(LeaderChanged), key=time_of))
         self._clocks = {
             name: Series([ClockShifted(at=-inf, node=name, offset=0.0), *machine.clock.changes])

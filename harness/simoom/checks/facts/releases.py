@@ -16,6 +16,11 @@ def server_is_before(history: History, major: int, minor: int) -> bool:
     )
 
 
+def is_the_reference(history: History) -> bool:
+    """It promises more than Nomad does. That of a history of format 1 did not yet."""
+    return history.header.nomad_version is None and history.header.format > 1
+
+
 def goes_by_stagger(history: History, job: Job, version: int) -> bool:
     """System jobs have deployments from 1.11 on, and then only while no client is older."""
     if not job.per_node or any(each.first.version == version for each in job.deployments):

@@ -11,6 +11,7 @@ from math import inf
 from typing import NamedTuple
 
 from simoom.checks.facts.faults import WRITE_SECONDS, Faults
+from simoom.checks.facts.releases import is_the_reference
 from simoom.checks.facts.tasks import cannot_start, is_one_shot
 from simoom.checks.facts.versions import policies_from
 from simoom.checks.graces import ROUNDING_SECONDS, Graces
@@ -111,7 +112,8 @@ class Restarts:
                     for policy in policies or {task.restart}
                     for way in _ways_on(count, policy, run.end, seen_by)
                 ]
-                soonest = min(allowed for _, allowed in ways) if calm else run.end
+                waits = calm or self._delay_outlasts_agent(run, until)
+                soonest = min(allowed for _, allowed in ways) if waits else run.end
                 yield Exit(run, restart, soonest, any(allowed == inf for _, allowed in ways))
                 taken = {count for count, allowed in ways if allowed <= until + ROUNDING_SECONDS}
                 counts = taken if calm and taken else {count for count, _ in ways}
@@ -126,6 +128,20 @@ class Restarts:
             not working.covers(start, end)
             or self._faults.on_task(run, "ends-executors", since, end)
             or (not run.signalled and self._writes.restarts(run.alloc, run.task, since, end))
+        )
+
+    def _delay_outlasts_agent(self, run: Run, until: float) -> bool:
+        """The reference agent writes it down, or finds the exit when it is back."""
+        faults, machine, since = self._faults, self._history.machine(run.node), run.started.earliest
+        is_written = faults.left_time_to_write(run.node, run.gone_by) and not machine.clock.changes
+        return (
+            is_the_reference(self._history)
+            and faults.left_time_to_write(run.node, run.start)
+            and (is_written or not faults.lost_power(run.node, run.end, until))
+            and not faults.damaged(run.node, since, until)
+            and not faults.on_task(run, "ends-executors", since, until)
+            and not machine.full.touches(since, until)
+            and not self._writes.restarts(run.alloc, run.task, since, until)
         )
 
     def _forgetful(self, alloc: Alloc, run: Run, counts: set[_Count], by: float) -> set[_Count]:

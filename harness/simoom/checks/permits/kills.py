@@ -5,9 +5,10 @@ from math import inf
 
 from simoom.checks.facts.contact import Contact
 from simoom.checks.facts.faults import WRITE_SECONDS, Faults
+from simoom.checks.facts.releases import is_the_reference
 from simoom.checks.facts.restarts import Restarts
 from simoom.checks.facts.silences import Silences
-from simoom.checks.facts.tasks import done_at, is_poststop, out_of_time_from
+from simoom.checks.facts.tasks import done_at, is_one_shot, is_poststop, out_of_time_from
 from simoom.checks.graces import GRACE, Graces
 from simoom.checks.permits.marks import Marks
 from simoom.checks.permits.permit import Cause, Permit
@@ -121,7 +122,13 @@ class Kills:
     def by_faults(self, alloc: Alloc, run: Run, struck: Record) -> Iterator[Permit]:
         faults, began = self._faults, run.started.earliest
         hits = faults.on_task(run, "ends-tasks", struck.earliest, struck.at)
-        lasting = faults.on_task(run, "ends-executors", began, struck.at)
+        task = alloc.task(run.task)
+        needs_no_executor = (
+            is_the_reference(self._history) and task and not is_one_shot(alloc, task)
+        )
+        lasting = (
+            [] if needs_no_executor else faults.on_task(run, "ends-executors", began, struck.at)
+        )
         # An agent may start things from a damaged state before the server puts it right.
         damage = faults.on(run.node, "destroys-records", end=struck.at)
         lasting += (hit for hit in damage if began <= self._graces.due(run.node, hit.end))

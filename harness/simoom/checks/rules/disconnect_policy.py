@@ -27,7 +27,7 @@ ABSENCE_IS_MARKED = obligation(
     _CHECK,
     "The allocs of a node that is missed become unknown or lost.",
     "Stopped ones and system allocs once it is `down`. "
-    "Not sysbatch allocs, for which Nomad makes no eval",
+    "Not sysbatch allocs on Nomad, which makes no eval for them",
     by_eval=True,
 )
 DISCONNECTED_GOES_DOWN = obligation(

@@ -27,7 +27,8 @@ DUE_IS_LAUNCHED = obligation(
     _CHECK,
     "A periodic job launches when it is due.",
     "Not under `prohibit_overlap` while an earlier launch may be unfinished. What falls due with "
-    "no leader is made up for with one launch, if the job has launched before. After a jump of "
+    "no leader is made up for with one launch; on Nomad, if the job "
+    "has launched before. After a jump of "
     "the clock, from the second launch that neither clock had reached",
 )
 CHILD_SHOWS = obligation(

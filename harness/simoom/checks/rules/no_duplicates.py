@@ -10,7 +10,7 @@ NOT_BESIDE_ORIGINAL = permit(
 SUCCESSOR_WAITS = permit(
     _CHECK,
     "A new alloc starts only once its predecessor has ended, or is unknown or lost.",
-    "Unless its agent was restarted meanwhile",
+    "Unless its agent lost its records meanwhile or, on Nomad, was restarted",
 )
 REPLACE_FALSE_HOLDS = permit(
     _CHECK,

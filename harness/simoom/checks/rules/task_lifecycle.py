@@ -22,7 +22,7 @@ KILL_TIMEOUT_IS_KEPT = permit(
 RESTART_IS_ALLOWED = permit(
     _CHECK,
     "A task restarts no sooner and no more often than its restart block allows.",
-    "The count and the delay may start again with the agent",
+    "The count may start again with the agent, and Nomad's may forget the delay",
 )
 RESTARTS_ARE_USED = permit(
     _CHECK,

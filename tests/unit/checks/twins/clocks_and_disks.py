@@ -1,6 +1,5 @@
 """What a full disk or a wrong clock excuses, beside what it does not."""
 
-from msgspec.structs import replace
 
 from simoom.checks import rules
 from simoom.history.policy import Disconnect, Reschedule
@@ -232,21 +231,16 @@ def an_agent_exits_with_its_disk_full_and_having_just_started(case):
     return tale
 
 
-def on(release, tale):
-    tale.header = replace(tale.header, nomad_version=release)
-    return tale
-
-
 @twins(rules.LOST_AFTER_IS_KEPT, right="1.11.3", wrong=None)
 def a_jump_of_the_clock_hurries_lost_after_on(release):
-    return on(release, _lost_at(75, 40, 60))
+    return _lost_at(75, 40, 60).on(release)
 
 
 @twins(rules.DRAIN_MEETS_DEADLINE, right="1.11.3", wrong=None)
 def a_jump_of_the_clock_holds_up_a_drain_on(release):
-    return on(release, _drained_at(170, -60))
+    return _drained_at(170, -60).on(release)
 
 
 @twins(rules.DELAY_IS_KEPT, right=("client-1", -20), wrong=(SERVER, 20))
 def the_reference_replaces_a_failed_alloc_20s_early_with_the_shift(node_and_offset):
-    return on(None, _rescheduled_after(10, *node_and_offset))
+    return _rescheduled_after(10, *node_and_offset).on(None)

@@ -420,7 +420,7 @@ def a_new_agent_ends_a_process_that_the_last_had_run_for(seconds):
 @permit(Cause.SIBLING, right=51, wrong=36000)
 def a_siblings_executor_is_killed_at_50s_and_a_task_is_stopped_at(moment):
     tale, alloc = running(tasks=(MAIN, TaskPolicy(name="other")))
-    tale.fault("kill_executor", alloc=alloc, task="other")
+    tale.on("1.11.3").fault("kill_executor", alloc=alloc, task="other")
     tale.end(alloc, "killed", task="other")
     if moment > 66:
         tale.at(66).start(alloc, "other")

@@ -7,6 +7,7 @@ from math import inf
 
 from simoom.checks import rules, stories
 from simoom.checks.breaches import verdict_on
+from simoom.checks.facts.releases import is_the_reference
 from simoom.checks.facts.room import Room
 from simoom.checks.findings import Finding, Undecided, Violated
 from simoom.checks.graces import GRACE, Graces, Overdue
@@ -55,8 +56,11 @@ def _up_to_count(
     held: Spans,
 ) -> Iterator[Finding | None]:
     stood = [span for alloc in allocs for span in standing.of(alloc)]
-    # Nomad places nothing for the whole group while one of its allocs waits out a fence.
-    excused = held | Spans(span for alloc in allocs for span in fence_wait(history, alloc))
+    fenced = [span for alloc in allocs for span in fence_wait(history, alloc)]
+    if is_the_reference(history):
+        stood, excused = stood + fenced, held
+    else:  # Nomad places nothing for the whole group while one of its allocs waits out a fence.
+        excused = held | Spans(fenced)
     enough: dict[int, Spans] = {}
     for version, group, era in eras:
         if group.count not in enough:

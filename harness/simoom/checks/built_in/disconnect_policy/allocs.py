@@ -5,7 +5,7 @@ from math import inf
 
 from simoom.checks import rules
 from simoom.checks.breaches import breach, verdict_on
-from simoom.checks.facts.releases import server_is_before
+from simoom.checks.facts.releases import is_the_reference, server_is_before
 from simoom.checks.findings import Finding
 from simoom.checks.graces import BATCHING_SECONDS, GRACE, Graces
 from simoom.checks.obligations import demand
@@ -67,7 +67,8 @@ def _judge_marks(history: History, alloc: Alloc) -> Iterator[Finding]:
 
 
 def _unmarked(history: History, job: Job, alloc: Alloc, away: Spans | None) -> Finding | None:
-    if not away or job.kind == "sysbatch" or not history.view(Graces).lasting(away):
+    makes_no_eval = job.kind == "sysbatch" and not is_the_reference(history)
+    if not away or makes_no_eval or not history.view(Graces).lasting(away):
         return None
     live = alloc.surely(is_live)
     unmarked = live & away

@@ -9,6 +9,7 @@ from simoom.checks import rules
 from simoom.checks.built_in.launch_policy.children import Launch, launches_of, possibly_going
 from simoom.checks.facts.clocks import Clocks
 from simoom.checks.facts.contact import LEADER
+from simoom.checks.facts.releases import is_the_reference
 from simoom.checks.facts.schedules import due_times
 from simoom.checks.findings import Finding, Held, Violated
 from simoom.checks.graces import Graces
@@ -44,7 +45,8 @@ def missed_launches(history: History, parent: Job, epoch: float) -> Iterator[Fin
             until = min(end, _made_late(launches, periodic, due))
             if not history.servers.working.covers(since, decided_by):
                 # A leader that takes over goes by the last launch, and makes one for all it missed.
-                if not (later := bisect_left(times, (due - _NEAR_SECONDS,))):
+                later = bisect_left(times, (due - _NEAR_SECONDS,))
+                if not later and not is_the_reference(history):
                     continue
                 until = min(end, times[later][1] if later < len(times) else inf)
                 decided_by = graces.due(LEADER, due)

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from simoom.checks import rules, stories
 from simoom.checks.built_in.no_duplicates.fences import broken_fence, server_waited
-from simoom.checks.facts.faults import WRITE_SECONDS
+from simoom.checks.facts.faults import WRITE_SECONDS, Faults
+from simoom.checks.facts.releases import is_the_reference
 from simoom.checks.facts.tasks import is_poststop
 from simoom.checks.findings import Finding, Violated
 from simoom.checks.gaps import Gaps, doubt
@@ -87,7 +88,9 @@ def _without_waiting(history: History, original: Alloc, replacement: Alloc) -> F
     )
     # Nomad's agent does not wait for the predecessor of an alloc that it restores.
     has_run_on = history.machine(start.node).working.covers(placed.earliest, start.start)
-    if not has_run_on or any(state.status not in ("pending", "running") for state in states):
+    is_damaged = history.view(Faults).damaged(start.node, placed.earliest, start.start)
+    waits = has_run_on or (is_the_reference(history) and not is_damaged)
+    if not waits or any(state.status not in ("pending", "running") for state in states):
         return None
     claim = f"the successor of {original.name} started before it had ended"
     promise = rules.SUCCESSOR_WAITS.promise

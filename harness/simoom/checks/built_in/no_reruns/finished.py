@@ -7,6 +7,7 @@ from simoom.checks import rules, stories
 from simoom.checks.facts.contact import Contact
 from simoom.checks.facts.disks import lost_unwritten
 from simoom.checks.facts.faults import WRITE_SECONDS, Faults
+from simoom.checks.facts.releases import is_the_reference
 from simoom.checks.facts.tasks import is_one_shot
 from simoom.checks.findings import Finding, Held, Violated
 from simoom.checks.gaps import Gaps, doubt
@@ -14,7 +15,7 @@ from simoom.checks.graces import GRACE, Graces
 from simoom.checks.wanted.writes import Writes
 from simoom.history.history import History
 from simoom.history.objects import Alloc
-from simoom.history.records import AllocChanged
+from simoom.history.records import AllocChanged, Effect
 from simoom.history.runs import Run
 
 _REPORT_SECONDS = 2.0
@@ -89,7 +90,9 @@ def _is_main(alloc: Alloc, run: Run) -> bool:
 def _record_was_destroyed(history: History, success: Run, by: float) -> bool:
     """Whether a fault may have taken the machine's only word of the success."""
     faults, since = history.view(Faults), success.started.earliest
-    if faults.damaged(success.node, since, by):
+    # The reference agent keeps a note beside the task, which goes only with the directories.
+    loss: Effect = "removes-directories" if is_the_reference(history) else "destroys-records"
+    if faults.on(success.node, loss, since, by):
         return True
     if lost_unwritten(history.machine(success.node), success.end, by):
         return True

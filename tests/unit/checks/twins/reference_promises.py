@@ -1,0 +1,82 @@
+"""What Nomad may do, and the reference system promises not to."""
+
+from functools import partial
+
+from simoom.checks import rules
+from simoom.history.policy import Disconnect
+from simoom.history.records import SERVER
+from support.histories import Tale
+from unit.checks.twins.launch_policy import periodic
+from unit.checks.twins.registry import running, several, twins
+
+only_nomad_may = partial(twins, right="1.11.3", wrong=None)
+
+
+def restart_agent(tale, node="client-1"):
+    tale.agent(node, "down")
+    tale.after(1).agent(node, "up")
+    return tale
+
+
+@only_nomad_may(rules.RESTART_IS_ALLOWED)
+def a_restart_of_the_agent_cuts_a_restart_delay_short(release):
+    tale, alloc = running()
+    tale.end(alloc, "exited", 1)
+    restart_agent(tale.at(53)).start(alloc)
+    return tale.on(release)
+
+
+@only_nomad_may(rules.SUCCESSOR_WAITS)
+def a_restarted_agent_does_not_wait_for_the_predecessor(release):
+    tale, old = running(shutdown_delay=10.0)
+    tale.stop(old)
+    new = tale.place("client-2", previous=old)
+    restart_agent(tale.at(52), "client-2").start(new)
+    tale.at(60).end(old, "stopped", 0)
+    tale.says(old, "complete")
+    return tale.on(release)
+
+
+@only_nomad_may(rules.KILL_HAS_A_PERMIT)
+def a_service_is_killed_for_the_loss_of_its_executor(release):
+    tale, alloc = running()
+    tale.fault("kill_executor", alloc=alloc)
+    tale.end(alloc, "killed")
+    return tale.on(release)
+
+
+@only_nomad_may(rules.FINISHED_STAYS_FINISHED)
+def an_unreported_success_runs_again_after_the_state_db_is_lost(release):
+    tale, alloc = running(kind="batch")
+    tale.end(alloc, "exited", 0)
+    tale.at(55).fault("corrupt_state", node="client-1", how="delete")
+    tale.at(56).start(alloc)
+    return tale.on(release)
+
+
+@only_nomad_may(rules.ABSENCE_IS_MARKED)
+def a_sysbatch_alloc_stays_running_on_a_node_that_is_down(release):
+    tale, _ = running(kind="sysbatch")
+    tale.power_off("client-1")
+    tale.at(54).node("client-1", "down")
+    return tale.on(release)
+
+
+@only_nomad_may(rules.WORK_IS_PLACED)
+def one_allocs_fence_holds_up_the_others_of_its_group(release):
+    fenced = Disconnect(stop_on_client_after=60.0)
+    tale, [alloc] = several(1, Tale(), disconnect=fenced)
+    tale.power_off("client-1")
+    tale.at(54).miss(alloc, "lost")
+    tale.at(55).job(count=2)
+    for number in range(2):
+        tale.at(119).launch("client-2", number=number)
+    return tale.on(release)
+
+
+@only_nomad_may(rules.DUE_IS_LAUNCHED)
+def a_first_launch_that_was_missed_is_not_made_up_for(release):
+    tale = periodic("1 12 * * *")
+    tale.at(50).agent(SERVER, "down")
+    tale.at(70).agent(SERVER, "up")
+    return tale.on(release)

@@ -33,4 +33,4 @@ steps:
   - wait: {allocs: {alloc: original, status: running}, for: 3s}
   - expect: {services: {alloc: original}, within: 20s, for: 5s}
 known:
-  - {targets: ["nomad:1.9.7"], violates: expect}
+  - {targets: ["nomad:1.9.7"], violates: true-status}

@@ -23,7 +23,7 @@ from simoom.scenario.steps import Expect, Query, Sleep
 
 SERVERS = (1, 3, 5)
 MOST_FOR_THREE = 1.5
-_ALL_READY = Expect(Query("nodes", {"status": ("ready",)}), count=3)
+_ALL_READY = Expect(Query("nodes", {"status": ("ready",)}, at_least=3))
 IDLE = Scenario(name="idle", cluster=ClusterShape(clients=3), steps=(Sleep(3600.0), _ALL_READY))
 
 

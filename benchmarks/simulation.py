@@ -17,7 +17,7 @@ from simoom.scenario.reader import read_scenario
 from simoom.scenario.steps import Expect, Query, Sleep
 
 REBOOT = Path(catalog.__file__).with_name("reboot-keeps-replacement.chaos.yaml")
-_ALL_READY = Expect(Query("nodes", {"status": ("ready",)}), count=3)
+_ALL_READY = Expect(Query("nodes", {"status": ("ready",)}, at_least=3))
 IDLE = Scenario(name="idle", cluster=ClusterShape(clients=3), steps=(Sleep(3600.0), _ALL_READY))
 
 

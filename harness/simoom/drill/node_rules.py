@@ -5,8 +5,8 @@ from typing import Any
 from simoom.drill.ties import NAMES_ONE_NODE, pins_to_one_node
 from simoom.jobspec import ApiJob
 from simoom.jobspec.defaults import SYSTEM_TYPES
+from simoom.jobspec.levels import levels
 from simoom.jobspec.placement import describe_rule
-from simoom.jobspec.preferences import levels
 
 _Block = dict[str, Any]
 

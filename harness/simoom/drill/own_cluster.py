@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from simoom.errors import BadInput
 from simoom.history.records import ClientShape, ClusterShape
 from simoom.jobspec import ApiJob
-from simoom.jobspec.preferences import levels
+from simoom.jobspec.levels import levels
 from simoom.jobspec.source import copy_of
 from simoom.losses.cluster_file import read_cluster_now
 from simoom.scenario.cluster_reader import cluster_mapping

@@ -8,7 +8,7 @@ from simoom.drill.pace import read_duration
 from simoom.errors import BadInput
 from simoom.history.records.header import Requirements
 from simoom.jobspec import ApiJob
-from simoom.jobspec.preferences import levels
+from simoom.jobspec.levels import levels
 from simoom.suggestions import did_you_mean
 
 _PREFIX = "simoom_"

@@ -8,8 +8,8 @@ from simoom.history.records import ClientShape
 from simoom.jobspec import ApiJob
 from simoom.jobspec.defaults import SYSTEM_TYPES, count_of
 from simoom.jobspec.described import Described
+from simoom.jobspec.levels import levels
 from simoom.jobspec.placement import portable_rule
-from simoom.jobspec.preferences import levels
 from simoom.losses.needs import networks
 from simoom.losses.sizes import untold_sizes
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from simoom.history.records import ClientShape
 from simoom.jobspec.gateways import make_room_for_proxies
-from simoom.jobspec.preferences import levels
+from simoom.jobspec.levels import levels
 from simoom.jobspec.source import ApiJob, copy_of
 from simoom.losses.sizes import too_small
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from simoom.jobspec import ApiJob, Masks, spell_for
-from simoom.jobspec.preferences import levels
+from simoom.jobspec.levels import levels
 from simoom.jobspec.schema import GROUP, JOB, TASK
 from simoom.jobspec.shapes import Shape
 from simoom.jobspec.spelling import without_legacy_keys

@@ -1,6 +1,5 @@
 """What a full disk or a wrong clock excuses, beside what it does not."""
 
-
 from simoom.checks import rules
 from simoom.history.policy import Disconnect, Reschedule
 from simoom.history.records import SERVER, AgentHolds, ClockShifted, DiskChanged, TaskReport

@@ -90,7 +90,7 @@ PAUSES: dict[Move, int] = {
 def _nodes_missed(now: Situation) -> Iterator[Steps]:
     shape = now.shape
     missed_by = now.now + 2 * shape.heartbeat + shape.heartbeat_grace
-    missed_by = max(missed_by, now.restored_at + shape.failover_heartbeat)
+    missed_by = max(missed_by, now.term_renewed_at + shape.failover_heartbeat)
     if len(now.view.elections) > 1:
         missed_by = max(missed_by, now.view.servers_changed_at + shape.failover_heartbeat)
     missed_soon = missed_by + shape.heartbeat_grace - now.now < _USUAL_WAIT_SECONDS * 0.75

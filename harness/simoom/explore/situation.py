@@ -10,7 +10,14 @@ from simoom.checks.claims import rows
 from simoom.engine.view import View
 from simoom.explore.reach import Reach
 from simoom.history.policy import TaskPolicy
-from simoom.history.records import AllocChanged, AnyRecord, ClockShifted, FaultLanded, Restored
+from simoom.history.records import (
+    AllocChanged,
+    AnyRecord,
+    ClockShifted,
+    DiskChanged,
+    FaultLanded,
+    Restored,
+)
 from simoom.jobspec import script_of
 from simoom.jobspec.defaults import BATCH_TYPES
 from simoom.scenario.model import Scenario
@@ -47,7 +54,7 @@ class Situation:
         self.damaged_servers: set[str] = set()
         self.meanwhile: Callable[[], Steps] = lambda: iter(())  # A move to make inside another.
         self.unheard: deque[AnyRecord] = deque()  # On containers, another thread adds to it.
-        self.restored_at = -math.inf
+        self.term_renewed_at = -math.inf  # With no election, every node got the failover TTL.
         self._releases = 0
         self._last_fault_at = -math.inf
         self._time_has_jumped = False  # For a server.
@@ -65,8 +72,10 @@ class Situation:
                 self._time_has_jumped = True
             elif type(record) is FaultLanded:
                 self._last_fault_at = record.at
-            elif type(record) is Restored:
-                self.restored_at = record.at
+            elif type(record) is Restored or (
+                type(record) is DiskChanged and record.node in self.servers
+            ):
+                self.term_renewed_at = record.at
         self.armed = {node: None for node in self.armed if self.agent(node) != "down"}
 
     def chance(self, probability: float) -> bool:

@@ -38,11 +38,12 @@ CATCHES = {
     "blocked-reschedule-drops-tracker": ("blocked-reschedule-keeps-count", "reschedule-policy"),
 }
 
-# They need an agent setting, a release or a block of the job that the reference system lacks.
+# They need what `sim` lacks: an agent setting, a release, a job's block, or all servers wiped.
 FOR_NOMAD_ALONE = {
     "client-gc-blocks-no-start",
     "drain-on-shutdown-finishes",
     "pool-change-moves-a-sticky-alloc",
+    "restore-replaces-a-gone-node",
     "servers-upgrade-one-by-one",
     "services-outlast-a-short-outage",
     "system-deployment-with-old-client-ends",

@@ -55,7 +55,8 @@ def skipped_checks(history: History) -> Iterator[str]:
     told: set[str] = set(history.header.skip_checks)
     for excuse in history.view(excuses):
         if names := sorted(excuse.checks - told):
-            yield f"checks skipped after {excuse.after}: {', '.join(names)}"
+            how_many = "1 check" if len(names) == 1 else f"{len(names)} checks"
+            yield f"{how_many} skipped after {excuse.after} ({', '.join(names)})"
         told |= excuse.checks if excuse.until == inf else set()
 
 
@@ -83,5 +84,5 @@ def _lost_logs(history: History) -> Iterator[Excuse]:
         led_again, _ = next(servers.working.between(start, inf), (inf, inf))
         if len({name for at, name in hits if start <= at <= led_again}) >= servers.majority:
             until = next((marker.at for marker in history.of(Restored) if marker.at > start), inf)
-            after = "most servers lost their records" + (", until the restore" * (until < inf))
+            after = "most servers lost their records" + (" and until the restore" * (until < inf))
             yield Excuse(start, _OF_THE_STATE, after, until)

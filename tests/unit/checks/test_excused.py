@@ -25,7 +25,7 @@ def test_the_checks_that_it_could_excuse_are_skipped_and_named(accepted):
 
     [line] = judgement.set_aside
     assert judgement.verdict == "pass"
-    assert line.startswith("checks skipped after POST /v1/allocation/abc/stop: ")
+    assert " checks skipped after POST /v1/allocation/abc/stop (" in line
     assert "no-needless-stop" in line
     assert "no-leaks" not in line
     assert (judgement.judged["no-needless-stop"], judgement.judged["no-leaks"]) == (0, 1)

@@ -33,6 +33,6 @@ def test_exploring_finds_that(bug, monkeypatch):
     check, *replacement = BUGS[bug]
     monkeypatch.setattr(*replacement)
 
-    results = (run_seed(RunOptions(seed=seed), reach_of("sim"), {}, None) for seed in range(66))
+    results = (run_seed(RunOptions(seed=seed), reach_of("sim"), {}, None) for seed in range(200))
 
     assert any(check in violated(result) for result in results)

@@ -6,7 +6,6 @@ from simoom.explore import moments
 from simoom.explore.situation import Move, Situation, Steps
 from simoom.history.records import AllocChanged, JobChanged
 from simoom.scenario import steps
-from simoom_faults.step import Step
 
 _ACTIVE = ("running", "paused")
 _VERSIONS_BACK = 3
@@ -48,25 +47,29 @@ def revert(now: Situation, back: int | None = None) -> Steps:
         yield steps.Revert(label, max(0, job.version - back))
 
 
-def _steering(verb: Callable[[str], Step], *statuses: str) -> Move:
-    def steer(now: Situation) -> Steps:
-        for label, _ in _jobs(now, lambda job: _deployment_status(now, job) in statuses):
-            yield verb(label)
-
-    return steer
+def _deploying(now: Situation, *statuses: str) -> list[str]:
+    jobs = _jobs(now, lambda job: now.is_led and _deployment_status(now, job) in statuses)
+    return [label for label, _ in jobs]
 
 
-pause_deployments = _steering(steps.PauseDeployment, "running")
-resume_deployments = _steering(steps.ResumeDeployment, "paused")
-fail_deployments = _steering(steps.FailDeployment, *_ACTIVE)
+def pause_deployments(now: Situation, only: str | None = None) -> Steps:
+    labels = (label for label in _deploying(now, "running") if only in (None, label))
+    return map(steps.PauseDeployment, labels)
+
+
+def resume_deployments(now: Situation) -> Steps:
+    return map(steps.ResumeDeployment, _deploying(now, "paused"))
+
+
+def fail_deployments(now: Situation) -> Steps:
+    return map(steps.FailDeployment, _deploying(now, *_ACTIVE))
 
 
 def hold_deployments(now: Situation) -> Steps:
     if pauses := list(pause_deployments(now)):
         yield from pauses
         yield from moments.eventful_while(now)
-        if now.is_led:
-            yield from now.random.choice((resume_deployments, fail_deployments))(now)
+        yield from now.random.choice((resume_deployments, fail_deployments))(now)
 
 
 def restart_alloc(

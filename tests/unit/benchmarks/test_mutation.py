@@ -205,9 +205,9 @@ def test_planted_bugs_are_scored_and_the_checkout_is_untouched(tmp_path, capsys)
 
 
 def test_a_seed_that_fails_without_the_bug_does_not_count(tmp_path, monkeypatch):
-    monkeypatch.setattr(planted_bugs, "passes_unchanged", lambda seed: False)
+    monkeypatch.setattr(planted_bugs, "passes_unchanged", lambda *_: False)
     bug = plant(tmp_path, "deaf", "agent/task_runner.py", "def stop(", "def halt(")
-    found, words = planted_bugs.hunt(range(6), planted_bugs.patched(bug))
+    found, words = planted_bugs.hunt(range(6), None, planted_bugs.patched(bug))
     assert not found and "fail on the unchanged system too" in words
 
 

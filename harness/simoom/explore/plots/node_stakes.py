@@ -49,18 +49,18 @@ def _silence(policy: Block, arm: Move, sequel: Move, cast: Cast) -> Stake:
     return Stake([label], in_turn(operations.add_client, arm), sequel, lasts=170)
 
 
-def _drain(cast: Cast, *, paced: bool) -> Stake:
-    """Health moves it on, or else nothing but its deadline does."""
+def _drain(cast: Cast, deadline: float | None = None) -> Stake:
+    """With a far deadline or none, health moves it on. Else nothing but its deadline does."""
     app = group(Count=3, Migrate={"MinHealthyTime": 25})
     report = job("report", "batch", group("app", task("app", AN_HOUR)))
-    work = job("web", "service", app, Update=QUICK_DEPLOYMENT) if paced else report
+    work = report if deadline is None else job("web", "service", app, Update=QUICK_DEPLOYMENT)
     labels = [cast.add(work), cast.add(job("monitor", "system"))]
-    drain = Drain(HOME, AN_HOUR if paced else cast.reach.paced(DUE))
+    drain = Drain(HOME, cast.reach.paced(DUE) if deadline is None else deadline)
     return Stake(labels, in_turn(operations.add_client, doing(drain)))
 
 
 def _later_drain(cast: Cast) -> Stake:
-    stake = _drain(cast, paced=True)
+    stake = _drain(cast, float(AN_HOUR))
     return stake._replace(arm=doing(Cordon(HOME)), sequel=stake.arm)
 
 
@@ -111,8 +111,9 @@ OF_NODES: tuple[Staking, ...] = (
     partial(_silence, _FENCED, _missed, nothing),
     partial(_silence, _AWAITED, _missed, beats.come_back),
     partial(_silence, _AWAITED, _back_for_an_instant, nothing),
-    partial(_drain, paced=True),
-    partial(_drain, paced=False),
+    _drain,
+    partial(_drain, deadline=float(AN_HOUR)),
+    partial(_drain, deadline=0.0),
     _later_drain,
     _in_flight,
     _in_the_minority,

@@ -47,7 +47,8 @@ def eviction(cast: Cast) -> Move:
         main["Resources"][scarce] = size
         return cast.add(job(name, kind, group("app", main, **settings), Priority=priority))
 
-    kinds = cast.hand("types", 3, ("service", "service", "batch", "system"))
+    types = ("service", "batch", "system", "batch")
+    kinds = [cast.pick(f"type of {name}", *types) for name in _TENANTS]
     tenants = [
         sized(name, own, priority, 300, ports(80) if name == "middle" else {})
         for (name, priority), own in zip(_TENANTS.items(), kinds, strict=True)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from simoom.explore import interventions
 from simoom.explore.plots import beats
 from simoom.explore.plots.beats import doing, in_turn, nothing, pause, start
 from simoom.explore.plots.cast import Cast
@@ -25,7 +26,7 @@ from simoom.explore.plots.jobs import (
 )
 from simoom.explore.plots.launches import EACH_MINUTE, periodic
 from simoom.explore.situation import Move
-from simoom.scenario.steps import Dispatch, StopJob, Submit
+from simoom.scenario.steps import Dispatch, Query, Sleep, StopJob, Submit, Wait
 
 
 class Stake(NamedTuple):
@@ -128,6 +129,21 @@ def _scheduled(cast: Cast) -> Stake:
     return Stake([label], pause(35), in_turn(pause(200), doing(StopJob(label))))
 
 
+def _falling_due(cast: Cast) -> Stake:
+    """Its second launch is due just after the upheaval has begun."""
+    label = cast.add(periodic("minutely", EACH_MINUTE, 2))
+    launched = Wait(Query("runs", {"job": (label,), "alive": (True,)}), within=120.0)
+    return Stake([label], doing(launched, Sleep(58.5)), in_turn(pause(130), doing(StopJob(label))))
+
+
+def _paused(cast: Cast) -> Stake:
+    """It stays so for longer than its progress deadline, and is resumed by the next leader."""
+    web = job("paused", "service", group(Count=2), Update=_DEADLINES | {"MinHealthyTime": 10})
+    stake = _releases(cast, web, released(web, 1))
+    arm = in_turn(stake.arm, pause(2), partial(interventions.pause_deployments, only="paused"))
+    return stake._replace(arm=arm, sequel=in_turn(pause(100), interventions.resume_deployments))
+
+
 def _dispatched(cast: Cast) -> Stake:
     """The next leader is sent a token that the last one has used."""
     label = cast.add(job("encode", "batch", ParameterizedJob={}))
@@ -143,7 +159,15 @@ def _garbage(cast: Cast) -> Stake:
 
 
 OF_JOBS: tuple[Staking, ...] = (
-    *(delayed, _queued, _promoted, _rolling, _written, _garbage, _scheduled, _dispatched),
+    *(
+        delayed,
+        _queued,
+        _promoted,
+        _rolling,
+        _written,
+        _garbage,
+    ),
+    *(_scheduled, _falling_due, _dispatched, _paused),
     *(partial(_blocked, freed_unseen=unseen) for unseen in (False, True)),
     *(partial(deadline, reverts=reverts) for reverts in (False, True)),
     *(partial(_canary, healthy_unseen=unseen) for unseen in (False, True)),

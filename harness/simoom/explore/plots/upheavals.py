@@ -39,11 +39,14 @@ def _amid(cast: Cast, held: Sequence[Stake], upheaval: Move, idle: float = 0.0) 
     # The first leader has built its memory write by write, and any other from what was stored.
     prelude = cast.pick("prelude", *[beats.nothing] * 3, server_faults.change_leader)
 
-    skew = cast.pick("skew", *[0] * 6, AN_HOUR, -AN_HOUR)  # Then its successor has another clock.
+    # Then its successor has another clock, whether that one or its own is wrong.
+    skew = cast.pick("skew", *[0] * 4, AN_HOUR, -AN_HOUR)
+    of_the_leader = cast.pick("skewed", True, False, False)
 
     def story(now: Situation) -> Steps:
         if skew and len(now.servers) > 1:
-            yield ShiftClock(LEADER, float(skew))
+            skewed = [each for each in now.servers if (each == now.view.leader) == of_the_leader]
+            yield from (ShiftClock(server, float(skew)) for server in skewed)
         yield from start(*(label for stake in held for label in stake.jobs))
         yield from after(now, 30)
         yield from prelude(now)

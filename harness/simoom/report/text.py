@@ -76,6 +76,7 @@ def troubles(judgement: Judgement) -> Iterator[str]:
     for error in judgement.errors:
         if error != judgement.reason and not (why or "").endswith(error):
             yield f"Error: {error}"
+    yield from (line for line in judgement.set_aside if " skipped after " in line)
     if judgement.left_out and judgement.violations:
         yield f"Your own checks were left out: {', '.join(judgement.left_out)}"
 

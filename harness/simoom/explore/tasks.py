@@ -19,7 +19,7 @@ from simoom.pool import Say
 from simoom.scenario.model import ScenarioJob
 
 # Python's own threshold has the collector go through each cluster dozens of times while it lives.
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 # On `sim`, a failure gets so much shrinking even if the budget is spent. Most need a tenth of it.
 ASSURED_RECORDS = 100_000
@@ -65,6 +65,7 @@ class Exploration:
 
     def work(self, task: Task, say: Say) -> Tried | Shrunk:
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        gc.collect(0)  # The last cluster: all of it is garbage, and still in the processor's cache.
         return self._try(task.seed, say) if isinstance(task, TrySeed) else self._shrink(task, say)
 
     def _try(self, seed: int, say: Say) -> Tried:

@@ -106,6 +106,7 @@ OF_NODES: tuple[Staking, ...] = (
     partial(_silence, _FENCED, nothing, nothing),  # It has only to find the new leader in time.
     partial(_silence, {}, _leave, nothing),
     partial(_silence, {}, nothing, _leave),
+    partial(_silence, {}, in_turn(doing(Cordon(HOME)), _leave), nothing),
     partial(_silence, {}, _missed, beats.come_back),
     partial(_silence, _HELD, _missed, nothing),
     partial(_silence, _FENCED, _missed, nothing),

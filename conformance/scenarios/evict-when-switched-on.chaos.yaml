@@ -40,5 +40,6 @@ steps:
   - submit: high
   - submit: {job: high, count: 3}
   - wait: {allocs: {job: low, desired: evict, status: complete}}
+  - cordon: b  # Or it would go to whichever node happens to have room first.
   - stop_job: high
   - wait: {allocs: {job: low, status: running}}

@@ -1,4 +1,4 @@
-title: A batch alloc that the operator stops is replaced, with or without reschedule attempts
+title: A batch alloc that the operator stops is replaced
 x-rows: [migrating]
 cluster: {clients: 1}
 jobs:
@@ -33,3 +33,9 @@ steps:
   - stop_alloc: dropped
   - wait: {allocs: {status: complete}, count: 2}
   - wait: {allocs: {job: report, status: running}}
+x-deliberate:
+  why: From 1.11, Nomad's command asks for a reschedule. The reference is sent a plain stop.
+  names:
+    once.work[0]:
+      reference: v0 stop/complete runs=1 -> v0 run/running runs=1
+      nomad: v0 stop/complete runs=1

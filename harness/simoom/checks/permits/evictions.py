@@ -28,6 +28,19 @@ def eviction(history: History, victim: Alloc, stop: AllocChanged) -> Permit | No
     return Permit(Cause.EVICTION, stop.earliest, f"{newcomers[0]} needed its room")
 
 
+def took_the_room_of(history: History, newcomer: Alloc, victim: Alloc) -> bool:
+    """It evicted the victim, or could have done so had that not been stopping already."""
+    stop, placed = victim.stopped, newcomer.first
+    if stop is None or stop.index > placed.index:
+        return False
+    if (stop.desired, stop.index) == ("evict", placed.index):
+        return True
+    state = victim.as_of(placed.index)
+    is_stopping = state is not None and holds_resources(state)
+    has_priority = newcomer.job is not None and newcomer.job.first.priority is not None
+    return is_stopping and has_priority and _outranks(history, newcomer, victim, placed)
+
+
 def _outranks(history: History, newcomer: Alloc, victim: Alloc, stop: AllocChanged) -> bool:
     if newcomer.job is None or victim.job is None or newcomer.job is victim.job:
         return False

@@ -30,8 +30,8 @@ TASKS_RUN = obligation(
     _CHECK,
     "A reachable node runs the tasks of every alloc that the server wants there.",
     "Main tasks, and sidecars beside them. After the restart delay and its 25% jitter, the "
-    "prestart tasks, the previous alloc or its `stop_on_client_after`, and any alloc that it "
-    "evicted. Not while its disk is full",
+    "prestart tasks, the previous alloc or its `stop_on_client_after`, and any alloc of lower "
+    "priority whose room it took. Not while its disk is full",
     format=1,
 )
 UPDATE_REACHES_ALL = obligation(

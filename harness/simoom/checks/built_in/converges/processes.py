@@ -12,6 +12,7 @@ from simoom.checks.facts.tasks import alive, cannot_start, done_at, is_one_shot,
 from simoom.checks.findings import Finding
 from simoom.checks.graces import GRACE, Graces, Overdue
 from simoom.checks.obligations import demand
+from simoom.checks.permits.evictions import took_the_room_of
 from simoom.checks.wanted.standing import fence_wait
 from simoom.checks.wanted.stopping import is_wanted, stop_seconds
 from simoom.history.history import History
@@ -126,8 +127,7 @@ def _turn_of_others(
             spans += busy[other.name].between(done_at(alloc, task), inf)
     first_start = alloc.runs[0].start if alloc.runs else inf
     for victim in history.view(allocs_by_node).get(alloc.node_id, ()):
-        stop = victim.stopped
-        if stop and (stop.desired, stop.index) == ("evict", alloc.first.index):
+        if took_the_room_of(history, alloc, victim):
             ending = victim.possibly(_holds_on) | Spans(
                 (run.start, run.gone_by) for run in victim.runs
             )

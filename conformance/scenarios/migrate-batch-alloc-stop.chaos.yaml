@@ -8,6 +8,8 @@ jobs:
       job "report" {
         type = "batch"
         group "work" {
+          # Nomad may or may not wait out the usual 5s, which is also how near it counts as due.
+          reschedule { delay = "10s" }
           task "step" { driver = "raw_exec" }
         }
       }
@@ -36,6 +38,9 @@ steps:
 x-deliberate:
   why: From 1.11, Nomad's command asks for a reschedule. The reference is sent a plain stop.
   names:
+    report.work[0]:
+      reference: v0 stop/complete runs=1 -> v0 run/running runs=1
+      nomad: v0 stop/complete runs=1; v0 run/running runs=1
     once.work[0]:
       reference: v0 stop/complete runs=1 -> v0 run/running runs=1
       nomad: v0 stop/complete runs=1

@@ -50,6 +50,8 @@ def missed_launches(history: History, parent: Job, epoch: float) -> Iterator[Fin
                     continue
                 until = min(end, times[later][1] if later < len(times) else inf)
                 decided_by = graces.due(LEADER, due)
+                if epoch + due + min(history.view(Clocks).of_leaders(due, decided_by)) < name - 1:
+                    continue  # By that leader's clock it is not due yet.
             if periodic.prohibit_overlap and going.touches(since, decided_by):
                 yield Held(f"{parent.id} at {name}")
                 continue

@@ -35,7 +35,8 @@ def any_keys(random: Random, cluster: ClusterShape) -> Block:
     if random.random() < 0.2:
         keys["pool"] = "storage"
     if random.random() < 0.3:
-        keys |= {"cpu": 2 * cluster.cpu, "memory": 2 * cluster.memory}
+        keys["cpu"] = keys.get("cpu", cluster.cpu) + cluster.cpu
+        keys["memory"] = keys.get("memory", cluster.memory) + cluster.memory
     return keys
 
 

@@ -6,7 +6,8 @@ from simoom.engine.result import RunOptions
 from simoom.explore.generator import run_seed
 from simoom.explore.reach import reach_of
 from simoom_system.agent import lifecycle
-from simoom_system.scheduler import absence, ranking
+from simoom_system.model import constraints
+from simoom_system.scheduler import absence
 from simoom_system.scheduler.reconciler import GroupReconciler
 from simoom_system.server import derived, drainer, jobs
 from support.scenarios import violated
@@ -20,7 +21,7 @@ BUGS = {
         "_is_unproven",
         lambda *_: False,
     ),
-    "constraints are ignored": ("placement", ranking, "suits", lambda *_: True),
+    "constraints are ignored": ("placement", constraints, "holds", lambda *_: True),
     "a drain moves nothing": ("drain-policy", drainer.Drainer, "_advance", lambda *_: []),
     "tasks start all at once": ("task-lifecycle", lifecycle, "has_its_turn", lambda *_: True),
     "no job is ever dead": ("true-status", derived, "_job_status", lambda *_: "running"),

@@ -92,7 +92,8 @@ def write_via_deposed(now: Situation) -> Steps:
     if labels := [label for label, entry in now.jobs.items() if entry.id in now.view.jobs]:
         label = now.random.choice(labels)
         update = Submit(label, env=now.next_release(), wait=False)
-        writes = (update, update, StopJob(label, purge=now.chance(0.5)), Evaluate(label))
+        nudge = update if now.is_parent(now.jobs[label].id) else Evaluate(label)
+        writes = (update, update, StopJob(label, purge=now.chance(0.5)), nudge)
         yield replace(now.random.choice(writes), via=old)
     yield from leaders.until_led(now)
     yield remedy

@@ -37,6 +37,7 @@ _HELPERS: dict[str, Block] = {
     "tidy": {"Lifecycle": {"Hook": "poststop"}},
     "peer": {},
 }
+_STARTED_LATER = ("announce", "watch", "tidy", "peer")  # If one cannot start, others still run.
 
 
 def draw_workload(
@@ -184,7 +185,7 @@ class _Designer:
             failure = Override(runs_for=self._lifetime(), exit_code=random.choice((1, 1, 1, 0)))
             if len(self._clients) > 1 and random.random() < 0.3:
                 by_node[random.choice(self._clients)] = failure
-            elif len(tasks) > 1 and random.random() < 0.2:
+            elif tasks[-1] in _STARTED_LATER and random.random() < 0.3:
                 by_task[tasks[-1]] = Override(fails_to_start=True)
             else:
                 by_task[random.choice(tasks)] = failure

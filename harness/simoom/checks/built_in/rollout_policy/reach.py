@@ -145,7 +145,10 @@ def stale_allocs(history: History, job: Job) -> Iterator[Finding | None]:
             if graces.lasting(stale) and not may_replace(
                 history, job, version, alloc, alloc.as_of(version.index) or alloc.first
             ):
-                offer = (node.as_of(version.index) or node.first).offer
+                there = node.as_of(version.index) or node.first
+                group, offer = job.policy(alloc.group, version.version), there.offer
+                if group and why_unsuited(there, version, group):
+                    continue  # The node has changed since the alloc last did.
                 stale &= node.surely(lambda state: is_open(state) and state.offer == offer)  # noqa: B023
                 stale -= on_hold(job)
                 claim = f"{alloc.name} is not updated in place to version {version.version}"

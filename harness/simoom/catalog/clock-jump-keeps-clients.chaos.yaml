@@ -17,8 +17,10 @@ jobs:
 steps:
   - submit: web
   - never: {nodes: {status: down}}
+  - sleep: 12s  # Until then a missed heartbeat could be a new client's first.
   - shift_clock: {node: server-1, by: 48h}
   - sleep: 20s
   - expect: {runs: {job: web}, count: 2, within: 0s}
 known:
-  - {targets: ["nomad:1.11.3"], violates: disconnect-policy}
+  # Where no client is marked down, disconnect-policy has nothing to judge.
+  - {targets: ["nomad:1.11.3"], violates: expect}

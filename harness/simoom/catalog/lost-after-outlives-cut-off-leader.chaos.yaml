@@ -29,3 +29,7 @@ steps:
   - expect: {allocs: {alloc: original, status: lost}}
   - expect: {runs: {alloc: replacement, alive: true}, within: 0s}
   - expect: {runs: {job: web}, count: 2, within: 0s}
+known:
+  # When the wait ran out, it once replaced the original a second time, and then stopped the first
+  # replacement.
+  - {targets: ["nomad:1.9.7"], violates: [placement, no-needless-stop], racy: true}

@@ -24,8 +24,10 @@ def cluster_value(scenario: Scenario) -> dict[str, object]:
 
 def client_value(client: ClientShape) -> dict[str, Any]:
     """Its keys, without its name."""
+    # msgspec leaves out a text only if it is the very object that is the default.
+    usual = msgspec.structs.asdict(ClientShape(name=client.name))
     keys: dict[str, Any] = msgspec.to_builtins(client)
-    return {key: value for key, value in keys.items() if key != "name" and value != {}}
+    return {key: value for key, value in keys.items() if value not in ({}, usual.get(key))}
 
 
 def _clients(clients: Sequence[ClientShape]) -> dict[str, object]:

@@ -1,6 +1,5 @@
 """Releases that never get healthy, and what their deployments do about that."""
 
-import math
 from typing import NamedTuple
 
 from simoom.explore.plots import beats
@@ -9,6 +8,7 @@ from simoom.explore.plots.cast import Cast
 from simoom.explore.plots.deck import T
 from simoom.explore.plots.jobs import (
     AN_HOUR,
+    NEVER_UP,
     NO_RESCHEDULES,
     NO_RESTARTS,
     Block,
@@ -30,7 +30,7 @@ _FLAWS = (
     [task("app", 15, 1)],
     [task("app", fails_to_start=True)],
     [task("app", 15, 1, RestartPolicy=_LOOPING)],
-    [task("app"), hooked("prestart", task("setup", math.inf))],
+    [*NEVER_UP],
     [task("app"), hooked("prestart", task("setup", 60))],  # It comes up, but too late.
 )
 
@@ -90,7 +90,7 @@ def _uneven(cast: Cast) -> list[str]:
         groups = (group(name, *tasks, Update=update) for name, update in deadlines.items())
         return cast.add(job("uneven", "service", *groups))
 
-    return [release(task("app")), release(task("app"), hooked("prestart", task("setup", math.inf)))]
+    return [release(task("app")), release(*NEVER_UP)]
 
 
 def _fleeting(cast: Cast) -> list[str]:

@@ -1,6 +1,5 @@
 """Rollouts that have failed or await promotion, while allocs of the old version go missing."""
 
-import math
 from functools import partial
 
 from simoom.explore import faults, operations
@@ -8,22 +7,19 @@ from simoom.explore.plots import beats
 from simoom.explore.plots.beats import after, nothing, rest, restart_server, start
 from simoom.explore.plots.cast import Cast
 from simoom.explore.plots.jobs import (
+    NEVER_UP,
     NO_RESTARTS,
     Block,
     group,
-    hooked,
     job,
     released,
     reschedules,
-    task,
 )
 from simoom.explore.plots.rollouts import PACE
 from simoom.explore.plots.system_rollouts import ONE_BY_ONE, has_deployments, system_job
 from simoom.explore.situation import Move, Situation, Steps
 from simoom.history.records import AllocChanged
 from simoom.scenario.steps import Drain, Submit
-
-_NEVER_UP = task("app"), hooked("prestart", task("setup", math.inf))
 
 
 def _is_of(job: str, version: int, alloc: AllocChanged) -> bool:
@@ -47,7 +43,7 @@ def halted_rollout(cast: Cast) -> Move:
 
     failing, web = cast.pick("failing", {}, {"Canary": 1}), service("web", {"Canary": 1})
     old = [cast.add(service("shop", failing)), cast.add(web)]
-    new = [cast.add(service("shop", failing, *_NEVER_UP)), cast.add(released(web, 1))]
+    new = [cast.add(service("shop", failing, *NEVER_UP)), cast.add(released(web, 1))]
 
     def story(now: Situation) -> Steps:
         yield from _halt(now, cast, old, new)
@@ -73,7 +69,7 @@ def halted_system_rollout(cast: Cast) -> Move:
     failing = ONE_BY_ONE | cast.pick("failing", {}, canary)
     logs = system_job("logs", ONE_BY_ONE | canary)
     old = [cast.add(system_job("monitor", failing)), cast.add(logs)]
-    new = [cast.add(system_job("monitor", failing, *_NEVER_UP)), cast.add(released(logs, 1))]
+    new = [cast.add(system_job("monitor", failing, *NEVER_UP)), cast.add(released(logs, 1))]
     losses = cast.hand("losses", 2, (beats.kill, beats.stop_alloc))
 
     def story(now: Situation) -> Steps:

@@ -1,5 +1,6 @@
 """Short ways to write a plot's jobs: Nomad's API form, but with durations in seconds."""
 
+import math
 from copy import deepcopy
 from typing import Any
 
@@ -46,6 +47,9 @@ def task(
 
 def hooked(hook: str, plain: Block, *, sidecar: bool = False) -> Block:
     return plain | {"Lifecycle": {"Hook": hook} | ({"Sidecar": True} if sidecar else {})}
+
+
+NEVER_UP = task("app"), hooked("prestart", task("setup", math.inf))  # Its setup never ends.
 
 
 def rule(operand: str, value: str = "", attribute: str = NODE_NAME) -> Block:

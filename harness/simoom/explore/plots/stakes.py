@@ -4,7 +4,6 @@ None is due until well after an election, and none is followed by an event that 
 mind again: that a new leader has forgotten a timer shows only while nothing else happens.
 """
 
-import math
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -15,10 +14,10 @@ from simoom.explore.plots.beats import doing, in_turn, nothing, pause, start
 from simoom.explore.plots.cast import Cast
 from simoom.explore.plots.jobs import (
     AN_HOUR,
+    NEVER_UP,
     NO_RESTARTS,
     Block,
     group,
-    hooked,
     job,
     released,
     reschedules,
@@ -40,7 +39,6 @@ Staking = Callable[[Cast], Stake]
 
 DUE = 70  # Seconds from `arm`.
 _COLLECTED_WITHIN_SECONDS = 4.25 * AN_HOUR
-_NEVER_UP = task("app"), hooked("prestart", task("setup", math.inf))
 _DEADLINES: Block = {"MinHealthyTime": 5, "HealthyDeadline": 15, "ProgressDeadline": DUE + 20}
 
 
@@ -85,7 +83,7 @@ def deadline(cast: Cast, *, reverts: bool) -> Stake:
     """Its alloc is found unhealthy before the upheaval, and then only the timer is left."""
     update = _DEADLINES | {"AutoRevert": reverts}
     name = "reverting" if reverts else "stuck"
-    good, bad = (job(name, "service", group("app", *t), Update=update) for t in ((), _NEVER_UP))
+    good, bad = (job(name, "service", group("app", *t), Update=update) for t in ((), NEVER_UP))
     stake = _releases(cast, good, bad)
     return stake._replace(arm=in_turn(stake.arm, pause(18)))
 
@@ -95,7 +93,7 @@ def _promoted(cast: Cast) -> Stake:
     app = group("canary", Update=_DEADLINES | {"Canary": 1, "AutoPromote": True})
     good, bad = (
         job("promoted", "service", app, group("app", *tasks, Update=_DEADLINES))
-        for tasks in ((), _NEVER_UP)
+        for tasks in ((), NEVER_UP)
     )
     stake = _releases(cast, good, released(bad, 1))
     return stake._replace(arm=in_turn(stake.arm, pause(18)))

@@ -1,6 +1,5 @@
 """An operator steps in: restarts tasks, steers a rollout, or returns to a snapshot."""
 
-import math
 from functools import partial
 
 from simoom.explore import interventions, operations
@@ -9,6 +8,7 @@ from simoom.explore.plots.beats import after, doing, in_turn, nothing, pause, re
 from simoom.explore.plots.cast import Cast
 from simoom.explore.plots.jobs import (
     AN_HOUR,
+    NEVER_UP,
     NO_RESCHEDULES,
     NO_RESTARTS,
     group,
@@ -70,7 +70,7 @@ def steered_rollout(cast: Cast) -> Move:
     update = PACE | {"AutoRevert": cast.pick("auto_revert", True, False)}
     canary = cast.pick("canary", {}, {"Canary": 1, "AutoPromote": True}, {})
     web = job("web", "service", group(Count=3), Update=update | canary)
-    never_up = group("app", task("app"), hooked("prestart", task("setup", math.inf)))
+    never_up = group("app", *NEVER_UP)
     old = cast.add(web), cast.add(job("shop", "service", Update=update))
     new = cast.add(released(web, 1)), cast.add(job("shop", "service", never_up, Update=update))
     if has_deployments(cast) and cast.pick("system job", True, False):
@@ -104,7 +104,7 @@ def steered_rollout(cast: Cast) -> Move:
 
 
 def snapshots(cast: Cast) -> Move:
-    """The snapshot holds a timer and a blocked eval, and much happens that it does not hold."""
+    """The snapshot holds a timer, and much happens that it does not hold."""
     cast.cluster(clients=2, heartbeat=10, grace=10)
     web = job("web", "service", group(Count=2))
     frail = group(RestartPolicy=NO_RESTARTS, ReschedulePolicy=reschedules(120))

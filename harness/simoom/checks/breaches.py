@@ -36,7 +36,8 @@ def breach(
         start, event.at, job.id if job else None, nodes, or_starved=lateness_excuses
     ):
         return doubt(gap, claim, event.at, *allocs)
-    return Violated(event.at, claim, stories.story(*lines), rule.promise, allocs)
+    job_id, node = job.id if job else None, next(iter(nodes), None)
+    return Violated(event.at, claim, stories.story(*lines), rule.promise, allocs, job_id, node)
 
 
 def verdict_on(subject: object, findings: Iterable[Finding | None]) -> Iterator[Finding]:

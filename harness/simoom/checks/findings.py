@@ -21,6 +21,8 @@ class Violated:
     story: tuple[tuple[float, str], ...] = ()  # What happened, and when.
     promise: str = ""  # The guarantee that was broken.
     allocs: tuple[str, ...] = ()  # The IDs of those involved.
+    job: str | None = None  # The ID of the job that it is about, which may have no alloc involved.
+    node: str | None = None  # Likewise, the machine.
 
 
 @dataclass(frozen=True)

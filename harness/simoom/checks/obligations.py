@@ -47,4 +47,7 @@ def demand(
         return None if is_moot else overdue
     lines = zip(overdue, told, strict=True) if isinstance(told, tuple) else told(overdue)
     allocs = (of.id,) if isinstance(of, Alloc) else ()
-    return Violated(overdue.due, claim, stories.story(*lines), rule.promise, allocs)
+    job_id, machine = job.id if job else None, next(iter(nodes), None) if node == LEADER else node
+    return Violated(
+        overdue.due, claim, stories.story(*lines), rule.promise, allocs, job_id, machine
+    )

@@ -60,4 +60,6 @@ def _crash(history: History, crash: AgentChanged, start: AgentChanged | None) ->
         (start.at, f"{who} started") if start else None,
         (crash.at, f"it exited: {crash.detail or 'no reason given'}"),
     )
-    return Violated(crash.at, f"{who} exited unasked", story, rules.NO_EXIT_UNASKED.promise)
+    return Violated(
+        crash.at, f"{who} exited unasked", story, rules.NO_EXIT_UNASKED.promise, node=crash.node
+    )

@@ -62,6 +62,7 @@ def _too_many_follow_ups(history: History, job: str, evals: list[EvalChanged]) -
                     f"eval {parent[:8]} of {job} left {len(brood)} {trigger} follow-ups",
                     stories.story(*map(_line, brood[:_MOST_TOLD])),
                     rules.FEW_FOLLOW_UPS.promise,
+                    job=job,
                 )
     return None
 
@@ -95,6 +96,7 @@ def _delay_breeds(history: History, job: str, evals: list[EvalChanged]) -> Viola
                 f"a delayed eval of {job} created another delayed eval",
                 stories.story(_line(parent), _line(child)),
                 rules.DELAYS_DO_NOT_BREED.promise,
+                job=job,
             )
     return None
 
@@ -126,5 +128,6 @@ def _idle(history: History, job: str, evals: list[EvalChanged]) -> Violated | No
                 f"evals of {job} keep coming while nothing else changes",
                 stories.story((changes[lull - 1], "the last other change"), *map(_line, idle)),
                 rules.QUIET_MAKES_NO_EVALS.promise,
+                job=job,
             )
     return None

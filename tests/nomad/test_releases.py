@@ -10,7 +10,7 @@ from simoom.catalog import catalog
 from simoom.engine.result import RunOptions
 from simoom.engine.runner import run_scenario
 from simoom.history.records import LeaderChanged
-from simoom.report.text import tell
+from simoom.report.text import format_result
 from simoom.scenario.reader import read_scenario
 from simoom.scenario.steps import Expect
 from support.scenarios import violated
@@ -28,7 +28,7 @@ def test_a_glitch_that_nomad_handles_well_raises_no_alarm(target, tmp_path):
 
     result = run_scenario(scenario, RunOptions(target=target, out=tmp_path))
 
-    assert result.judgement.verdict == "pass", tell(result)
+    assert result.judgement.verdict == "pass", format_result(result)
     assert result.judgement.judged["reconnect-choice"] == 1
 
 
@@ -48,7 +48,7 @@ def test_a_check_catches_an_open_bug_with_no_expect_to_help_it(name, check, tmp_
 
     result = run_scenario(replace(scenario, steps=steps), RunOptions(target=NEWER, out=tmp_path))
 
-    assert check in violated(result), tell(result)
+    assert check in violated(result), format_result(result)
     assert result.judgement.known
 
 
@@ -69,8 +69,8 @@ def test_a_check_tells_a_release_with_a_bug_from_one_without(
         run_scenario(unaided, RunOptions(target=each, out=tmp_path)) for each in (has_it, is_right)
     )
 
-    assert check in violated(wrong), tell(wrong)
-    assert right.judgement.verdict == "pass", tell(right)
+    assert check in violated(wrong), format_result(wrong)
+    assert right.judgement.verdict == "pass", format_result(right)
 
 
 @pytest.mark.parametrize("name", ["reserved-memory", "slow-shutdown"])
@@ -79,7 +79,7 @@ def test_an_agent_setting_that_changes_what_is_right_raises_no_alarm(name, tmp_p
 
     result = run_scenario(scenario, RunOptions(target=NEWER, out=tmp_path))
 
-    assert result.judgement.verdict == "pass", tell(result)
+    assert result.judgement.verdict == "pass", format_result(result)
 
 
 def test_each_operator_step_takes_effect(tmp_path):
@@ -87,7 +87,7 @@ def test_each_operator_step_takes_effect(tmp_path):
 
     result = run_scenario(scenario, RunOptions(target=NEWER, out=tmp_path))
 
-    assert result.judgement.verdict == "pass", tell(result)
+    assert result.judgement.verdict == "pass", format_result(result)
 
 
 def test_a_task_lives_through_an_upgrade_to_the_newer_release(tmp_path):
@@ -95,7 +95,7 @@ def test_a_task_lives_through_an_upgrade_to_the_newer_release(tmp_path):
 
     result = run_scenario(scenario, RunOptions(target=OLDER, out=tmp_path))
 
-    assert result.judgement.verdict == "pass", tell(result)
+    assert result.judgement.verdict == "pass", format_result(result)
     for machine in ("server-1", "client-1"):
         assert "Version: 1.9.7" in result.logs[machine]
         assert "Version: 1.11.3" in result.logs[machine]
@@ -106,7 +106,7 @@ def test_a_client_is_what_its_keys_say(tmp_path):
 
     result = run_scenario(scenario, RunOptions(target=NEWER, out=tmp_path))
 
-    assert result.judgement.verdict == "pass", tell(result)
+    assert result.judgement.verdict == "pass", format_result(result)
     assert "Version: 1.9.7" in result.logs["db"]
     assert 'DC: east "${1' in result.logs["db"]
 
@@ -116,7 +116,7 @@ def test_each_election_that_a_server_won_is_in_the_history(tmp_path):
 
     result = run_scenario(scenario, RunOptions(target=NEWER, out=tmp_path))
 
-    assert result.judgement.verdict == "pass", tell(result)
+    assert result.judgement.verdict == "pass", format_result(result)
     named = [r for r in result.history.records if isinstance(r, LeaderChanged) and r.leader]
     won = [
         (int(term), server)

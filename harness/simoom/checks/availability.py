@@ -8,6 +8,7 @@ from itertools import pairwise
 from math import inf
 from typing import NamedTuple
 
+from simoom.history.children import submitted_as
 from simoom.history.history import History
 from simoom.history.objects import Job
 from simoom.history.runs import Run
@@ -32,15 +33,24 @@ def outage_and_overlap(history: History) -> Availability:
 
 
 def too_few_and_too_many(history: History) -> tuple[Spans, Spans]:
-    short: list[Span] = []
-    over: list[Span] = []
+    of_jobs = history.view(too_few_and_too_many_by_job).values()
+    return (
+        Spans(span for too_few, _ in of_jobs for span in too_few),
+        Spans(span for _, too_many in of_jobs for span in too_many),
+    )
+
+
+def too_few_and_too_many_by_job(history: History) -> dict[str, tuple[Spans, Spans]]:
+    """By the ID of each submitted job. Its periodic and dispatched children count with it."""
+    found: dict[str, tuple[list[Span], list[Span]]] = {}
     start_time = history.header.requirements.start_time
     for job in history.jobs:
+        short, over = found.setdefault(submitted_as(job.id), ([], []))
         measured = _by_count(job, start_time) if job.kind == "service" else _by_slot(history, job)
         for too_few, too_many in measured:
             short += too_few
             over += too_many
-    return Spans(short), Spans(over)
+    return {job: (Spans(short), Spans(over)) for job, (short, over) in found.items()}
 
 
 def _of_use(lives: list[Span], came_up: float, start_time: float) -> list[Span]:

@@ -36,7 +36,7 @@ def check(
     from simoom.engine.result import RunResult
     from simoom.history.file import read_history
     from simoom.report.stored import own_checks_of
-    from simoom.report.text import tell
+    from simoom.report.text import format_result
 
     began = time.perf_counter()
     if path.is_dir():
@@ -59,7 +59,7 @@ def check(
     if as_json:
         show_json(result.as_json())
     else:
-        show_run(tell(result), result.judgement.verdict)
+        show_run(format_result(result), result.judgement.verdict)
     if result.judgement.left_out:
         complain(_how_to_include(path.parent, result.judgement.left_out))
     return exit_code([result.judgement.verdict])

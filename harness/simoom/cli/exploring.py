@@ -13,7 +13,7 @@ from simoom.explore.keeping import keep
 from simoom.explore.shrinker import scenario_of
 from simoom.explore.tasks import Task, TrySeed
 from simoom.pool import Lost
-from simoom.report.text import replay_command, tell
+from simoom.report.text import format_result, replay_command
 
 
 def show_failure(kept: RunResult, *, shrunk: bool, as_json: bool) -> None:
@@ -23,7 +23,7 @@ def show_failure(kept: RunResult, *, shrunk: bool, as_json: bool) -> None:
         show_json(kept.as_json() | extras)
         return
     how = "Shrunk to" if shrunk else "Not fully shrunk (`simoom shrink` goes on from here):"
-    show_run(f"{tell(kept)}\n{how} {counted(len(scenario.steps), 'step')}", "violation")
+    show_run(f"{format_result(kept)}\n{how} {counted(len(scenario.steps), 'step')}", "violation")
     assert scenario.path is not None
     show()
     for line in scenario.path.read_text(encoding="utf-8").splitlines():

@@ -54,7 +54,7 @@ def shrink(
     from simoom.explore.account import counted
     from simoom.explore.keeping import keep
     from simoom.explore.shrinker import Shrinker, scenario_of, usual_attempts
-    from simoom.report.text import tell
+    from simoom.report.text import format_result
 
     deadline = time.monotonic() + read_budget(budget, math.inf)
     if Path(file).is_dir():
@@ -76,7 +76,7 @@ def shrink(
             break
     else:
         if not as_json:
-            show_run(tell(failing), verdicts[-1])
+            show_run(format_result(failing), verdicts[-1])
         reason = f" ({failing.judgement.reason})" if failing.judgement.reason else ""
         complain(f"nothing to shrink: with seed {seed} the verdict is {verdicts[-1]}{reason}")
         return exit_code(verdicts)

@@ -13,7 +13,7 @@ from simoom.drill.results import Result, Shown, cell_of, rank
 from simoom.durations import format_duration
 from simoom.engine.folder import saved_scenario_path
 from simoom.printable import printable
-from simoom.report.answers import Answer, Row, Table, answer_told
+from simoom.report.answers import Answer, Row, Table, format_answer
 from simoom.report.publish import identity_of
 from simoom.targets.names import capabilities_of
 
@@ -70,7 +70,7 @@ def tell_drill(drill: Drill, results: Sequence[Result], out: Path) -> str:
             cell = (cause,) if is_general else (result.trial.fault, result.trial.column)
             stories.setdefault((*cell, result.ending, *result.violated), result.told)
     parts = [
-        answer_told(answer_of(drill, results, out)),
+        format_answer(answer_of(drill, results, out)),
         *stories.values(),
         "\n".join(map(printable, _closing(drill, results))),
     ]

@@ -33,6 +33,7 @@ class RunResult:
     history_path: Path | None = None  # Its folder is the run's own.
     scenario: Scenario | None = None  # For a Python test, the steps that it took.
     logs: Mapping[str, str] = field(default_factory=dict)
+    epoch: float | None = None  # The Unix time at 0, which puts the logs on the cluster's clock.
     check_files: tuple[Path, ...] = ()  # Of the user's own checks, which a replay needs too.
     kept: str | None = None  # How to reach and remove a cluster left up.
 

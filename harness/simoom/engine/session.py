@@ -153,6 +153,7 @@ class Session:
             history_path=self._history_path,
             scenario=scenario,
             logs=logs,
+            epoch=-self._stage.target.from_unix(0.0) if self._stage else None,
             check_files=files_of(self._options.checks),
             kept=self._kept,
         )

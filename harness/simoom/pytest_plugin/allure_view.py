@@ -23,7 +23,7 @@ from simoom.pytest_plugin.secrets import HIDDEN, Secrets
 from simoom.report.allure.case import attachments, describe
 from simoom.report.allure.results import RESULTS_FOLDER, add_shared_files
 from simoom.report.allure.steps import scenario_steps
-from simoom.report.publish import identity_of, publish, sparing_the_verdict
+from simoom.report.publish import identity_of, logging_write_errors, publish
 from simoom.report.stored import StoredRun
 from simoom.scenario.model import Scenario
 from simoom.scenario.writer import step_text, write_scenario
@@ -68,7 +68,7 @@ class AllureView:
             in_allure_results=bool(self._results and self._results.resolve() == beside_runs),
         )
         if self._results:
-            with sparing_the_verdict(f"the Allure result in {self._results}"):
+            with logging_write_errors(f"the Allure result in {self._results}"):
                 for title, content, media_type, extension in attachments(run):
                     body = content.read_bytes() if isinstance(content, Path) else content
                     allure.attach(body, title, media_type, extension)
@@ -144,14 +144,14 @@ class _Amender:
     @allure_commons.hookimpl(tryfirst=True)
     def report_container(self, container: TestResultContainer) -> None:
         if self.waiting is not None:
-            with sparing_the_verdict("the Allure result of a fixture"):
+            with logging_write_errors("the Allure result of a fixture"):
                 self.waiting.amend_fixtures(container)
 
     @allure_commons.hookimpl(tryfirst=True)
     def report_result(self, result: TestResult) -> None:
         view, self.waiting = self.waiting, None
         if view is not None:
-            with sparing_the_verdict("the Allure result"):
+            with logging_write_errors("the Allure result"):
                 view.amend(result)
 
 

@@ -23,7 +23,7 @@ from simoom.pytest_plugin.allure_view import AllureView
 from simoom.pytest_plugin.cases import scenario_name
 from simoom.pytest_plugin.settings import own_checks, settings_of
 from simoom.pytest_plugin.summary import note_verdict, warnings_shown
-from simoom.report.text import tell, troubles
+from simoom.report.text import format_result, problem_lines
 from simoom.scenario.cluster_reader import CLUSTER_KEYS, cluster_mapping
 from simoom.scenario.model import Scenario
 from simoom.scenario.reader import read_settings
@@ -164,7 +164,7 @@ def _raise_outcome(
     result: RunResult, error: BaseException | None, own_error: BaseException | None
 ) -> None:
     __tracebackhide__ = True
-    judgement, story = result.judgement, tell(result)
+    judgement, story = result.judgement, format_result(result)
     if judgement.known and own_error is None:
         if judgement.errors:
             raise NoVerdict(story) from None
@@ -191,7 +191,7 @@ def _what_is_explained(judgement: Judgement) -> str:
     firsts: dict[str, str] = {}
     for found in judgement.violations:
         firsts.setdefault(found.check, f"{found.check}: {found.finding.message}")
-    return f"known: {'; '.join([*firsts.values(), *troubles(judgement)])}"
+    return f"known: {'; '.join([*firsts.values(), *problem_lines(judgement)])}"
 
 
 def _unexpected_pass(result: RunResult) -> str | None:

@@ -23,7 +23,7 @@ _REMARK = "simoom_remark"
 
 def note_verdict(item: pytest.Item, result: "RunResult", *, own_failure: bool) -> None:
     from simoom.engine.folder import secrets_left
-    from simoom.report.text import set_aside_in_short
+    from simoom.report.text import set_aside_summary
 
     judgement = result.judgement
     item.stash[JUDGED_BY] = [name for name, count in judgement.judged.items() if count]
@@ -36,7 +36,7 @@ def note_verdict(item: pytest.Item, result: "RunResult", *, own_failure: bool) -
     # pytest shows nothing of a test that passes, and by default no reason for an xfail.
     remarks = secrets_left(result.scenario) if result.scenario else []
     if judgement.set_aside:
-        remarks.append(set_aside_in_short(judgement))
+        remarks.append(set_aside_summary(judgement))
     if verdict == "known violation" and judgement.steps_ended_early:
         remarks.append("the steps ended early (-rx says why)")
     item.user_properties += [(_REMARK, printable(remark)) for remark in remarks]

@@ -47,8 +47,8 @@ class Answer(Struct, kw_only=True):
     in_allure_results: bool = False
 
 
-def answer_told(answer: Answer) -> str:
-    tables = [table_told(table) for table in answer.tables if table.rows]
+def format_answer(answer: Answer) -> str:
+    tables = [format_table(table) for table in answer.tables if table.rows]
     width = max((len(line) for table in tables[:1] for line in table.split("\n")), default=0)
     rule = "-" * min(_LINE_WIDTH, width)
     sections = (_section(title, lines) for title, lines in answer.sections.items())
@@ -56,7 +56,7 @@ def answer_told(answer: Answer) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def table_told(table: Table) -> str:
+def format_table(table: Table) -> str:
     lines = [table.headings]
     for row in table.rows:
         lines += map(list, zip_longest(*(cell.split("\n") for cell in row.cells), fillvalue=""))

@@ -43,7 +43,7 @@ def terms(history: History) -> list[Term]:
     return [term for term in found if term.end > term.start]
 
 
-def leaders_told(history: History) -> Iterator[str]:
+def leader_lines(history: History) -> Iterator[str]:
     """One line, or none for a lone server."""
     found = terms(history)
     if found and found[0].leader is None:  # No cluster starts with a leader.
@@ -55,7 +55,7 @@ def leaders_told(history: History) -> Iterator[str]:
         )
 
 
-def cluster_told(shape: ClusterShape) -> str:
+def describe_cluster(shape: ClusterShape) -> str:
     def counted(number: int, noun: str) -> str:
         return f"{number} {noun}{'' if number == 1 else 's'}"
 
@@ -64,7 +64,7 @@ def cluster_told(shape: ClusterShape) -> str:
     return f"{counted(shape.servers, 'server')}, {counted(shape.clients, 'client')}{where}"
 
 
-def machines_meant(step: StepStarted) -> dict[str, str]:
+def resolved_machines(step: StepStarted) -> dict[str, str]:
     """By option, the machines that the step's text calls `leader`, `follower` or `LABEL.node`."""
     meant = {}
     for key in ("node", "from", "via"):

@@ -12,7 +12,7 @@ from simoom.engine.folder import HISTORY_FILE
 from simoom.report.collection import Collection
 from simoom.report.pages import write_page
 from simoom.report.stored import ENDINGS, TIMELINE_FILE, Summary, saved_scenario
-from simoom.report.text import set_aside_in_short, troubles
+from simoom.report.text import problem_lines, set_aside_summary
 
 INDEX_FILE = "index.html"
 
@@ -35,9 +35,9 @@ class _Entry:
             line = f"{found.check} at {found.finding.at:.1f}s: {found.finding.message}"
             lines.setdefault(found.check, line)
         reason = self.summary.test_failure or judgement.reason
-        told = [*lines.values(), reason, *troubles(judgement)]
+        told = [*lines.values(), reason, *problem_lines(judgement)]
         if judgement.set_aside:
-            told.append(set_aside_in_short(judgement))
+            told.append(set_aside_summary(judgement))
         return [text.partition("\n")[0] for text in told if text]
 
 

@@ -34,13 +34,13 @@ def publish(
     folder = result.history_path.parent if result.history_path else None
     run = StoredRun(summary, result.history, folder)
     if folder is not None:
-        with sparing_the_verdict(f"the report in {folder}"):
+        with logging_write_errors(f"the report in {folder}"):
             write_summary(folder, summary)
             for file, name in zip(result.check_files, check_file_names(), strict=False):
                 shutil.copyfile(file, folder / name)
             write_timeline(run, folder)
     if allure_results is not None:
-        with sparing_the_verdict(f"the Allure result in {allure_results}"):
+        with logging_write_errors(f"the Allure result in {allure_results}"):
             add_result(allure_results, run)
     return run
 
@@ -48,7 +48,7 @@ def publish(
 def publish_answer(results: Path, answer: Answer, allure_results: Path | None) -> None:
     beside_runs = (results / RESULTS_FOLDER).resolve()
     answer.in_allure_results = bool(allure_results and allure_results.resolve() == beside_runs)
-    with sparing_the_verdict(f"the drill's answer in {results}"):
+    with logging_write_errors(f"the drill's answer in {results}"):
         write_answer(results, answer)
         if allure_results is not None:
             add_answer(allure_results, answer)
@@ -66,6 +66,7 @@ def summarise(result: RunResult, **overrides: Any) -> Summary:
         "judgement": _storable(result.judgement, result.history.ends_at),
         "finished_at": time.time(),
         "wall_seconds": result.wall_seconds,
+        "epoch": result.epoch,
         "replay": command_for(saved.name, header, check_files) if saved else None,
     }
     return Summary(**fields | overrides)
@@ -82,7 +83,7 @@ def identity_of(scenario: Path, project: Path) -> str:
 
 
 @contextlib.contextmanager
-def sparing_the_verdict(what: str) -> Iterator[None]:
+def logging_write_errors(what: str) -> Iterator[None]:
     """A report that cannot be written must not turn a violation into an error."""
     try:
         yield
@@ -108,6 +109,8 @@ def _storable(judgement: Judgement, ends_at: float) -> Judgement:
             story=tuple((moment(at), printable(event)) for at, event in finding.story),
             promise=text(finding.promise),
             allocs=tuple(map(printable, finding.allocs)),
+            job=finding.job and printable(finding.job),
+            node=finding.node and printable(finding.node),
         )
 
     violations = tuple(Violation(v.check, plain(v.finding)) for v in judgement.violations)

@@ -61,6 +61,7 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     judgement: Judgement
     finished_at: float  # Seconds since 1970.
     wall_seconds: float = 0.0
+    epoch: float | None = None  # The Unix time at 0 on the cluster's clock.
     replay: str | None = None  # For a folder that holds the saved scenario.
     test_failure: str | None = None  # Why pytest failed a run, if its verdict does not say.
     in_allure_results: bool = False

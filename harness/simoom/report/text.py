@@ -15,7 +15,7 @@ from simoom.engine.result import RunResult
 from simoom.history.history import History
 from simoom.history.records import Header, JobSubmitted, Remark
 from simoom.printable import printable
-from simoom.report.cluster import leaders_told
+from simoom.report.cluster import leader_lines
 from simoom.report.stored import TIMELINE_FILE
 from simoom.scenario.files import is_scenario_file
 
@@ -23,14 +23,14 @@ MOST_TOLD_PER_CHECK = 5
 _MOST_IN_HEADLINE = 3
 
 
-def tell(result: RunResult) -> str:
+def format_result(result: RunResult) -> str:
     header, judgement = result.history.header, result.judgement
     lines = [headline(result)]
     lines += [f"  {text}" for text in (header.title, header.source) if text]
     if judgement.reason:
         lines += ["", *judgement.reason.split("\n"), ""]
-    lines += violations_told(judgement, header)
-    lines += [line for trouble in troubles(judgement) for line in trouble.split("\n")]
+    lines += all_violation_lines(judgement, header)
+    lines += [line for trouble in problem_lines(judgement) for line in trouble.split("\n")]
     lines += notes(result.history, judgement)
     lines += _whereabouts(result)
     if command := replay_command(result):
@@ -53,10 +53,10 @@ def _caveats(judgement: Judgement) -> Iterator[str]:
     if judgement.violations and judgement.steps_ended_early:
         yield "the steps ended early"
     if judgement.set_aside:
-        yield set_aside_in_short(judgement)
+        yield set_aside_summary(judgement)
 
 
-def set_aside_in_short(judgement: Judgement) -> str:
+def set_aside_summary(judgement: Judgement) -> str:
     """What was set aside, without whose it was or what stood in for it."""
     things = dict.fromkeys(
         line.partition(", for want of ")[0].rpartition(": ")[2].partition(" (")[0]
@@ -67,7 +67,7 @@ def set_aside_in_short(judgement: Judgement) -> str:
     return f"set aside: {named}" + (f" and {more} more" if more > 0 else "")
 
 
-def troubles(judgement: Judgement) -> Iterator[str]:
+def problem_lines(judgement: Judgement) -> Iterator[str]:
     """What went wrong beside the violations, or beside the one reason that the verdict gives."""
     if why := judgement.steps_ended_early:
         if judgement.reason:
@@ -126,7 +126,7 @@ def _argument(path: Path) -> str:
     return f"./{path}" if str(path).startswith("-") else str(path)
 
 
-def violations_told(judgement: Judgement, header: Header) -> Iterator[str]:
+def all_violation_lines(judgement: Judgement, header: Header) -> Iterator[str]:
     counts: dict[str, int] = {}
     for violation in judgement.violations:
         counts[violation.check] = counts.get(violation.check, 0) + 1
@@ -167,19 +167,19 @@ def notes(history: History, judgement: Judgement) -> Iterator[str]:
         yield from (f"  {setting}" for setting in settings)
     if idle_jobs := never_ran(history):
         yield f"Never ran: {', '.join(idle_jobs)}"
-    yield from leaders_told(history)
+    yield from leader_lines(history)
     for message in dict.fromkeys(remark.message for remark in history.of(Remark)):
         yield f"Note: {message}"
     if judgement.verdict == "pass":
         for entry in applicable(header):
             racy = "; it is racy, so one pass proves no fix" if entry.racy else ""
             yield f"Note: the known violation of {' or '.join(entry.violates)} did not show{racy}"
-    yield from availability_told(history, judgement)
+    yield from outage_lines(history, judgement)
     if not on_nomad(header):
         yield "This ran Simoom's reference system and did not test Nomad."
 
 
-def availability_told(history: History, judgement: Judgement) -> Iterator[str]:
+def outage_lines(history: History, judgement: Judgement) -> Iterator[str]:
     has_ended = judgement.outage_ends and judgement.overlap_ends
     if round(judgement.outage_seconds, 1) or round(judgement.overlap_seconds, 1) or not has_ended:
         outage = _lasting(judgement.outage_seconds, ends=judgement.outage_ends)

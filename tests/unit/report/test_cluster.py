@@ -10,7 +10,7 @@ from simoom.history.history import History
 from simoom.history.records import LinkChanged
 from simoom.report.allure.results import add_result
 from simoom.report.publish import publish
-from simoom.report.text import tell
+from simoom.report.text import format_result
 from support.reports import Page, allure_results
 from support.scenarios import play
 
@@ -35,7 +35,9 @@ def test_every_report_says_who_led_when_and_whom_a_step_meant(tmp_path):
     page, kill = page_of(result), result.history.steps[1]
     old = kill.started.options["node"]
 
-    told = re.search(rf"Leader: {old} from \S+, none from (\S+)s, (\S+) from \S+\n", tell(result))
+    told = re.search(
+        rf"Leader: {old} from \S+, none from (\S+)s, (\S+) from \S+\n", format_result(result)
+    )
     assert float(told[1]) == pytest.approx(kill.started.at, abs=0.1)
     in_overview_and_lane = 2 * [f"{old} leads", f"{told[2]} leads"]
     leading = [line for line in first_lines(page.details("term")) if line.endswith("leads")]
@@ -59,7 +61,7 @@ def test_a_lone_server_has_no_row_of_leaders(tmp_path):
     result = play(tmp_path, FAILOVER, RunOptions(out=tmp_path))
 
     assert page_of(result).details("term") == []
-    assert "Leader" not in tell(result)
+    assert "Leader" not in format_result(result)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from simoom.checks.findings import Judgement, Violated, Violation
 from simoom.engine.result import RunResult
 from simoom.history.history import History
 from simoom.history.records import ClusterShape, Header, JobSubmitted, Known, Remark
-from simoom.report.text import replay_command, tell
+from simoom.report.text import format_result, replay_command
 from simoom.scenario.model import Scenario
 
 WRONG_ALLOC = Violation(
@@ -35,7 +35,9 @@ def test_a_violation_tells_what_happened_the_promise_and_the_way_back():
     judged = {"reconnect-choice": 1, "no-leaks": 0}
     judgement = Judgement("violation", None, (WRONG_ALLOC,), judged, True, 9.1, 0.4, 34.0)
     known = (Known(defects=("by-score",), violates=("reconnect-choice",)),)
-    assert tell(result(judgement, title="A reboot", defects=("by-score",), known=known)) == (
+    assert format_result(
+        result(judgement, title="A reboot", defects=("by-score",), known=known)
+    ) == (
         "VIOLATION (known) reboot on sim with by-score, seed 0 (34.0s of cluster time in 0.03s)\n"
         "  A reboot\n"
         "\n"
@@ -57,7 +59,7 @@ def test_a_pass_says_what_it_left_out():
     records = [submitted, submitted, Remark(at=1, message="the crash point was never reached")]
     known = (Known(targets=("nomad:*",), violates=("no-leaks",), racy=True),)
     header = {"target": "nomad:1.9.7", "skip_checks": {"converges": "no room"}, "known": known}
-    told = tell(result(Judgement("pass"), records, kept="NOMAD_ADDR=here", **header))
+    told = format_result(result(Judgement("pass"), records, kept="NOMAD_ADDR=here", **header))
     assert told.splitlines()[1:] == [
         "Skipped converges: no room",
         "Set aside in web:",
@@ -72,19 +74,19 @@ def test_a_pass_says_what_it_left_out():
 
 def test_a_run_without_a_verdict_gives_its_reason():
     reason = "step 4 waited 60s\n  one evaluation is blocked"
-    assert f"\n{reason}\n" in tell(result(Judgement("inconclusive", reason)))
+    assert f"\n{reason}\n" in format_result(result(Judgement("inconclusive", reason)))
 
 
 def test_a_flood_from_one_check_does_not_bury_another():
     flood = [Violation("no-leaks", Violated(at, "a leak")) for at in range(20)]
-    told = tell(result(Judgement("violation", violations=(*flood, WRONG_ALLOC))))
+    told = format_result(result(Judgement("violation", violations=(*flood, WRONG_ALLOC))))
     assert told.count("a leak") == 5
     assert "15 more of no-leaks" in told
     assert "kept the wrong alloc" in told
 
 
 def test_users_text_cannot_steer_the_terminal():
-    told = tell(result(Judgement("pass"), title="[red]大\x1b[2J\nPASS\u202e"))
+    told = format_result(result(Judgement("pass"), title="[red]大\x1b[2J\nPASS\u202e"))
     assert told.splitlines()[1] == r"  [red]大\x1b[2J\nPASS\u202e"
 
 
@@ -97,7 +99,7 @@ def test_a_shell_reads_the_replay_command_back_word_for_word():
 
 
 def test_a_run_that_no_file_holds_has_no_replay():
-    assert "Replay" not in tell(result(Judgement("pass"), path=None))
+    assert "Replay" not in format_result(result(Judgement("pass"), path=None))
 
 
 def test_telling_needs_no_terminal_library():

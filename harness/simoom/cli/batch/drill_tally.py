@@ -19,7 +19,7 @@ from simoom.durations import format_duration
 from simoom.engine.result import RunOptions, RunResult
 from simoom.printable import printable
 from simoom.report.allure.results import RESULTS_FOLDER
-from simoom.report.answers import Answer, answer_told, table_told
+from simoom.report.answers import Answer, format_answer, format_table
 from simoom.report.publish import identity_of, publish_answer
 from simoom.targets.names import capabilities_of
 
@@ -127,7 +127,7 @@ class DrillTally:
         if self._as_json or not results:
             return
         if self._is_folder or len({each.drill.path for each in drilled} | set(self._unread)) > 1:
-            show(f"{table_told(summary(drilled, self._unread))}\n")
+            show(f"{format_table(summary(drilled, self._unread))}\n")
         endings = Counter(r.ending.replace("known", "known bug") for r in results)
         counts = ", ".join(f"{count} {name}" for name, count in endings.most_common())
         show(f"{endings.total()} runs: {counts}")
@@ -163,4 +163,4 @@ class DrillTally:
         )
         self._answers.append(answer)
         if not self._as_json:
-            show(f"{answer_told(answer)}\n")
+            show(f"{format_answer(answer)}\n")

@@ -58,7 +58,7 @@ class Run:
         """Also writes the run's timeline and Allure result."""
         from simoom.report.allure.results import RESULTS_FOLDER
         from simoom.report.publish import publish
-        from simoom.report.text import tell
+        from simoom.report.text import format_result
 
         judgement, out = result.judgement, self.options.out
         known_as = {"identity": self.identity} if self.identity else {}
@@ -68,7 +68,7 @@ class Run:
             verdict=judgement.verdict,
             known=judgement.known and not judgement.errors,  # A known bug explains no crash.
             violated=tuple(sorted({violation.check for violation in judgement.violations})),
-            told=tell(result),
+            told=format_result(result),
             fields=result.as_json(),
             kept=result.kept,
             failed_to_start=judgement.verdict == "error" and only_aborted,

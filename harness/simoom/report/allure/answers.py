@@ -11,7 +11,7 @@ from allure_commons.utils import md5
 from simoom.printable import printable
 from simoom.report.allure.categories import message_for
 from simoom.report.allure.results import STATUSES, add_categories
-from simoom.report.answers import Answer, answer_told
+from simoom.report.answers import Answer, format_answer
 from simoom.report.pages import render
 
 _SUITE = "drills"
@@ -44,6 +44,6 @@ def add_answer(folder: Path, answer: Answer) -> None:
     case.titlePath = [target, _SUITE]
     if ending != "pass":
         message = message_for(ending, [answer.headline])
-        case.statusDetails = StatusDetails(message=message, trace=answer_told(answer))
+        case.statusDetails = StatusDetails(message=message, trace=format_answer(answer))
     AllureFileLogger(folder).report_result(case)
     add_categories(folder)

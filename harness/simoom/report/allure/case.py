@@ -13,7 +13,7 @@ from simoom.checks.known import on_nomad
 from simoom.engine.folder import HISTORY_FILE
 from simoom.printable import printable
 from simoom.report.allure.categories import message_for, violation_message
-from simoom.report.cluster import cluster_told, leaders_told
+from simoom.report.cluster import describe_cluster, leader_lines
 from simoom.report.pages import is_web_address
 from simoom.report.stored import (
     TIMELINE_FILE,
@@ -24,11 +24,11 @@ from simoom.report.stored import (
     saved_scenario,
 )
 from simoom.report.text import (
-    availability_told,
+    all_violation_lines,
     notes,
-    set_aside_in_short,
-    troubles,
-    violations_told,
+    outage_lines,
+    problem_lines,
+    set_aside_summary,
 )
 
 MOST_SEPARATE_LOGS = 8
@@ -112,12 +112,12 @@ def _description(run: StoredRun, docstring: str | None) -> Iterator[str]:
     if header.source and not is_web_address(header.source):
         yield f"Source: {header.source}"
     if header.cluster.servers > 1 or header.cluster.described:
-        yield f"Cluster: {cluster_told(header.cluster)}"
-    yield from leaders_told(run.history)
-    yield from troubles(summary.judgement)
-    yield from availability_told(run.history, summary.judgement)
+        yield f"Cluster: {describe_cluster(header.cluster)}"
+    yield from leader_lines(run.history)
+    yield from problem_lines(summary.judgement)
+    yield from outage_lines(run.history, summary.judgement)
     if summary.judgement.set_aside:
-        yield f"Parts of the jobs were {set_aside_in_short(summary.judgement)}."
+        yield f"Parts of the jobs were {set_aside_summary(summary.judgement)}."
     if not on_nomad(header):
         yield "This ran Simoom's reference system and did not test Nomad."
     if summary.judged_again:
@@ -132,8 +132,8 @@ def _details(run: StoredRun) -> StatusDetails:
         reason = summary.test_failure or judgement.reason or "\n".join(judgement.errors)
         message = message_for(summary.ending, reason.split("\n"))
     trace = [
-        *violations_told(judgement, summary.header),
-        *troubles(judgement),
+        *all_violation_lines(judgement, summary.header),
+        *problem_lines(judgement),
         *notes(run.history, judgement),
     ]
     if summary.replay:

@@ -5,7 +5,7 @@ from allure_commons.model2 import Parameter, Status, StatusDetails, TestStepResu
 from simoom.history.history import Step
 from simoom.printable import printable
 from simoom.report.allure.categories import violation_message
-from simoom.report.cluster import machines_meant
+from simoom.report.cluster import resolved_machines
 from simoom.report.stored import StoredRun
 
 _STATUSES = {"done": Status.PASSED, "failed": Status.FAILED, "unsupported": Status.SKIPPED}
@@ -34,7 +34,7 @@ def _step(step: Step, began_ms: int, ends_at: float) -> TestStepResult:
         name=printable(step.started.text),
         parameters=[
             Parameter(name=option, value=printable(names))
-            for option, names in machines_meant(step.started).items()
+            for option, names in resolved_machines(step.started).items()
         ],
         status=_STATUSES.get(ended.outcome, Status.BROKEN) if ended else Status.BROKEN,
         statusDetails=StatusDetails(message=ended.message) if ended and ended.message else None,

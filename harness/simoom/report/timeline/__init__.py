@@ -8,10 +8,10 @@ and better tooltips.
 from pathlib import Path
 
 from simoom.checks.known import on_nomad
-from simoom.report.cluster import cluster_told, machines_meant
+from simoom.report.cluster import describe_cluster, resolved_machines
 from simoom.report.pages import write_page
 from simoom.report.stored import TIMELINE_FILE, StoredRun
-from simoom.report.text import notes, troubles
+from simoom.report.text import notes, problem_lines
 from simoom.report.timeline.machines import machine_lanes
 from simoom.report.timeline.overview import overview_lane
 from simoom.report.timeline.shapes import Scale
@@ -39,8 +39,8 @@ def write_timeline(run: StoredRun, folder: Path) -> None:
         "timeline.html",
         summary=run.summary,
         header=history.header,
-        cluster=cluster_told(history.header.cluster),
-        machines_meant=machines_meant,
+        cluster=describe_cluster(history.header.cluster),
+        resolved_machines=resolved_machines,
         judgement=judgement,
         violations=told,
         scale=scale,
@@ -48,7 +48,7 @@ def write_timeline(run: StoredRun, folder: Path) -> None:
         jobs=sorted({block.job for lane in lanes for block in lane.blocks if block.job}),
         steps=steps,
         steps_left_out=len(history.steps) - len(steps),
-        troubles=list(troubles(judgement)),
+        troubles=list(problem_lines(judgement)),
         notes=list(notes(history, judgement)),
         tested_nomad=on_nomad(history.header),
     )

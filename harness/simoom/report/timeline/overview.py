@@ -8,7 +8,7 @@ from simoom.checks.findings import Violation
 from simoom.history.children import submitted_as
 from simoom.history.history import History, Step
 from simoom.history.records import Gap
-from simoom.report.cluster import Term, machines_meant, terms
+from simoom.report.cluster import Term, resolved_machines, terms
 from simoom.report.timeline.shapes import Bar, Block, Lane, Row, pack, period
 
 _FLAG_SHARE = 0.12  # Of the chart's width: about what a violation's flag needs.
@@ -64,7 +64,7 @@ def _step(step: Step, end: float) -> Bar:
     until = ended.at if ended else end
     whose = " (closing)" if started.closing else ""
     lines = [f"Step {started.step}{whose}: {started.text}", period(started.at, until, end)]
-    lines += [f"{option}: {names}" for option, names in machines_meant(started).items()]
+    lines += [f"{option}: {names}" for option, names in resolved_machines(started).items()]
     label, style = f"{started.step} {started.text}{whose}", "step"
     if ended is None or ended.outcome != "done":
         outcome = ended.outcome if ended else "unfinished"

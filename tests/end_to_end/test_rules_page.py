@@ -4,8 +4,7 @@ import re
 from pathlib import Path
 
 from simoom.checks.permits.permit import Cause
-from simoom.checks.registry import CHECKS
-from simoom.checks.rules import TABLE
+from simoom.checks.registry import CHECKS, RULES
 
 PAGE = Path(__file__).parents[2] / "docs" / "checks.md"
 # A setting's name is set as code, though a violation prints it as plain text.
@@ -24,8 +23,11 @@ def tables():
     ]
     yield "# Checks", table(("Check", "Promise"), summaries)
     yield "## Permits", table(("After", "The scheduler may make"), [each.value for each in Cause])
-    for name, rules in TABLE.items():
-        rows = [(rule.kind, SETTING.sub(r"`\g<0>`", rule.promise), rule.limits) for rule in rules]
+    for name, rules in RULES.items():
+        rows = [
+            (rule.kind, SETTING.sub(r"`\g<0>`", rule.promise), rule.limits)
+            for rule in rules.values()
+        ]
         yield f"### {name}", table(("Kind", "Rule", "Limits"), rows)
 
 

@@ -9,14 +9,19 @@ assert tale.violations(no_leaks) == [...]
 
 from contextlib import contextmanager
 from itertools import count
+from types import SimpleNamespace
 
 from msgspec.structs import replace
 
 from simoom.checks.findings import Held, Undecided, Violated
+from simoom.checks.registry import RULES
 from simoom.history import records as r
 from simoom.history.format_1 import effects_of, writes_of
 from simoom.history.history import History
 from simoom.history.policy import GroupPolicy, JobPolicy, Reschedule, TaskPolicy
+
+# The rules of all checks, as `rules.NAME`.
+rules = SimpleNamespace(**{name: rule for own in RULES.values() for name, rule in own.items()})
 
 EVERY_5S = Reschedule(unlimited=True, delay=5.0)
 MAIN = TaskPolicy(name="main")

@@ -6,7 +6,7 @@ were asked and what they said meanwhile is left out, and what the machines did s
 """
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import wraps
 from itertools import takewhile
 from math import inf
@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.findings import Check, Finding, Undecided, Violated
-from simoom.checks.rules import TABLE
+from simoom.checks.rules import Rule
 from simoom.history import records as r
 from simoom.history.history import History
 from simoom.history.writes import Write
@@ -29,7 +29,6 @@ _KINDS: dict[type, r.ObjectKind] = {
     r.DeploymentChanged: "deployment",
     r.ServiceChanged: "service",
 }
-_OBLIGATIONS = {rule.promise for rows in TABLE.values() for rule in rows if rule.kind != "permit"}
 
 Key = tuple[r.ObjectKind, str]
 
@@ -41,9 +40,9 @@ class Part(NamedTuple):
     # The allocs whose agents were told, or have reported, what the servers no longer know.
     torn: frozenset[str] = frozenset()
 
-    def speaks_for(self, finding: Finding) -> bool:
+    def speaks_for(self, finding: Finding, obligations: Set[str]) -> bool:
         if isinstance(finding, Violated):
-            has_lost_its_permit = finding.promise not in _OBLIGATIONS and self.torn & set(
+            has_lost_its_permit = finding.promise not in obligations and self.torn & set(
                 finding.allocs
             )
             return self.start <= finding.at < self.end and not has_lost_its_permit
@@ -53,13 +52,21 @@ class Part(NamedTuple):
         return self.end == inf or not (isinstance(finding, Undecided) and finding.until)
 
 
-def in_parts(check: Check) -> Check:
+def in_parts(check: Check, rules: Iterable[Rule]) -> Check:
+    """Wraps a check so that it judges the parts between restores one by one."""
+    obligations = {rule.promise for rule in rules if rule.kind == "obligation"}
+
     @wraps(check)
     def judge(history: History) -> Iterable[Finding]:
         if not history.of(r.Restored):
             return check(history)
         parts = history.view(_parts)
-        return (found for part in parts for found in check(part.history) if part.speaks_for(found))
+        return (
+            found
+            for part in parts
+            for found in check(part.history)
+            if part.speaks_for(found, obligations)
+        )
 
     return judge
 

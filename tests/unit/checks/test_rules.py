@@ -2,12 +2,12 @@
 
 import pytest
 
-from simoom.checks import rules
 from simoom.checks.findings import Undecided, Violated
 from simoom.checks.permits.kills import Kills
 from simoom.checks.permits.permit import Cause
 from simoom.checks.permits.stops import Stops
-from simoom.checks.registry import CHECKS
+from simoom.checks.registry import CHECKS, RULES
+from support.histories import rules
 from unit.checks.twins.registry import all_cases, checks_of
 
 CASES = all_cases()
@@ -16,8 +16,9 @@ WRONG = [case for case in CASES if case.is_wrong]
 
 
 def test_every_check_has_rules_and_every_rule_has_twins():
-    table = {rule.promise for rows in rules.TABLE.values() for rule in rows}
-    assert set(rules.TABLE) == set(CHECKS)
+    table = {rule.promise for own in RULES.values() for rule in own.values()}
+    assert [name for name in CHECKS if not RULES[name]] == []
+    assert len(vars(rules)) == len(table), "two rules have one name, or one promise"
     assert {case.rule.promise for case in WRONG} == table
     assert {case.rule.promise for case in RIGHT} == table
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from simoom.checks import rules
 from simoom.history.records import Forgot
 from simoom.targets.sim.api import SimApi
+from support.histories import rules
 from support.scenarios import play
 
 STEPS = """

@@ -1,1 +1,1 @@
-"""One module for each check, with a function of the same name. What they share lies above."""
+"""One module or package for each check. docs/extending.md says how to add one."""

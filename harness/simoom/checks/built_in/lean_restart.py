@@ -6,16 +6,22 @@ the agent itself says that it holds.
 
 from collections.abc import Iterator
 
-from simoom.checks import rules, stories
+from simoom.checks import stories
 from simoom.checks.facts.contact import LEADER
 from simoom.checks.facts.faults import Faults
 from simoom.checks.findings import Finding, Held, Violated
+from simoom.checks.rules import permit
 from simoom.checks.wanted.writes import Writes
 from simoom.history.history import History
 from simoom.history.objects import Alloc
 from simoom.history.records import AgentChanged, AgentHolds
 
 _MOST_ALLOCS_KEPT = 50  # Above this an agent collects unasked.
+
+COLLECTED_STAYS_GONE = permit(
+    "An agent does not take up finished allocs that it has already collected.",
+    "Unless their directories were wiped, or its records rolled back",
+)
 
 
 def lean_restart(history: History) -> Iterator[Finding]:
@@ -111,6 +117,6 @@ def _judge_start(
         holds.at,
         claim,
         story,
-        rules.COLLECTED_STAYS_GONE.promise,
+        COLLECTED_STAYS_GONE.promise,
         tuple(alloc.id for alloc in taken),
     )

@@ -2,13 +2,21 @@
 
 from collections.abc import Iterator
 
-from simoom.checks import rules, stories
+from simoom.checks import stories
 from simoom.checks.facts.faults import Faults
 from simoom.checks.findings import Finding, Held, Violated
 from simoom.checks.gaps import Gaps
 from simoom.checks.graces import GRACE
+from simoom.checks.rules import permit
 from simoom.history.history import History
 from simoom.history.records import AgentChanged
+
+NO_EXIT_UNASKED = permit(
+    "An agent or server runs until it is told to stop, whatever it finds on disk.",
+    "A server may refuse to start on a log that was damaged. On a full disk a client may refuse "
+    "to start, and a server may exit. A cluster that never came up for its "
+    "first step is an `error` instead",
+)
 
 
 def no_crashes(history: History) -> Iterator[Finding]:
@@ -61,5 +69,5 @@ def _crash(history: History, crash: AgentChanged, start: AgentChanged | None) ->
         (crash.at, f"it exited: {crash.detail or 'no reason given'}"),
     )
     return Violated(
-        crash.at, f"{who} exited unasked", story, rules.NO_EXIT_UNASKED.promise, node=crash.node
+        crash.at, f"{who} exited unasked", story, NO_EXIT_UNASKED.promise, node=crash.node
     )

@@ -2,18 +2,31 @@
 
 from collections.abc import Iterator
 
-from simoom.checks import rules, stories
+from simoom.checks import stories
 from simoom.checks.facts.tasks import is_poststop
 from simoom.checks.findings import Finding, Held, Violated
 from simoom.checks.gaps import Gaps
 from simoom.checks.graces import GRACE, Overdue
 from simoom.checks.obligations import demand
+from simoom.checks.rules import obligation
 from simoom.checks.wanted.stopping import Stopping, stop_seconds
 from simoom.durations import format_duration
 from simoom.history.history import History
 from simoom.history.objects import CLIENT_TERMINAL, Alloc
 from simoom.history.records import Restored
 from simoom.history.runs import Run
+
+UNWANTED_IS_ENDED = obligation(
+    "A reachable node ends every process that the server does not want.",
+    "Its alloc is stopped, terminal, purged or was never known. After the time of an orderly "
+    "stop. Not poststop tasks",
+    format=1,
+)
+FENCED_IS_ENDED = obligation(
+    "A running agent stops a task once stop_on_client_after has passed without contact.",
+    "Counted afresh from each start of the agent",
+    format=1,
+)
 
 
 def no_leaks(history: History) -> Iterator[Finding]:
@@ -55,7 +68,7 @@ def _leak(history: History, alloc: Alloc | None, run: Run, overdue: Overdue) -> 
             (overdue.due, f"the process still ran, with {run.node} reachable"),
             stories.ended(run),
         ),
-        rules.UNWANTED_IS_ENDED.promise,
+        UNWANTED_IS_ENDED.promise,
         (run.alloc,),
     )
 
@@ -82,7 +95,7 @@ def _fenced(history: History, alloc: Alloc, run: Run) -> Finding | None:
     seconds = max(limits) + GRACE + stop_seconds(alloc, run.task)
     return demand(
         history,
-        rules.FENCED_IS_ENDED,
+        FENCED_IS_ENDED,
         claim,
         alone,
         tell,

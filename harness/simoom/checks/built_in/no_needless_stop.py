@@ -6,18 +6,24 @@ no permit in itself: it needs one too.
 
 from collections.abc import Iterator
 
-from simoom.checks import rules, stories
+from simoom.checks import stories
 from simoom.checks.breaches import breach
 from simoom.checks.findings import Finding, Held
 from simoom.checks.gaps import Gaps
 from simoom.checks.graces import GRACE
 from simoom.checks.permits.kills import Kills
 from simoom.checks.permits.stops import Stops
+from simoom.checks.rules import permit
 from simoom.checks.wanted.stopping import is_wanted
 from simoom.history.history import History
 from simoom.history.objects import Alloc
 from simoom.history.records import AllocChanged, Record
 from simoom.history.runs import Run
+
+KILL_HAS_A_PERMIT = permit(
+    "A healthy process that its job wants is left alone.",
+    "Every stop of a live alloc, and every signal and kill, needs one of the [permits](#permits)",
+)
 
 
 def no_needless_stop(history: History) -> Iterator[Finding]:
@@ -48,7 +54,7 @@ def _with_no_process(history: History, alloc: Alloc, stop: AllocChanged) -> Iter
     ):
         yield breach(
             history,
-            rules.KILL_HAS_A_PERMIT,
+            KILL_HAS_A_PERMIT,
             f"the server stopped {alloc.name} for no cause",
             stop,
             (alloc.first.at, f"{alloc} was placed on {alloc.node}"),
@@ -68,7 +74,7 @@ def _needless(history: History, alloc: Alloc, run: Run, struck: Record) -> Findi
     )
     return breach(
         history,
-        rules.KILL_HAS_A_PERMIT,
+        KILL_HAS_A_PERMIT,
         f"{who} stopped {run.name} for no cause",
         struck,
         stories.started(run),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from math import inf
 
-from simoom.checks import rules, stories
+from simoom.checks import stories
 from simoom.checks.breaches import breach
 from simoom.checks.facts.clocks import Clocks
 from simoom.checks.facts.releases import server_is_before
@@ -11,6 +11,7 @@ from simoom.checks.findings import Finding, Held, Violated
 from simoom.checks.gaps import Gaps, doubt
 from simoom.checks.graces import BATCHING_SECONDS, ROUNDING_SECONDS
 from simoom.checks.permits.marks import away_since
+from simoom.checks.rules import permit
 from simoom.checks.wanted.reschedules import Reschedules, failed_at_earliest
 from simoom.checks.wanted.stopping import policies_in_force
 from simoom.durations import format_duration
@@ -18,6 +19,21 @@ from simoom.history.history import History
 from simoom.history.objects import Alloc
 from simoom.history.policy import Reschedule
 from simoom.history.records import AllocChanged
+
+ATTEMPTS_ARE_KEPT = permit(
+    "A failed alloc is replaced no more often than its attempts and interval allow.",
+    "Counted along the chain of replacements. Releases differ on what follows an alloc that was "
+    "lost, moved, updated or collected, or failed while away, so the count starts again there",
+)
+DELAY_IS_KEPT = permit(
+    "A failed alloc is replaced no sooner than its delay and delay_function say.",
+    "Less 5s of batching, so a delay of 5s is too short to be found early. From Nomad 1.11, "
+    "batch work that `stop_alloc` ends counts as failed, here and for its attempts",
+)
+UNKNOWN_IS_RESCHEDULED = permit(
+    "An unknown alloc is replaced only as its reschedule policy allows.",
+    "From Nomad 1.11. Some earlier releases replace it at once",
+)
 
 
 def reschedule_policy(history: History) -> Iterator[Finding]:
@@ -60,7 +76,7 @@ def _judge(
     lines: list[stories.Line] = []
     if not policy.unlimited and len(recent) >= policy.attempts:
         claim = f"{alloc.name} was rescheduled more often than its policy allows"
-        rule = rules.ATTEMPTS_ARE_KEPT
+        rule = ATTEMPTS_ARE_KEPT
         allowed = (
             f"{policy.attempts} in {format_duration(policy.interval)}"
             if policy.attempts
@@ -73,7 +89,7 @@ def _judge(
             f"{alloc.name} was rescheduled after {placed_at - failed_at:.1f}s, which is too soon"
         )
         rule, asked = (
-            rules.DELAY_IS_KEPT,
+            DELAY_IS_KEPT,
             f"its policy asks for a delay of {format_duration(delay)} here",
         )
     else:
@@ -114,7 +130,7 @@ def _replaced_while_unknown(history: History, alloc: Alloc) -> Iterator[Finding]
         )
         yield breach(
             history,
-            rules.UNKNOWN_IS_RESCHEDULED,
+            UNKNOWN_IS_RESCHEDULED,
             f"{alloc.name} was replaced {placed.at - since:.1f}s into its absence, "
             f"but its policy {why}",
             placed,

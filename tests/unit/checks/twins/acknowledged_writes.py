@@ -1,9 +1,8 @@
 from msgspec.structs import replace
 
-from simoom.checks import rules
 from simoom.history.policy import Drain, JobPolicy, Update
 from simoom.history.records import SERVER, AgentSettings, Forgot
-from support.histories import Tale
+from support.histories import Tale, rules
 from unit.checks.twins.registry import running, twins
 
 

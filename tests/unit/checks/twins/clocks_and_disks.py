@@ -1,9 +1,8 @@
 """What a full disk or a wrong clock excuses, beside what it does not."""
 
-from simoom.checks import rules
 from simoom.history.policy import Disconnect, Reschedule
 from simoom.history.records import SERVER, AgentHolds, ClockShifted, DiskChanged, TaskReport
-from support.histories import MAIN, Tale
+from support.histories import MAIN, Tale, rules
 from unit.checks.twins.registry import missed, running, twins
 from unit.checks.twins.rollout_policy import Rollout
 from unit.checks.twins.task_lifecycle import TIDY, WARM

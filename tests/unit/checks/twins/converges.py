@@ -1,7 +1,6 @@
-from simoom.checks import rules
 from simoom.history.policy import Constraint, TaskPolicy
 from simoom.history.records import AgentSettings
-from support.histories import Tale
+from support.histories import Tale, rules
 from unit.checks.twins.registry import missed, running, twins
 
 

@@ -1,9 +1,8 @@
 """Of the checks against a process too many: beside another, after its time, or once more."""
 
-from simoom.checks import rules
 from simoom.history.policy import Disconnect, TaskPolicy
 from simoom.history.records import TaskReport
-from support.histories import MAIN, Tale
+from support.histories import MAIN, Tale, rules
 from unit.checks.twins.registry import missed, running, twins
 
 

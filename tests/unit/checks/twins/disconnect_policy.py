@@ -1,7 +1,6 @@
-from simoom.checks import rules
 from simoom.history.policy import Disconnect
 from simoom.history.records import SERVER
-from support.histories import Tale
+from support.histories import Tale, rules
 from unit.checks.twins.registry import missed, running, twins
 
 A_MINUTE = Disconnect(lost_after=60)

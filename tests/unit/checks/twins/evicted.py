@@ -1,4 +1,4 @@
-from simoom.checks import rules
+from support.histories import rules
 from unit.checks.twins.registry import running, twins
 
 

@@ -1,6 +1,5 @@
-from simoom.checks import rules
 from simoom.history.records import JobSubmitted
-from support.histories import Tale
+from support.histories import Tale, rules
 from unit.checks.twins.registry import running, twins
 
 

@@ -2,10 +2,9 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from simoom.checks import rules
 from simoom.history import records as r
 from simoom.history.policy import Periodic
-from support.histories import Tale
+from support.histories import Tale, rules
 from unit.checks.twins.registry import twins
 
 NOON = datetime.fromisoformat("2026-01-05T12:00:00Z").timestamp()

@@ -1,10 +1,9 @@
 from msgspec.structs import replace
 
-from simoom.checks import rules
 from simoom.checks.permits.permit import Cause
 from simoom.history.policy import Reschedule, TaskPolicy
 from simoom.history.records import Terms
-from support.histories import MAIN, Tale
+from support.histories import MAIN, Tale, rules
 from unit.checks.twins.registry import running, twins
 from unit.checks.twins.rollout_policy import Rollout
 

@@ -3,11 +3,10 @@
 `test_rules.py` holds the permits of each right twin against the cause that it is entered under.
 """
 
-from simoom.checks import rules
 from simoom.checks.permits.permit import Cause
 from simoom.history.policy import Constraint, Disconnect, Drain, Restart, TaskPolicy, Update
 from simoom.history.records import SERVER, AgentSettings, NodeOffer
-from support.histories import MAIN, Tale
+from support.histories import MAIN, Tale, rules
 from unit.checks.twins.placement import evicted
 from unit.checks.twins.registry import missed, running, several, twins
 

@@ -1,6 +1,5 @@
-from simoom.checks import rules
 from simoom.history.policy import Affinity, Constraint, Spread, TaskPolicy
-from support.histories import Tale
+from support.histories import Tale, rules
 from unit.checks.twins.registry import twins
 
 NODES = ("client-1", "client-2", "client-3", "client-4")

@@ -2,10 +2,9 @@
 
 from functools import partial
 
-from simoom.checks import rules
 from simoom.history.policy import Disconnect
 from simoom.history.records import SERVER
-from support.histories import Tale
+from support.histories import Tale, rules
 from unit.checks.twins.launch_policy import periodic
 from unit.checks.twins.registry import running, several, twins
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from simoom.checks.permits.permit import Cause
-from simoom.checks.registry import CHECKS
-from simoom.checks.rules import TABLE, Rule
+from simoom.checks.registry import CHECKS, RULES
+from simoom.checks.rules import Rule
 from support.histories import MAIN, Tale
 
 
@@ -50,7 +50,7 @@ def all_cases():
 
 
 def checks_of(rule):
-    return [CHECKS[name] for name, rows in TABLE.items() if rule in rows]
+    return [CHECKS[name] for name, own in RULES.items() if rule in own.values()]
 
 
 def running(tale=None, **job):

@@ -1,5 +1,4 @@
-from simoom.checks import rules
-from support.histories import Tale
+from support.histories import Tale, rules
 from unit.checks.twins.registry import running, twins
 
 

@@ -1,9 +1,8 @@
 """Of the checks against too much haste or work: reschedules, evals, restores and crashes."""
 
-from simoom.checks import rules
 from simoom.history.policy import Disconnect, Reschedule
 from simoom.history.records import AgentHolds
-from support.histories import Tale
+from support.histories import Tale, rules
 from unit.checks.twins.registry import missed, running, twins
 
 AFTER_30S = Reschedule(unlimited=True, delay=30)

@@ -1,6 +1,5 @@
-from simoom.checks import rules
 from simoom.history.policy import Disconnect, Reschedule, Update
-from support.histories import Tale
+from support.histories import Tale, rules
 from unit.checks.twins.registry import several, twins
 
 

@@ -1,8 +1,7 @@
-from simoom.checks import rules
 from simoom.checks.permits.permit import Cause
 from simoom.history import records as r
 from simoom.history.policy import Behaviour, EphemeralDisk, Script, Service, TaskPolicy
-from support.histories import MAIN, Tale
+from support.histories import MAIN, Tale, rules
 from unit.checks.twins.registry import running, twins
 
 BROKEN = Script(usually=Behaviour(fails_to_start=True))

@@ -1,7 +1,6 @@
-from simoom.checks import rules
 from simoom.history.policy import Disconnect, Restart, TaskPolicy
 from simoom.history.records import AgentSettings
-from support.histories import MAIN, Tale
+from support.histories import MAIN, Tale, rules
 from unit.checks.twins.registry import missed, running, twins
 
 INIT = TaskPolicy(name="init", hook="prestart")

@@ -1,9 +1,8 @@
 """Victims, room that an eviction would make, and clients that restart with another description."""
 
-from simoom.checks import rules
 from simoom.history.policy import Constraint, TaskPolicy
 from simoom.history.records import AgentSettings, NodeOffer
-from support.histories import Tale
+from support.histories import Tale, rules
 from unit.checks.twins.registry import twins
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import inf
 from typing import Any
 
-from simoom.checks import rules
+from simoom.checks.built_in.acknowledged_writes import rules
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.findings import Finding
 from simoom.checks.graces import GRACE

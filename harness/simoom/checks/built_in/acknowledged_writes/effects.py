@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from math import inf
 
-from simoom.checks import rules
+from simoom.checks.built_in.acknowledged_writes import rules
 from simoom.checks.built_in.acknowledged_writes.collection import asked_collection
 from simoom.checks.built_in.acknowledged_writes.restarts import missing_restarts
 from simoom.checks.findings import Finding

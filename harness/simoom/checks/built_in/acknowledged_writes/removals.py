@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from simoom.checks import rules
 from simoom.checks.breaches import breach
+from simoom.checks.built_in.acknowledged_writes import rules
 from simoom.checks.findings import Finding
 from simoom.checks.wanted.stopping import is_wanted
 from simoom.checks.wanted.writes import Writes

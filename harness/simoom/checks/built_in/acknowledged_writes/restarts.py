@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from math import inf
 
-from simoom.checks import rules
+from simoom.checks.built_in.acknowledged_writes import rules
 from simoom.checks.facts.faults import WRITE_SECONDS, Faults
 from simoom.checks.facts.tasks import is_poststop
 from simoom.checks.findings import Finding

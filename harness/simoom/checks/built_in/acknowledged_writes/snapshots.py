@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from simoom.checks import rules
+from simoom.checks.built_in.acknowledged_writes import rules
 from simoom.checks.findings import Finding, Held, Violated
 from simoom.checks.permits.versions import origins
 from simoom.checks.wanted.writes import Writes

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from simoom.checks import rules
 from simoom.checks.breaches import breach
+from simoom.checks.built_in.acknowledged_writes import rules
 from simoom.checks.facts.contact import LEADER
 from simoom.checks.facts.faults import Faults
 from simoom.checks.findings import Finding

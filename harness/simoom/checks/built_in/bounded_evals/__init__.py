@@ -7,7 +7,8 @@ for the breeding, so that it need not wait for the flood.
 from bisect import bisect_right
 from collections.abc import Iterator
 
-from simoom.checks import rules, stories
+from simoom.checks import stories
+from simoom.checks.built_in.bounded_evals import rules
 from simoom.checks.built_in.bounded_evals.blocked import left_blocked
 from simoom.checks.findings import Finding, Held, Violated
 from simoom.checks.gaps import Gaps

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from math import inf
 
-from simoom.checks import rules
+from simoom.checks.built_in.bounded_evals import rules
 from simoom.checks.findings import Finding
 from simoom.checks.graces import Graces
 from simoom.checks.obligations import demand

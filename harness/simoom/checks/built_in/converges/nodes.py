@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from simoom.checks import rules
+from simoom.checks.built_in.converges import rules
 from simoom.checks.facts.contact import Contact
 from simoom.checks.findings import Finding
 from simoom.checks.graces import GRACE, Graces
 from simoom.checks.obligations import demand
+from simoom.checks.rules import Rule
 from simoom.history.history import History
 from simoom.history.machines import Machine
 from simoom.history.records import NodeChanged
@@ -43,7 +44,7 @@ def _never_ready(history: History, machine: Machine, node: Series[NodeChanged]) 
 
 
 def _never_missed(
-    history: History, machine: Machine, node: Series[NodeChanged], silent: Spans, rule: rules.Rule
+    history: History, machine: Machine, node: Series[NodeChanged], silent: Spans, rule: Rule
 ) -> Finding | None:
     graces, contact, shape = history.view(Graces), history.view(Contact), history.header.cluster
     if not graces.lasting(silent):

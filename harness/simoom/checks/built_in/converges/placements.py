@@ -5,8 +5,9 @@ from dataclasses import replace
 from itertools import chain
 from math import inf
 
-from simoom.checks import rules, stories
+from simoom.checks import stories
 from simoom.checks.breaches import verdict_on
+from simoom.checks.built_in.converges import rules
 from simoom.checks.facts.releases import is_the_reference
 from simoom.checks.facts.room import Room
 from simoom.checks.findings import Finding, Undecided, Violated

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from math import inf
 
-from simoom.checks import rules, stories
+from simoom.checks import stories
+from simoom.checks.built_in.converges import rules
 from simoom.checks.facts.disks import room_from
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.facts.restarts import RESTART_JITTER

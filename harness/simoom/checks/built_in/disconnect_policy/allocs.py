@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from math import inf
 
-from simoom.checks import rules
 from simoom.checks.breaches import breach, verdict_on
+from simoom.checks.built_in.disconnect_policy import rules
 from simoom.checks.facts.releases import is_the_reference, server_is_before
 from simoom.checks.findings import Finding
 from simoom.checks.graces import BATCHING_SECONDS, GRACE, Graces

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from math import inf
 
-from simoom.checks import rules
 from simoom.checks.breaches import breach
+from simoom.checks.built_in.disconnect_policy import rules
 from simoom.checks.facts.contact import Contact
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.facts.releases import server_is_before

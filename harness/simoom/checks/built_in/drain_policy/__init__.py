@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from simoom.checks.breaches import verdict_on
+from simoom.checks.built_in.drain_policy import rules
 from simoom.checks.built_in.drain_policy.pace import hasty_completion, hasty_migration
 from simoom.checks.built_in.drain_policy.progress import stalls
 from simoom.checks.built_in.rollout_policy.health import judge_health
@@ -28,5 +29,8 @@ def drain_policy(history: History) -> Iterator[Finding]:
             ):
                 yield from verdict_on(alloc, [hasty_migration(history, job, alloc)])
             if job.kind == "service":
-                yield from filter(None, judge_health(history, job, alloc, in_deployment=False))
+                rule = rules.MIGRATE_HEALTH_IS_EARNED
+                yield from filter(
+                    None, judge_health(history, alloc, rule, rule, in_deployment=False)
+                )
     yield from history.view(Gaps).in_server()

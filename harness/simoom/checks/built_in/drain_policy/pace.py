@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from simoom.checks import rules, stories
+from simoom.checks import stories
 from simoom.checks.breaches import breach
+from simoom.checks.built_in.drain_policy import rules
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.facts.releases import server_is_before
 from simoom.checks.facts.room import allocs_by_node, holds_resources
@@ -11,6 +12,7 @@ from simoom.checks.findings import Finding
 from simoom.checks.graces import ROUNDING_SECONDS
 from simoom.checks.permits.permit import Cause
 from simoom.checks.permits.stops import Stops
+from simoom.checks.rules import BrokenRule
 from simoom.checks.wanted.drains import Draining, Drains
 from simoom.checks.wanted.stopping import is_wanted, policies_in_force
 from simoom.checks.wanted.writes import Writes
@@ -19,8 +21,6 @@ from simoom.history.objects import Alloc, Job
 from simoom.history.records import AllocChanged, NodeChanged
 
 _LINGERING_SECONDS = 2.0
-
-Haste = tuple[rules.Rule, str]
 
 
 def hasty_migration(history: History, job: Job, alloc: Alloc) -> Finding | None:
@@ -33,23 +33,23 @@ def hasty_migration(history: History, job: Job, alloc: Alloc) -> Finding | None:
     drains = history.view(Drains).on(alloc.node_id, decision.earliest, decision.at)
     if not drains or history.view(Writes).about(alloc.id, "stop-alloc", end=decision.at):
         return None
-    haste: Haste | None
+    broken: BrokenRule | None
     if job.kind == "system" and all(drain.ignores_system for drain in drains):
-        haste = rules.DRAIN_TAKES_SYSTEM_LAST, "although the drain ignores system jobs"
+        broken = rules.DRAIN_TAKES_SYSTEM_LAST, "although the drain ignores system jobs"
     elif any(drain.deadline_from <= decision.at + ROUNDING_SECONDS for drain in drains):
         return None
     elif job.per_node:
-        haste = _before_the_others(history, alloc, decision)
+        broken = _before_the_others(history, alloc, decision)
     elif job.is_batch:
-        haste = rules.DRAIN_SPARES_BATCH, "before the deadline"
+        broken = rules.DRAIN_SPARES_BATCH, "before the deadline"
     else:
-        haste = _too_many_at_once(history, job, alloc, decision)
-    if haste is None:
+        broken = _too_many_at_once(history, job, alloc, decision)
+    if broken is None:
         return None
     return breach(
         history,
-        haste[0],
-        f"{alloc.name} was drained {haste[1]}",
+        broken[0],
+        f"{alloc.name} was drained {broken[1]}",
         decision,
         (drains[-1].start, f"{alloc.node} was drained"),
         (decision.at, f"{alloc} was marked for migration"),
@@ -78,7 +78,7 @@ def hasty_completion(history: History, drain: Draining) -> Iterator[Finding]:
                 yield breach(history, rules.DRAIN_AWAITS_THE_END, claim, over, *lines, of=alloc)
 
 
-def _before_the_others(history: History, alloc: Alloc, decision: AllocChanged) -> Haste | None:
+def _before_the_others(history: History, alloc: Alloc, decision: AllocChanged) -> BrokenRule | None:
     waits_for_ends = not server_is_before(history, 1, 6)
     for other in history.view(allocs_by_node)[alloc.node_id]:
         state = other.as_of(decision.index)
@@ -96,7 +96,7 @@ def _before_the_others(history: History, alloc: Alloc, decision: AllocChanged) -
 
 def _too_many_at_once(
     history: History, job: Job, alloc: Alloc, decision: AllocChanged
-) -> Haste | None:
+) -> BrokenRule | None:
     lately = job.during(decision.earliest - WRITE_SECONDS, decision.at)
     groups = [
         *policies_in_force(alloc, decision),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from math import inf
 
-from simoom.checks import rules
+from simoom.checks.built_in.drain_policy import rules
 from simoom.checks.facts.room import allocs_by_node, holds_resources
 from simoom.checks.findings import Finding
 from simoom.checks.graces import Graces

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from simoom.checks import rules
 from simoom.checks.breaches import breach
+from simoom.checks.built_in.launch_policy import rules
 from simoom.checks.facts.clocks import Clocks
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.facts.room import holds_resources

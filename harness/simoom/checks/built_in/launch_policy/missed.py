@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from math import floor, inf
 
-from simoom.checks import rules
+from simoom.checks.built_in.launch_policy import rules
 from simoom.checks.built_in.launch_policy.children import Launch, launches_of, possibly_going
 from simoom.checks.facts.clocks import Clocks
 from simoom.checks.facts.contact import LEADER

@@ -2,8 +2,8 @@
 
 from math import inf
 
-from simoom.checks import rules
 from simoom.checks.breaches import breach
+from simoom.checks.built_in.launch_policy import rules
 from simoom.checks.built_in.launch_policy.children import Launch, surely_going, versions_at
 from simoom.checks.facts.clocks import Clocks
 from simoom.checks.facts.contact import LEADER

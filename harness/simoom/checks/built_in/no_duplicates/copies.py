@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import partial
 from math import inf
 
-from simoom.checks import rules, stories
+from simoom.checks import stories
+from simoom.checks.built_in.no_duplicates import rules
 from simoom.checks.facts.contact import Contact
 from simoom.checks.facts.tasks import is_poststop
 from simoom.checks.findings import Finding, Undecided, Violated

@@ -2,10 +2,11 @@
 
 from math import inf
 
-from simoom.checks import rules
+from simoom.checks.built_in.no_duplicates import rules
 from simoom.checks.facts.contact import Contact
 from simoom.checks.graces import Graces
 from simoom.checks.permits.marks import away_since, expires_from
+from simoom.checks.rules import Rule
 from simoom.checks.wanted.drains import Drains
 from simoom.checks.wanted.stopping import is_wanted
 from simoom.checks.wanted.writes import Writes
@@ -18,7 +19,7 @@ from simoom.history.spans import INSTANT
 
 def broken_fence(
     history: History, original: Alloc, replacement: Alloc, start: Run
-) -> tuple[AllocChanged, str, rules.Rule] | None:
+) -> tuple[AllocChanged, str, Rule] | None:
     """When the server lost sight of the original, and the setting that forbids this start."""
     settings = [group.disconnect for group in original.policies()]
     if all(setting.replace and not setting.stop_on_client_after for setting in settings):

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from simoom.checks import rules, stories
+from simoom.checks import stories
+from simoom.checks.built_in.no_duplicates import rules
 from simoom.checks.built_in.no_duplicates.fences import broken_fence, server_waited
 from simoom.checks.facts.faults import WRITE_SECONDS, Faults
 from simoom.checks.facts.releases import is_the_reference

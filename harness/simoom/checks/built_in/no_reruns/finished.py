@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from math import inf
 
-from simoom.checks import rules, stories
+from simoom.checks import stories
+from simoom.checks.built_in.no_reruns import rules
 from simoom.checks.facts.contact import Contact
 from simoom.checks.facts.disks import lost_unwritten
 from simoom.checks.facts.faults import WRITE_SECONDS, Faults
@@ -12,6 +13,7 @@ from simoom.checks.facts.tasks import is_one_shot
 from simoom.checks.findings import Finding, Held, Violated
 from simoom.checks.gaps import Gaps, doubt
 from simoom.checks.graces import GRACE, Graces
+from simoom.checks.rules import Rule
 from simoom.checks.wanted.writes import Writes
 from simoom.history.history import History
 from simoom.history.objects import Alloc
@@ -151,7 +153,7 @@ def _rerun(
     again: Run,
     claim: str,
     *more: stories.Line,
-    rule: rules.Rule = rules.FINISHED_STAYS_FINISHED,
+    rule: Rule = rules.FINISHED_STAYS_FINISHED,
 ) -> Finding:
     if gap := history.view(Gaps).lost_runs(first.node, again.start):
         return doubt(gap, claim, again.start)

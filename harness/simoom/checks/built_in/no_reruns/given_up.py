@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from simoom.checks import rules
 from simoom.checks.breaches import breach
+from simoom.checks.built_in.no_reruns import rules
 from simoom.checks.facts.releases import server_is_before
 from simoom.checks.findings import Finding
 from simoom.checks.permits.permit import Cause

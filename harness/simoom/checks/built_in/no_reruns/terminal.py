@@ -2,7 +2,8 @@
 
 from bisect import bisect_left
 
-from simoom.checks import rules, stories
+from simoom.checks import stories
+from simoom.checks.built_in.no_reruns import rules
 from simoom.checks.facts.faults import Faults
 from simoom.checks.facts.tasks import is_poststop
 from simoom.checks.findings import Finding, Held, Violated

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from simoom.checks import rules, stories
+from simoom.checks import stories
 from simoom.checks.breaches import breach
+from simoom.checks.built_in.placement import rules
 from simoom.checks.built_in.placement.plans import plan_of
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.facts.room import allocs_by_node, holds_resources, priorities, why_overfull

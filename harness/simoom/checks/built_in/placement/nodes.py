@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from simoom.checks import rules
 from simoom.checks.breaches import breach, verdict_on
+from simoom.checks.built_in.placement import rules
 from simoom.checks.built_in.placement.evictions import wrong_eviction
 from simoom.checks.facts.constraints import DISTINCT, most_alike, why_unsuited
 from simoom.checks.facts.faults import WRITE_SECONDS
@@ -15,13 +15,12 @@ from simoom.checks.facts.room import (
     why_overfull,
 )
 from simoom.checks.findings import Finding
+from simoom.checks.rules import BrokenRule
 from simoom.checks.wanted.stopping import is_wanted
 from simoom.history.history import History
 from simoom.history.objects import Alloc, Job
 from simoom.history.policy import GroupPolicy
 from simoom.history.records import AllocChanged, NodeChanged
-
-Fault = tuple[rules.Rule, str]
 
 
 def misplacements(history: History) -> Iterator[Finding]:
@@ -54,16 +53,16 @@ def _judge(history: History, job: Job, alloc: Alloc, residents: list[Alloc]) -> 
         group = job.policy(alloc.group, write.version)
         if node is None or group is None:
             continue
-        fault = _unsuited(job, node, group, write)
+        broken = _unsuited(job, node, group, write)
         if write is alloc.first:
-            fault = (
+            broken = (
                 _closed(node)
-                or fault
+                or broken
                 or _not_distinct(history, job, alloc, node, group)
                 or _full(history, node, residents, write)
             )
-        if fault:
-            rule, what = fault
+        if broken:
+            rule, what = broken
             verb = "placed" if write is alloc.first else "updated in place"
             claim = f"{alloc.name} was {verb} on {alloc.node}, which {what}"
             line = write.at, f"{alloc} was {verb} on {alloc.node}"
@@ -82,20 +81,22 @@ def _as_verified(history: History, write: AllocChanged) -> NodeChanged | None:
     return next((state for state in since_the_eval if is_open(state) and state in lately), now)
 
 
-def _closed(node: NodeChanged) -> Fault | None:
+def _closed(node: NodeChanged) -> BrokenRule | None:
     if node.status != "ready":
         return rules.NODE_IS_OPEN, f"was {node.status}"
     return None if node.eligible else (rules.NODE_IS_OPEN, "was ineligible")
 
 
-def _unsuited(job: Job, node: NodeChanged, group: GroupPolicy, write: AllocChanged) -> Fault | None:
+def _unsuited(
+    job: Job, node: NodeChanged, group: GroupPolicy, write: AllocChanged
+) -> BrokenRule | None:
     why = why_unsuited(node, job.submissions[write.version], group)
     return (rules.NODE_SUITS, f"fails its {why}") if why else None
 
 
 def _not_distinct(
     history: History, job: Job, alloc: Alloc, node: NodeChanged, group: GroupPolicy
-) -> Fault | None:
+) -> BrokenRule | None:
     for rule in group.constraints:
         if rule.operator in DISTINCT:
             beside = sum(
@@ -113,7 +114,7 @@ def _not_distinct(
 
 def _full(
     history: History, node: NodeChanged, residents: list[Alloc], write: AllocChanged
-) -> Fault | None:
+) -> BrokenRule | None:
     groups = [
         group
         for other in residents

@@ -8,9 +8,8 @@ node alone, and the nodes that a spread does not tell apart.
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from simoom.checks import rules
 from simoom.checks.breaches import breach
-from simoom.checks.built_in.placement import scores
+from simoom.checks.built_in.placement import rules, scores
 from simoom.checks.built_in.placement.plans import Plan, Site, placed_together, plan_of
 from simoom.checks.built_in.placement.scores import Range, Term, mean_of
 from simoom.checks.facts.constraints import resolve

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from simoom.checks import rules
 from simoom.checks.breaches import breach
+from simoom.checks.built_in.placement import rules
 from simoom.checks.findings import Finding
 from simoom.checks.graces import GRACE
 from simoom.checks.permits.stops import versions_lately

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from math import inf
 
-from simoom.checks import rules, stories
+from simoom.checks import stories
+from simoom.checks.built_in.reconnect_choice import rules
 from simoom.checks.built_in.reconnect_choice.reconnects import Reconnect, is_a_choice, reconnects
 from simoom.checks.built_in.reconnect_choice.table import has_finished, rule
 from simoom.checks.findings import Finding, Held, Violated
@@ -16,6 +17,7 @@ from simoom.checks.gaps import Gaps, doubt
 from simoom.checks.graces import GRACE, Graces
 from simoom.checks.obligations import demand
 from simoom.checks.permits.census import excess, shares_its_name
+from simoom.checks.rules import Rule
 from simoom.checks.wanted.stopping import is_live, is_wanted
 from simoom.checks.wanted.writes import Writes
 from simoom.history.history import History
@@ -170,7 +172,7 @@ def _outlasts_failure(history: History, case: Reconnect) -> Finding | None:
 
 
 def _demand(
-    history: History, case: Reconnect, rule: rules.Rule, claim: str, unmet: Spans, told: str
+    history: History, case: Reconnect, rule: Rule, claim: str, unmet: Spans, told: str
 ) -> Finding | None:
     seconds = GRACE + history.view(Graces).longest_ttl
     found = demand(

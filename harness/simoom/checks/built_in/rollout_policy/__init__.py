@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from simoom.checks.breaches import verdict_on
+from simoom.checks.built_in.rollout_policy import rules
 from simoom.checks.built_in.rollout_policy.beginnings import judge_beginning
 from simoom.checks.built_in.rollout_policy.canaries import judge_canaries
 from simoom.checks.built_in.rollout_policy.deployments import judge_deployment
@@ -31,7 +32,10 @@ def rollout_policy(history: History) -> Iterator[Finding]:
             yield from verdict_on(subject, judge_deployment(history, job, deployment))
             yield from judge_pauses(history, job, deployment)
         for alloc in job.allocs if job.deployments else ():
-            yield from filter(None, judge_health(history, job, alloc, in_deployment=True))
+            earned, reported = rules.HEALTH_IS_EARNED, rules.HEALTH_IS_REPORTED
+            yield from filter(
+                None, judge_health(history, alloc, earned, reported, in_deployment=True)
+            )
         if len(job.versions) > 1:
             findings = chain(
                 judge_replacements(history, job),

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from simoom.checks import rules
 from simoom.checks.breaches import breach
+from simoom.checks.built_in.rollout_policy import rules
 from simoom.checks.findings import Finding
 from simoom.checks.wanted.rollouts import update_block
 from simoom.history.history import History

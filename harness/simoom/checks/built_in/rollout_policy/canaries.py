@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from math import ceil
 
-from simoom.checks import rules
 from simoom.checks.breaches import breach
+from simoom.checks.built_in.rollout_policy import rules
 from simoom.checks.facts.room import Room
 from simoom.checks.findings import Finding
 from simoom.checks.graces import Graces

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from itertools import pairwise
 from math import inf
 
-from simoom.checks import rules
 from simoom.checks.breaches import breach
+from simoom.checks.built_in.rollout_policy import rules
 from simoom.checks.built_in.rollout_policy.failures import why_not_failed
 from simoom.checks.built_in.rollout_policy.progress import NEWS_SECONDS, Progress
 from simoom.checks.facts.clocks import Clocks
 from simoom.checks.findings import Finding
 from simoom.checks.graces import Graces
 from simoom.checks.obligations import demand
+from simoom.checks.rules import Rule
 from simoom.checks.wanted.rollouts import Deployment, is_paused, unpromoted, update_block
 from simoom.checks.wanted.stopping import is_live, is_wanted
 from simoom.checks.wanted.writes import Writes
@@ -73,7 +74,7 @@ def _unearned(
     job: Job,
     deployment: Deployment,
     state: DeploymentChanged,
-    rule: rules.Rule,
+    rule: Rule,
     what: str,
 ) -> Finding:
     began = deployment.first

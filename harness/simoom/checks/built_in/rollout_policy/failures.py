@@ -2,12 +2,13 @@
 
 from math import inf
 
-from simoom.checks import rules
+from simoom.checks.built_in.rollout_policy import rules
 from simoom.checks.built_in.rollout_policy.progress import NEWS_SECONDS, Progress
 from simoom.checks.facts.clocks import Clocks
 from simoom.checks.facts.contact import Contact
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.graces import GRACE
+from simoom.checks.rules import BrokenRule
 from simoom.checks.wanted.reschedules import Reschedules
 from simoom.checks.wanted.rollouts import Deployment, is_paused
 from simoom.checks.wanted.writes import Writes
@@ -18,7 +19,7 @@ from simoom.history.records import AllocChanged, DeploymentChanged
 
 def why_not_failed(
     history: History, deployment: Deployment, groups: list[Progress], failure: DeploymentChanged
-) -> tuple[rules.Rule, str] | None:
+) -> BrokenRule | None:
     def is_earned(began: DeploymentChanged | None) -> bool:
         return any(_has_failed(history, began, group, failure) for group in groups)
 

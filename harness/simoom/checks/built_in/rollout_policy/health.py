@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from math import inf
 
-from simoom.checks import rules, stories
+from simoom.checks import stories
 from simoom.checks.breaches import breach
 from simoom.checks.facts.faults import WRITE_SECONDS, Faults
 from simoom.checks.facts.tasks import alive, cannot_start, done_at, main_tasks
@@ -12,24 +12,24 @@ from simoom.checks.findings import Finding
 from simoom.checks.graces import GRACE, Graces
 from simoom.checks.obligations import demand
 from simoom.checks.permits.kills import Kills
+from simoom.checks.rules import Rule
 from simoom.checks.wanted.stopping import is_live
 from simoom.durations import format_duration
 from simoom.history.history import History
-from simoom.history.objects import Alloc, Job
+from simoom.history.objects import Alloc
 from simoom.history.policy import GroupPolicy, Migrate, Update
 from simoom.history.records import AllocChanged
 from simoom.history.spans import ALWAYS, Spans
 
 
 def judge_health(
-    history: History, job: Job, alloc: Alloc, *, in_deployment: bool
+    history: History, alloc: Alloc, earned: Rule, reported: Rule, *, in_deployment: bool
 ) -> Iterator[Finding | None]:
     """In a deployment `update` gives the times, and outside one `migrate` does."""
 
     def blocks(groups: list[GroupPolicy]) -> list[Update | Migrate]:
         return [block for g in groups if (block := g.update if in_deployment else g.migrate)]
 
-    rule = rules.HEALTH_IS_EARNED if in_deployment else rules.MIGRATE_HEALTH_IS_EARNED
     for old, new in pairwise(alloc.changes):
         joins = new.deployment and new.deployment != old.deployment
         is_new = new.healthy is not None and (new.healthy != old.healthy or joins)
@@ -41,7 +41,7 @@ def judge_health(
                 last = [run for run in alloc.runs if run.start <= new.at][-1:]
                 yield breach(
                     history,
-                    rule,
+                    earned,
                     f"{alloc.name} was called {word} {untruth}",
                     new,
                     *map(stories.started, last),
@@ -57,7 +57,7 @@ def judge_health(
     for deployment in dict.fromkeys(s.deployment for s in alloc.changes if awaits_verdict(s)):
         waiting = alloc.surely(lambda s: awaits_verdict(s) and s.deployment == deployment)  # noqa: B023
         if history.view(Graces).lasting(waiting) and (times := blocks(alloc.policies())):
-            yield from _no_verdict(history, alloc, waiting, deployment, times)
+            yield from _no_verdict(history, reported, alloc, waiting, deployment, times)
 
 
 def _why_not_healthy(
@@ -104,6 +104,7 @@ def _why_not_unhealthy(
 
 def _no_verdict(
     history: History,
+    rule: Rule,
     alloc: Alloc,
     waiting: Spans,
     deployment: str | None,
@@ -119,7 +120,6 @@ def _no_verdict(
     for task in group.tasks:
         if task.hook != "poststop":
             steady &= alive(alloc, task) | Spans([(done_at(alloc, task), inf)])
-    rule = rules.HEALTH_IS_REPORTED if deployment else rules.MIGRATE_HEALTH_IS_EARNED
     claim = f"{alloc.name} is never called healthy or unhealthy"
     # A task that ends starts the wait again, even if it is a lifecycle task that was meant to.
     steady -= Spans((run.end, run.gone_by + 1e-6) for run in alloc.runs)

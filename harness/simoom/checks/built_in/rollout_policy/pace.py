@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from simoom.checks import rules, stories
+from simoom.checks import stories
 from simoom.checks.breaches import breach
+from simoom.checks.built_in.rollout_policy import rules
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.facts.releases import goes_by_stagger
 from simoom.checks.findings import Finding
 from simoom.checks.permits.permit import Cause
 from simoom.checks.permits.stops import Stops, successor
+from simoom.checks.rules import BrokenRule
 from simoom.checks.wanted.rollouts import update_block
 from simoom.history.history import History
 from simoom.history.objects import Alloc, Job
@@ -19,7 +21,6 @@ from simoom.history.records import AllocChanged, DeploymentChanged
 _MOST_TOLD = 6
 
 Replaced = tuple[Alloc, AllocChanged]  # An alloc that was stopped for an update, and its stop.
-Fault = tuple[rules.Rule, str]
 
 
 def judge_replacements(history: History, job: Job) -> Iterator[Finding]:
@@ -92,21 +93,21 @@ def _judge_version(
                 pair for pair in under_way if _is_unproven(job, pair[0], version, alloc, stop)
             ]
         under_way += together
-        fault = _after_failure(states, stop)
+        broken = _after_failure(states, stop)
         if not (by_stagger or any(each.first.index <= stop.index for each in deployments)):
-            fault = rules.ROLLOUT_KEEPS_PACE, "with no deployment to watch its successor's health"
+            broken = rules.ROLLOUT_KEEPS_PACE, "with no deployment to watch its successor's health"
         if update.canary and not was_deployed:
-            fault = fault or _before_promotion(job, states, together)
+            broken = broken or _before_promotion(job, states, together)
         if len(under_way) > update.max_parallel and (update.stagger or not by_stagger):
             others = f"{len(under_way) - 1} more were being replaced"
             too_many = f"while {others}, under a max_parallel of {update.max_parallel}"
-            fault = fault or (rules.ROLLOUT_KEEPS_PACE, too_many)
-        if fault:
+            broken = broken or (rules.ROLLOUT_KEEPS_PACE, too_many)
+        if broken:
             submitted = job.submissions[version]
             yield breach(
                 history,
-                fault[0],
-                f"{alloc.name} was replaced {fault[1]}",
+                broken[0],
+                f"{alloc.name} was replaced {broken[1]}",
                 stop,
                 (submitted.at, f"{job.id} got version {version}"),
                 *((s.at, f"its deployment was {s.status}") for s in states if s.status == "failed"),
@@ -134,7 +135,7 @@ def _is_unproven(job: Job, old: Alloc, version: int, next_old: Alloc, stop: Allo
     )
 
 
-def _after_failure(states: list[DeploymentChanged], stop: AllocChanged) -> Fault | None:
+def _after_failure(states: list[DeploymentChanged], stop: AllocChanged) -> BrokenRule | None:
     # A plan that was on its way may cross the failure.
     if states and states[-1].status == "failed" and stop.earliest > states[-1].at + WRITE_SECONDS:
         return rules.FAILURE_ENDS_ROLLOUT, "after its deployment had failed"
@@ -143,7 +144,7 @@ def _after_failure(states: list[DeploymentChanged], stop: AllocChanged) -> Fault
 
 def _before_promotion(
     job: Job, states: list[DeploymentChanged], together: list[Replaced]
-) -> Fault | None:
+) -> BrokenRule | None:
     group = together[0][0].group
     if any((own := state.groups.get(group)) and own.promoted for state in states):
         return None

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from simoom.checks import rules
 from simoom.checks.breaches import breach
+from simoom.checks.built_in.rollout_policy import rules
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.findings import Finding
 from simoom.checks.permits.permit import Cause

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from math import inf
 
-from simoom.checks import rules, stories
+from simoom.checks import stories
+from simoom.checks.built_in.rollout_policy import rules
 from simoom.checks.facts.constraints import why_unsuited
 from simoom.checks.facts.releases import goes_by_stagger
 from simoom.checks.facts.room import Room, is_open

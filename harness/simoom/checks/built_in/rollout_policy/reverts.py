@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from math import inf
 
-from simoom.checks import rules
 from simoom.checks.breaches import breach
+from simoom.checks.built_in.rollout_policy import rules
 from simoom.checks.findings import Finding
 from simoom.checks.obligations import demand
 from simoom.checks.permits.versions import origins

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import combinations, permutations
 from math import inf
 
-from simoom.checks import rules
+from simoom.checks.built_in.servers_agree import rules
 from simoom.checks.facts.contact import LEADER
 from simoom.checks.facts.faults import Faults
 from simoom.checks.findings import Finding, Held

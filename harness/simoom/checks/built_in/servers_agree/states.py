@@ -7,7 +7,7 @@ stands unchanged from round to round is a server's own.
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from simoom.checks import rules
+from simoom.checks.built_in.servers_agree import rules
 from simoom.checks.built_in.servers_agree.elections import REJOIN_SECONDS
 from simoom.checks.findings import Finding, Held, Undecided
 from simoom.checks.obligations import demand

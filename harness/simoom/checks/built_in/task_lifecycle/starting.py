@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from math import inf
 
-from simoom.checks import rules, stories
+from simoom.checks import stories
 from simoom.checks.breaches import breach
+from simoom.checks.built_in.task_lifecycle import rules
 from simoom.checks.facts.faults import Faults
 from simoom.checks.facts.tasks import all_alive, cannot_start, main_tasks, out_of_time_from
 from simoom.checks.findings import Finding

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from math import inf
 
-from simoom.checks import rules, stories
+from simoom.checks import stories
 from simoom.checks.breaches import breach
+from simoom.checks.built_in.true_status import rules
 from simoom.checks.facts.faults import WRITE_SECONDS, Faults
 from simoom.checks.facts.restarts import Restarts
 from simoom.checks.facts.tasks import done_at, is_one_shot, out_of_time_from

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from simoom.checks import rules, stories
+from simoom.checks import stories
 from simoom.checks.breaches import breach
+from simoom.checks.built_in.true_status import rules
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.findings import Finding
 from simoom.history.history import History

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
-from simoom.checks import rules, stories
+from simoom.checks import stories
+from simoom.checks.built_in.true_status import rules
 from simoom.checks.findings import Finding
 from simoom.checks.graces import GRACE, Graces, Overdue
 from simoom.checks.obligations import demand
+from simoom.checks.rules import Rule
 from simoom.history.history import History
 from simoom.history.objects import Alloc
 from simoom.history.records import AllocChanged
@@ -88,7 +90,7 @@ def lagging_tasks(history: History, alloc: Alloc) -> Iterator[Finding | None]:
 
 
 def _demand(
-    history: History, rule: rules.Rule, claim: str, alloc: Alloc, runs: list[Run], wrong: Spans
+    history: History, rule: Rule, claim: str, alloc: Alloc, runs: list[Run], wrong: Spans
 ) -> Finding | None:
     def tell(overdue: Overdue) -> Iterator[stories.Line | None]:
         for run in [run for run in runs if run.start <= overdue.due][-1:]:

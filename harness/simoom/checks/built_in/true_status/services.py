@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from simoom.checks import rules
+from simoom.checks.built_in.true_status import rules
 from simoom.checks.facts.tasks import all_alive, main_tasks
 from simoom.checks.findings import Finding
 from simoom.checks.graces import GRACE, Graces

@@ -1,46 +1,37 @@
 """The rules of `task-lifecycle`."""
 
-from simoom.checks.rules.table import obligation, permit
+from simoom.checks.rules import obligation, permit
 
-_CHECK = "task-lifecycle"
 STARTS_IN_ORDER = permit(
-    _CHECK,
     "Tasks start in order: prestart, main, poststart, and poststop once the others have ended.",
     "A prestart task must have succeeded, and a sidecar or main task have been launched",
 )
-STOPS_IN_ORDER = permit(_CHECK, "Tasks stop in order: the leader, the others, the sidecars.")
+STOPS_IN_ORDER = permit("Tasks stop in order: the leader, the others, the sidecars.")
 SHUTDOWN_DELAY_IS_KEPT = permit(
-    _CHECK,
     "A task is signalled only after its group's shutdown_delay and its own.",
     "Not after a purge, a fault or `stop_on_client_after`",
 )
 KILL_TIMEOUT_IS_KEPT = permit(
-    _CHECK,
     "A task is killed only after a signal, and then its kill_timeout.",
     "Up to the agent's `max_kill_timeout`, and less 1s",
 )
 RESTART_IS_ALLOWED = permit(
-    _CHECK,
     "A task restarts no sooner and no more often than its restart block allows.",
     "The count may start again with the agent, and Nomad's may forget the delay",
 )
 RESTARTS_ARE_USED = permit(
-    _CHECK,
     "A task fails only when its restart attempts are spent.",
     "Or after damage to its node's records, or the loss of its executor",
 )
 RESTART_NEEDS_NO_SERVER = obligation(
-    _CHECK,
     "An agent that is cut off still restarts a task that exits.",
     "In a group of one task, with no `stop_on_client_after`. Not while its disk is full",
 )
 HOOKS_RUN = obligation(
-    _CHECK,
     "Poststart tasks run once the main tasks do, and poststop tasks once the others have ended.",
     "No poststop task is owed if no main task ran, or after a purge, collection, a power cut, "
     "damage or `stop_on_client_after`. Not while its disk is full",
 )
 TASKS_END = obligation(
-    _CHECK,
     "A task ends at its kill_timeout, and with its leader or the last task that is no sidecar.",
 )

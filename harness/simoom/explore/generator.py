@@ -6,7 +6,7 @@ drawn. The steps that were taken make an ordinary scenario, which on `sim` repla
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -22,6 +22,7 @@ from simoom.explore.plots.beats import rest
 from simoom.explore.plots.cast import Cast
 from simoom.explore.plots.deck import Decks
 from simoom.explore.reach import Reach
+from simoom.explore.recipe import Recipe, Redeal
 from simoom.explore.rotation import HANDOVERS, turn_of
 from simoom.explore.situation import Move, Situation, Steps
 from simoom.explore.swarm import encore, random_story
@@ -43,10 +44,12 @@ def run_seed(
     reach: Reach,
     own_jobs: Mapping[str, ScenarioJob],
     observer: Observer | None = None,
+    recipe: Recipe | None = None,
 ) -> RunResult:
-    """The result's `scenario` holds the steps that were taken."""
-    random = Random(f"explore/{options.seed}")
-    workload, story = compose(options.seed, random, reach, own_jobs)
+    """The result's `scenario` holds the steps that were taken. The usual recipe is the seed."""
+    recipe = recipe or Recipe(options.seed)
+    random, reseeds = Random(f"explore/{recipe.seed}"), dict(recipe.reseeds)
+    workload, story = compose(recipe.seed, random, reach, own_jobs, recipe.redeals)
     now = Situation(random, reach, workload)
 
     def hear(record: AnyRecord) -> None:
@@ -60,22 +63,28 @@ def run_seed(
         with suppress(StepsEnded):
             session.start()
             now.catch_up()
-            for step in _told(story, now):
+            for taken, step in enumerate(_told(story, now), 1):
                 session.perform(step)
                 now.catch_up()
                 if any(machine.crashed for machine in now.view.machines.values()):
                     break
+                if taken in reseeds:
+                    random.seed(reseeds[taken])
         return session.finish()
 
 
 def compose(
-    seed: int, random: Random, reach: Reach, own_jobs: Mapping[str, ScenarioJob]
+    seed: int,
+    random: Random,
+    reach: Reach,
+    own_jobs: Mapping[str, ScenarioJob],
+    redeals: Sequence[Redeal] = (),
 ) -> tuple[Scenario, Move]:
     """A scenario with no steps yet, and the story that gives them. Plots bring their own jobs."""
     plot, turn = (None, seed) if own_jobs else turn_of(seed, reach.servers)
     topology = draw_topology(random, reach, needs_several=plot in HANDOVERS)
     if plot is not None:
-        cast = Cast(plot.__name__, turn, reach, topology)
+        cast = Cast(plot.__name__, turn, reach, topology, redeals)
         story = plot(cast)
         with suppress(Unsupported):
             return cast.workload(), partial(_play, story)

@@ -1,7 +1,7 @@
 """The cluster and jobs that a plot asks for, fitted to what the target has time for."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from random import Random
 from typing import Any
@@ -13,6 +13,7 @@ from simoom.explore import fleets
 from simoom.explore.plots.deck import Decks
 from simoom.explore.plots.jobs import SCRIPT, Block, tasks_of
 from simoom.explore.reach import Reach
+from simoom.explore.recipe import Redeal
 from simoom.explore.situation import Move
 from simoom.explore.topology import PLAIN, Topology
 from simoom.history.records import ClientShape, ClusterShape
@@ -29,8 +30,15 @@ _DURATIONS = (
 
 
 class Cast(Decks):
-    def __init__(self, plot: str, turn: int, reach: Reach, topology: Topology = PLAIN) -> None:
-        super().__init__(plot, turn)
+    def __init__(
+        self,
+        plot: str,
+        turn: int,
+        reach: Reach,
+        topology: Topology = PLAIN,
+        redeals: Sequence[Redeal] = (),
+    ) -> None:
+        super().__init__(plot, turn, redeals)
         self.reach = reach
         self._topology = topology
         self._random = Random(f"{plot}/{turn}")

@@ -4,24 +4,33 @@ from collections.abc import Sequence
 from random import Random
 from typing import TypeVar
 
+from simoom.explore.recipe import Redeal
+
 T = TypeVar("T")
 
 
 class Decks:
     """Each name is a deck, shuffled anew when it runs out, so options also meet in new ways."""
 
-    def __init__(self, owner: str, turn: int) -> None:
+    def __init__(self, owner: str, turn: int, redeals: Sequence[Redeal] = ()) -> None:
         self._owner = owner
         self._turn = turn  # How many earlier seeds have dealt from these decks.
+        self._redeals = redeals
 
     def pick(self, name: str, *options: T) -> T:
         return self.hand(name, 1, options)[0]
 
     def hand(self, name: str, size: int, options: Sequence[T]) -> list[T]:
         """One option may come twice, if the deck runs out on the way."""
-        cards = []
-        for position in range(self._turn * size, (self._turn + 1) * size):
+        cards, turn = [], self._turn_of(name)
+        for position in range(turn * size, (turn + 1) * size):
             shuffles, index = divmod(position, len(options))
             random = Random(f"{self._owner}/{name}/{shuffles}")
             cards.append(random.sample(options, len(options))[index])
         return cards
+
+    def _turn_of(self, name: str) -> int:
+        for redeal in reversed(self._redeals):
+            if Random(f"{redeal.salt}/{name}").random() < redeal.share:
+                return redeal.turn
+        return self._turn

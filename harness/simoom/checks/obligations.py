@@ -31,9 +31,7 @@ def demand(
     nodes: Collection[str] = (),
     clock: Spans | None = None,
 ) -> Violated | Undecided | None:
-    """Returns a violation if a stretch of `unmet` outlasts a grace, or a doubt, or None.
-
-    The grace runs while `node` is in touch, or else during `clock`.
+    """The grace runs while `node` is in touch, or on `clock`.
 
     `told` gives the story: words for the stretch's start and for its deadline, or all its lines.
     """

@@ -11,7 +11,7 @@ from simoom.checks.requirement import moved_only_if
 from simoom.drill.faults import FAULTS, LEADER_LOSS, REBOOT, ROLLOUT, Fault
 from simoom.drill.files import JobFile
 from simoom.drill.narrowing import layout_on
-from simoom.drill.open_bugs import Bug, bugs_of
+from simoom.drill.open_bugs import OpenBug, bugs_of
 from simoom.drill.own_cluster import OwnCluster, with_attributes_as_meta
 from simoom.drill.pace import Pace, pace_of
 from simoom.drill.requirements import requirements_of
@@ -186,7 +186,7 @@ def _columns(target: str) -> tuple[Column, ...]:
 
 def _trials(usual: Scenario, fault: Fault, target: str, setting: Setting) -> Iterator[Trial]:
     subject = setting.subject
-    bugs = [bug for bug in bugs_of(subject) if fault.name in bug.faults]
+    bugs = [bug for bug in bugs_of(subject) if fault.name in bug.risk.faults]
     is_nomad = capabilities_of(target).scheduler == "nomad"
     strikes = setting.layout.strikes[: 1 if fault.of_servers else None]
     entry = promoting_itself(subject) if fault.name == ROLLOUT.name else subject.entry
@@ -201,24 +201,28 @@ def _trials(usual: Scenario, fault: Fault, target: str, setting: Setting) -> Ite
             known=tuple(dict.fromkeys(_known(bugs, fault, setting))),
         )
         for column in _columns(target):
-            may_show = (bug for bug in reversed(bugs) if is_nomad or bug.defect in column.defects)
+            may_show = (
+                bug for bug in reversed(bugs) if is_nomad or bug.risk.defect in column.defects
+            )
             yield Trial(
                 fault=fault,
                 column=column,
                 turn=turn,
                 target=target,
                 scenario=scenario,
-                bugs={bug.check: bug.told for bug in may_show},
+                bugs={bug.risk.check: bug.warning for bug in may_show},
             )
 
 
-def _known(bugs: list[Bug], fault: Fault, setting: Setting) -> Iterator[Known]:
+def _known(bugs: list[OpenBug], fault: Fault, setting: Setting) -> Iterator[Known]:
     """A run that never meets a bug which its scenario lists is inconclusive."""
     timing = setting.timing
     usual_length = None if fault.name == REBOOT.name else timing.unattended
     for bug in bugs:
-        if bug.check == "reconnect-choice" and not timing.contests(fault.seconds or usual_length):
+        if bug.risk.check == "reconnect-choice" and not timing.contests(
+            fault.seconds or usual_length
+        ):
             continue
-        if bug.defect:
-            yield Known(violates=(bug.check,), defects=(bug.defect,), racy=True)
-        yield Known(violates=(bug.check,), targets=("nomad:*",), racy=True)
+        if bug.risk.defect:
+            yield Known(violates=(bug.risk.check,), defects=(bug.risk.defect,), racy=True)
+        yield Known(violates=(bug.risk.check,), targets=("nomad:*",), racy=True)

@@ -102,7 +102,7 @@ def _faults(drill: Drill, results: Sequence[Result], out: Path) -> Table:
 
 def _bugs(drill: Drill) -> Table:
     rows = [
-        Row([f"it {bug.harm}", f"{bug.when}\n  {bug.scenario}: {bug.source}"])
+        Row([f"it {bug.risk.harm}", f"{bug.risk.when}\n  {bug.scenario}: {bug.source}"])
         for bug in bugs_of(drill.setting.subject)
     ]
     return Table(["Nomad's open bugs", "when, whether or not a run above met it"], rows)

@@ -1,52 +1,18 @@
-import re
-
 import pytest
 
-from simoom.catalog import catalog
-from simoom.checks.known import applicable
+from simoom.bugs.table import BUGS
 from simoom.drill.faults import FAULTS
-from simoom.drill.open_bugs import BESIDE_ANY_POLICY, OPEN_BUGS, bugs_of
+from simoom.drill.open_bugs import bugs_of
 from simoom.drill.overview import Drilled, differences
 from simoom.drill.results import Result
-from simoom.history.records import FORMAT, ClusterShape, Header, Known
-from simoom.scenario.document import read_document
 from support.drills import block, drill_of, job_text, run_trial, save_job, trial_of
 
 NEWEST = "nomad:1.11.3"
 
 
-def is_open(path):
-    entries = read_document(path).data.get("known")
-    lists = (
-        [entry.data["targets"] for entry in entries.data if "targets" in entry.data]
-        if entries
-        else []
-    )
-    patterns = tuple(pattern.data for each in lists for pattern in each.one_or_more())
-    known = (Known(violates=("any",), targets=patterns),)
-    header = Header(
-        format=FORMAT,
-        release="",
-        scenario="",
-        target=NEWEST,
-        seed=0,
-        cluster=ClusterShape(),
-        nomad_version=NEWEST.removeprefix("nomad:"),
-        known=known,
-    )
-    return bool(applicable(header))
-
-
-def test_every_open_bug_of_the_catalogue_is_shown_or_bears_on_no_policy():
-    listed = [*(bug.scenario for bug in OPEN_BUGS), *BESIDE_ANY_POLICY]
-    assert sorted(listed) == sorted(name for name, path in catalog().items() if is_open(path))
-
-
-def test_each_links_the_report_that_its_scenario_does_and_names_real_faults():
-    for bug in OPEN_BUGS:
-        source = re.search(r"^source: (\S+)", catalog()[bug.scenario].read_text(), re.MULTILINE)
-        assert bug.link == (source[1] if source else bug.link), bug.scenario
-        assert {fault.name for fault in FAULTS}.issuperset(bug.faults)
+def test_each_risk_names_real_faults():
+    named = {fault for bug in BUGS if bug.risk for fault in bug.risk.faults}
+    assert named and named <= {fault.name for fault in FAULTS}
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The server never takes back a write, a stop, a promotion or the end of a deployment."""
+"""What is final stays final."""
 
 from collections.abc import Iterator
 from itertools import pairwise

@@ -1,4 +1,4 @@
-"""Calling a node `down` or `disconnected` sets off replacements, so it must really be silent."""
+"""The marks of absence set off replacements and kills, so each must rest on a real silence."""
 
 from collections.abc import Iterator
 

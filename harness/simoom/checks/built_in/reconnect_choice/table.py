@@ -31,16 +31,15 @@ class Ruling(NamedTuple):
     promise: str = ""
 
 
-_EITHER_SURVIVES = Ruling(frozenset(("original", "replacement")))
+_OPEN = Ruling(frozenset(("original", "replacement")))
 
 
 def _only(side: Side, promise: str) -> Ruling:
     return Ruling(frozenset((side,)), promise)
 
 
-def who_may_survive(history: History, case: Reconnect, decision: AllocChanged) -> Ruling:
-    """Returns which of the original and its replacement may survive, and the promise."""
-    if outright := _whatever_reconcile_says(history, case, decision):
+def rule(history: History, case: Reconnect, decision: AllocChanged) -> Ruling:
+    if outright := _outright(history, case, decision):
         return outright
     if not (rivals := case.rivals_at(decision)):
         return _only("original", "An original with no replacement carries on.")
@@ -52,24 +51,22 @@ def who_may_survive(history: History, case: Reconnect, decision: AllocChanged) -
             sorted(_is_running(history, case, rival, decision)),
         )
     ]
-    return rulings[0] if len({ruling.survivors for ruling in rulings}) == 1 else _EITHER_SURVIVES
+    return rulings[0] if len({ruling.survivors for ruling in rulings}) == 1 else _OPEN
 
 
 def has_finished(case: Reconnect) -> bool:
-    """Whether the original is batch work that succeeded while it was away."""
+    """The original is batch work that came to its own good end while it was away."""
     last_runs = {run.task: run for run in _main_runs(case, case.original)}.values()
     complete = case.job.is_batch and case.back.status == "complete"
     return complete and bool(last_runs) and all(run.finished for run in last_runs)
 
 
-def _whatever_reconcile_says(
-    history: History, case: Reconnect, decision: AllocChanged
-) -> Ruling | None:
+def _outright(history: History, case: Reconnect, decision: AllocChanged) -> Ruling | None:
     back, job = case.back, case.job.as_of(case.back.index)
     if job is None or job.version != back.version:
         return _only("replacement", "An original of an outdated version loses.")
     if (case.job.as_of(decision.index) or job).version != back.version:
-        return _EITHER_SURVIVES  # It was outdated before the server came to choose.
+        return _OPEN  # It was outdated before the server came to choose.
     if back.migrate:
         return _only("replacement", "An original that is marked for migration loses.")
     if back.status == "failed":
@@ -79,7 +76,7 @@ def _whatever_reconcile_says(
     expiry = expires_from(history, case.mark.earliest, case.group.disconnect.lost_after or inf)
     since = case.original.as_of(decision.index) or back
     if decision.at >= expiry or since.status in ("complete", "failed", "lost") or since.migrate:
-        return _EITHER_SURVIVES
+        return _OPEN
     return None
 
 
@@ -97,17 +94,17 @@ def _by_reconcile(
     statuses = {state.status for state in states}
     # Towards an older alloc the roles are the other way round, and that was its own reconnect.
     if rival.turn < case.original.turn or "complete" in statuses or _is_outdated(case, states):
-        return _EITHER_SURVIVES
+        return _OPEN
     if "unknown" in statuses and (len(statuses) > 1 or reconcile == "keep_replacement"):
-        return _EITHER_SURVIVES
+        return _OPEN
     under = f"Under {reconcile}, "
     if reconcile == "keep_replacement":
         return _only("replacement", under + "the replacement stays.")
     if not running:
         promise = "A replacement that is not running never beats a live original."
-        return _only("original", promise) if lived else _EITHER_SURVIVES
+        return _only("original", promise) if lived else _OPEN
     if lived:
-        return _when_both_run(history, case, rival, decision)
+        return _between_the_living(history, case, rival, decision)
     if reconcile != "keep_original":
         return _only("replacement", under + "a live replacement beats a dead original.")
     restarted = any(run.start > case.left_at for run in _main_runs(case, case.original))
@@ -122,7 +119,7 @@ def _is_outdated(case: Reconnect, states: list[AllocChanged]) -> bool:
     return any(state.version != case.back.version or state.migrate for state in states)
 
 
-def _when_both_run(
+def _between_the_living(
     history: History, case: Reconnect, rival: Alloc, decision: AllocChanged
 ) -> Ruling:
     reconcile, original = case.group.disconnect.reconcile, case.original
@@ -135,13 +132,13 @@ def _when_both_run(
             return _only("original", promise)
         if _started_before(history, theirs, ours):
             return _only("replacement", promise)
-        return _EITHER_SURVIVES
+        return _OPEN
     scores = product(original.scores, rival.scores)
     higher = {None if old is None or new is None else new > old for old, new in scores}
     promise = "Under best_score, a live original stays unless its replacement scored higher."
     if higher == {True}:
         return _only("replacement", promise)
-    return _only("original", promise) if higher == {False} else _EITHER_SURVIVES
+    return _only("original", promise) if higher == {False} else _OPEN
 
 
 def _main_runs(case: Reconnect, alloc: Alloc) -> list[Run]:
@@ -150,12 +147,12 @@ def _main_runs(case: Reconnect, alloc: Alloc) -> list[Run]:
 
 
 def _live_runs(case: Reconnect, alloc: Alloc, decision: AllocChanged) -> list[Run]:
-    """Returns the live runs of every task, since the server may go by the leader or the oldest."""
+    """Of every task, since the server may go by the leader or by the oldest."""
     return [r for r in alloc.runs if r.start <= decision.at and r.gone_by >= case.back.earliest]
 
 
 def _started_before(history: History, runs: list[Run], others: list[Run]) -> bool:
-    """Whether `runs` all started before `others`, in truth and by their agents' clocks."""
+    """In truth, and also by their agents' clocks, which is all that the server can go by."""
 
     def offsets(run: Run) -> list[float]:
         return history.view(Clocks).offsets(run.node, run.start - _REPORT_SECONDS, run.start)
@@ -167,7 +164,7 @@ def _started_before(history: History, runs: list[Run], others: list[Run]) -> boo
 
 
 def _states(rival: Alloc, case: Reconnect, decision: AllocChanged) -> list[AllocChanged]:
-    """Returns each state that the server may have seen the rival in when it chose."""
+    """What the server may have known of it when it chose."""
     first = rival.as_of(case.back.index - 1) or rival.first
     return [
         first,
@@ -228,7 +225,7 @@ def _did_its_job(case: Reconnect, run: Run) -> bool:
 
 
 def _died_while_away(history: History, case: Reconnect, run: Run, lag: float) -> bool:
-    """Whether the run died unseen by the server, with no restart before the node was missed."""
+    """It died out of the server's sight, and no later process had taken over when it was missed."""
     if run.ended is None or run.gone_by < case.left_at or (case.job.is_batch and run.succeeded):
         return False
     # A report from after a boot tells of the power cut, however soon it comes.

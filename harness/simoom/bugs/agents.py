@@ -1,0 +1,238 @@
+"""Bugs in how a client agent keeps track of its tasks."""
+
+from collections.abc import Iterator
+from math import inf
+
+from simoom.bugs.bug import Bug, Report, Risk
+from simoom.bugs.evidence import Evidence
+from simoom.checks.built_in import lean_restart, no_crashes, no_leaks
+from simoom.checks.built_in.acknowledged_writes import rules as acknowledged_writes
+from simoom.checks.built_in.drain_policy import rules as drain_policy
+from simoom.checks.built_in.no_duplicates import rules as no_duplicates
+from simoom.checks.built_in.task_lifecycle import rules as task_lifecycle
+from simoom.checks.built_in.true_status import rules as true_status
+from simoom.checks.graces import GRACE
+from simoom.checks.wanted.writes import Writes
+from simoom.history.runs import Run
+
+# What a process breaks by living on when its agent believes that it has ended.
+_BROKEN_BY_AN_ORPHAN = (
+    no_duplicates.ONE_PROCESS_A_TASK,
+    no_duplicates.SUCCESSOR_WAITS,
+    no_duplicates.REPLACE_FALSE_HOLDS,
+    no_duplicates.FENCE_HOLDS,
+    no_duplicates.COPIES_ARE_ENDED,
+    no_leaks.UNWANTED_IS_ENDED,
+    no_leaks.FENCED_IS_ENDED,
+    true_status.STATUS_FOLLOWS,
+    true_status.TASK_STATE_FOLLOWS,
+    true_status.FAILED_IS_TRUE,
+    true_status.COMPLETE_IS_TRUE,
+    task_lifecycle.STARTS_IN_ORDER,
+    task_lifecycle.STOPS_IN_ORDER,
+    task_lifecycle.TASKS_END,
+    acknowledged_writes.RESTART_SHOWS,
+    drain_policy.DRAIN_AWAITS_THE_END,
+)
+
+
+def _possible_orphans(seen: Evidence) -> Iterator[Run]:
+    """An agent that still signals a process has not lost it."""
+    if seen.breaks(*_BROKEN_BY_AN_ORPHAN):
+        yield from (run for run in seen.live_runs if run.start < seen.at)
+
+
+def _is_abandoned_since(run: Run, moment: float) -> bool:
+    return run.signalled is None or run.signalled.earliest <= moment
+
+
+def _outlives_its_records(seen: Evidence) -> bool:
+    return any(
+        _is_abandoned_since(run, hit.end)
+        for run in _possible_orphans(seen)
+        for hit in seen.faults.on(run.node, "destroys-records", run.start, seen.at)
+    )
+
+
+def _outlives_its_executor(seen: Evidence) -> bool:
+    return any(
+        _is_abandoned_since(run, hit.end)
+        for run in _possible_orphans(seen)
+        for hit in seen.faults.on_task(run, "ends-executors", run.start, seen.at)
+    )
+
+
+def _exits_on_damaged_records(seen: Evidence) -> bool:
+    node = seen.node
+    if (
+        not seen.breaks(no_crashes.NO_EXIT_UNASKED)
+        or not node
+        or node in seen.history.servers.names
+    ):
+        return False
+    start = seen.history.machine(node).start_before(seen.at)
+    if start is None or seen.at > start.at + GRACE:
+        return False
+    last = seen.faults.on(node, "destroys-records", end=start.at)[-1:]
+    sound = [
+        *seen.faults.on(node, "removes-directories"),
+        *seen.faults.on(node, "restores-old-records"),
+    ]
+    return bool(last) and last[0] not in sound
+
+
+def _takes_up_collected_allocs(seen: Evidence) -> bool:
+    """The rule describes this bug and nothing else."""
+    return seen.breaks(lean_restart.COLLECTED_STAYS_GONE)
+
+
+def _restart_breaks_the_stop_order(seen: Evidence) -> bool:
+    return any(
+        alloc.stopped and seen.agent_started(alloc.node, alloc.stopped.earliest, seen.at)
+        for alloc in seen.allocs_if_it_breaks(task_lifecycle.STOPS_IN_ORDER)
+    )
+
+
+def _restart_skips_poststop(seen: Evidence) -> bool:
+    for alloc in seen.allocs_if_it_breaks(task_lifecycle.HOOKS_RUN):
+        if alloc.stopped and seen.runs and not any(seen.live_runs):
+            since = min(alloc.stopped.earliest, max(run.end for run in seen.runs))
+            return seen.agent_started(alloc.node, since, seen.at)
+    return False
+
+
+def _keeps_the_old_restart_block(seen: Evidence) -> bool:
+    for alloc in seen.allocs_if_it_breaks(
+        task_lifecycle.RESTART_IS_ALLOWED, task_lifecycle.RESTARTS_ARE_USED
+    ):
+        blocks = {tuple(t.restart for t in group.tasks) for group in alloc.policies(-inf, seen.at)}
+        return len(blocks) > 1
+    return False
+
+
+def _forgets_what_it_collected_unreported(seen: Evidence) -> bool:
+    for alloc in seen.allocs_if_it_breaks(
+        true_status.STATUS_FOLLOWS, true_status.TASK_STATE_FOLLOWS
+    ):
+        if seen.runs and not any(seen.live_runs):
+            ended = max(run.end for run in seen.runs)
+            collections = seen.history.view(Writes).collections(alloc.node, ended, seen.at)
+            reachable = seen.history.machine(alloc.node).reachable
+            return any(
+                when not in reachable and seen.agent_started(alloc.node, when, seen.at)
+                for when in collections
+            )
+    return False
+
+
+def _calls_a_lost_exit_a_success(seen: Evidence) -> bool:
+    return seen.breaks(true_status.EXIT_CODE_IS_TRUE) and any(
+        seen.faults.on_task(run, "ends-executors", run.start, seen.at) for run in seen.runs
+    )
+
+
+BUGS = (
+    Bug(
+        "damaged-state-db-is-set-aside",
+        "An agent crashes on a damaged state DB, or refuses to start. Its tasks run on unowned",
+        Report(3977),
+        _exits_on_damaged_records,
+        Risk(
+            "runs twice",
+            "if its agent cannot read its state DB, and so refuses to start",
+            faults=("damaged-state-db",),
+            check="no-crashes",
+            defect="exit-on-damaged-state",
+            advice="Its tasks run on unowned until you stop them, "
+            "remove state.db and start the agent",
+        ),
+    ),
+    Bug(
+        "lost-state-db-leaves-no-orphan",
+        "An agent without its state DB starts a second copy of a live task, and never stops the "
+        "first",
+        Report(9512),
+        _outlives_its_records,
+        Risk(
+            "runs twice", "if its agent starts without its state DB, and forgets the running copy"
+        ),
+    ),
+    Bug(
+        "killed-executor-leaves-no-orphan",
+        "A task whose executor is killed runs twice, where the agent has no cgroups to sweep",
+        Report(24219),
+        _outlives_its_executor,
+        Risk(
+            "runs twice", "if its executor is killed, since the task runs on and is started again"
+        ),
+    ),
+    Bug(
+        "killed-executor-is-no-success",
+        "A task that died with its executor is reported with exit code 0",
+        Report(25453, "pull"),
+        _calls_a_lost_exit_a_success,
+    ),
+    Bug(
+        "restart-skips-collected-allocs",
+        "A restarted agent takes up the finished allocs that it had collected",
+        Report(20354),
+        _takes_up_collected_allocs,
+        also_in=("restart-after-500-allocs", "collected-batch-stays-finished"),
+    ),
+    Bug(
+        "restarted-agent-keeps-stop-order",
+        "A sidecar is signalled while its main task still runs, if the agent restarts in the "
+        "middle of a stop",
+        None,
+        _restart_breaks_the_stop_order,
+        Risk(
+            "goes down",
+            "sidecar first, if its agent restarts in the middle of a stop",
+            "lifecycle",
+            needs=lambda group: any(task.sidecar for task in group.tasks),
+        ),
+    ),
+    Bug(
+        "restarted-agent-runs-poststop",
+        "The poststop task never runs if the agent was down when a stopped alloc's last task ended",
+        None,
+        _restart_skips_poststop,
+        Risk(
+            "is left undone",
+            "in its poststop task, if the agent is down when the last main task ends",
+            "lifecycle",
+            needs=lambda group: any(task.hook == "poststop" for task in group.tasks),
+        ),
+    ),
+    Bug(
+        "restart-policy-update-takes-effect",
+        "A new `restart` block is shown but not obeyed: the update is made in place, and the task "
+        "goes on restarting by the old one",
+        None,
+        _keeps_the_old_restart_block,
+        Risk(
+            "is out of date",
+            "in its restart block, if an update changes nothing else",
+            "restart",
+            ("service", "system"),
+        ),
+    ),
+    Bug(
+        "collected-work-is-still-reported",
+        "Sysbatch work stays `running` if it ended and was collected behind a partition, and its "
+        "node then rebooted",
+        None,
+        _forgets_what_it_collected_unreported,
+        Risk(
+            "is misreported",
+            "as running, if it ends and is collected behind a partition",
+            "disconnect",
+            ("sysbatch",),
+        ),
+    ),
+    Bug(
+        "client-gc-blocks-no-start",
+        "New work waits while the agent collects finished work that has a `shutdown_delay`",
+        Report(25123, "pull"),
+    ),
+)

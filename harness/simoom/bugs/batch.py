@@ -1,0 +1,178 @@
+"""Bugs that make batch work run again, or launch too often."""
+
+from collections.abc import Iterator
+
+from simoom.bugs.bug import Bug, Report, Risk
+from simoom.bugs.evidence import Evidence
+from simoom.checks.built_in.launch_policy import rules as launch_policy
+from simoom.checks.built_in.no_reruns import rules as no_reruns
+from simoom.checks.built_in.true_status import rules as true_status
+from simoom.checks.facts.faults import WRITE_SECONDS
+from simoom.checks.graces import GRACE
+from simoom.history.objects import Alloc
+from simoom.history.runs import Run
+
+# What an agent breaks by starting a task whose end is missing from its state DB.
+_BROKEN_BY_A_STALE_RECORD = (
+    no_reruns.FINISHED_STAYS_FINISHED,
+    no_reruns.HOOK_RUNS_ONCE,
+    no_reruns.TERMINAL_STARTS_NOTHING,
+)
+
+
+def _ended_before_its_rerun(seen: Evidence) -> Iterator[Run]:
+    """Earlier runs of a task that a restarted agent has just started again in the same alloc."""
+    if seen.breaks(*_BROKEN_BY_A_STALE_RECORD) and len(seen.allocs) == 1:
+        again = {run.task for run in seen.runs if run.start == seen.at}
+        for run in seen.runs:
+            if run.task in again and seen.agent_started(run.node, run.end, seen.at):
+                yield run
+
+
+def _ended_on_a_full_disk(seen: Evidence) -> bool:
+    return any(
+        seen.history.machine(run.node).full.touches(run.end, run.gone_by + WRITE_SECONDS)
+        for run in _ended_before_its_rerun(seen)
+    )
+
+
+def _ended_before_a_rollback(seen: Evidence) -> bool:
+    return any(
+        seen.faults.on(run.node, "restores-old-records", run.end, seen.at)
+        for run in _ended_before_its_rerun(seen)
+    )
+
+
+def _finished_and_rerun(seen: Evidence) -> Iterator[tuple[Alloc, Alloc]]:
+    if seen.breaks(no_reruns.FINISHED_STAYS_FINISHED) and len(seen.allocs) == 2:
+        yield seen.allocs[0], seen.allocs[1]
+
+
+def _finished_while_lost(seen: Evidence) -> bool:
+    return seen.job_kind == "batch" and any(
+        (lost := done.first_called("lost")) and lost.index < again.first.index
+        for done, again in _finished_and_rerun(seen)
+    )
+
+
+def _finished_and_was_collected(seen: Evidence) -> bool:
+    return seen.job_kind == "sysbatch" and any(
+        done.is_gone_by(again.first.at) for done, again in _finished_and_rerun(seen)
+    )
+
+
+def _replaced_while_its_drain_stops_it(seen: Evidence) -> bool:
+    for new in seen.allocs_if_it_breaks(no_reruns.GIVEN_UP_STAYS_SO):
+        if seen.job_kind == "batch" and new.turn:
+            old = new.slot[new.turn - 1].just_before(new.first)
+            return old.migrate and old.desired == "stop" and old.status in ("pending", "running")
+    return False
+
+
+def _launches_on_restart(seen: Evidence) -> bool:
+    term = seen.history.servers.term_before(seen.at)
+    return (
+        seen.breaks(launch_policy.NO_OVERLAP)
+        and term is not None
+        and seen.at < term.begun.at + GRACE
+    )
+
+
+def _dispatches_raced(seen: Evidence) -> bool:
+    if not seen.breaks(launch_policy.ONE_CHILD_A_TOKEN):
+        return False
+    writes = (write for write in seen.history.writes if write.verb == "dispatch")
+    under_way = [w for w in writes if w.start <= seen.at <= w.end + WRITE_SECONDS and w.terms.token]
+    return len({(write.subject, write.terms.token) for write in under_way}) < len(under_way)
+
+
+def _has_a_prefix_twin(seen: Evidence) -> bool:
+    if not (job := seen.job) or not seen.breaks(true_status.JOB_STATUS_FOLLOWS):
+        return False
+    evals = (each.at(seen.at) for each in seen.history.evals.values())
+    open_for = {each.job for each in evals if each and each.status in ("pending", "blocked")}
+    return any(other != job.id and other.startswith(job.id) for other in open_for)
+
+
+BUGS = (
+    Bug(
+        "lost-batch-stays-finished",
+        "Batch work runs again if its `lost` alloc exits 0 and is reported `complete` before any "
+        "replacement exists",
+        None,
+        _finished_while_lost,
+        Risk(
+            "runs again",
+            "if it finishes behind a partition and no replacement has been placed yet",
+            "reschedule",
+            ("batch",),
+        ),
+    ),
+    Bug(
+        "drained-batch-stays-stopped-on-uncordon",
+        "Batch work that a drain's deadline stopped starts again if the node is reopened before it "
+        "has ended",
+        Report(28008),
+        _replaced_while_its_drain_stops_it,
+        Risk(
+            "runs again",
+            "if a drain's deadline stops it and the node is reopened before it has ended",
+            kinds=("batch",),
+        ),
+    ),
+    Bug(
+        "full-disk-reruns-nothing",
+        "Batch work that ended while its agent could not write runs again after a restart, "
+        "although it was reported `complete`",
+        None,
+        _ended_on_a_full_disk,
+        Risk(
+            "runs again",
+            "if it finishes while its node's disk is full, and the agent is then restarted",
+            "restart",
+            ("batch",),
+        ),
+    ),
+    Bug(
+        "life-disk",
+        "Batch work that was reported `complete` runs again if its agent starts over an older copy "
+        "of its state DB",
+        None,
+        _ended_before_a_rollback,
+        Risk(
+            "runs again",
+            "after it has finished, if its agent starts over an older copy of its state DB",
+            "restart",
+            ("batch", "sysbatch"),
+        ),
+    ),
+    Bug(
+        "finished-sysbatch-survives-gc",
+        "A sysbatch job runs again on a node once the server has collected its first alloc there",
+        Report(17397),
+        _finished_and_was_collected,
+        Risk(
+            "runs again",
+            "on a node where it has finished, once the server has collected that alloc",
+            kinds=("sysbatch",),
+        ),
+    ),
+    Bug(
+        "missed-launch-does-not-overlap",
+        "A restarted server launches beside a running child, under `prohibit_overlap`",
+        Report(11052),
+        _launches_on_restart,
+    ),
+    Bug(
+        "one-token-gives-one-child",
+        "Dispatches that race with one idempotency token each get a child",
+        Report(26690),
+        _dispatches_raced,
+    ),
+    Bug(
+        "job-status-ignores-prefix-twin",
+        "A finished job is not `dead` while a job whose name begins with its own waits for room",
+        Report(27516, "pull"),
+        _has_a_prefix_twin,
+    ),
+)

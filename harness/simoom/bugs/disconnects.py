@@ -1,0 +1,329 @@
+"""Bugs in what happens to the allocs of a node that is out of touch."""
+
+from collections.abc import Iterator
+
+from simoom.bugs.bug import Bug, Report, Risk
+from simoom.bugs.evidence import Evidence
+from simoom.checks.built_in import no_leaks, no_needless_stop
+from simoom.checks.built_in.converges import rules as converges
+from simoom.checks.built_in.disconnect_policy import rules as disconnect_policy
+from simoom.checks.built_in.no_duplicates import rules as no_duplicates
+from simoom.checks.built_in.placement import rules as placement
+from simoom.checks.built_in.rollout_policy import rules as rollout_policy
+from simoom.checks.built_in.true_status import rules as true_status
+from simoom.checks.graces import BATCHING_SECONDS, GRACE
+from simoom.history.objects import Alloc
+from simoom.history.policy import GroupPolicy
+from simoom.history.records import AllocChanged
+
+_RECONNECT_CHOICE = "reconnect-choice"
+
+
+def _has_fence(group: GroupPolicy) -> bool:
+    return bool(group.disconnect.stop_on_client_after)
+
+
+def has_lost_after(group: GroupPolicy) -> bool:
+    return bool(group.disconnect.lost_after)
+
+
+def _reschedules_when_away(group: GroupPolicy) -> bool:
+    may_reschedule = group.reschedule.unlimited or group.reschedule.attempts > 0
+    return has_lost_after(group) and group.disconnect.replace and may_reschedule
+
+
+def _another_eval_ends_the_wait(seen: Evidence) -> bool:
+    if not seen.breaks(no_duplicates.FENCE_HOLDS) or len(seen.allocs) != 2:
+        return False
+    original, replacement = seen.allocs
+    lost, group = original.first_called("lost"), original.policy(seen.at)
+    placing = seen.history.evals.get(replacement.first.eval or "")
+    if lost is None or group is None or placing is None:
+        return False
+    wait_ends = lost.earliest + (group.disconnect.stop_on_client_after or 0.0)
+    is_another = placing.first.id not in (lost.followup_eval, lost.eval)
+    return is_another and lost.index < replacement.first.index and replacement.first.at < wait_ends
+
+
+def _was_pending_when_cut_off(seen: Evidence) -> bool:
+    for original in seen.allocs_if_it_breaks(no_duplicates.REPLACE_FALSE_HOLDS)[:1]:
+        lost = original.first_called("lost")
+        return lost is not None and original.just_before(lost).status == "pending"
+    return False
+
+
+def _fenced_unnoticed(seen: Evidence) -> Iterator[Alloc]:
+    """Allocs that their own agent stopped and called complete, and that the server still wants."""
+    for alloc in seen.allocs_if_it_breaks(converges.WORK_IS_PLACED, true_status.COMPLETE_IS_TRUE):
+        state, reachable = alloc.at(seen.at), seen.history.machine(alloc.node).reachable
+        if state and (state.desired, state.status) == ("run", "complete") and not state.next:
+            for group in filter(_has_fence, alloc.policies()):
+                limit = group.disconnect.stop_on_client_after or 0.0
+                stops = (run.struck.at for run in alloc.runs if run.struck)
+                if any(not reachable.covers(at - limit - GRACE, at) for at in stops):
+                    yield alloc
+
+
+def _fenced_service_is_complete(seen: Evidence) -> bool:
+    return seen.job_kind == "service" and any(_fenced_unnoticed(seen))
+
+
+def _fenced_batch_is_complete(seen: Evidence) -> bool:
+    return seen.job_kind == "batch" and any(_fenced_unnoticed(seen))
+
+
+def _dead_original_wins(seen: Evidence) -> bool:
+    if seen.check != _RECONNECT_CHOICE or not seen.allocs:
+        return False
+    original, *rivals = seen.allocs
+    group, state = original.policy(seen.at), original.at(seen.at)
+    return (
+        group is not None
+        and group.disconnect.reconcile == "best_score"
+        and state is not None
+        and state.desired == "run"
+        and any(
+            run.ended and run.ended.cause == "power" for run in original.runs if run.end < seen.at
+        )
+        and any(rival.stopped and rival.stopped.at == seen.at for rival in rivals)
+    )
+
+
+def _failed_replacement_counts(seen: Evidence) -> bool:
+    is_about_a_stop = seen.check == _RECONNECT_CHOICE or seen.breaks(
+        no_needless_stop.KILL_HAS_A_PERMIT
+    )
+    for original in seen.allocs[:1] if is_about_a_stop else ():
+        if (stop := original.stopped) and "unknown" in original.statuses:
+            later = (rival.as_of(stop.index) for rival in original.slot[original.turn + 1 :])
+            return any(s and (s.desired, s.status) == ("run", "failed") for s in later)
+    return False
+
+
+def _is_stopped_while_unknown(alloc: Alloc) -> AllocChanged | None:
+    stop = alloc.stopped
+    return stop if stop and alloc.just_before(stop).status == "unknown" else None
+
+
+def _canary_update_stopped_unknown_allocs(seen: Evidence) -> bool:
+    job = seen.job
+    if job is None or not seen.breaks(converges.WORK_IS_PLACED, rollout_policy.CANARIES_ARE_PLACED):
+        return False
+    latest = job.at(seen.at)
+    if latest is None or not any(group.update and group.update.canary for group in latest.groups):
+        return False
+    submitted = job.submissions[latest.version]
+    return any(
+        (stop := _is_stopped_while_unknown(alloc))
+        and submitted.index < stop.index
+        and stop.at < seen.at
+        and alloc.first.version < latest.version
+        and not alloc.replacements
+        for alloc in job.allocs
+    )
+
+
+def _updated_in_place_while_unknown(seen: Evidence) -> bool:
+    for alloc in seen.allocs_if_it_breaks(rollout_policy.UPDATE_REACHES_ALL):
+        raised = alloc.when(lambda state: state.version > alloc.first.version)  # noqa: B023
+        changes = (c for c in alloc.changes if raised and c.version > alloc.just_before(c).version)
+        return any(alloc.just_before(change).status == "unknown" for change in changes)
+    return False
+
+
+def _stopped_before_its_node_was_missed(seen: Evidence) -> bool:
+    for alloc in seen.allocs_if_it_breaks(disconnect_policy.ABSENCE_IS_MARKED):
+        return (
+            seen.job_kind == "system" and alloc.stopped is not None and alloc.stopped.at < seen.at
+        )
+    return False
+
+
+def _several_fences_ran_out_together(seen: Evidence) -> bool:
+    for alloc in seen.allocs_if_it_breaks(no_leaks.FENCED_IS_ENDED):
+        there = (other for other in seen.history.allocs.values() if other.node == alloc.node)
+        return sum(any(map(_has_fence, other.policies())) for other in there) > 1
+    return False
+
+
+def _replaced_again_at_expiry(seen: Evidence) -> bool:
+    for alloc in seen.allocs_if_it_breaks(
+        placement.PLACEMENT_FILLS_A_VACANCY, no_needless_stop.KILL_HAS_A_PERMIT
+    ):
+        for again in alloc.replaces.replacements[1:] if alloc.replaces else ():
+            placing = seen.history.evals.get(again.first.eval or "")
+            if placing and placing.first.triggered_by == "max-disconnect-timeout":
+                return abs(seen.at - again.first.at) <= BATCHING_SECONDS
+    return False
+
+
+def _ran_on_through_down(seen: Evidence) -> bool:
+    for alloc in seen.allocs_if_it_breaks(true_status.SERVICES_ARE_REGISTERED):
+        node = seen.history.nodes.get(alloc.node_id)
+        states = node.during(alloc.first.at, seen.at) if node else []
+        return "lost" not in alloc.statuses and any(state.status == "down" for state in states)
+    return False
+
+
+BUGS = (
+    Bug(
+        "fence-holds-against-other-evals",
+        "Any eval ends the `stop_on_client_after` wait, so the replacement starts beside its live "
+        "original",
+        None,
+        _another_eval_ends_the_wait,
+        Risk(
+            "runs twice",
+            "in a partition, if any other evaluation ends the stop_on_client_after wait early",
+            "disconnect",
+            ("service", "batch"),
+            _has_fence,
+            faults=("rollout-in-partition",),
+            check="no-duplicates",
+        ),
+    ),
+    Bug(
+        "pending-alloc-is-not-replaced",
+        "Two copies run under `replace = false`: an alloc that is cut off in a restart delay was "
+        "last known as `pending`, so it is lost and replaced",
+        None,
+        _was_pending_when_cut_off,
+        Risk(
+            "runs twice",
+            "despite replace = false, if its node is cut off during a restart delay",
+            "disconnect",
+            ("service", "batch"),
+            lambda group: not group.disconnect.replace,
+        ),
+    ),
+    Bug(
+        "fenced-service-comes-back",
+        "A service that `stop_on_client_after` stops during a server outage is reported "
+        "`complete`, and is not placed again",
+        None,
+        _fenced_service_is_complete,
+        Risk(
+            "goes down",
+            "and stays down, called complete, if stop_on_client_after stops it in a server outage",
+            "disconnect",
+            ("service",),
+            _has_fence,
+            faults=("server-outage",),
+            check="converges",
+        ),
+    ),
+    Bug(
+        "fenced-batch-is-not-complete",
+        "Batch work that `stop_on_client_after` cuts short during a server outage counts as done",
+        None,
+        _fenced_batch_is_complete,
+        Risk(
+            "is left undone",
+            "and called complete, if stop_on_client_after stops it in a server outage",
+            "disconnect",
+            ("batch",),
+            _has_fence,
+            faults=("server-outage",),
+            check="converges",
+        ),
+    ),
+    Bug(
+        "reboot-keeps-replacement",
+        "A rebooted node's dead original displaces its running replacement",
+        Report(15144),
+        _dead_original_wins,
+        Risk(
+            "goes down",
+            "if a rebooted node takes its work back from a running replacement",
+            needs=lambda group: (
+                has_lost_after(group) and group.disconnect.reconcile == "best_score"
+            ),
+            faults=("reboot", "reboot-while-cut-off"),
+            check="reconnect-choice",
+            defect="reconnect-by-score-only",
+            advice='Set reconcile = "longest_running" or "keep_replacement" '
+            "to keep the running copy",
+        ),
+    ),
+    Bug(
+        "live-original-beats-failing-replacements",
+        "A failed replacement that waits to be rescheduled counts towards `count`, so the live "
+        "original is stopped as surplus when it returns",
+        Report(15483),
+        _failed_replacement_counts,
+        Risk(
+            "goes down",
+            "after a partition in which its replacements failed: the live original is stopped",
+            kinds=("service", "batch"),
+            needs=_reschedules_when_away,
+        ),
+    ),
+    Bug(
+        "canary-update-while-away-keeps-work",
+        "A canary update during a disconnect, with no room for replacements, stops the `unknown` "
+        "allocs. Nothing is placed when their node returns",
+        Report(16644, is_only_alike=True),
+        _canary_update_stopped_unknown_allocs,
+        Risk(
+            "goes down",
+            "for good, if a canary update comes in a partition and there is no room elsewhere",
+            kinds=("service",),
+            needs=lambda group: has_lost_after(group) and group.update and group.update.canary,
+            faults=("rollout-in-partition",),
+            check="converges",
+        ),
+    ),
+    Bug(
+        "update-while-away-takes-effect",
+        "With no room for a replacement, an `unknown` alloc gets a new version in place, so the "
+        "old process runs on, listed as the new one",
+        Report(14925, is_only_alike=True),
+        _updated_in_place_while_unknown,
+        Risk(
+            "is out of date",
+            "but listed as new, if an update comes in a partition and there is no room elsewhere",
+            kinds=("service",),
+            needs=has_lost_after,
+            faults=("rollout-in-partition",),
+            check="converges",
+        ),
+    ),
+    Bug(
+        "stopped-system-alloc-is-lost",
+        "A stopped system job's alloc stays `running` on a node that is down",
+        None,
+        _stopped_before_its_node_was_missed,
+        Risk(
+            "is misreported",
+            "as running, if it is stopped while a node is down",
+            "disconnect",
+            ("system",),
+        ),
+    ),
+    Bug(
+        "cut-off-client-stops-every-alloc",
+        "An agent hangs when the `stop_on_client_after` of several allocs runs out together. It "
+        "stops none of them, and starts nothing after the partition",
+        Report(25946, "pull"),
+        _several_fences_ran_out_together,
+    ),
+    Bug(
+        "disconnect-obeys-no-reschedule",
+        "A disconnected alloc is replaced although its job forbids rescheduling",
+        Report(16515),
+    ),
+    Bug(
+        "lost-after-outlives-cut-off-leader",
+        "After a change of leader, an alloc is replaced a second time when its `lost_after` runs "
+        "out, and the healthy first replacement is stopped",
+        None,
+        _replaced_again_at_expiry,
+    ),
+    Bug(
+        "services-outlast-a-short-outage",
+        "A running alloc loses its services if its node is `down` and returns before the alloc is "
+        "marked lost",
+        Report(16983),
+        _ran_on_through_down,
+    ),
+)

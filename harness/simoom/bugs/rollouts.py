@@ -1,0 +1,250 @@
+"""Bugs in updates, scaling, drains and placement."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from simoom.bugs.bug import Bug, Report, Risk
+from simoom.bugs.evidence import Evidence
+from simoom.checks.built_in import no_needless_stop
+from simoom.checks.built_in.drain_policy import rules as drain_policy
+from simoom.checks.built_in.placement import rules as placement
+from simoom.checks.built_in.rollout_policy import rules as rollout_policy
+from simoom.checks.graces import GRACE
+from simoom.history.policy import GroupPolicy
+from simoom.history.records import DeploymentChanged, JobChanged
+
+_BROKEN_BY_A_STALLED_UPDATE = (
+    rollout_policy.UPDATE_REACHES_ALL,
+    rollout_policy.DEPLOYMENT_MOVES_ON,
+    rollout_policy.HEALTH_IS_REPORTED,
+    rollout_policy.ROLLOUT_KEEPS_PACE,
+)
+
+
+def _has_update_block(group: GroupPolicy) -> bool:
+    return group.update is not None and group.update.max_parallel > 0
+
+
+def _latest(seen: Evidence) -> JobChanged | None:
+    return seen.job.at(seen.at) if seen.job else None
+
+
+def _deployments(seen: Evidence) -> list[DeploymentChanged]:
+    """Those of its job, oldest first, as they stood at the time of the violation."""
+    states = (each.at(seen.at) for each in seen.job.deployments) if seen.job else ()
+    return sorted(filter(None, states), key=lambda state: state.version)
+
+
+def _system_update_ignores_its_failure(seen: Evidence) -> bool:
+    latest, deployments = _latest(seen), _deployments(seen)
+    return (
+        seen.job_kind == "system"
+        and seen.breaks(rollout_policy.FAILURE_ENDS_ROLLOUT, rollout_policy.ROLLOUT_KEEPS_PACE)
+        and latest is not None
+        and any((d.version, d.status) == (latest.version, "failed") for d in deployments)
+    )
+
+
+def _system_update_gets_no_deployment(seen: Evidence) -> bool:
+    latest, deployments = _latest(seen), _deployments(seen)
+    return (
+        seen.job_kind == "system"
+        and seen.breaks(rollout_policy.UPDATE_REACHES_ALL, rollout_policy.ROLLOUT_KEEPS_PACE)
+        and latest is not None
+        and any(d.version < latest.version and d.status == "failed" for d in deployments[-1:])
+    )
+
+
+def _system_update_meets_an_old_client(seen: Evidence) -> bool:
+    if seen.job_kind != "system" or not seen.breaks(*_BROKEN_BY_A_STALLED_UPDATE):
+        return False
+    states = (node.at(seen.at) for node in seen.history.nodes.values())
+    offers = (state.offer for state in states if state and state.offer)
+    releases = (offer.attributes.get("attr.nomad.version", "") for offer in offers)
+    return any(release.split(".")[:2] in _BEFORE_1_11 for release in releases)
+
+
+_BEFORE_1_11 = [["1", str(minor)] for minor in range(11)]
+
+
+def _fails_while_paused(seen: Evidence) -> bool:
+    """The rule describes this bug and nothing else."""
+    return seen.breaks(rollout_policy.PAUSE_STOPS_THE_CLOCK)
+
+
+def _scale_down_keeps_a_failed_alloc(seen: Evidence) -> bool:
+    for alloc in seen.allocs_if_it_breaks(no_needless_stop.KILL_HAS_A_PERMIT):
+        job, stop = alloc.job, alloc.stopped
+        if job is None or stop is None or (latest := job.as_of(stop.index)) is None:
+            continue
+        old, new = (
+            job.policy(alloc.group, alloc.first.version),
+            job.policy(alloc.group, latest.version),
+        )
+        before = job.policy(alloc.group, latest.version - 1) or old
+        if before is None or new is None or new.count >= before.count:
+            continue
+        others = (other.as_of(stop.index) for other in job.groups[alloc.group])
+        return any(s and (s.desired, s.status) == ("run", "failed") for s in others)
+    return False
+
+
+def _only_affinities_changed(seen: Evidence) -> bool:
+    for alloc in seen.allocs_if_it_breaks(
+        rollout_policy.IN_PLACE_STOPS_NOTHING, no_needless_stop.KILL_HAS_A_PERMIT
+    ):
+        old, latest = alloc.policy(seen.at), _latest(seen)
+        new = seen.job.policy(alloc.group, latest.version) if seen.job and latest else None
+        if old and new and old.affinities != new.affinities:
+            return replace(old, affinities=new.affinities, count=new.count) == new
+    return False
+
+
+def _another_eval_hurries_a_system_update(seen: Evidence) -> bool:
+    if seen.job_kind != "system" or not seen.breaks(rollout_policy.ROLLOUT_KEEPS_PACE):
+        return False
+    placing = (new.first.eval for alloc in seen.allocs for new in alloc.slot[alloc.turn + 1 :][:1])
+    evals = (seen.history.evals.get(id or "") for id in placing)
+    return not _deployments(seen) and any(
+        each and each.first.triggered_by not in ("job-register", "rolling-update") for each in evals
+    )
+
+
+def _two_nodes_drain(seen: Evidence) -> bool:
+    states = (node.during(seen.at - GRACE, seen.at) for node in seen.history.nodes.values())
+    draining = sum(any(state.draining for state in each) for each in states)
+    return seen.breaks(drain_policy.DRAIN_KEEPS_PACE) and draining > 1
+
+
+def _drain_ends_on_the_stop(seen: Evidence) -> bool:
+    return any(
+        alloc.stopped and alloc.stopped.earliest <= seen.at and not alloc.replacements
+        for alloc in seen.allocs_if_it_breaks(drain_policy.DRAIN_AWAITS_THE_END)
+    )
+
+
+def _sticky_originals(seen: Evidence) -> Iterator[int]:
+    """The versions of the originals that an unsuitable placement followed to their node."""
+    for alloc in seen.allocs_if_it_breaks(placement.NODE_SUITS):
+        group, original = alloc.policy(seen.at), alloc.replaces
+        if group and group.ephemeral_disk and original and original.node == alloc.node:
+            yield original.first.version
+
+
+def _follows_its_disk_into_the_old_pool(seen: Evidence) -> bool:
+    job, latest = seen.job, _latest(seen)
+    return any(
+        job
+        and latest
+        and version in job.submissions
+        and job.submissions[version].pool != latest.pool
+        for version in _sticky_originals(seen)
+    )
+
+
+BUGS = (
+    Bug(
+        "scale-down-drops-the-failed-alloc",
+        "Scaling down stops a healthy alloc and keeps one that has failed",
+        Report(27906),
+        _scale_down_keeps_a_failed_alloc,
+        Risk(
+            "goes down",
+            "in part, if it is scaled down while one copy has failed: a healthy one is stopped",
+            kinds=("service",),
+            needs=lambda group: group.count > 1,
+        ),
+    ),
+    Bug(
+        "failed-system-rollout-stops",
+        "A system job's update goes on after its deployment has failed",
+        None,
+        _system_update_ignores_its_failure,
+        Risk(
+            "goes down",
+            "on further nodes, since an update goes on after its deployment has failed",
+            "update",
+            ("system",),
+            _has_update_block,
+        ),
+    ),
+    Bug(
+        "paused-deployment-outlasts-its-deadline",
+        "A paused deployment fails at its `progress_deadline`",
+        Report(27804, "pull"),
+        _fails_while_paused,
+        Risk(
+            "is out of date",
+            "if its deployment is paused past progress_deadline, and so fails",
+            kinds=("service",),
+            needs=_has_update_block,
+        ),
+    ),
+    Bug(
+        "system-update-follows-a-failed-one",
+        "The version after a system job's failed update gets no deployment, and stops after one "
+        "node",
+        None,
+        _system_update_gets_no_deployment,
+        Risk(
+            "is out of date",
+            "on all nodes but one, in the update that follows a failed one",
+            "update",
+            ("system",),
+            _has_update_block,
+        ),
+    ),
+    Bug(
+        "system-deployment-with-old-client-ends",
+        "A system job's update does not finish if one client runs a release before 1.11",
+        Report(27605, "pull"),
+        _system_update_meets_an_old_client,
+        Risk(
+            "is out of date",
+            "on some nodes, if one client runs an older release of Nomad",
+            kinds=("system",),
+            needs=_has_update_block,
+        ),
+    ),
+    Bug(
+        "system-rollout-keeps-its-pace",
+        "An unrelated eval speeds up a system job's rolling update",
+        Report(12109),
+        _another_eval_hurries_a_system_update,
+    ),
+    Bug(
+        "system-group-becomes-feasible",
+        "A system job's group that had no suitable node is not placed when one turns up",
+        Report(27571, "pull"),
+    ),
+    Bug(
+        "affinity-change-is-in-place",
+        "Changing only an affinity's weight replaces the allocs",
+        Report(25070),
+        _only_affinities_changed,
+    ),
+    Bug(
+        "preferred-node-wins-a-tie",
+        "Of two equally full nodes, the one that a weak affinity prefers loses",
+        Report(25621),
+    ),
+    Bug(
+        "pool-change-moves-a-sticky-alloc",
+        "An alloc with a migrating disk is placed in its job's old node pool",
+        Report(26600),
+        _follows_its_disk_into_the_old_pool,
+    ),
+    Bug(
+        "two-drains-keep-max-parallel",
+        "Two drains together migrate more allocs of a job than its `max_parallel`",
+        Report(25979),
+        _two_nodes_drain,
+    ),
+    Bug(
+        "drain-waits-for-its-last-alloc",
+        "A drain is complete while its alloc still runs out its `shutdown_delay`",
+        Report(16117),
+        _drain_ends_on_the_stop,
+    ),
+)

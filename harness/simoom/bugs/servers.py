@@ -1,0 +1,168 @@
+"""Bugs in the servers' own work: connections, clocks, evals, collection and snapshots."""
+
+from simoom.bugs.bug import Bug, Report, Risk
+from simoom.bugs.disconnects import has_lost_after
+from simoom.bugs.evidence import Evidence
+from simoom.checks.built_in import no_leaks, no_needless_stop
+from simoom.checks.built_in.acknowledged_writes import rules as acknowledged_writes
+from simoom.checks.built_in.bounded_evals import rules as bounded_evals
+from simoom.checks.built_in.converges import rules as converges
+from simoom.checks.built_in.disconnect_policy import rules as disconnect_policy
+from simoom.checks.built_in.no_duplicates import rules as no_duplicates
+from simoom.checks.built_in.rollout_policy import rules as rollout_policy
+from simoom.checks.built_in.true_status import rules as true_status
+from simoom.checks.graces import GRACE
+from simoom.history.policy import GroupPolicy
+from simoom.history.records import Restored
+
+_IDENTITY_SECONDS = 24 * 3600.0  # How long a node's identity token lasts by default.
+
+# What a client breaks by hearing nothing new from the servers.
+_BROKEN_BY_A_STALE_CLIENT = (
+    converges.TASKS_RUN,
+    no_leaks.UNWANTED_IS_ENDED,
+    no_duplicates.COPIES_ARE_ENDED,
+    rollout_policy.HEALTH_IS_REPORTED,
+)
+# What a server breaks by turning away a client that is in touch.
+_BROKEN_BY_A_REFUSED_CLIENT = (
+    *_BROKEN_BY_A_STALE_CLIENT,
+    disconnect_policy.AWAY_AFTER_SILENCE,
+    disconnect_policy.MARKED_WHEN_AWAY,
+    converges.NODE_IS_FOLLOWED,
+    no_needless_stop.KILL_HAS_A_PERMIT,
+    true_status.STATUS_FOLLOWS,
+    true_status.TASK_STATE_FOLLOWS,
+)
+
+
+def _is_lost_with_its_node(group: GroupPolicy) -> bool:
+    return not has_lost_after(group)
+
+
+def _a_server_is_cut_off_from_its_peers(seen: Evidence) -> bool:
+    if not seen.node or not seen.breaks(*_BROKEN_BY_A_STALE_CLIENT):
+        return False
+    servers, client = seen.history.servers, seen.history.machine(seen.node)
+    since = seen.at - GRACE
+    return any(
+        server.working.covers(since, seen.at)
+        and not servers.forwarding[server.name].touches(since, seen.at)
+        and not any(link.cut for link in client.link_to(server.name).during(since, seen.at))
+        for server in servers.machines
+    )
+
+
+def _a_server_takes_identities_for_expired(seen: Evidence) -> bool:
+    return seen.breaks(*_BROKEN_BY_A_REFUSED_CLIENT) and any(
+        shift.offset >= _IDENTITY_SECONDS
+        for server in seen.history.servers.machines
+        for shift in server.clock.during(seen.at - GRACE, seen.at)
+    )
+
+
+def _failed_on_an_ineligible_node(seen: Evidence) -> bool:
+    if not seen.job or not seen.breaks(
+        bounded_evals.FEW_FOLLOW_UPS, bounded_evals.DELAYS_DO_NOT_BREED
+    ):
+        return False
+    for alloc in seen.job.allocs:
+        node = seen.history.nodes.get(alloc.node_id)
+        waiting = alloc.possibly(lambda s: (s.desired, s.status) == ("run", "failed"))
+        if node and (waiting & node.possibly(lambda s: not s.eligible)).touches(
+            seen.at - 1, seen.at
+        ):
+            return True
+    return False
+
+
+def _deployment_is_collected_early(seen: Evidence) -> bool:
+    return seen.breaks(acknowledged_writes.REMOVAL_IS_ASKED) and any(
+        each.removed
+        and each.removed.at == seen.at
+        and each.last.status not in ("running", "paused")
+        for each in seen.history.deployments.values()
+    )
+
+
+def _vanished_with_a_restore(seen: Evidence) -> bool:
+    if not seen.breaks(no_leaks.UNWANTED_IS_ENDED):
+        return False
+    restores = [restore for restore in seen.history.of(Restored) if restore.at < seen.at]
+    return any(
+        alloc is None or (alloc.removed and restore.earliest <= alloc.removed.at <= restore.at + 1)
+        for run in seen.live_runs
+        for alloc in [seen.history.allocs.get(run.alloc)]
+        for restore in restores
+        if run.start < restore.at + GRACE
+    )
+
+
+BUGS = (
+    Bug(
+        "client-leaves-a-cut-off-server",
+        "A `ready` client starts and stops nothing while the server that it used is cut off from "
+        "the others, although its heartbeats move to another",
+        None,
+        _a_server_is_cut_off_from_its_peers,
+    ),
+    Bug(
+        "clients-outlast-a-closed-leader",
+        "Clients are marked `down` when nobody can connect to the leader's RPC port. It still "
+        "reaches its followers, so it stays the leader",
+        Report(17973),
+        risk=Risk(
+            "goes down",
+            "on healthy nodes, which are called down if the leader's RPC port cannot be reached",
+            needs=_is_lost_with_its_node,
+        ),
+    ),
+    Bug(
+        "clients-outlast-a-closed-follower",
+        "A client is marked `down` when its follower's RPC port is closed, although two servers "
+        "are within its reach",
+        Report(17974),
+        risk=Risk(
+            "goes down",
+            "on a healthy node, which is called down if its follower's RPC port cannot be reached",
+            needs=_is_lost_with_its_node,
+        ),
+    ),
+    Bug(
+        "clock-jump-keeps-clients",
+        "Every client is lost when the server's clock jumps two days ahead: each heartbeat gets "
+        '"Permission denied"',
+        Report(27675),
+        _a_server_takes_identities_for_expired,
+        Risk(
+            "goes down",
+            "on healthy nodes, which are called down if the server's clock jumps far ahead",
+            needs=_is_lost_with_its_node,
+        ),
+    ),
+    Bug(
+        "cordoned-failure-waits-once",
+        "An alloc that fails on an ineligible node makes its job's evals fail. Each plan is "
+        "refused, and each try leaves another delayed eval",
+        Report(12263, is_only_alike=True),
+        _failed_on_an_ineligible_node,
+        also_in=("blocked-reschedule-keeps-count",),
+    ),
+    Bug(
+        "deployment-outlives-early-gc",
+        "A finished deployment is collected long before `deployment_gc_threshold`",
+        Report(28225, "pull"),
+        _deployment_is_collected_early,
+    ),
+    Bug(
+        "restore-stops-a-vanished-job",
+        "A job that a restored snapshot does not hold keeps running on a reachable client",
+        None,
+        _vanished_with_a_restore,
+    ),
+    Bug(
+        "restore-replaces-a-gone-node",
+        "After a restore into new servers, a gone node's alloc stays `running` and is not replaced",
+        Report(16640),
+    ),
+)

@@ -33,7 +33,7 @@ def _reschedules_when_away(group: GroupPolicy) -> bool:
 
 
 def _another_eval_ends_the_wait(seen: Evidence) -> bool:
-    if not seen.breaks(no_duplicates.FENCE_HOLDS) or len(seen.allocs) != 2:
+    if not seen.breaks(no_duplicates.STOP_ON_CLIENT_AFTER_HOLDS) or len(seen.allocs) != 2:
         return False
     original, replacement = seen.allocs
     lost, group = original.first_called("lost"), original.policy(seen.at)
@@ -59,7 +59,7 @@ def _fenced_unnoticed(seen: Evidence) -> Iterator[Alloc]:
         if state and (state.desired, state.status) == ("run", "complete") and not state.next:
             for group in filter(_has_fence, alloc.policies()):
                 limit = group.disconnect.stop_on_client_after or 0.0
-                stops = (run.struck.at for run in alloc.runs if run.struck)
+                stops = (run.signal_or_kill.at for run in alloc.runs if run.signal_or_kill)
                 if any(not reachable.covers(at - limit - GRACE, at) for at in stops):
                     yield alloc
 
@@ -140,7 +140,7 @@ def _stopped_before_its_node_was_missed(seen: Evidence) -> bool:
 
 
 def _several_fences_ran_out_together(seen: Evidence) -> bool:
-    for alloc in seen.allocs_if_it_breaks(no_leaks.FENCED_IS_ENDED):
+    for alloc in seen.allocs_if_it_breaks(no_leaks.CUT_OFF_TASK_IS_STOPPED):
         there = (other for other in seen.history.allocs.values() if other.node == alloc.node)
         return sum(any(map(_has_fence, other.policies())) for other in there) > 1
     return False

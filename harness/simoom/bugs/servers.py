@@ -63,7 +63,7 @@ def _a_server_takes_identities_for_expired(seen: Evidence) -> bool:
 
 def _failed_on_an_ineligible_node(seen: Evidence) -> bool:
     if not seen.job or not seen.breaks(
-        bounded_evals.FEW_FOLLOW_UPS, bounded_evals.DELAYS_DO_NOT_BREED
+        bounded_evals.FEW_FOLLOW_UPS, bounded_evals.DELAYS_DO_NOT_CHAIN
     ):
         return False
     for alloc in seen.job.allocs:

@@ -53,12 +53,13 @@ def too_few_and_too_many_by_job(history: History) -> dict[str, tuple[Spans, Span
     return {job: (Spans(short), Spans(over)) for job, (short, over) in found.items()}
 
 
-def _of_use(lives: list[Span], came_up: float, start_time: float) -> list[Span]:
-    """The processes that brought the job up stand for ones that have long been running."""
+def _after_start_time(lives: list[Span], came_up: float, start_time: float) -> list[Span]:
+    """Delays each start by `start_time`, but for the processes that first brought the job up."""
     return [(start + start_time * (start > came_up), end) for start, end in lives]
 
 
 def _by_count(job: Job, start_time: float) -> Iterator[tuple[Spans, Spans]]:
+    """Yields when a service had too few and too many processes, for each task and count."""
     lives: dict[tuple[str, str], list[Span]] = {}
     for alloc in job.allocs:
         for run in alloc.runs:
@@ -77,8 +78,8 @@ def _by_count(job: Job, start_time: float) -> Iterator[tuple[Spans, Spans]]:
         )
         since = Spans([(came_up, inf)])
         if start_time:
-            of_use = _of_use(spans, came_up, start_time)
-            enough = {count: crowded(of_use, count - 1) for count in enough}
+            serving = _after_start_time(spans, came_up, start_time)
+            enough = {count: crowded(serving, count - 1) for count in enough}
         for count, when in wanted.items():
             counted = Spans(when) & since
             yield counted - enough[count] if count else NEVER, counted & crowded(spans, count)
@@ -95,15 +96,18 @@ def _by_slot(history: History, job: Job) -> Iterator[tuple[Spans, Spans]]:
                     by_task.setdefault(run.task, []).append(run)
         for runs in by_task.values():
             lives = [(run.start, run.gone_by) for run in runs]
-            of_use = _of_use(lives, min(lives)[0], history.header.requirements.start_time)
-            starting = Spans(lives) - Spans(of_use)
-            idle = ((Spans(_owed(job, runs)) | starting) & wanted) - Spans(of_use)
+            serving = _after_start_time(
+                lives, min(lives)[0], history.header.requirements.start_time
+            )
+            starting = Spans(lives) - Spans(serving)
+            idle = ((Spans(_owed(job, runs)) | starting) & wanted) - Spans(serving)
             if idle and (node := history.nodes.get(node_id)):
                 idle &= node.possibly(lambda state: state.eligible)
             yield idle, crowded(lives, 1)
 
 
 def _owed(job: Job, runs: list[Run]) -> Iterator[Span]:
+    """Yields the stretches between one run and the next in which the work was still wanted."""
     ordered: list[Run | None] = [*sorted(runs, key=lambda run: run.start), None]
     for run, following in pairwise(ordered):
         if run is None or (job.is_batch and run.succeeded):

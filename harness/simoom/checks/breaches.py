@@ -1,4 +1,4 @@
-"""Something that happened with no permit, and the verdict on one subject."""
+"""Turning an event that has no permit into a finding, and many findings into one verdict."""
 
 from collections.abc import Collection, Iterable, Iterator
 
@@ -22,7 +22,7 @@ def breach(
     nodes: Collection[str] = (),
     lateness_excuses: bool = False,
 ) -> Violated | Undecided:
-    """A violation, unless its permit could lie in a gap of the record, from `since` on.
+    """Returns a violation, or a doubt if the permit could lie in a gap from `since` on.
 
     Overload only ever makes things late. It is a doubt only where something that came late, such
     as a heartbeat, would have been a permit.
@@ -41,7 +41,7 @@ def breach(
 
 
 def verdict_on(subject: object, findings: Iterable[Finding | None]) -> Iterator[Finding]:
-    """Its first violation, else its doubts, else that it held."""
+    """Yields the subject's first violation, or else its doubts, or else that it held."""
     doubts: list[Finding] = []
     for finding in findings:
         if isinstance(finding, Violated):

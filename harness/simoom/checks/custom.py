@@ -66,7 +66,7 @@ class OwnCheck:
                 yield Violated(history.ends_at, message, promise=promise)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A worker process cannot import the function, so it reads the file itself."""
+        """Pickles as file and name, since a worker process cannot import the function."""
         return _load_one, (self.file, self.name)
 
 
@@ -102,15 +102,15 @@ def checks_in(module: ModuleType, path: Path) -> dict[str, OwnCheck]:
     return checks
 
 
-def refuse_strays(module: ModuleType, running: Mapping[str, OwnCheck]) -> None:
-    """For a test file, in which checks are not looked for."""
+def refuse_misplaced_checks(module: ModuleType, running: Mapping[str, OwnCheck]) -> None:
+    """Raises `BadInput` for a check in a test file, where checks are not looked for."""
     for function in vars(module).get(_WRITTEN, ()):
         if _name_for(function.__name__) not in running:
             _never_runs(function, "move it to a conftest.py")
 
 
 def joined(checks: Mapping[str, OwnCheck], more: Mapping[str, OwnCheck]) -> dict[str, OwnCheck]:
-    """One check must not hide another, though two files may import the same."""
+    """Merges two sets of checks. Raises `BadInput` if different checks share a name."""
     for name in sorted(checks.keys() & more.keys()):
         first, second = checks[name], more[name]
         if first.function is not second.function and not first.file.samefile(second.file):
@@ -123,7 +123,7 @@ def files_of(checks: Mapping[str, Check]) -> tuple[Path, ...]:
 
 
 def describe_crash(error: BaseException) -> str:
-    """With its place in the check's own file, and not inside a library that the check called."""
+    """Describes the error, with the line in the check's own file that led to it."""
     frames = traceback.extract_tb(error.__traceback__)
     outside = [frame for frame in frames if not Path(frame.filename).is_relative_to(_SIMOOM)]
     place = [f for f in outside if f.filename == outside[0].filename][-1] if outside else frames[-1]

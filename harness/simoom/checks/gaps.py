@@ -26,8 +26,8 @@ def doubt(gap: Gap, question: str, at: float | None = None, *allocs: str) -> Und
     )
 
 
-def reach(gap: Gap) -> float:
-    """A run whose end was lost seems to live for ever, so that doubt does not end."""
+def doubt_until(gap: Gap) -> float:
+    """Returns until when a gap leaves doubt. A run whose end was lost stays in doubt for ever."""
     return inf if gap.of == "runs" else gap.at
 
 
@@ -46,11 +46,11 @@ class Gaps:
         *,
         or_starved: bool = True,
     ) -> Gap | None:
-        """One in that time that may have hidden something about the job or the machines."""
+        """Returns a gap in that time that may have hidden something of the job or the machines."""
         for gap in self._gaps:
             if (
                 gap.earliest > end
-                or reach(gap) < start
+                or doubt_until(gap) < start
                 or (gap.of == "processor" and not or_starved)
             ):
                 continue

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from simoom.checks.facts.contact import Contact
 from simoom.checks.findings import Undecided
-from simoom.checks.gaps import Gaps, doubt, reach
+from simoom.checks.gaps import Gaps, doubt, doubt_until
 from simoom.history.history import History
 from simoom.history.spans import INSTANT, Span, Spans
 
@@ -39,7 +39,7 @@ class Graces:
         self.longest_ttl = self._contact.longest_ttl
 
     def due(self, node: str, start: float, seconds: float = GRACE) -> float:
-        """When a grace that opens at `start` runs out; infinity if it never does."""
+        """Returns when a grace that opens at `start` runs out, or infinity if it never does."""
         opens, closes = next(self._running_for(node).between(start, inf), (inf, inf))
         if opens == inf or (due := self._runs_out(node, opens, seconds)) > closes:
             graces = self._whole_graces(node, seconds)
@@ -48,7 +48,7 @@ class Graces:
         return due
 
     def lasting(self, spans: Iterable[Span]) -> list[Span]:
-        """Those that may outlast a grace. Most things have none, and need no closer look."""
+        """Returns the spans that are longer than the shortest grace. Most need no closer look."""
         now = self._history.ends_at
         return [(start, end) for start, end in spans if end - start > GRACE and start <= now]
 
@@ -75,7 +75,7 @@ class Graces:
                 while (due := self._runs_out(node, opens, seconds)) < closes:
                     # Gaps come first, or the record would be extended by one of them at a time.
                     if gap := self._gaps.over(opens, due, job, (node, *nodes)):
-                        undecided, opens = doubt(gap, question, due), reach(gap) + INSTANT
+                        undecided, opens = doubt(gap, question, due), doubt_until(gap) + INSTANT
                     elif due > self._history.ends_at:
                         return Undecided(
                             f"the record ends too soon to tell whether {question}", due
@@ -93,7 +93,7 @@ class Graces:
         return opens + seconds + self._contact.slowness(node, opens, opens + seconds)
 
     def _whole_graces(self, node: str, seconds: float) -> list[Span]:
-        """The first in each stretch of contact that has room for one. A flapping node has few."""
+        """Returns the first grace in each stretch of contact that is long enough for one."""
         if (node, seconds) not in self._graces:
             self._graces[node, seconds] = [
                 (opens, due)

@@ -7,7 +7,6 @@ from types import MappingProxyType
 
 from simoom.checks.availability import outage_and_overlap
 from simoom.checks.custom import describe_crash
-from simoom.checks.excused import excuses, skipped_checks
 from simoom.checks.expect import EXPECT, expect
 from simoom.checks.findings import (
     Check,
@@ -22,6 +21,7 @@ from simoom.checks.gaps import Gaps
 from simoom.checks.known import is_known, under_test
 from simoom.checks.registry import CHECKS
 from simoom.checks.requirement import REQUIREMENT, requirement
+from simoom.checks.skips import skipped_checks, skips
 from simoom.checks.untested import nothing_tested, set_aside, steps_ended_early
 from simoom.checks.well_formed import IllFormed, well_formed
 from simoom.history.history import History
@@ -51,8 +51,8 @@ class _Tally:
         failure = None
         try:
             findings = check(given)
-            for excuse in history.view(excuses):
-                findings = excuse.sifted(findings) if name in excuse.checks else findings
+            for skip in history.view(skips):
+                findings = skip.filtered(findings) if name in skip.checks else findings
             for finding in findings:
                 try:
                     self._count(name, well_formed(finding, history) if is_own else finding)
@@ -108,7 +108,7 @@ def judge(
         *_obstacles(history),
         *tally.obstacles,
         *_failed_steps(history),
-        *_vacuous(history, tally.judged, left_out),
+        *_untested(history, tally.judged, left_out),
     ]
     if hole:
         obstacles = [("inconclusive", f"records are missing from the history: {hole.reason}")]
@@ -136,7 +136,7 @@ def judge(
 
 
 def _broken_since(history: History) -> float:
-    """Once the run could not go on, what happens or seems not to is no evidence."""
+    """Returns when the run was aborted. What is recorded after that is no evidence."""
     return min((aborted.earliest for aborted in history.of(Aborted)), default=math.inf)
 
 
@@ -156,16 +156,16 @@ def _obstacles(history: History) -> Iterator[Obstacle]:
 
 
 def _failed_steps(history: History) -> Iterator[Obstacle]:
-    """Each is a violation, which outranks this, unless its claim is in doubt or was skipped."""
+    """Yields an obstacle for each failed step, in case its claim is in doubt or was skipped."""
     for ended in history.of(StepEnded):
         if ended.outcome == "failed":
             yield "inconclusive", f"step {ended.step} failed, and so ended the steps early"
 
 
-def _vacuous(
+def _untested(
     history: History, judged: Mapping[str, int], left_out: Collection[str]
 ) -> Iterator[Obstacle]:
-    """What would make a pass say less than it seems to."""
+    """Yields an obstacle for each way in which a pass would have tested too little."""
     if left_out:
         names = ", ".join(left_out)
         yield "inconclusive", f"your own checks judged this run, and were left out now: {names}"

@@ -31,7 +31,9 @@ def demand(
     nodes: Collection[str] = (),
     clock: Spans | None = None,
 ) -> Violated | Undecided | None:
-    """The grace runs while `node` is in touch, or on `clock`.
+    """Returns a violation if a stretch of `unmet` outlasts a grace, or a doubt, or None.
+
+    The grace runs while `node` is in touch, or else during `clock`.
 
     `told` gives the story: words for the stretch's start and for its deadline, or all its lines.
     """

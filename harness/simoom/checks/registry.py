@@ -10,8 +10,8 @@ from types import ModuleType
 
 from simoom.checks import built_in
 from simoom.checks.findings import Check
+from simoom.checks.restores import in_parts
 from simoom.checks.rules import Rule
-from simoom.checks.timelines import in_parts
 
 # These are about the servers themselves, which a restored snapshot does not take back.
 _JUDGED_WHOLE = ("no-crashes", "servers-agree")

@@ -31,7 +31,7 @@ def requirement(history: History) -> Iterator[Finding]:
 
 
 def moved_only_if(history: History) -> str | None:
-    """If work moved to another node, what the real work would have needed there."""
+    """If work moved to another node, says what the real job would have needed there."""
     needs = history.header.requirements.another_node_has
     slots = (slot for job in history.jobs for slot in job.slots.values())
     if needs and any(len({alloc.node for alloc in slot if alloc.runs}) > 1 for slot in slots):
@@ -76,7 +76,7 @@ def _exceeded_at(spans: Spans, limit: float, end: float) -> float:
 
 
 def _never_whole(history: History) -> str | None:
-    """An outage counts from when a group came up, so one that never did has none."""
+    """Names a group that never came up in full, whose outage therefore cannot be measured."""
     for job in history.jobs:
         for group in job.first.groups:
             ran = {alloc.name for alloc in job.groups[group.name] if alloc.runs}

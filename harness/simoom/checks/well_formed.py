@@ -1,4 +1,4 @@
-"""What a user's check yields, made sure of before a verdict or a report rests on it."""
+"""Validating what a user's check yields, before a verdict or a report rests on it."""
 
 import math
 import reprlib

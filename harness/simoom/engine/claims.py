@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from simoom.checks.claims import rows
 from simoom.checks.claims.margins import ROUNDING_SECONDS
-from simoom.checks.claims.outcome import Outcome, Trial
+from simoom.checks.claims.outcome import ClaimTracker, Outcome
 from simoom.checks.claims.replies import claimed_replies
 from simoom.engine.stage import Stage
 from simoom.errors import HarnessError, Inconclusive
@@ -26,28 +26,30 @@ class Claims:
         self._stage = stage
         self._header = header
         self._tables = stage.view.tables
-        self._standing: list[Trial] = []  # The `never`s that are not yet known to have failed.
+        self._standing: list[
+            ClaimTracker
+        ] = []  # The `never`s that are not yet known to have failed.
 
     async def watch(self, step: Watch, number: int, wording: str) -> list[rows.Row]:
         """Returns the matches, oldest first. Raises `ExpectationFailed` or `Inconclusive`."""
         is_claim = isinstance(step, Expect)
-        trial = await self._begin(step, number, wording)
+        tracker = await self._begin(step, number, wording)
         try:
-            outcome, heard_until = await self._follow(trial)
+            outcome, heard_until = await self._follow(tracker)
         finally:
-            self._tables.drop(trial.tally)
+            self._tables.drop(tracker.tally)
         if is_claim and outcome.state != "doubtful":
-            self._stage.journal.add(_note(trial, outcome, heard_until))
+            self._stage.journal.add(_note(tracker, outcome, heard_until))
         if outcome.state != "held":
             is_violated = is_claim and outcome.state == "failed"
             raise (ExpectationFailed if is_violated else Inconclusive)(outcome.message)
-        found = self._tables.select(step.query) if trial.tally.holds else None
-        return found or trial.tally.first_matches or []
+        found = self._tables.select(step.query) if tracker.tally.holds else None
+        return found or tracker.tally.first_matches or []
 
     async def forbid(self, step: Never, number: int, wording: str) -> None:
-        trial = await self._begin(step, number, wording)
-        self._standing.append(trial)
-        self._stage.in_background(self._guard(trial))
+        tracker = await self._begin(step, number, wording)
+        self._standing.append(tracker)
+        self._stage.in_background(self._guard(tracker))
 
     def judge_reply(self, number: int) -> None:
         """Of an `api` step with a `status`. Raises `ExpectationFailed` or `Inconclusive`."""
@@ -59,36 +61,39 @@ class Claims:
     async def review(self) -> None:
         """Note each `never` that has failed, with the proof that a record without an end needs."""
         stage = self._stage
-        suspects = [trial for trial in self._standing if self._may_have_failed(trial)]
+        suspects = [tracker for tracker in self._standing if self._may_have_failed(tracker)]
         if not suspects:
             return
         if not stage.aborted:
             await stage.catch_up()
         heard_until = round(stage.complete_until, 6)
-        for trial in suspects:
-            if trial in self._standing and (found := trial.outcome(heard_until)).state == "failed":
-                self._standing.remove(trial)
-                stage.journal.add(_note(trial, found, heard_until))
+        for tracker in suspects:
+            if (
+                tracker in self._standing
+                and (found := tracker.outcome(heard_until)).state == "failed"
+            ):
+                self._standing.remove(tracker)
+                stage.journal.add(_note(tracker, found, heard_until))
 
     def conclusions(self, end: float) -> list[Claim]:
         """How each standing `never` comes out if the record ends here."""
-        found = ((trial, trial.outcome(end)) for trial in self._standing)
-        return [_note(trial, o, end) for trial, o in found if o.state in ("held", "failed")]
+        found = ((tracker, tracker.outcome(end)) for tracker in self._standing)
+        return [_note(tracker, o, end) for tracker, o in found if o.state in ("held", "failed")]
 
     @property
     def longest_hold(self) -> float:
-        return max((trial.claim.hold for trial in self._standing), default=0.0)
+        return max((tracker.claim.hold for tracker in self._standing), default=0.0)
 
     def ends_the_wait(self, end: float, until: float) -> Callable[[], bool]:
         """If it is a `never` that draws the record out until then, a break decides it sooner."""
         waiting = [
-            (trial.tally, trial.tally.flips)
-            for trial in self._standing
-            if (found := trial.outcome(end)).state == "open" and found.at == until
+            (tracker.tally, tracker.tally.flips)
+            for tracker in self._standing
+            if (found := tracker.outcome(end)).state == "open" and found.at == until
         ]
         return lambda: any(tally.flips != flips for tally, flips in waiting)
 
-    async def _begin(self, step: Watch | Never, number: int, wording: str) -> Trial:
+    async def _begin(self, step: Watch | Never, number: int, wording: str) -> ClaimTracker:
         stage = self._stage
         await stage.catch_up()
         if step.query.subject == "services":
@@ -103,35 +108,37 @@ class Claims:
         )
         if isinstance(step, Expect | Never):
             stage.journal.add(claim)
-        return Trial(claim, self._tables, lambda: History(self._header, stage.journal.records))
+        return ClaimTracker(
+            claim, self._tables, lambda: History(self._header, stage.journal.records)
+        )
 
-    async def _follow(self, trial: Trial) -> tuple[Outcome, float]:
-        stage, tally = self._stage, trial.tally
-        heard_until, is_confirmed = trial.claim.at, False
+    async def _follow(self, tracker: ClaimTracker) -> tuple[Outcome, float]:
+        stage, tally = self._stage, tracker.tally
+        heard_until, is_confirmed = tracker.claim.at, False
         while True:
-            outcome = trial.outcome(heard_until)
+            outcome = tracker.outcome(heard_until)
             if outcome.state == "open":
                 flips = tally.flips
                 await stage.until(lambda: tally.flips != flips, outcome.at)  # noqa: B023
                 is_confirmed = False
-            elif is_confirmed or (outcome.state == "held" and not trial.claim.hold):
+            elif is_confirmed or (outcome.state == "held" and not tracker.claim.hold):
                 return outcome, heard_until
             else:
-                await self._await_stragglers(trial, held=outcome.state == "held")
+                await self._await_stragglers(tracker, held=outcome.state == "held")
                 is_confirmed = True
             heard_until = round(await stage.catch_up(), 6)
 
-    async def _await_stragglers(self, trial: Trial, *, held: bool) -> None:
+    async def _await_stragglers(self, tracker: ClaimTracker, *, held: bool) -> None:
         """What happened before the outcome may only be on its way to the record."""
         stage = self._stage
-        of_server = trial.claim.query.subject != "runs"
+        of_server = tracker.claim.query.subject != "runs"
         if of_server and stage.view.expects_leader:
             await stage.await_election()  # What was missed shows only once the stream resumes.
             if stage.view.leader is not None and not stage.follows_leader:
                 raise Inconclusive("the server gave no answer")
         lag = stage.target.stream_lag + 2 * stage.target.clock_error
         await stage.observe(lambda: False, stage.now() + lag)
-        if (of_server and not held) or trial.claim.query.subject == "services":
+        if (of_server and not held) or tracker.claim.query.subject == "services":
             await self._sweep()
 
     async def _sweep(self) -> None:
@@ -140,26 +147,26 @@ class Claims:
             with suppress(ConnectionError, Refused):
                 await self._stage.recorder.sweep()
 
-    async def _guard(self, trial: Trial) -> None:
+    async def _guard(self, tracker: ClaimTracker) -> None:
         """Review a `never` when it may fail, however long the step that is under way takes."""
-        stage, tally = self._stage, trial.tally
+        stage, tally = self._stage, tracker.tally
         flips = -1
         with suppress(HarnessError):  # The steps will meet it too, and tell it better.
-            while trial in self._standing:
+            while tracker in self._standing:
                 await stage.observe(lambda: tally.flips != flips)  # noqa: B023
                 flips = tally.flips
-                due = stage.now() + trial.claim.hold if tally.holds else -math.inf
+                due = stage.now() + tracker.claim.hold if tally.holds else -math.inf
                 await stage.observe(lambda: tally.flips != flips, due)  # noqa: B023
                 await self.review()
 
-    def _may_have_failed(self, trial: Trial) -> bool:
-        return trial.tally.has_held(trial.claim.hold, self._stage.now() + ROUNDING_SECONDS)
+    def _may_have_failed(self, tracker: ClaimTracker) -> bool:
+        return tracker.tally.has_held(tracker.claim.hold, self._stage.now() + ROUNDING_SECONDS)
 
 
-def _note(trial: Trial, outcome: Outcome, heard_until: float) -> Claim:
+def _note(tracker: ClaimTracker, outcome: Outcome, heard_until: float) -> Claim:
     return Claim(
         at=min(round(outcome.at, 6), heard_until),
-        step=trial.claim.step,
+        step=tracker.claim.step,
         held=outcome.state == "held",
         message=outcome.message,
         heard_until=heard_until,

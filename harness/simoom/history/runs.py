@@ -31,7 +31,7 @@ class Run:
         return f"<Run {self.id} of {self.name}, {self.start} to {self.end}>"
 
     @property
-    def struck(self) -> RunSignalled | RunEnded | None:
+    def signal_or_kill(self) -> RunSignalled | RunEnded | None:
         """The first sign that something meant to end it."""
         if self.signalled is None and self.ended and self.ended.cause in ("stopped", "killed"):
             return self.ended

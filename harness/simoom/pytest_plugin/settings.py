@@ -13,7 +13,7 @@ from simoom.checks.custom import (
     joined,
     load_checks,
     load_module,
-    refuse_strays,
+    refuse_misplaced_checks,
 )
 from simoom.engine.result import RunOptions
 from simoom.errors import BadInput
@@ -43,7 +43,7 @@ def own_checks(node: pytest.Item | pytest.Collector) -> dict[str, OwnCheck]:
     for file, module in _modules_over(node):
         checks = joined(checks, checks_in(module, file))
     if isinstance(node, pytest.Function):
-        refuse_strays(node.module, checks)
+        refuse_misplaced_checks(node.module, checks)
     return checks
 
 

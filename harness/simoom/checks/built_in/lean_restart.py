@@ -36,7 +36,7 @@ def lean_restart(history: History) -> Iterator[Finding]:
 def _judge_node(
     history: History, allocs: list[Alloc], answers: list[AgentHolds]
 ) -> Iterator[Finding]:
-    """One sweep, in which each alloc goes from unfinished to finished to gone."""
+    """Judges each restart of one agent, following which finished allocs it has collected."""
     unfinished = sorted((a for a in allocs if a.runs), key=lambda a: -a.runs[-1].gone_by)
     finished: list[Alloc] = []
     gone: dict[Alloc, AgentHolds] = {}
@@ -53,7 +53,7 @@ def _judge_node(
 
 
 def _collected_nothing_since(history: History, start: AgentChanged, holds: AgentHolds) -> bool:
-    """Then a directory that is missing some seconds after a start was missing before it."""
+    """Whether no collection ran since the start, so a missing directory was missing before."""
     writes = history.view(Writes)
     if any(writes.collections(node, start.earliest, holds.at) for node in (start.node, LEADER)):
         return False
@@ -73,7 +73,7 @@ def _by_node(history: History) -> dict[str, list[Alloc]]:
 
 
 def _was_wiped(history: History, alloc: Alloc, holds: AgentHolds) -> bool:
-    """Then its missing directory is not the agent's doing."""
+    """Whether a fault, and not the agent, may have removed the alloc's directory."""
     return bool(
         history.view(Faults).on(holds.node, "removes-directories", alloc.first.earliest, holds.at)
     )

@@ -42,7 +42,7 @@ def no_crashes(history: History) -> Iterator[Finding]:
 
 
 def _refuses_a_damaged_log(history: History, start: AgentChanged, crash: AgentChanged) -> bool:
-    """A server that went on with it could vote for a leader that lacks an accepted write."""
+    """Whether a server refused to start on a damaged log, which could lose accepted writes."""
     if crash.node not in history.servers.names or crash.earliest > start.at + GRACE:
         return False
     faults = history.view(Faults)
@@ -51,7 +51,7 @@ def _refuses_a_damaged_log(history: History, start: AgentChanged, crash: AgentCh
 
 
 def _refuses_a_full_disk(history: History, start: AgentChanged | None, crash: AgentChanged) -> bool:
-    """A client cannot open its records, and a server may not go on without storing its vote."""
+    """Whether a full disk explains the exit: of a client as it starts, or of a server."""
     is_starting = start is not None and crash.earliest <= start.at + GRACE
     may_refuse = is_starting or crash.node in history.servers.names
     return may_refuse and history.machine(crash.node).full.touches(crash.earliest, crash.at)

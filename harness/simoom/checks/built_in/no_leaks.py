@@ -22,7 +22,7 @@ UNWANTED_IS_ENDED = obligation(
     "stop. Not poststop tasks",
     format=1,
 )
-FENCED_IS_ENDED = obligation(
+CUT_OFF_TASK_IS_STOPPED = obligation(
     "A running agent stops a task once stop_on_client_after has passed without contact.",
     "Counted afresh from each start of the agent",
     format=1,
@@ -34,7 +34,7 @@ def no_leaks(history: History) -> Iterator[Finding]:
     stopping = history.view(Stopping)
     for run in history.runs:
         alloc = history.allocs.get(run.alloc)
-        finding = _fenced(history, alloc, run) if alloc else None
+        finding = _outlives_stop_on_client_after(history, alloc, run) if alloc else None
         if stopping.unwanted(run.alloc) and not isinstance(finding, Violated):
             lingering = stopping.lingering(run)
             if isinstance(lingering, Overdue):
@@ -73,7 +73,7 @@ def _leak(history: History, alloc: Alloc | None, run: Run, overdue: Overdue) -> 
     )
 
 
-def _fenced(history: History, alloc: Alloc, run: Run) -> Finding | None:
+def _outlives_stop_on_client_after(history: History, alloc: Alloc, run: Run) -> Finding | None:
     machine = history.machine(run.node)
     if not machine.cut_off:
         return None
@@ -95,7 +95,7 @@ def _fenced(history: History, alloc: Alloc, run: Run) -> Finding | None:
     seconds = max(limits) + GRACE + stop_seconds(alloc, run.task)
     return demand(
         history,
-        FENCED_IS_ENDED,
+        CUT_OFF_TASK_IS_STOPPED,
         claim,
         alone,
         tell,

@@ -32,19 +32,23 @@ def no_needless_stop(history: History) -> Iterator[Finding]:
     for run in history.runs:
         alloc = history.allocs.get(run.alloc)
         if alloc and alloc.job:
-            if (struck := run.struck) is None or kills.permits(alloc, run):
+            if (kill := run.signal_or_kill) is None or kills.permits(alloc, run):
                 yield Held(run.id)
             else:
-                yield _needless(history, alloc, run, struck)
+                yield _needless(history, alloc, run, kill)
     for alloc in history.allocs.values():
-        stop, strikes = alloc.stopped, (run.struck for run in alloc.runs)
-        if alloc.job and stop and not any(each and each.at >= stop.earliest for each in strikes):
+        stop, kills_of_runs = alloc.stopped, (run.signal_or_kill for run in alloc.runs)
+        if (
+            alloc.job
+            and stop
+            and not any(each and each.at >= stop.earliest for each in kills_of_runs)
+        ):
             yield from _with_no_process(history, alloc, stop)
     yield from history.view(Gaps).in_either()
 
 
 def _with_no_process(history: History, alloc: Alloc, stop: AllocChanged) -> Iterator[Finding]:
-    """Work that is stopped each time before it has started never runs at all."""
+    """Finds a needless stop of an alloc that had not started yet."""
     before = alloc.as_of(stop.index - 1)
     if (
         before
@@ -65,18 +69,18 @@ def _with_no_process(history: History, alloc: Alloc, stop: AllocChanged) -> Iter
         )
 
 
-def _needless(history: History, alloc: Alloc, run: Run, struck: Record) -> Finding:
-    stop = alloc.stopped if alloc.stopped and alloc.stopped.earliest <= struck.at else None
+def _needless(history: History, alloc: Alloc, run: Run, kill: Record) -> Finding:
+    stop = alloc.stopped if alloc.stopped and alloc.stopped.earliest <= kill.at else None
     who = "the server" if stop else f"the agent on {run.node}"
-    restart = history.machine(run.node).agent.at(struck.at)
+    restart = history.machine(run.node).agent.at(kill.at)
     mark = alloc.when(
-        lambda state: state.status in ("lost", "failed") and state.earliest <= struck.at
+        lambda state: state.status in ("lost", "failed") and state.earliest <= kill.at
     )
     return breach(
         history,
         KILL_HAS_A_PERMIT,
         f"{who} stopped {run.name} for no cause",
-        struck,
+        kill,
         stories.started(run),
         (restart.at, f"the agent on {run.node} started")
         if restart and restart.state == "up" and restart.at > run.start
@@ -85,9 +89,9 @@ def _needless(history: History, alloc: Alloc, run: Run, struck: Record) -> Findi
         if mark
         else None,
         stories.stopped(alloc) if stop else None,
-        (struck.at, "the process was told to stop" if run.signalled else "the process was ended"),
+        (kill.at, "the process was told to stop" if run.signalled else "the process was ended"),
         of=alloc,
-        since=(stop or struck).earliest - GRACE,
+        since=(stop or kill).earliest - GRACE,
         # Only a late heartbeat, or a launch that timed out, can lead to a stop.
         lateness_excuses=stop is None or "lost" in alloc.statuses or "unknown" in alloc.statuses,
     )

@@ -23,7 +23,7 @@ def possibly_lasted(span: Span, seconds: float, now: float) -> bool:
 
 
 def surely_missed(spans: Sequence[Span], deadline: float, hold: float, now: float) -> bool:
-    """The query was not true by the deadline, or broke before it had held."""
+    """Whether the query surely was not true by the deadline, or broke within `hold`."""
     if not spans:
         return True
     first, *later = spans

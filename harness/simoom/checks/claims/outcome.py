@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
-from simoom.checks.claims.excuses import (
+from simoom.checks.claims.doubts import (
     CATCHING_UP_SECONDS,
     may_hide,
     overload,
+    unplanned_fault,
     unsure_write,
-    upset,
 )
 from simoom.checks.claims.margins import (
     ROUNDING_SECONDS,
@@ -33,8 +33,8 @@ class Outcome(NamedTuple):
     message: str
 
 
-class Trial:
-    """Follows a claim through the tables. `history` is asked only about a claim that fails."""
+class ClaimTracker:
+    """Follows one claim as records arrive. `history` is read only if the claim fails."""
 
     def __init__(self, claim: Claimed, tables: Tables, history: Callable[[], History]) -> None:
         self.claim = claim
@@ -43,7 +43,7 @@ class Trial:
         self._history = history
 
     def outcome(self, heard_until: float) -> Outcome:
-        """All that had happened by `heard_until` must be in the tables."""
+        """Returns how the claim stands. The tables must hold everything up to `heard_until`."""
         now = heard_until + ROUNDING_SECONDS
         within = self.claim.within
         found = self._of_never(now) if within is None else self._of_expect(within, now)
@@ -107,7 +107,7 @@ class Trial:
         return Outcome("held", now, f"never {claim.wording}")
 
     def _came_true(self, span: Span, now: float) -> Outcome:
-        """The query of a `never` surely held for long enough, by what the record has."""
+        """Returns the outcome of a `never` whose query was recorded as true for long enough."""
         began, hold = span.start.at, self.claim.hold
         lasting = f" for {format_duration(hold)}" if hold else ""
         message = f"there were {self.claim.wording}{lasting}, which was never to be"
@@ -119,7 +119,7 @@ class Trial:
         # It did not end in time. It counts from the first moment that nothing excuses.
         history, since = self._history(), began
         while True:
-            if gap := upset(history, since + hold):
+            if gap := unplanned_fault(history, since + hold):
                 return _excused(began, message, gap)
             gap = overload(history, since, since + hold)
             if gap is None and hold:
@@ -134,19 +134,22 @@ class Trial:
                 return _excused(since + hold, message, gap)._replace(state="open")
 
     def _missed(self, deadline: float, message: str) -> Outcome:
-        """The claim failed for want of a change, which may only be late."""
+        """Returns the outcome of a claim whose change never came. Overload may excuse that."""
         history, query = self._history(), self.claim.query
         only_grow = query.subject == "runs" and query.filters.get("alive") != (True,)
         too_often = only_grow and len(self.tally.matching) >= query.at_least
-        gap = upset(history, deadline)
+        gap = unplanned_fault(history, deadline)
         if gap is None and not too_often:
             gap = overload(history, deadline, deadline)
         return _excused(deadline, message, gap) if gap else Outcome("failed", deadline, message)
 
     def _broken(self, wrong: Span, message: str, now: float) -> Outcome:
-        """A change broke the claim. Only another machine, late to make up for it, excuses that."""
+        """Returns the outcome of a claim that a change broke.
+
+        Overload excuses that only if another machine's run made up for the change a little late.
+        """
         history, at = self._history(), wrong.start.at
-        if gap := upset(history, at):
+        if gap := unplanned_fault(history, at):
             return _excused(at, message, gap)
         if self.claim.query.subject == "runs" and (gap := overload(history, at, at)):
             due = at + CATCHING_UP_SECONDS
@@ -158,6 +161,7 @@ class Trial:
         return Outcome("failed", at, message)
 
     def _hiding(self, start: float, end: float = float("inf")) -> Iterator[Gap]:
+        """Yields the gaps in that time that may hide a row which matches the query."""
         gaps = self._tables.gaps
         return (g for g in gaps if g.earliest <= end and may_hide(g, self.claim.query, start))
 

@@ -1,13 +1,13 @@
 """How the `status` that an `api` step claims comes out."""
 
-from simoom.checks.claims.excuses import overload, upset
+from simoom.checks.claims.doubts import overload, unplanned_fault
 from simoom.checks.claims.outcome import Outcome
 from simoom.history.history import History
 from simoom.history.records import Answered, Asked
 
 
 def claimed_replies(history: History) -> dict[int, Outcome]:
-    """By step."""
+    """Returns the outcome of each `status` claim, by the number of its step."""
     last = {asked.claim.step: asked for asked in history.of(Asked) if asked.claim}
     answers = {answer.write: answer for answer in history.of(Answered)} if last else {}
     return {
@@ -25,7 +25,7 @@ def _outcome(history: History, asked: Asked, answer: Answered | None) -> Outcome
     if answer.status == wanted:
         return Outcome("held", answer.at, message)
     message += f", not {wanted}" + (f": {answer.message}" if answer.message else "")
-    gap = upset(history, answer.at)
+    gap = unplanned_fault(history, answer.at)
     if gap is None and answer.status >= 500:  # A starved agent may give up on another.
         gap = overload(history, asked.at, answer.at)
     if gap:

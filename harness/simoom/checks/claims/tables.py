@@ -66,12 +66,12 @@ class Tables:
             handler(record)
 
     def select(self, query: Query) -> list[rows.Row]:
-        """Oldest first, which for the runs of several machines is not the order of arrival."""
+        """Returns the rows that match, oldest first."""
         found = (row for row in self._rows_of(query.subject).values() if matches(query, row))
         return sorted(found, key=lambda row: row.started_at if isinstance(row, rows.Run) else 0.0)
 
     def follow(self, query: Query, since: float) -> Tally:
-        """A tally that every later record keeps current, until it is dropped."""
+        """Returns a tally of the query that each later record updates, until `drop`."""
         tally = Tally(query, self._rows_of(query.subject), since)
         self._tallies[query.subject].append(tally)
         return tally
@@ -127,7 +127,7 @@ class Tables:
         self._node_names[record.id] = record.node
 
     def _locate(self, node: records.NodeChanged) -> None:
-        """A machine may tell of a run before the server tells of its node."""
+        """Gives runs their node's datacenter and pool, which may be recorded after the run."""
         if node.offer is None:
             return
         attributes = node.offer.attributes

@@ -46,7 +46,7 @@ def matches(query: Query, row: Row) -> bool:
 
 
 def _also_matches(row: Any, field: str, values: tuple[object, ...]) -> bool:
-    """A child goes by the ID of the job that was submitted, in its allocs' names too."""
+    """Matches a child job by its parent's ID, and a task by any one of its events."""
     if field == "job":
         return submitted_as(row.job) in values
     if field == "name":
@@ -72,7 +72,7 @@ class Tally:
         return self._allows(len(self.matching))
 
     def has_held(self, seconds: float, now: float) -> bool:
-        """A quick hint, by the order of arrival. Only `spans` is evidence."""
+        """Guesses from the order of arrival whether it has held so long. `spans` is exact."""
         return self._longest >= seconds or (self.holds and now >= self._flipped_at + seconds)
 
     def _allows(self, count: int) -> bool:
@@ -108,7 +108,7 @@ class Tally:
         self._changes.append(_Change(moment, self._turns[key, cause.at], difference))
 
     def spans(self) -> list[Span]:
-        """When it held. By time, not arrival: machines report apart, and one write is one step."""
+        """Returns when the query held, by the records' times and not their order of arrival."""
         spans: list[Span] = []
         count, held = 0, False
         for _, group in groupby(sorted(self._changes, key=_place), key=_place):

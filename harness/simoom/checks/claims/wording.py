@@ -16,7 +16,7 @@ _MOST_NAMES = 5
 
 
 def word(query: Query) -> str:
-    """Such as `exactly 2 runs (job web, alive true)`."""
+    """Describes a query, as in `exactly 2 runs (job web, alive true)`."""
     if query.at_most is None:
         amount = "some" if query.at_least == 1 else f"at least {query.at_least}"
     elif query.at_most == query.at_least:

@@ -35,11 +35,12 @@ class Clocks:
         self._jumps = [change.earliest for change in changes]
 
     def offsets(self, node: str, start: float, end: float) -> list[float]:
-        """Each that its clock may have had between the two moments."""
+        """Returns each offset that the node's clock may have had between the two moments."""
         clock = self._clocks.get(node)
         return [shift.offset for shift in clock.during(start, end)] if clock else [0.0]
 
     def of_leaders(self, start: float, end: float) -> list[float]:
+        """Returns each offset that a leader's clock may have had between the two moments."""
         return self._with_leaders((), start, end) if self._clocks else [0.0]
 
     @property
@@ -70,7 +71,7 @@ class Clocks:
     def latest(
         self, dated: Span, due: float, *, dated_by: Nodes = (), read_by: Nodes = ()
     ) -> float:
-        """The moment by which it surely seems to have come. A jump within its grace counts."""
+        """The moment by which a deadline surely seems to have come, after any jump in its grace."""
         if not self._clocks:
             return due
         if not self._is_nomad:
@@ -83,7 +84,7 @@ class Clocks:
             moved = seeming
 
     def _lag(self, agents: Nodes, start: float, end: float) -> float:
-        """The most that one of their clocks may have been behind the leader's."""
+        """Returns how far the clock of one of these agents may have been behind the leader's."""
         ahead = max(self.of_leaders(start, end))
         lags = (ahead - offset for node in agents for offset in self.offsets(node, start, end))
         return max([0.0, *lags])

@@ -39,7 +39,7 @@ def resolve(node: NodeChanged, text: str) -> str | None:
 
 
 def why_unsuited(node: NodeChanged, job: JobChanged, group: GroupPolicy) -> str | None:
-    """The first demand that the node surely fails."""
+    """Names the first requirement of the group that the node surely fails, if any."""
     return next((what for what, met in _demands(node, job, group) if met is False), None)
 
 
@@ -50,7 +50,7 @@ def surely_suits(node: NodeChanged, job: JobChanged, group: GroupPolicy) -> bool
 def _demands(
     node: NodeChanged, job: JobChanged, group: GroupPolicy
 ) -> Iterator[tuple[str, bool | None]]:
-    """Each with whether it is met: None for a rule that is not understood here."""
+    """Yields each requirement, and whether the node meets it. None is "cannot tell"."""
     attributes = attributes_of(node)
     if job.datacenters and (datacenter := attributes.get("node.datacenter")):
         yield "datacenters", any(_is_like(datacenter, each) for each in job.datacenters)
@@ -68,7 +68,7 @@ def _demands(
 
 @lru_cache(maxsize=1024)
 def _is_like(datacenter: str, pattern: str) -> bool:
-    """Only `*` is special."""
+    """Matches a datacenter against a pattern, in which only `*` is special."""
     return fnmatchcase(datacenter, pattern.replace("[", "[[]").replace("?", "[?]"))
 
 
@@ -103,7 +103,7 @@ def _matches(value: str, pattern: str) -> bool | None:
 
 
 def _ordered(compare: Callable[[Any, Any], bool]) -> Callable[[str, str], bool]:
-    """As numbers if both are, and otherwise as text."""
+    """Returns a comparison that treats both sides as numbers if they are, else as text."""
 
     def meets(left: str, right: str) -> bool:
         try:
@@ -115,7 +115,7 @@ def _ordered(compare: Callable[[Any, Any], bool]) -> Callable[[str, str], bool]:
 
 
 def _is_in_range(value: str, ranges: str) -> bool | None:
-    """None for pre-releases and the like, which each of Nomad's two operators orders in its way."""
+    """Returns None for a pre-release, which `version` and `semver` order differently."""
     try:
         version = Version(value)
         spelt = (regex.sub(r"^\s*=?\s*(?=v?\d)", "==", each) for each in ranges.split(","))

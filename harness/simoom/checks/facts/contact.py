@@ -40,13 +40,13 @@ class Contact:
         self.longest_ttl = 2 * max(shape.heartbeat, stretched)
 
     def in_touch(self, node: str) -> Spans:
-        """When it was reachable, by links fit for heartbeats, and no longer on its way back."""
+        """Returns when the node's heartbeats surely got through, after any back-off."""
         if node not in self._in_touch:
             self._in_touch[node] = self._servers.working if node == LEADER else self._of(node)
         return self._in_touch[node]
 
     def too_slow(self, node: str) -> Spans:
-        """When a heartbeat could come too late, so that the node may flap through no fault."""
+        """Returns when a slowed link could make a heartbeat late, so that the node may flap."""
         slow = []
         hops = 1 if len(self._servers.names) == 1 else 3  # To a follower, the leader, the log.
         for link in self._links_used_by(node):
@@ -57,7 +57,7 @@ class Contact:
         return Spans(slow) if slow else NEVER
 
     def slowness(self, node: str, start: float, end: float) -> float:
-        """What a slowed link adds to a grace in that time."""
+        """Returns the seconds that a slowed link adds to a grace in that time."""
         limit, slowest = self._heartbeat_grace, 0.0
         for link in self._links_used_by(node):
             states = link.during(start - limit, end + _ROUND_TRIPS * limit)
@@ -66,7 +66,7 @@ class Contact:
 
     @cached_property
     def failovers(self) -> Spans:
-        """While a new leader, or a restarted server, gives every node its failover TTL."""
+        """The times in which a new or restarted leader gives every node its failover TTL."""
         seconds = self._history.header.cluster.failover_heartbeat
         begun = [(term.begun.earliest, term.begun.at) for term in self._servers.terms[1:]]
         if len(self._servers.names) == 1:  # It stands down while it cannot write, with no record.
@@ -75,7 +75,7 @@ class Contact:
 
     @cached_property
     def evals_held_up(self) -> Spans:
-        """While an eval may have lain with a follower that was lost as it took it."""
+        """The times in which an eval may have been stuck on a follower that had gone away."""
         losses = [
             end
             for server in self._servers.machines
@@ -101,11 +101,16 @@ class Contact:
             for end in (node, *self._servers.names)
             for hit in faults.on(end, "breaks-connections")
         )
-        steady = machine.reachable - breaks - self.too_slow(node) - any_of(self._detours(machine))
-        return steady if len(steady) < 2 else self._once_back(machine, steady)
+        steady = (
+            machine.reachable
+            - breaks
+            - self.too_slow(node)
+            - any_of(self._server_searches(machine))
+        )
+        return steady if len(steady) < 2 else self._without_back_off(machine, steady)
 
-    def _detours(self, machine: Machine) -> Iterator[Spans]:
-        """Nothing shows which server a client used, so it may have had to find another."""
+    def _server_searches(self, machine: Machine) -> Iterator[Spans]:
+        """Yields when the client may have been looking for a server, after losing its own."""
         if len(self._servers.names) == 1:
             return
         for server, route in self._servers.routes(machine):
@@ -147,8 +152,8 @@ class Contact:
             seconds += _ALLOC_KB * (1 + allocs) / max(link.rate_kb_per_s, 1)
         return seconds
 
-    def _once_back(self, machine: Machine, steady: Spans) -> Spans:
-        """Leave out the start of each return, while the agent may still be backing off."""
+    def _without_back_off(self, machine: Machine, steady: Spans) -> Spans:
+        """Removes the start of each return, in which the agent may still be backing off."""
         missed, faults = NEVER, self._history.view(Faults)
         for node in machine.nodes:
             missed |= node.possibly(lambda n: n.status in AWAY) & machine.tenure(node.first.id)
@@ -174,7 +179,7 @@ class Contact:
         return Spans(stretches)
 
     def _started_alone(self, machine: Machine, left_at: float, reachable_at: float) -> bool:
-        """An agent whose first registration fails waits longest of all before the next."""
+        """Whether the agent started with no leader in reach, and so backs off the longest."""
         agent, term = machine.start_before(reachable_at), self._servers.term_before(reachable_at)
         if agent is None or term is None or agent.at < left_at:
             return False

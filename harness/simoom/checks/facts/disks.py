@@ -9,17 +9,17 @@ from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.history.machines import Machine
 
 
-def room_from(machine: Machine, moment: float) -> float:
-    """The first moment since then at which its disk surely took writes."""
+def writable_from(machine: Machine, moment: float) -> float:
+    """Returns the first moment from then on at which the machine's disk surely took writes."""
     full = machine.full.around(moment)
     return full[1] if full else moment
 
 
 def lost_unwritten(machine: Machine, moment: float, by: float) -> bool:
-    """Whether the agent that saw what happened then may have died with it still unwritten."""
+    """Whether a full disk and a dead agent may have lost the record of what happened then."""
     seen_at, _ = next(machine.working.between(moment, inf), (inf, inf))
     full = next(machine.full.between(seen_at, seen_at + WRITE_SECONDS), None)
     if full is None:
         return False
-    written_by = min(by, room_from(machine, full[0]) + WRITE_SECONDS)
+    written_by = min(by, writable_from(machine, full[0]) + WRITE_SECONDS)
     return any(agent.state == "down" for agent in machine.agent.during(seen_at, written_by)[1:])

@@ -15,6 +15,8 @@ WRITE_SECONDS = 1.0
 
 
 class Hit(NamedTuple):
+    """One effect of one fault step, and the time in which it landed."""
+
     start: float
     end: float
     text: str  # The step, for stories.
@@ -53,7 +55,7 @@ class Faults:
         self._sequences = {key: _Sequence(alike) for key, alike in hits.items()}
 
     def on(self, target: str, effect: Effect, start: float = -inf, end: float = inf) -> list[Hit]:
-        """Those that may have hit the alloc or the machine between the two moments."""
+        """Returns the faults with that effect that may have hit the alloc or machine then."""
         sequence = self._sequences.get((effect, target))
         return sequence.between(start, end) if sequence else []
 
@@ -66,12 +68,12 @@ class Faults:
     def lost_power(self, node: str, start: float, end: float) -> bool:
         return any(not power.on for power in self._history.machine(node).power.during(start, end))
 
-    def shook(self, node: str, start: float, end: float) -> bool:
-        """Whether its agent may have lost what it knew of its processes."""
+    def may_have_lost_state(self, node: str, start: float, end: float) -> bool:
+        """Whether a power cut or damage may have cost the agent its record of its processes."""
         return self.lost_power(node, start, end) or self.damaged(node, start, end)
 
     def may_have_lost_track(self, alloc: Alloc, since: float) -> float:
-        """When its agent first lost its records or one of its executors, if ever."""
+        """Returns when the alloc's agent first lost its records or an executor, or infinity."""
         hits = self.on(alloc.node, "destroys-records", since) + self.on(
             alloc.id, "ends-executors", since
         )
@@ -81,7 +83,7 @@ class Faults:
         return self._history.machine(node).working.covers(moment, moment + WRITE_SECONDS)
 
     def killed_before_writing(self, run: Run) -> float | None:
-        """When its agent died, if that left it no time to write down the start."""
+        """Returns when the run's agent was killed, if too soon to have stored the start."""
         until = run.start + WRITE_SECONDS
         if not self.on(run.node, "kills-agent", end=until):
             return None

@@ -17,19 +17,19 @@ def server_is_before(history: History, major: int, minor: int) -> bool:
 
 
 def is_the_reference(history: History) -> bool:
-    """It promises more than Nomad does. That of a history of format 1 did not yet."""
+    """Whether the reference system ran, and is held to more than Nomad. Not in format 1."""
     return history.header.nomad_version is None and history.header.format > 1
 
 
 def goes_by_stagger(history: History, job: Job, version: int) -> bool:
-    """System jobs have deployments from 1.11 on, and then only while no client is older."""
+    """Whether a system job's update is paced by `stagger`, as where any agent is before 1.11."""
     if not job.per_node or any(each.first.version == version for each in job.deployments):
         return False
     return any(release < (1, 11) for _, release in history.view(_releases))
 
 
 def _releases(history: History) -> list[tuple[str, tuple[int, int]]]:
-    """Each machine with a release that it was started on."""
+    """Returns each machine with each release that it was started on."""
     header = history.header
     named = [(history.servers.names[0], header.nomad_version)]
     named += [(client.name, client.release) for client in header.cluster.described]

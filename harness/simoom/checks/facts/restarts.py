@@ -31,7 +31,7 @@ class _Count(NamedTuple):
 
 
 class Exit(NamedTuple):
-    """An end that nobody asked for, of a task that should have gone on or succeeded."""
+    """An exit that the `restart` block answers: a failure, or the end of a long-running task."""
 
     run: Run
     restart: Run | None
@@ -59,7 +59,7 @@ class Restarts:
         return self._exits[key]
 
     def may_fail_at(self, alloc: Alloc, task: TaskPolicy) -> float:
-        """The earliest that the task may have failed for good."""
+        """Returns the earliest that the task may have failed for good, or infinity."""
         if cannot_start(alloc, task):
             return alloc.first.earliest
         exits = self.exits(alloc, task)
@@ -92,33 +92,33 @@ class Restarts:
             over = min(run.gone_by, restart.start if restart else inf, self._history.ends_at)
             until = restart.start if restart else over + WRITE_SECONDS
             if self._is_disturbed(run, run.started.earliest, over):
-                counts = self._forgetful(alloc, run, counts, over)
-            calm = not self._is_disturbed(run, min(run.end, over), until)
+                counts = self._counts_after_disturbance(alloc, run, counts, over)
+            undisturbed = not self._is_disturbed(run, min(run.end, over), until)
             if _failed(run, one_shot):
                 seen_by = (
                     run.gone_by + WRITE_SECONDS
-                    if calm
+                    if undisturbed
                     else max(until, run.gone_by)
                     if restart
                     else inf
                 )
-                if not calm:
-                    counts = self._forgetful(alloc, run, counts, seen_by)
+                if not undisturbed:
+                    counts = self._counts_after_disturbance(alloc, run, counts, seen_by)
                 groups = policies_from(self._history, alloc, run.end)
                 policies = {t.restart for g in groups for t in g.tasks if t.name == task.name}
                 ways = [
                     way
                     for count in counts
                     for policy in policies or {task.restart}
-                    for way in _ways_on(count, policy, run.end, seen_by)
+                    for way in _next_counts(count, policy, run.end, seen_by)
                 ]
-                waits = calm or self._delay_outlasts_agent(run, until)
+                waits = undisturbed or self._delay_outlasts_agent(run, until)
                 soonest = min(allowed for _, allowed in ways) if waits else run.end
                 yield Exit(run, restart, soonest, any(allowed == inf for _, allowed in ways))
                 taken = {count for count, allowed in ways if allowed <= until + ROUNDING_SECONDS}
-                counts = taken if calm and taken else {count for count, _ in ways}
-            if not calm:
-                counts = self._forgetful(alloc, run, counts, until)
+                counts = taken if undisturbed and taken else {count for count, _ in ways}
+            if not undisturbed:
+                counts = self._counts_after_disturbance(alloc, run, counts, until)
 
     def _is_disturbed(self, run: Run, start: float, end: float) -> bool:
         working = self._history.machine(run.node).working
@@ -131,7 +131,7 @@ class Restarts:
         )
 
     def _delay_outlasts_agent(self, run: Run, until: float) -> bool:
-        """The reference agent writes it down, or finds the exit when it is back."""
+        """Whether the restart delay holds across a restart of the agent, as on the reference."""
         faults, machine, since = self._faults, self._history.machine(run.node), run.started.earliest
         is_written = faults.left_time_to_write(run.node, run.gone_by) and not machine.clock.changes
         return (
@@ -144,8 +144,13 @@ class Restarts:
             and not self._writes.restarts(run.alloc, run.task, since, until)
         )
 
-    def _forgetful(self, alloc: Alloc, run: Run, counts: set[_Count], by: float) -> set[_Count]:
-        """A new agent counts from nothing, and a lost executor may count as an exit."""
+    def _counts_after_disturbance(
+        self, alloc: Alloc, run: Run, counts: set[_Count], by: float
+    ) -> set[_Count]:
+        """Returns the possible counts after a disturbance.
+
+        A new agent counts from nothing, and a lost executor may count as an exit.
+        """
         lost = self._faults.on_task(run, "ends-executors", run.started.earliest, by)
         most = max(count.spent for count in counts) + len(lost)
         limit = max(task.restart.attempts for task in alloc.task_policies(run.task)) + 1
@@ -158,10 +163,10 @@ def _failed(run: Run, one_shot: bool) -> bool:
     return not (one_shot and run.succeeded)
 
 
-def _ways_on(
+def _next_counts(
     count: _Count, policy: Restart, exited_at: float, seen_by: float
 ) -> Iterator[tuple[_Count, float]]:
-    """Each count that the agent may have after an exit, with the earliest restart under it."""
+    """Yields each count that the agent may have after an exit, with the earliest restart."""
     counts = []
     if exited_at <= count.began_by + policy.interval + ROUNDING_SECONDS:
         counts.append(count._replace(spent=min(count.spent, policy.attempts) + 1))

@@ -34,7 +34,7 @@ def total(parts: Iterable[Size | TaskPolicy]) -> Size:
 
 
 def size_of(group: GroupPolicy) -> Size:
-    """Prestart and poststop tasks do not run beside the main ones, so the largest phase counts."""
+    """Returns what one alloc needs: the most of its prestart, main and poststop phases."""
     if len(group.tasks) == 1:
         return total(group.tasks)
     phases: dict[str | None, list[TaskPolicy]] = {None: [], "prestart": [], "poststop": []}
@@ -53,14 +53,14 @@ def capacity(history: History, node: NodeChanged) -> Size:
 
 
 def on_node(node: NodeChanged, size: Size) -> Size:
-    """With the MHz of its cores."""
+    """Returns the size with the MHz of its reserved cores added to `cpu`."""
     if size.cores and node.offer:
         return size._replace(cpu=size.cpu + size.cores * node.offer.core_mhz)
     return size
 
 
 def why_overfull(history: History, node: NodeChanged, groups: list[GroupPolicy]) -> str | None:
-    """What the node would lack with one alloc of each of these groups."""
+    """Says what the node would lack with one alloc of each of these groups, if anything."""
     used, limit = on_node(node, total(map(size_of, groups))), capacity(history, node)
     most = history.header.settings.max_allocs_per_node
     ports = [port for group in groups for port in group.static_ports]
@@ -76,7 +76,7 @@ def why_overfull(history: History, node: NodeChanged, groups: list[GroupPolicy])
 
 
 def allocs_by_node(history: History) -> dict[str, list[Alloc]]:
-    """By node ID, in the order of placement."""
+    """Returns each node's allocs in the order of placement, by node ID."""
     allocs: dict[str, list[Alloc]] = {}
     for alloc in history.allocs.values():
         allocs.setdefault(alloc.node_id, []).append(alloc)
@@ -92,13 +92,13 @@ def is_open(node: NodeChanged) -> bool:
 
 
 def priorities(alloc: Alloc) -> list[int]:
-    """Each that its job has had, of which the server may go by any. Format 1 has none."""
+    """Returns each priority that the alloc's job has had. Format 1 records none."""
     versions = alloc.job.milestones if alloc.job else ()
     return [version.priority for version in versions if version.priority is not None]
 
 
 class Room:
-    """For a job that may evict, room is also what the allocs that it may evict are holding."""
+    """When a node surely had room for a group, counting what the job may preempt as free."""
 
     def __init__(self, history: History) -> None:
         self._history = history
@@ -173,7 +173,7 @@ class Room:
                     yield from ((start, -cpu, -memory, 0, 0), (end, cpu, memory, 0, 0))
 
     def _too_full(self, node: Series[NodeChanged], size: Size, taken: list[_Edge]) -> Spans:
-        """A client may restart with another size."""
+        """Returns when the node had no room for that size. Its capacity may change at a restart."""
         sized = partial(capacity, self._history)
         limits = set(map(sized, node.changes))
         most = self._history.header.settings.max_allocs_per_node or inf
@@ -205,7 +205,7 @@ def _above(edges: list[_Edge], limit: Size, core_mhz: int, most_allocs: float) -
 def alike_nodes(
     history: History, node: NodeChanged, rule: Constraint, index: int | None = None
 ) -> list[str]:
-    """The IDs of the nodes that a `distinct_*` rule does not tell from this one.
+    """Returns the IDs of the nodes that a `distinct_*` constraint counts with this one.
 
     That is as of the write with that index or, with none, at any time.
     """

@@ -29,7 +29,7 @@ def is_readable(periodic: Periodic) -> bool:
 
 
 def due_times(periodic: Periodic, after: float, until: float) -> Iterator[int]:
-    """In order, each once."""
+    """Yields the launch times in that range, in order and each once."""
     lines = [line for cron in periodic.crons for line in _in_croniters_words(cron)]
     for start, end, offset in _stretches(ZoneInfo(periodic.time_zone), floor(after), floor(until)):
         times = (_times(line, start + offset, end + offset) for line in lines)
@@ -37,7 +37,7 @@ def due_times(periodic: Periodic, after: float, until: float) -> Iterator[int]:
 
 
 def _stretches(zone: ZoneInfo, after: int, until: int) -> Iterator[tuple[int, int, int]]:
-    """The parts in which the zone keeps one offset, each with that offset."""
+    """Splits the range where the zone's UTC offset changes, and yields each part's offset."""
 
     def offset_at(moment: int) -> int:
         return int(
@@ -55,7 +55,7 @@ def _stretches(zone: ZoneInfo, after: int, until: int) -> Iterator[tuple[int, in
 
 @lru_cache(maxsize=256)
 def _in_croniters_words(cron: str) -> list[str]:
-    """One line for each day that is named, since croniter cannot mix `L`, `W` and `#` in one."""
+    """Translates a cron line into one for each day, since croniter cannot mix `L`, `W` and `#`."""
     fields = re.sub(r"\b([a-z]{3})[a-z]+", r"\1", cron.lower().replace("?", "*")).split()
     if cron.lstrip().startswith("@"):
         return [cron.strip().lower()]

@@ -17,11 +17,11 @@ class Silences:
         self._spans: dict[tuple[str, float], Spans] = {}
 
     def of_link(self, node: str) -> Spans:
-        """When a heartbeat that fell due may not have arrived. Nomad's first can take 10s."""
+        """Returns when a heartbeat may not have arrived. Nomad's first can take 10s."""
         return self._of(node, 0.0, _REDIAL_SECONDS)
 
     def since_last_heartbeat(self, node: str) -> Spans:
-        """When the agent may have been counting, from its last good heartbeat or its start."""
+        """Returns when the agent may have been counting towards `stop_on_client_after`."""
         return self._of(node, self._contact.longest_ttl, 0.0)
 
     def _of(self, node: str, lead: float, first_dial: float) -> Spans:

@@ -1,4 +1,4 @@
-"""What the processes of an alloc add up to."""
+"""What an alloc's processes show about its tasks."""
 
 from math import inf
 
@@ -9,7 +9,7 @@ from simoom.history.spans import ALWAYS, Spans
 
 
 def is_one_shot(alloc: Alloc, task: TaskPolicy) -> bool:
-    """Whether an exit 0 is the end of it. Any other task is restarted after any exit."""
+    """Whether the task is done once it exits 0. Any other is restarted after any exit."""
     if task.hook is None:
         return alloc.job is not None and alloc.job.is_batch
     return task.hook == "poststop" or not task.sidecar
@@ -27,7 +27,7 @@ def done_at(alloc: Alloc, task: TaskPolicy) -> float:
 
 
 def alive(alloc: Alloc, task: TaskPolicy) -> Spans:
-    """When it surely had a process."""
+    """Returns when the task surely had a process."""
     return Spans((run.start, run.end) for run in alloc.task_runs.get(task.name, ()))
 
 

@@ -9,7 +9,7 @@ from simoom.history.spans import INSTANT
 
 
 def policies_from(history: History, alloc: Alloc, moment: float) -> list[GroupPolicy]:
-    """Its group in each version, but for those whose successor the agent had to know by then."""
+    """Returns the alloc's group in each version that its agent may still go by at that moment."""
     if alloc.first.version == alloc.last.version or history.view(Faults).damaged(
         alloc.node, alloc.first.earliest, moment
     ):

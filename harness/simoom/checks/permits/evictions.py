@@ -29,7 +29,7 @@ def eviction(history: History, victim: Alloc, stop: AllocChanged) -> Permit | No
 
 
 def took_the_room_of(history: History, newcomer: Alloc, victim: Alloc) -> bool:
-    """It evicted the victim, or could have done so had that not been stopping already."""
+    """Whether the newcomer evicted the victim, or could have, had that not been stopping."""
     stop, placed = victim.stopped, newcomer.first
     if stop is None or stop.index > placed.index:
         return False
@@ -53,7 +53,7 @@ def _outranks(history: History, newcomer: Alloc, victim: Alloc, stop: AllocChang
 
 
 def _was_full(history: History, neighbours: list[Alloc], victim: Alloc, stop: AllocChanged) -> bool:
-    """Victims are picked one by one until there is room, so at least the last must be needed."""
+    """Whether the node lacked room with even one of the evicted allocs left on it."""
     node = history.nodes.get(victim.node_id)
     there = node.as_of(stop.index) if node else None
     if there is None or there.offer is None or history.header.settings.limits_disk:

@@ -26,7 +26,7 @@ class Marks:
         self.absences = cache(lambda node_id: list(self._absences(history.nodes[node_id])))
 
     def absence(self, alloc: Alloc, mark: AllocChanged) -> Permit | None:
-        """The permitted absence of its node that the scheduler may have been acting on."""
+        """Returns a permit if the mark may follow from a permitted absence of the alloc's node."""
         known = alloc.node_id in self._history.nodes
         for away, back, permit in reversed(self.absences(alloc.node_id) if known else []):
             if (
@@ -50,7 +50,7 @@ class Marks:
         return Permit(Cause.LOST, mark.earliest, f"{alloc} was marked lost", absence)
 
     def may_be_lost_from(self, alloc: Alloc, mark: AllocChanged) -> float:
-        """`lost_after` holds only what the server knew to be running, and still wanted."""
+        """Returns when `lost_after` ends. It protects only an alloc that was running and wanted."""
         before, job = alloc.as_of(mark.index - 1), alloc.job
         if job is None or before is None or before.desired != "run" or before.migrate:
             return -inf
@@ -71,7 +71,7 @@ class Marks:
         return expires_from(self._history, away_since(self._history, alloc, mark), held_for)
 
     def _is_still_unknown(self, alloc: Alloc, mark: AllocChanged, away: NodeChanged) -> bool:
-        """A node can be heard from, and yet not get as far as being ready."""
+        """Whether the node was never `ready` between its absence and the mark, even if heard."""
         states = self._history.nodes[alloc.node_id].between(away.index, mark.index)
         return all(state.status != "ready" for state in states)
 
@@ -106,7 +106,7 @@ class Marks:
         return None
 
     def is_within_failover(self, mark: NodeChanged) -> bool:
-        """The leader took over too lately to miss a node that it has not heard from since."""
+        """Whether a new leader marked the node before its failover TTL had passed."""
         machine, servers = self._history.machine(mark.node), self._history.servers
         term = servers.term_before(mark.earliest)
         if term is None or term is servers.terms[0]:
@@ -134,7 +134,7 @@ def away_by_node(history: History) -> dict[str, Spans]:
 
 
 def away_since(history: History, alloc: Alloc, mark: AllocChanged) -> float:
-    """When this absence began. A return that never made the node ready need not have ended one."""
+    """Returns when the alloc's absence began. A return that never got to `ready` ends none."""
     node = history.nodes.get(alloc.node_id)
     ready = node.as_of(mark.index - 1) if node else None
     while node and ready and ready.status != "ready":

@@ -95,7 +95,7 @@ class Permit(NamedTuple):
     basis: "Permit | None" = None
 
     def lines(self) -> Iterator[Line]:
-        """The chain, back to a step or a fact."""
+        """Yields the story of this permit and of those it rests on, back to a step or a fact."""
         yield self.at, self.told
         if self.basis:
             yield from self.basis.lines()

@@ -15,12 +15,12 @@ def asked_restart(history: History, alloc: Alloc, run: Run) -> Permit | None:
     graces = history.view(Graces)
     for each in alloc.task_runs[run.task] if unspent else ():
         # A restart asks first. A kill with no signal before it is another's, or is a fault.
-        if (struck := each.signalled) is None:
+        if (kill := each.signalled) is None:
             continue
         for write in unspent:
             by = graces.due(alloc.node, write.end, GRACE + stop_seconds(alloc))
             was_there = each.started.earliest <= write.end + WRITE_SECONDS
-            if was_there and write.start <= struck.at and struck.earliest <= by:
+            if was_there and write.start <= kill.at and kill.earliest <= by:
                 if each is run:
                     told = f"the operator asked to restart {alloc}"
                     return Permit(Cause.RESTART, write.start, told)

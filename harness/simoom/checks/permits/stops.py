@@ -1,10 +1,10 @@
-"""Why the server may stop an alloc. Its own words for that do not count."""
+"""Why the server may stop an alloc. The description that the server gives is no evidence."""
 
 from collections.abc import Iterator
 
 from simoom.checks.facts.constraints import surely_suits
 from simoom.checks.graces import GRACE
-from simoom.checks.permits.census import excess, shares_its_name, stood
+from simoom.checks.permits.counting import excess, shares_its_name, was_counted
 from simoom.checks.permits.evictions import eviction
 from simoom.checks.permits.marks import Marks
 from simoom.checks.permits.permit import Cause, Permit
@@ -30,7 +30,7 @@ class Stops:
                 self._together.setdefault(key, []).append(alloc)
 
     def permits(self, alloc: Alloc) -> list[Permit]:
-        """All that its stop has."""
+        """Returns every permit for the server's stop of the alloc."""
         if alloc.stopped is None or alloc.job is None:
             return []
         if alloc not in self._permits:
@@ -41,7 +41,7 @@ class Stops:
         return {permit.cause for permit in self.permits(alloc)}
 
     def drain_of(self, alloc: Alloc) -> tuple[Draining, AllocChanged] | None:
-        """The drain that moved it, and the write by which the server decided that."""
+        """Returns the drain that moved the alloc, and the server's write that decided it."""
         drains = self._history.view(Drains).on(alloc.node_id, alloc.first.earliest)
         decision = alloc.when(lambda state: state.migrate) or alloc.stopped if drains else None
         if decision is None or alloc.job is None:
@@ -53,13 +53,13 @@ class Stops:
         return None
 
     def _grant(self, job: Job, allocs: list[Alloc]) -> None:
-        """For all of a group that one write stopped, since they share a budget."""
+        """Finds the permits of all that one write stopped in a group, since they share a budget."""
         stop = allocs[0].stopped
         assert stop is not None
         rest = []
         for alloc in allocs:
             own_stop = alloc.stopped or stop
-            permits = self._permits[alloc] = list(self._by_name(job, alloc, own_stop))
+            permits = self._permits[alloc] = list(self._own_permits(job, alloc, own_stop))
             if not permits:
                 rest.append(alloc)
                 permits += filter(None, [self._update(job, alloc, own_stop)])
@@ -68,12 +68,14 @@ class Stops:
                 if is_outdated or not job.per_node:
                     permits += filter(None, [self._surplus.own_return(alloc, own_stop)])
         for canaries in (False, True):
-            alike = [a for a in rest if stood(a, stop) and a.just_before(stop).canary == canaries]
-            self._share_out(job, alike, stop)
+            alike = [
+                a for a in rest if was_counted(a, stop) and a.just_before(stop).canary == canaries
+            ]
+            self._share_surplus(job, alike, stop)
         for alloc in rest:  # With no mark, a stop is the drain's only if nothing else explains it.
             self._permits[alloc] = self._permits[alloc] or list(self._drain(alloc))
 
-    def _share_out(self, job: Job, allocs: list[Alloc], stop: AllocChanged) -> None:
+    def _share_surplus(self, job: Job, allocs: list[Alloc], stop: AllocChanged) -> None:
         if not allocs:
             return
         budget = 0 if job.per_node else excess(job, allocs[0], stop)
@@ -90,8 +92,8 @@ class Stops:
                 self._permits[alloc] += filter(None, [found])
                 budget -= 1
 
-    def _by_name(self, job: Job, alloc: Alloc, stop: AllocChanged) -> Iterator[Permit]:
-        """Those that are for this very alloc, whatever becomes of the others."""
+    def _own_permits(self, job: Job, alloc: Alloc, stop: AllocChanged) -> Iterator[Permit]:
+        """Yields the permits that concern this alloc alone, whatever becomes of the others."""
         history = self._history
         if stop.desired == "evict":
             yield from filter(None, [eviction(history, alloc, stop)])
@@ -140,7 +142,7 @@ def successor(alloc: Alloc) -> Alloc | None:
 
 
 def versions_lately(job: Job, stop: AllocChanged) -> list[JobChanged]:
-    """The versions that the plan may have been made for."""
+    """Returns the job versions that the plan behind a write may have been made for."""
     states = (s for s in job.during(stop.earliest - GRACE, stop.at) if s.index <= stop.index)
     return list({state.version: state for state in states}.values())
 

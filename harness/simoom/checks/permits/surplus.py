@@ -23,7 +23,7 @@ class Surplus:
         self._unsettled = cache(self._unsettled_spans)
 
     def own_return(self, alloc: Alloc, stop: AllocChanged) -> Permit | None:
-        """The server was making up its mind about an alloc that had been away."""
+        """Returns a permit if the stop came while the alloc's own reconnect was being settled."""
         if "unknown" not in alloc.statuses:
             return None
         spans = self._returns(alloc).overlapping(stop.earliest - INSTANT, stop.at + INSTANT)
@@ -32,7 +32,7 @@ class Surplus:
         )
 
     def left_over(self, job: Job, alloc: Alloc, stop: AllocChanged) -> Permit | None:
-        """The group may have had too many through no mistake of the scheduler's."""
+        """Returns a permit if a reconnect or a deployment may have left the group too many."""
         spans = self._unsettled(job, alloc.group).overlapping(
             stop.earliest - INSTANT, stop.at + INSTANT
         )
@@ -40,7 +40,7 @@ class Surplus:
         return next((Permit(Cause.LEFT_OVER, start, told) for start, _ in spans), None)
 
     def scale_down(self, job: Job, alloc: Alloc, stop: AllocChanged) -> Permit | None:
-        """The count was lowered lately, or while the server could not get at the alloc."""
+        """Returns a permit if the count was lowered lately, or while the alloc was away."""
         for old, new in pairwise(job.milestones):
             before, after = (job.policy(alloc.group, each.version) for each in (old, new))
             if new.index > stop.index or not (before and after and after.count < before.count):

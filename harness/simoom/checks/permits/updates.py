@@ -2,7 +2,7 @@
 
 from simoom.checks.facts.constraints import DISTINCT, surely_suits
 from simoom.checks.facts.room import alike_nodes
-from simoom.checks.permits.census import stood
+from simoom.checks.permits.counting import was_counted
 from simoom.history.history import History
 from simoom.history.objects import Alloc, Job
 from simoom.history.policy import GroupPolicy
@@ -24,7 +24,7 @@ def may_replace(
     return any(
         other is not alloc
         and (other.group == alloc.group or rule.whole_job is not False)
-        and stood(other, write)
+        and was_counted(other, write)
         and other.node_id in alike_nodes(history, there, rule)
         for rule in group.constraints
         if rule.operator in DISTINCT

@@ -16,7 +16,7 @@ Origin = Write | DeploymentChanged | Job | None
 
 
 def origins(history: History) -> dict[Job, list[tuple[JobChanged, Origin]]]:
-    """For each job, every change of its version or its stop. A write is the origin of one."""
+    """Returns each job's versions and stops, with the cause of each. A write causes only one."""
     writes = history.view(Writes)
     unspent: dict[str, list[Write]] = {}
     found: dict[Job, list[tuple[JobChanged, Origin]]] = {}
@@ -72,7 +72,10 @@ def as_asked(stored: JobChanged) -> JobPolicy:
 def _failure_before(
     history: History, job: Job, change: JobChanged, *, at_once: bool
 ) -> DeploymentChanged | None:
-    """A revert is one write with the failure. Seen through a gap, the two only share a time."""
+    """Returns the failed deployment that this version reverts, if any.
+
+    The two are one write, but after a gap they only share a time.
+    """
     for deployment in job.deployments:
         failure = deployment.when(lambda state: state.status == "failed")
         if failure and failure.version == change.version - 1:
@@ -111,7 +114,7 @@ def _settings(asked: JobPolicy, stored: JobChanged) -> Iterator[tuple[str, objec
 
 
 def _as_obeyed(group: GroupPolicy, kind: JobType, held: GroupPolicy) -> GroupPolicy:
-    """Without the blocks that this type of job ignores, where releases fill in their own."""
+    """Removes the blocks that this type of job ignores, for which releases differ in defaults."""
     rolls = kind == "service" or (kind == "system" and held.update is not None)
     return replace(
         group,

@@ -35,7 +35,7 @@ class Drains:
         self.all = [drain for drains in self._on.values() for drain in drains]
 
     def on(self, node_id: str, start: float = -inf, end: float = inf) -> list[Draining]:
-        """Those that may have stood between the two moments."""
+        """Returns the node's drains that may have been in force between the two moments."""
         return [d for d in self._on.get(node_id, ()) if d.start <= end and d.end >= start]
 
     def _of_node(self, id: str) -> Iterator[Draining]:

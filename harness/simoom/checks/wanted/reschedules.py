@@ -70,7 +70,7 @@ class Reschedules:
         return delay_at(policy, self._least_step(alloc, failure, policy))
 
     def due_by(self, alloc: Alloc, since: float, at: float, policy: Reschedule) -> float:
-        """The latest that its replacement is due, if it was given up between the two moments."""
+        """Returns when a replacement is due at the latest, for a failure in that time."""
         spent = self._possible.get(alloc, Attempts())
         delay = delay_at(policy, spent.step)
         clocks = self._history.view(Clocks)
@@ -119,7 +119,10 @@ class Reschedules:
                 self._sure[alloc] = self.surely_spent(original).after(alloc.first, step, policy)
 
     def _failure_behind(self, job: Job, original: Alloc, alloc: Alloc) -> AllocChanged | None:
-        """None if the original was lost, moved, updated or collected, or failed while away."""
+        """Returns the failure that the replacement answers, if it counts as a reschedule.
+
+        It does not if the original was lost, moved, updated or collected, or failed while away.
+        """
         if "failed" not in original.statuses:
             return self._stop_behind(job, original, alloc) if job.is_batch else None
         placed = alloc.first
@@ -138,7 +141,7 @@ class Reschedules:
         return None if stopped else failure
 
     def _stop_behind(self, job: Job, original: Alloc, alloc: Alloc) -> AllocChanged | None:
-        """From Nomad 1.11, a `stop_alloc` that asks for a reschedule counts as a failure."""
+        """Returns the `stop_alloc` of batch work that counts as a failure, from Nomad 1.11 on."""
         history, stop, placed = self._history, original.stopped, alloc.first
         asked = history.view(Writes).about(original.id, "stop-alloc", end=placed.at)
         if stop is None or not asked or server_is_before(history, 1, 11):

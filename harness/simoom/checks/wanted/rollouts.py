@@ -14,7 +14,7 @@ _GOING = ("initializing", "pending", "running", "paused")
 
 
 def update_block(job: Job, group: str, version: int) -> Update | None:
-    """None if the group is replaced all at once."""
+    """Returns the group's `update` block, or None if the group is replaced all at once."""
     policy = job.policy(group, version)
     return policy.update if policy and policy.update and policy.update.max_parallel else None
 
@@ -36,7 +36,7 @@ def is_paused(state: DeploymentChanged) -> bool:
 
 
 def on_hold(job: Job) -> Spans:
-    """Canaries await promotion, or the latest version's deployment is paused or has failed."""
+    """Returns when canaries awaited promotion, or the latest deployment was paused or failed."""
 
     def waits(state: DeploymentChanged) -> object:
         return is_paused(state) or (state.status == "running" and unpromoted(job, state))
@@ -51,7 +51,7 @@ def on_hold(job: Job) -> Spans:
 
 
 def without_canaries(job: Job, group: str) -> Spans:
-    """The group is to have canaries and has none yet, so there is no promotion to wait for."""
+    """Returns when the group was to have canaries and had none yet, so nothing to promote."""
 
     def lacks_them(state: DeploymentChanged) -> bool:
         own = state.groups.get(group)

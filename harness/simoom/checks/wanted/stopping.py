@@ -20,12 +20,12 @@ def is_wanted(state: AllocChanged) -> bool:
 
 
 def is_live(state: AllocChanged) -> bool:
-    """Wanted, and not `unknown`."""
+    """Whether the alloc is wanted, and is not `unknown`."""
     return state.desired == "run" and state.status in ("pending", "running")
 
 
 def policies_in_force(alloc: Alloc, state: AllocChanged) -> list[GroupPolicy]:
-    """The server may go by the alloc's own version, or by the job's latest."""
+    """Returns the group in the alloc's version and in the job's latest: either may apply."""
     if (job := alloc.job) is None:
         return []
     versions = dict.fromkeys((state.version, (job.as_of(state.index) or job.first).version))
@@ -62,7 +62,7 @@ class Stopping:
         self._unwanted: dict[str, Spans] = {}
 
     def unwanted(self, alloc_id: str) -> Spans:
-        """When it was surely stopped, terminal, purged or absent from the server's records."""
+        """Returns when the alloc was surely stopped, terminal, purged or unknown to the server."""
         if alloc_id not in self._unwanted:
             alloc = self._history.allocs.get(alloc_id)
             self._unwanted[alloc_id] = _unwanted(alloc) if alloc else ALWAYS

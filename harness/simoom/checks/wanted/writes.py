@@ -22,7 +22,7 @@ class Writes:
     def about(
         self, subject: str, *verbs: Verb, start: float = -inf, end: float = inf
     ) -> list[Write]:
-        """Those that may have taken effect between the two moments, oldest first."""
+        """Returns the writes that may have taken effect between the two moments, oldest first."""
         return [
             write
             for write in self._about.get(subject, ())
@@ -30,7 +30,7 @@ class Writes:
         ]
 
     def shown_by(self, write: Write) -> float:
-        """The latest that the server's records may come to show it."""
+        """Returns the time by which the server's records must show the write."""
         return self._history.view(Graces).due(LEADER, write.end)
 
     def restarts(

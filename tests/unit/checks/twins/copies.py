@@ -41,7 +41,7 @@ def an_alloc_that_was_last_known_as_pending_is_lost_and_replaced_under_replace(r
     return tale
 
 
-@twins(rules.FENCE_HOLDS, right=89, wrong=60)
+@twins(rules.STOP_ON_CLIENT_AFTER_HOLDS, right=89, wrong=60)
 def an_alloc_that_stops_itself_at_80s_is_replaced_at(moment):
     tale, alloc = missed("lost", disconnect=Disconnect(stop_on_client_after=30))
     if moment < 80:
@@ -72,7 +72,7 @@ def the_process_of_an_alloc_that_was_stopped_at_50s_ends_at(moment):
     return tale
 
 
-@twins(rules.FENCED_IS_ENDED, right=80, wrong=120)
+@twins(rules.CUT_OFF_TASK_IS_STOPPED, right=80, wrong=120)
 def a_process_that_is_to_stop_itself_at_80s_ends_at(moment):
     tale, alloc = missed("lost", disconnect=Disconnect(stop_on_client_after=30))
     tale.at(moment).end(alloc, "stopped", 0)

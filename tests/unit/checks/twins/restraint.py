@@ -52,7 +52,7 @@ def one_eval_leaves_so_many_that_are_due_together(evals):
     return tale
 
 
-@twins(rules.DELAYS_DO_NOT_BREED, right=None, wrong=110)
+@twins(rules.DELAYS_DO_NOT_CHAIN, right=None, wrong=110)
 def a_delayed_eval_leaves_one_that_waits_until(moment):
     tale, _ = running()
     parent = tale.eval(wait_until=80)

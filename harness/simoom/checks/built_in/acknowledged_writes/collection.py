@@ -1,4 +1,4 @@
-"""Dead jobs are collected: only those for which no release keeps anything back are asked for."""
+"""Dead jobs are garbage collected. Only jobs that every release would collect are judged."""
 
 from collections.abc import Iterator
 from math import inf
@@ -53,7 +53,7 @@ def periodic_collection(history: History, job: Job) -> Finding | None:
 
 
 def _over_since(history: History, job: Job) -> float:
-    """When the last of its allocs, evals and deployments was over, if all are."""
+    """Returns when the last of the job's allocs, evals and deployments ended, or infinity."""
     own = [each for each in history.evals.values() if each.first.job == job.id]
     namesakes = [alloc for other in history.jobs if other.id == job.id for alloc in other.allocs]
     parts: list[Series[Any]] = [*own, *namesakes, *job.deployments]

@@ -20,14 +20,14 @@ from simoom.history.writes import Write
 
 _NODE_VERBS: tuple[Verb, ...] = ("drain", "cordon", "uncordon")
 # The statuses that each verb takes a deployment out of.
-_UNMOVED: dict[Verb, tuple[str, ...]] = {
+_STATUSES_BEFORE: dict[Verb, tuple[str, ...]] = {
     "pause-deployment": ("running",),
     "resume-deployment": ("paused",),
     "fail-deployment": ("running", "paused"),
 }
 
 
-def _lives(history: History, write: Write) -> list[Job]:
+def _jobs_named(history: History, write: Write) -> list[Job]:
     return [job for job in history.jobs if job.id == write.subject]
 
 
@@ -35,36 +35,36 @@ def _told(write: Write, name: str, outcome: str) -> tuple[str, str]:
     return f"the server accepted the {write.verb} of {name}", outcome
 
 
-def _states_since(write: Write, lives: list[Job]) -> Iterator[JobChanged]:
-    for job in lives:
+def _states_since(write: Write, jobs: list[Job]) -> Iterator[JobChanged]:
+    for job in jobs:
         if job.removed is None or job.removed.at >= write.start:
             yield from job.during(write.start, inf)
 
 
 def _job_write(history: History, write: Write) -> Iterator[Finding | None]:
-    """Unmet until it has shown once. Whatever changes the job after that needs its own permit."""
-    name, what, lives = write.subject, f"the {write.verb}", _lives(history, write)
+    """A submission, stop or purge must show once. Any later change needs a write of its own."""
+    name, what, jobs = write.subject, f"the {write.verb}", _jobs_named(history, write)
     shows: Callable[[JobChanged], bool] = lambda state: state.stopped and write.verb == "stop"  # noqa: E731
     if write.verb == "submit":
         shows = lambda s: not s.stopped and not (write.job and difference(write.job, s))  # noqa: E731
-    shown_at = next((state.earliest for state in _states_since(write, lives) if shows(state)), inf)
+    shown_at = next((state.earliest for state in _states_since(write, jobs) if shows(state)), inf)
     if write.verb != "submit":
-        there = [job for job in lives if job.first.at <= write.start]
+        there = [job for job in jobs if job.first.at <= write.start]
         gone = there[-1].removed if there else None
         shown_at = min(shown_at, gone.earliest if gone else inf if there else -inf)
     elif shown_at > write.end and write.job:
-        near = [s for s in _states_since(write, lives) if s.earliest <= write.end and not s.stopped]
+        near = [s for s in _states_since(write, jobs) if s.earliest <= write.end and not s.stopped]
         if near and (setting := difference(write.job, near[-1])):
             what = f"the submitted {setting}"
     shown_at = _unless_covered(history, write, shown_at)
     claim = f"{name} does not show {what}"
     told = _told(write, name, f"{what} did not show")
-    job = lives[-1] if lives else None
+    job = jobs[-1] if jobs else None
     yield demand(history, rules.JOB_WRITE_SHOWS, claim, [(write.end, shown_at)], told, of=job)
 
 
 def _unless_covered(history: History, write: Write, shown_at: float) -> float:
-    """In a gap, a later write may have covered it up."""
+    """Ends the obligation at a later write, if a gap may hide that this one showed first."""
     later = history.view(Writes).about(write.subject, *JOB_VERBS, start=write.end)
     for other in (each for each in later if each is not write) if shown_at > write.end else ():
         if history.view(Gaps).over(write.start, other.start, write.subject, or_starved=False):
@@ -73,28 +73,28 @@ def _unless_covered(history: History, write: Write, shown_at: float) -> float:
 
 
 def _edit(history: History, write: Write) -> Iterator[Finding | None]:
-    """A `scale` or a `revert` that would change nothing need make no version."""
-    terms, lives = write.terms, _lives(history, write)
+    """A `scale` or `revert` must show, but needs no new version if it changes nothing."""
+    terms, jobs = write.terms, _jobs_named(history, write)
 
     def shows(job: Job, state: JobChanged) -> bool:
         if write.verb == "revert":
             return state.version == terms.version or is_its_outcome(write, job, state)
         return any((g.name, g.count) == (terms.group, terms.count) for g in state.groups)
 
-    states = (s for job in lives for s in _states_since(write, [job]) if shows(job, s))
+    states = (s for job in jobs for s in _states_since(write, [job]) if shows(job, s))
     shown_at = _unless_covered(history, write, next((state.earliest for state in states), inf))
     claim = f"{write.subject} does not show the {write.verb}"
     told = _told(write, write.subject, f"the {write.verb} did not show")
-    job = lives[-1] if lives else None
+    job = jobs[-1] if jobs else None
     yield demand(history, rules.EDIT_SHOWS, claim, [(write.end, shown_at)], told, of=job)
 
 
-def _steering(history: History, write: Write) -> Iterator[Finding | None]:
+def _deployment_write(history: History, write: Write) -> Iterator[Finding | None]:
     if (deployment := history.deployments.get(write.terms.deployment or "")) is None:
         return
-    unmoved = _UNMOVED[write.verb]
-    states = (s for s in deployment.during(write.start, inf) if s.status not in unmoved)
-    others = history.view(Writes).about(write.subject, *_UNMOVED, start=write.start)
+    before = _STATUSES_BEFORE[write.verb]
+    states = (s for s in deployment.during(write.start, inf) if s.status not in before)
+    others = history.view(Writes).about(write.subject, *_STATUSES_BEFORE, start=write.start)
     until = min(
         next((state.earliest for state in states), inf),
         deployment.removed.earliest if deployment.removed else inf,
@@ -102,8 +102,8 @@ def _steering(history: History, write: Write) -> Iterator[Finding | None]:
     )
     what = write.verb.removesuffix("-deployment")
     claim = f"the deployment of {write.subject} does not show the {what}"
-    told = f"the server accepted the {what}", f"the deployment was still {' or '.join(unmoved)}"
-    job = next(reversed(_lives(history, write)), None)
+    told = f"the server accepted the {what}", f"the deployment was still {' or '.join(before)}"
+    job = next(reversed(_jobs_named(history, write)), None)
     yield demand(history, rules.STEERING_SHOWS, claim, [(write.end, until)], told, of=job)
 
 
@@ -138,7 +138,7 @@ def _alloc_stop(history: History, write: Write) -> Iterator[Finding | None]:
 
 
 def _promotion(history: History, write: Write) -> Iterator[Finding | None]:
-    for job in _lives(history, write):
+    for job in _jobs_named(history, write):
         for deployment in job.deployments:
             waiting = deployment.surely(
                 lambda state: (
@@ -165,5 +165,5 @@ EFFECTS: dict[Verb, Callable[[History, Write], Iterator[Finding | None]]] = {
     "restart-alloc": missing_restarts,
     "collect": asked_collection,
     **dict.fromkeys(_NODE_VERBS, _node_write),
-    **dict.fromkeys(_UNMOVED, _steering),
+    **dict.fromkeys(_STATUSES_BEFORE, _deployment_write),
 }

@@ -57,7 +57,7 @@ def _of_nodes(history: History) -> Iterator[Finding]:
 
 
 def _is_due(history: History, since: Record, removal: Record, threshold: float) -> bool:
-    """`gc` waives the age."""
+    """Whether the object was old enough to be collected, or a `gc` waived its age."""
     writes = history.view(Writes)
     asked = writes.about("", "collect", end=removal.at)
     is_old = removal.at - since.earliest >= threshold

@@ -23,8 +23,8 @@ def missing_restarts(history: History, write: Write) -> Iterator[Finding | None]
     lost_track = history.view(Faults).may_have_lost_track(alloc, alloc.first.earliest)
     owed = alloc.surely(is_wanted) - machine.full
     for run in alloc.runs:
-        struck_at = run.struck.earliest if run.struck else run.end
-        was_running = run.start + WRITE_SECONDS < write.start <= struck_at
+        killed_at = run.signal_or_kill.earliest if run.signal_or_kill else run.end
+        was_running = run.start + WRITE_SECONDS < write.start <= killed_at
         if not was_running or write.terms.task not in (None, run.task) or is_poststop(alloc, run):
             continue
         later = (

@@ -1,4 +1,4 @@
-"""What is final stays final."""
+"""The server never takes back a write, a stop, a promotion or the end of a deployment."""
 
 from collections.abc import Iterator
 from itertools import pairwise

@@ -1,4 +1,4 @@
-"""A restore brings back the jobs as they were saved. The history is a part from `timelines`."""
+"""A restore brings back the jobs as they were saved. The history is a part from `restores`."""
 
 from collections.abc import Iterator
 

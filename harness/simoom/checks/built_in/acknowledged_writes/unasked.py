@@ -33,7 +33,10 @@ def unasked_job_changes(history: History, job: Job) -> Iterator[Finding]:
 
 
 def needless_versions(history: History, job: Job) -> Iterator[Finding]:
-    """Each version restarts health checks, and pushes the last stable one out of the history."""
+    """Finds versions made for a submission that changed nothing.
+
+    Each restarts health checks, and pushes the last stable version out of the job's history.
+    """
     for (old, first), (new, again) in pairwise(history.view(origins)[job]):
         if not (isinstance(first, Write) and isinstance(again, Write)) or old.stopped:
             continue

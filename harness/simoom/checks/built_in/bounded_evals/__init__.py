@@ -1,7 +1,7 @@
-"""Evals that breed evals end by overwhelming the leader.
+"""Evals that keep creating evals end by overwhelming the leader.
 
 https://github.com/hashicorp/nomad/issues/8098 began with a few spare follow-ups. This check looks
-for the breeding, so that it need not wait for the flood.
+for that growth, so that it need not wait for the flood.
 """
 
 from bisect import bisect_right
@@ -30,7 +30,10 @@ def bounded_evals(history: History) -> Iterator[Finding]:
         if evaluation.first.job in by_job:
             by_job[evaluation.first.job].append(evaluation.first)
     for job, evals in by_job.items():
-        found = [rule(history, job, evals) for rule in (_too_many_follow_ups, _delay_breeds, _idle)]
+        found = [
+            rule(history, job, evals)
+            for rule in (_too_many_follow_ups, _chained_delays, _evals_without_cause)
+        ]
         if violations := list(filter(None, found)):
             yield from violations
         elif evals:
@@ -45,23 +48,25 @@ def _line(evaluation: EvalChanged) -> stories.Line:
 
 
 def _too_many_follow_ups(history: History, job: str, evals: list[EvalChanged]) -> Violated | None:
-    broods: dict[tuple[str, str], list[EvalChanged]] = {}
+    by_parent: dict[tuple[str, str], list[EvalChanged]] = {}
     for evaluation in evals:
         if evaluation.previous:
-            broods.setdefault((evaluation.previous, evaluation.triggered_by), []).append(evaluation)
-    for (parent, trigger), brood in broods.items():
-        if len(brood) <= _MOST_FOLLOW_UPS:
+            by_parent.setdefault((evaluation.previous, evaluation.triggered_by), []).append(
+                evaluation
+            )
+    for (parent, trigger), follow_ups in by_parent.items():
+        if len(follow_ups) <= _MOST_FOLLOW_UPS:
             continue
         most = _MOST_FOLLOW_UPS * max(1, len(history.view(_troubled_groups).get(job, ())))
-        brood.sort(key=lambda each: each.wait_until or each.at)
-        for first, last in zip(brood, brood[most:], strict=False):
+        follow_ups.sort(key=lambda each: each.wait_until or each.at)
+        for first, last in zip(follow_ups, follow_ups[most:], strict=False):
             if (last.wait_until or last.at) - (
                 first.wait_until or first.earliest
             ) <= BATCHING_SECONDS:
                 return Violated(
                     max(first.at, last.at),
-                    f"eval {parent[:8]} of {job} left {len(brood)} {trigger} follow-ups",
-                    stories.story(*map(_line, brood[:_MOST_TOLD])),
+                    f"eval {parent[:8]} of {job} left {len(follow_ups)} {trigger} follow-ups",
+                    stories.story(*map(_line, follow_ups[:_MOST_TOLD])),
                     rules.FEW_FOLLOW_UPS.promise,
                     job=job,
                 )
@@ -69,7 +74,7 @@ def _too_many_follow_ups(history: History, job: str, evals: list[EvalChanged]) -
 
 
 def _troubled_groups(history: History) -> dict[str, set[str]]:
-    """Each group with something to wait for gets follow-ups of its own."""
+    """Returns each job's groups with a failed, unknown or lost alloc. Each gets follow-ups."""
     groups: dict[str, set[str]] = {}
     for alloc in history.allocs.values():
         if not alloc.statuses.isdisjoint(("failed", "unknown", "lost")):
@@ -82,7 +87,8 @@ def _delayed_parent(history: History, evaluation: EvalChanged) -> EvalChanged | 
     return parent.first if parent and parent.first.wait_until is not None else None
 
 
-def _delay_breeds(history: History, job: str, evals: list[EvalChanged]) -> Violated | None:
+def _chained_delays(history: History, job: str, evals: list[EvalChanged]) -> Violated | None:
+    """Finds a delayed eval that created another delayed eval."""
     for child in evals:
         if child.wait_until is None or not (parent := _delayed_parent(history, child)):
             continue
@@ -96,7 +102,7 @@ def _delay_breeds(history: History, job: str, evals: list[EvalChanged]) -> Viola
                 child.at,
                 f"a delayed eval of {job} created another delayed eval",
                 stories.story(_line(parent), _line(child)),
-                rules.DELAYS_DO_NOT_BREED.promise,
+                rules.DELAYS_DO_NOT_CHAIN.promise,
                 job=job,
             )
     return None
@@ -110,24 +116,25 @@ def _other_changes(history: History) -> list[float]:
     return sorted(times)
 
 
-def _idle(history: History, job: str, evals: list[EvalChanged]) -> Violated | None:
+def _evals_without_cause(history: History, job: str, evals: list[EvalChanged]) -> Violated | None:
+    """Finds evals that keep coming while nothing else changes."""
     if len(evals) <= _MOST_IDLE_EVALS:
         return None
     changes = history.view(_other_changes)
-    lulls: dict[int, list[EvalChanged]] = {}
+    quiet_periods: dict[int, list[EvalChanged]] = {}
     for evaluation in evals:
-        lull = bisect_right(changes, evaluation.at)
-        if not lull or evaluation.earliest - changes[lull - 1] <= GRACE:
+        period = bisect_right(changes, evaluation.at)
+        if not period or evaluation.earliest - changes[period - 1] <= GRACE:
             continue
         if evaluation.status == "blocked" and _delayed_parent(history, evaluation):
             continue
-        idle = lulls.setdefault(lull, [])
+        idle = quiet_periods.setdefault(period, [])
         idle.append(evaluation)
         if len(idle) > _MOST_IDLE_EVALS:
             return Violated(
                 evaluation.at,
                 f"evals of {job} keep coming while nothing else changes",
-                stories.story((changes[lull - 1], "the last other change"), *map(_line, idle)),
+                stories.story((changes[period - 1], "the last other change"), *map(_line, idle)),
                 rules.QUIET_MAKES_NO_EVALS.promise,
                 job=job,
             )

@@ -38,7 +38,7 @@ def left_blocked(history: History) -> Iterator[Finding | None]:
 
 
 def _wants_no_more(job: Job) -> Spans:
-    """It was stopped, or had its count of the latest version."""
+    """Returns when the job was stopped, or had its full count at the latest version."""
     whole = any_of(
         all_of([Spans([era]), *(_has_its_count(job, g, version.version) for g in version.groups)])
         for version, era in (() if job.per_node else job.eras)

@@ -6,7 +6,7 @@ FEW_FOLLOW_UPS = permit(
     "One eval leaves at most two follow-ups of a kind that are due together.",
     "Within 5s of each other. Two for each group that has had a failed, unknown or lost alloc",
 )
-DELAYS_DO_NOT_BREED = permit(
+DELAYS_DO_NOT_CHAIN = permit(
     "A delayed eval places or blocks; it never creates another delayed eval.",
     "But for a `lost_after` expiry, and the follow-up of a failed eval",
 )

@@ -12,7 +12,7 @@ from simoom.checks.breaches import verdict_on
 from simoom.checks.built_in.converges.nodes import judge_nodes
 from simoom.checks.built_in.converges.placements import judge_placements
 from simoom.checks.built_in.converges.processes import idle_tasks
-from simoom.checks.built_in.rollout_policy.reach import outdated_processes
+from simoom.checks.built_in.rollout_policy.outdated import outdated_processes
 from simoom.checks.built_in.true_status.lags import lagging_statuses
 from simoom.checks.findings import Finding
 from simoom.checks.gaps import Gaps

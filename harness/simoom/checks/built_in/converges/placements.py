@@ -15,8 +15,8 @@ from simoom.checks.graces import GRACE, Graces, Overdue
 from simoom.checks.obligations import demand
 from simoom.checks.permits.permit import Cause
 from simoom.checks.permits.stops import Stops
+from simoom.checks.wanted.occupancy import Occupancy, stop_on_client_wait
 from simoom.checks.wanted.rollouts import on_hold, without_canaries
-from simoom.checks.wanted.standing import Standing, fence_wait
 from simoom.history.history import History
 from simoom.history.objects import Alloc, Job
 from simoom.history.policy import GroupPolicy
@@ -30,7 +30,7 @@ Era = tuple[JobChanged, GroupPolicy, Span]
 
 
 def judge_placements(history: History, job: Job) -> Iterator[Finding]:
-    standing, held = Standing(history, job), on_hold(job)
+    occupancy, held = Occupancy(history, job), on_hold(job)
     for name, allocs in job.groups.items():
         eras = [
             (change, group, era)
@@ -38,12 +38,12 @@ def judge_placements(history: History, job: Job) -> Iterator[Finding]:
             if (group := job.policy(name, change.version)) and group.count
         ]
         if job.per_node:
-            found = _on_each_node(history, job, allocs, eras, standing, held)
+            found = _on_each_node(history, job, allocs, eras, occupancy, held)
         else:
             waiting = held - without_canaries(job, name) if held else held
-            found = _up_to_count(history, job, allocs, eras, standing, waiting)
+            found = _up_to_count(history, job, allocs, eras, occupancy, waiting)
             if held:
-                found = chain(found, _vacated_on_hold(history, job, allocs, eras, standing))
+                found = chain(found, _vacated_on_hold(history, job, allocs, eras, occupancy))
         if eras:
             yield from verdict_on(f"{job.id}.{name}", found)
 
@@ -53,19 +53,19 @@ def _up_to_count(
     job: Job,
     allocs: list[Alloc],
     eras: list[Era],
-    standing: Standing,
+    occupancy: Occupancy,
     held: Spans,
 ) -> Iterator[Finding | None]:
-    stood = [span for alloc in allocs for span in standing.of(alloc)]
-    fenced = [span for alloc in allocs for span in fence_wait(history, alloc)]
+    counted = [span for alloc in allocs for span in occupancy.of(alloc)]
+    awaiting_stop = [span for alloc in allocs for span in stop_on_client_wait(history, alloc)]
     if is_the_reference(history):
-        stood, excused = stood + fenced, held
-    else:  # Nomad places nothing for the whole group while one of its allocs waits out a fence.
-        excused = held | Spans(fenced)
+        counted, excused = counted + awaiting_stop, held
+    else:  # Nomad places nothing for the whole group while it waits out a stop_on_client_after.
+        excused = held | Spans(awaiting_stop)
     enough: dict[int, Spans] = {}
     for version, group, era in eras:
         if group.count not in enough:
-            enough[group.count] = crowded(stood, group.count - 1)
+            enough[group.count] = crowded(counted, group.count - 1)
         short = Spans([era]) - enough[group.count] - excused
         if history.view(Graces).lasting(short) or _falls_due(history, short):
             short &= history.view(Room).anywhere(job, version, group)
@@ -75,9 +75,9 @@ def _up_to_count(
 
 
 def _vacated_on_hold(
-    history: History, job: Job, allocs: list[Alloc], eras: list[Era], standing: Standing
+    history: History, job: Job, allocs: list[Alloc], eras: list[Era], occupancy: Occupancy
 ) -> Iterator[Finding | None]:
-    """While a rollout stands still, what is lost or moved is replaced if there is room then."""
+    """While a rollout is on hold, a lost or moved alloc must be replaced if there is room."""
     for alloc in allocs:
         stop, old = alloc.stopped, alloc.policy()
         if stop is None or old is None or stop.canary or old.disconnect.stop_on_client_after:
@@ -86,8 +86,10 @@ def _vacated_on_hold(
         before = alloc.as_of(stop.index - 1) or stop
         if not moved or before.status != "running":
             continue
-        stood = [span for other in allocs if not other.first.canary for span in standing.of(other)]
-        stood += (
+        counted = [
+            span for other in allocs if not other.first.canary for span in occupancy.of(other)
+        ]
+        counted += (
             span
             for other in allocs
             if other.first.canary
@@ -95,9 +97,11 @@ def _vacated_on_hold(
         )
         later = (new for new in alloc.slot[alloc.turn + 1 :] if not new.first.canary)
         refilled_at = next((new.first.earliest for new in later), inf)
-        fenced = Spans(span for other in allocs for span in fence_wait(history, other))
+        awaiting_stop = Spans(
+            span for other in allocs for span in stop_on_client_wait(history, other)
+        )
         for version, group, era in eras:
-            short = Spans([era]) - crowded(stood, group.count - 1) - fenced
+            short = Spans([era]) - crowded(counted, group.count - 1) - awaiting_stop
             short &= history.view(Room).anywhere(job, version, group)
             short &= history.view(Room).anywhere(
                 job, job.submissions.get(stop.version, version), old
@@ -116,7 +120,7 @@ def _falls_due(history: History, short: Spans) -> float | None:
 
 
 def _overlooked(history: History, job: Job, short: Spans, claim: str) -> Iterator[Undecided]:
-    """`settle` waits for the server's evals, and so not for a delay that the server forgot."""
+    """Asks for a longer record if a placement is soon due and the server has no eval for it."""
     if (
         due := _falls_due(history, short)
     ) is None or job.kind in history.header.settings.unscheduled:
@@ -134,16 +138,16 @@ def _on_each_node(
     job: Job,
     allocs: list[Alloc],
     eras: list[Era],
-    standing: Standing,
+    occupancy: Occupancy,
     held: Spans,
 ) -> Iterator[Finding | None]:
     by_node: dict[str, list[Alloc]] = {node_id: [] for node_id in history.nodes}
     for alloc in allocs:
         by_node.get(alloc.node_id, []).append(alloc)
     for node_id, there in by_node.items():
-        stood = Spans(span for alloc in there for span in standing.of(alloc))
+        counted = Spans(span for alloc in there for span in occupancy.of(alloc))
         for version, group, era in eras:
-            short = Spans([era]) - stood - held
+            short = Spans([era]) - counted - held
             if not history.view(Graces).lasting(short):
                 continue
             room = history.view(Room).on(node_id, job, version, group)
@@ -176,6 +180,6 @@ def _overdue(
 
 
 def _may_be_missed(history: History, alloc: Alloc, moment: float) -> bool:
-    """For the story: it was not simply running."""
+    """Whether the alloc belongs in the story, since it was not running within reach."""
     alive = any(run.start <= moment < run.end for run in alloc.runs)
     return not (alive and moment in history.machine(alloc.node).reachable)

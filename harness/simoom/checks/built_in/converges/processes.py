@@ -5,7 +5,7 @@ from math import inf
 
 from simoom.checks import stories
 from simoom.checks.built_in.converges import rules
-from simoom.checks.facts.disks import room_from
+from simoom.checks.facts.disks import writable_from
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.facts.restarts import RESTART_JITTER
 from simoom.checks.facts.room import allocs_by_node
@@ -14,7 +14,7 @@ from simoom.checks.findings import Finding
 from simoom.checks.graces import GRACE, Graces, Overdue
 from simoom.checks.obligations import demand
 from simoom.checks.permits.evictions import took_the_room_of
-from simoom.checks.wanted.standing import fence_wait
+from simoom.checks.wanted.occupancy import stop_on_client_wait
 from simoom.checks.wanted.stopping import is_wanted, stop_seconds
 from simoom.history.history import History
 from simoom.history.objects import Alloc
@@ -47,7 +47,7 @@ def idle_tasks(history: History, alloc: Alloc) -> Iterator[Finding | None]:
                 alloc,
                 group,
                 task,
-                idle - _turn_of_others(history, alloc, group, task, busy),
+                idle - _rightly_idle(history, alloc, group, task, busy),
             )
 
 
@@ -99,7 +99,7 @@ def _busy(history: History, alloc: Alloc, task: TaskPolicy) -> Spans:
             # The delay begins when the agent sees the exit, and may begin again with the agent.
             machine = history.machine(alloc.node)
             working = machine.working.between(until, inf)
-            dues = ((room_from(machine, start + delay), end) for start, end in working)
+            dues = ((writable_from(machine, start + delay), end) for start, end in working)
             until = next((due for due, end in dues if due <= end), inf)
         if exits < len(runs):
             until = min(until, runs[exits].start)
@@ -107,14 +107,14 @@ def _busy(history: History, alloc: Alloc, task: TaskPolicy) -> Spans:
     return Spans(spans)
 
 
-def _holds_on(state: AllocChanged) -> bool:
+def _has_not_ended(state: AllocChanged) -> bool:
     return state.status in ("pending", "running")
 
 
-def _turn_of_others(
+def _rightly_idle(
     history: History, alloc: Alloc, group: GroupPolicy, task: TaskPolicy, busy: dict[str, Spans]
 ) -> Spans:
-    """When the task was rightly waiting for another task or alloc, or was done before them."""
+    """Returns when the task rightly had no process: it awaited another, or was done first."""
     spans: list[Span] = []
     for other in group.tasks:
         waited_for = busy[other.name]
@@ -129,12 +129,12 @@ def _turn_of_others(
     first_start = alloc.runs[0].start if alloc.runs else inf
     for victim in history.view(allocs_by_node).get(alloc.node_id, ()):
         if took_the_room_of(history, alloc, victim):
-            ending = victim.possibly(_holds_on) | Spans(
+            ending = victim.possibly(_has_not_ended) | Spans(
                 (run.start, run.gone_by) for run in victim.runs
             )
             spans += ending.between(-inf, first_start)
     if (previous := alloc.replaces) and alloc.first.previous:
-        holding_on = previous.possibly(_holds_on)
-        holding_on |= Spans(fence_wait(history, previous))
-        spans += holding_on.between(-inf, first_start)
+        not_ended = previous.possibly(_has_not_ended)
+        not_ended |= Spans(stop_on_client_wait(history, previous))
+        spans += not_ended.between(-inf, first_start)
     return Spans(spans)

@@ -1,4 +1,4 @@
-"""The marks of absence set off replacements and kills, so each must rest on a real silence."""
+"""Calling a node `down` or `disconnected` sets off replacements, so it must really be silent."""
 
 from collections.abc import Iterator
 

@@ -109,7 +109,7 @@ def _may_reconnect(history: History, alloc: Alloc) -> Iterator[Span]:
 
 
 def _cannot_have_been_heard(history: History, back: NodeChanged) -> bool:
-    """Not even by a heartbeat that was held up on its way, or in a server that stood still."""
+    """Whether no heartbeat can explain the return, not even one that was held up on its way."""
     machine, since = history.machine(back.node), back.earliest - GRACE
     is_prompt = history.servers.working.covers(since, back.at)
     is_prompt = is_prompt and not history.view(Contact).too_slow(back.node).touches(since, back.at)

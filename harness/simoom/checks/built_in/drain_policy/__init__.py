@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from simoom.checks.breaches import verdict_on
 from simoom.checks.built_in.drain_policy import rules
-from simoom.checks.built_in.drain_policy.pace import hasty_completion, hasty_migration
+from simoom.checks.built_in.drain_policy.pace import early_completion, early_migration
 from simoom.checks.built_in.drain_policy.progress import stalls
 from simoom.checks.built_in.rollout_policy.health import judge_health
 from simoom.checks.findings import Finding
@@ -21,13 +21,13 @@ def drain_policy(history: History) -> Iterator[Finding]:
     for drain in drains.all:
         if drain.sure:
             yield from verdict_on(drain.node, stalls(history, drain))
-            yield from hasty_completion(history, drain)
+            yield from early_completion(history, drain)
     for job in history.jobs:
         for alloc in job.allocs:
             if (alloc.stopped or alloc.last.migrate) and drains.on(
                 alloc.node_id, alloc.first.earliest
             ):
-                yield from verdict_on(alloc, [hasty_migration(history, job, alloc)])
+                yield from verdict_on(alloc, [early_migration(history, job, alloc)])
             if job.kind == "service":
                 rule = rules.MIGRATE_HEALTH_IS_EARNED
                 yield from filter(

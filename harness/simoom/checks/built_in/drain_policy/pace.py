@@ -23,7 +23,7 @@ from simoom.history.records import AllocChanged, NodeChanged
 _LINGERING_SECONDS = 2.0
 
 
-def hasty_migration(history: History, job: Job, alloc: Alloc) -> Finding | None:
+def early_migration(history: History, job: Job, alloc: Alloc) -> Finding | None:
     decision = alloc.when(lambda state: state.migrate)
     if decision is None:  # A stop with no mark is the drain's, if nothing else explains it.
         decision = alloc.stopped if history.view(Stops).causes(alloc) == {Cause.DRAIN} else None
@@ -58,8 +58,8 @@ def hasty_migration(history: History, job: Job, alloc: Alloc) -> Finding | None:
     )
 
 
-def hasty_completion(history: History, drain: Draining) -> Iterator[Finding]:
-    """Whoever waits for a drain switches the machine off next."""
+def early_completion(history: History, drain: Draining) -> Iterator[Finding]:
+    """Finds drains that were complete while an alloc still ran, and might be powered off."""
     for _, over in history.nodes[drain.node_id].stretches(lambda state: state.draining):
         if not isinstance(over, NodeChanged) or over.status != "ready":
             continue
@@ -117,7 +117,7 @@ def _too_many_at_once(
 
 
 def _stays_healthy(history: History, alloc: Alloc, decision: AllocChanged) -> bool:
-    """What else became of it in the last second, the drainer may not have seen."""
+    """Whether the drainer may count the alloc as healthy. It can be a second out of date."""
     now = alloc.as_of(decision.index)
     if now is None or now.migrate:
         return False

@@ -61,7 +61,7 @@ def stalls(history: History, drain: Draining) -> Iterator[Finding | None]:
 
 
 def _may_move(history: History, job: Job, alloc: Alloc) -> Spans:
-    """When its group surely had a healthy alloc to spare, and no other was on its way."""
+    """Returns when the group surely had a healthy alloc to spare, and no other was migrating."""
 
     def is_healthy(state: AllocChanged) -> bool:
         return is_live(state) and bool(state.healthy) and not (state.migrate or state.canary)

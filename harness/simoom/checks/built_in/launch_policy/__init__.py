@@ -1,4 +1,4 @@
-"""A backup that is skipped, or a payment run that starts twice, shows in no single job's record.
+"""Whether each child of a periodic or parameterized job should exist, and none is missing.
 
 The other checks take a child for a job like any other. This one asks whether it should exist.
 """

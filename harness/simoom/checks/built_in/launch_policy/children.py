@@ -1,4 +1,4 @@
-"""Each launch of a child: what it is, and for how long it goes on."""
+"""The launches of a job's children: what each holds, and how long it runs."""
 
 from typing import NamedTuple
 
@@ -26,7 +26,7 @@ class Launch(NamedTuple):
 
 
 def launches_of(history: History, parent: Job) -> list[Launch]:
-    """Oldest first."""
+    """Returns the launches of the job's children, oldest first."""
     found = (
         Launch(child, _narrowed(history, parent, change))
         for child in parent.children
@@ -37,7 +37,7 @@ def launches_of(history: History, parent: Job) -> list[Launch]:
 
 
 def _narrowed(history: History, parent: Job, change: JobChanged) -> JobChanged:
-    """One that was seen after a break was launched no sooner than its name says."""
+    """Narrows the time of a launch that was seen after a gap, by the time in the child's ID."""
     if change.launch_time is None or history.epoch is None:
         return change
     ahead = max(history.view(Clocks).of_leaders(parent.first.earliest, change.at))
@@ -46,7 +46,7 @@ def _narrowed(history: History, parent: Job, change: JobChanged) -> JobChanged:
 
 
 def versions_at(parent: Job, launch: Launch) -> list[JobChanged]:
-    """Those that the launch may have been made from."""
+    """Returns the parent's versions that the launch may have been made from."""
     change = launch.change
     states = parent.during(change.earliest - WRITE_SECONDS, change.at)
     return [state for state in states if state.index <= change.index]
@@ -64,7 +64,7 @@ def unlike_its_parent(history: History, parent: Job, launch: Launch) -> Finding 
 
 
 def _expected(parent: Job, version: JobChanged, child: JobChanged) -> JobPolicy:
-    """A dispatch may add meta, which gives a fingerprint that no version of the parent has."""
+    """Returns what the child should hold, allowing for the meta that a dispatch adds."""
     known = {group.fingerprint for each in parent.milestones for group in each.groups}
     own = {g.name: g.fingerprint for g in child.groups if g.fingerprint not in known}
     groups = tuple(

@@ -1,4 +1,4 @@
-"""A dispatch and its child, both ways."""
+"""Each dispatched child has a request, and each accepted dispatch has a child."""
 
 from collections.abc import Iterator
 from math import inf
@@ -38,7 +38,7 @@ def unasked_dispatches(history: History, parent: Job) -> Iterator[tuple[Launch, 
 
 
 def _origin(unspent: list[Write], change: JobChanged) -> Write | None:
-    """The request whose answer names the child, or else one with its token, or with no answer."""
+    """Returns the dispatch that made the child: by its answer, its token, or for lack of one."""
     sent = [write for write in unspent if write.start <= change.at]
     named = (write for write in sent if write.child == change.id)
     alike = (write for write in sent if (write.terms.token or None) == change.token)
@@ -50,7 +50,7 @@ def _was_there(first: Job, second: JobChanged) -> bool:
 
 
 def missing_dispatch(history: History, write: Write) -> Finding | None:
-    """A child that was another request's does not count, unless they share a token."""
+    """An accepted dispatch must have a child: its own, or one with the same token."""
     token, others = write.terms.token, history.view(Writes).about(write.subject, "dispatch")
     is_taken = write.child is not None and any(
         other.child == write.child

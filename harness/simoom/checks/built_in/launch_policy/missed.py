@@ -65,7 +65,7 @@ def missed_launches(history: History, parent: Job, epoch: float) -> Iterator[Fin
 
 
 def _made_late(launches: list[Launch], periodic: Periodic, due: float) -> float:
-    """A launch that is late may be named by its own second, which is no due time."""
+    """Returns when the next launch came, if it is named for no due time and so made up for one."""
     changes = (launch.change for launch in launches if launch.change.at >= due)
     first = next(changes, None)
     if first is None or (name := first.launch_time) is None:
@@ -76,7 +76,7 @@ def _made_late(launches: list[Launch], periodic: Periodic, due: float) -> float:
 def _owed(
     history: History, periodic: Periodic, epoch: float, born: float, during: Span
 ) -> Iterator[tuple[int, float]]:
-    """Each due time that no jump of the clock puts in doubt: in Unix time, and on the record."""
+    """Yields each due time that no clock jump puts in doubt, in Unix time and in the run's."""
     clocks, (start, end) = history.view(Clocks), during
     jumps = [jump for jump in clocks.jumps_of_leaders if born < jump < end]
     reached = -inf  # The latest that any clock has shown, or set its timer for.
@@ -94,7 +94,7 @@ def _owed(
 
 
 def missing_forced_launch(history: History, write: Write) -> Finding | None:
-    """A child is named by its second, so one that is already there may serve."""
+    """A forced launch must have a child. One made earlier in the same second will do."""
     offsets = history.view(Clocks).of_leaders(write.start, write.end)
     second = floor(history.epoch + write.start + min(offsets)) - 1 if history.epoch else inf
     shown_by = history.view(Writes).shown_by(write)

@@ -1,4 +1,4 @@
-"""Each launch spends a permit: a due time, a forced launch, or a new leader's making up."""
+"""Each launch needs a cause: a due time, a forced launch, or a new leader that catches up."""
 
 from math import inf
 
@@ -20,7 +20,7 @@ from simoom.history.spans import Spans
 
 
 class LaunchPermits:
-    """Of one periodic job. It is given the launches in their order."""
+    """Judges the launches of one periodic job, which must be given in order."""
 
     def __init__(self, history: History, parent: Job, epoch: float) -> None:
         self._history, self._parent, self._epoch = history, parent, epoch
@@ -47,7 +47,10 @@ class LaunchPermits:
         return finding
 
     def _offsets(self, until: float) -> list[float]:
-        """A timer that was set before a jump may go by the clock of then."""
+        """Returns each offset of a leader's clock so far.
+
+        A timer set before a jump keeps the old.
+        """
         return self._history.view(Clocks).of_leaders(self._parent.first.earliest, until)
 
     def _is_due(self, change: JobChanged) -> bool:
@@ -84,7 +87,7 @@ class LaunchPermits:
         return False
 
     def _makes_up(self, launch: Launch) -> bool:
-        """For a due time since the last launch: as it is a little late, or as a new leader."""
+        """Whether it makes up for a missed due time: a little late, or under a new leader."""
         change, graces = launch.change, self._history.view(Graces)
         offsets = self._offsets(change.at)
         since = self._epoch + (self._last or self._parent.first).earliest + min(offsets) - 1
@@ -105,7 +108,7 @@ class LaunchPermits:
         return False
 
     def _overlapped(self, launch: Launch) -> Job | None:
-        """An earlier child that the launch had to wait for."""
+        """Returns an earlier child that the launch had to wait for, under `prohibit_overlap`."""
         change = launch.change
         since = change.earliest - WRITE_SECONDS
         self._going = [pair for pair in self._going if pair[1].touches(since, inf)]
@@ -136,7 +139,7 @@ class LaunchPermits:
 
 
 def _takeovers(history: History) -> list[tuple[float, float]]:
-    """When a leader may have found launches missed: it was new, woke up, or its clock jumped."""
+    """Returns when a leader may have found launches missed: it was new, resumed, or shifted."""
     servers = history.servers
     begun = [(term.begun.earliest, term.begun.at) for term in servers.terms[1:]]
     for server in servers.machines:

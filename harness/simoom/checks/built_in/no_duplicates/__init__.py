@@ -1,15 +1,15 @@
 """Two processes doing one piece of work.
 
 Some overlap is what a job asks for: a replacement runs beside an original that is out of reach.
-So there are three cases. On one machine nothing excuses it. Across machines, a job that set a
-fence was promised none. Otherwise it is wrong once the scheduler has had the time to end it.
+So there are three cases. On one machine nothing excuses it. Across machines, `replace = false` and
+`stop_on_client_after` promise none. Otherwise it is wrong once the scheduler could have ended it.
 """
 
 from collections.abc import Iterator
 from itertools import chain
 
 from simoom.checks.breaches import verdict_on
-from simoom.checks.built_in.no_duplicates.copies import beyond_count, lasting_twins
+from simoom.checks.built_in.no_duplicates.copies import beyond_count, lasting_duplicates
 from simoom.checks.built_in.no_duplicates.starts import early_starts
 from simoom.checks.findings import Finding, Held
 from simoom.checks.gaps import Gaps
@@ -34,7 +34,7 @@ def no_duplicates(history: History) -> Iterator[Finding]:
             yield Held(name)
             continue
         for finding in verdict_on(
-            name, chain(early_starts(history, runs), lasting_twins(history, runs))
+            name, chain(early_starts(history, runs), lasting_duplicates(history, runs))
         ):
             yield finding
             if not isinstance(finding, Held):

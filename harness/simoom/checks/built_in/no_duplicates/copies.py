@@ -21,7 +21,7 @@ from simoom.history.spans import ALWAYS, NEVER, Span, Spans, crowded
 _MOST_TOLD = 6
 
 
-def lasting_twins(history: History, runs: list[Run]) -> Iterator[Finding | None]:
+def lasting_duplicates(history: History, runs: list[Run]) -> Iterator[Finding | None]:
     counted, alloc = history.view(_Counted), history.allocs.get(runs[0].alloc)
     for same_task in _by_task(runs):
         if _crowded_for_long(history, same_task, 1):
@@ -57,7 +57,7 @@ def _by_task(runs: list[Run]) -> list[list[Run]]:
 
 
 def _crowded_for_long(history: History, runs: list[Run], more_than: int) -> bool:
-    """A first look, before anything is excused."""
+    """Whether too many ran at once for longer than a grace. A quick test, with no exceptions."""
     lives = [(run.start, run.end) for run in runs]
     return len(runs) > more_than and bool(history.view(Graces).lasting(crowded(lives, more_than)))
 
@@ -98,7 +98,7 @@ class _Counted:
         return spans
 
     def _before_the_choice(self, alloc: Alloc) -> Spans:
-        """Under `keep_original`, a dead original is not chosen until a main task runs again.
+        """Returns when a returned original's lifecycle tasks may run beside its replacement's.
 
         Its prestart tasks and sidecars have to run before that, beside the replacement's.
         """

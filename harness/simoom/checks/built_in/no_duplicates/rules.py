@@ -15,7 +15,7 @@ REPLACE_FALSE_HOLDS = permit(
     "Until 5s before `lost_after` ends. Not after `stop_alloc`, a drain or an update. Also if "
     "the server last knew the original as `pending`",
 )
-FENCE_HOLDS = permit(
+STOP_ON_CLIENT_AFTER_HOLDS = permit(
     "Under stop_on_client_after, no replacement starts while the original may live.",
     "Unless its agent was restarted or paused, or got a heartbeat through",
 )

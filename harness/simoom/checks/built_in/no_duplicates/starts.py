@@ -1,10 +1,13 @@
-"""A process that may not even start beside another: no grace applies."""
+"""Processes that must not even start beside another. No grace applies to these."""
 
 from collections.abc import Iterator
 
 from simoom.checks import stories
 from simoom.checks.built_in.no_duplicates import rules
-from simoom.checks.built_in.no_duplicates.fences import broken_fence, server_waited
+from simoom.checks.built_in.no_duplicates.disconnect_settings import (
+    forbidding_setting,
+    server_waited,
+)
 from simoom.checks.facts.faults import WRITE_SECONDS, Faults
 from simoom.checks.facts.releases import is_the_reference
 from simoom.checks.facts.tasks import is_poststop
@@ -22,7 +25,7 @@ def early_starts(history: History, runs: list[Run]) -> Iterator[Finding | None]:
         if (alloc := history.allocs.get(alloc_id)) and alloc.replaces:
             yield (
                 _on_the_same_machine(history, alloc.replaces, alloc)
-                or _past_a_fence(history, alloc.replaces, alloc)
+                or _against_its_disconnect_block(history, alloc.replaces, alloc)
                 or _without_waiting(history, alloc.replaces, alloc)
             )
 
@@ -62,11 +65,13 @@ def _on_the_same_machine(history: History, original: Alloc, replacement: Alloc) 
     return _started_beside(history, living, start, claim, promise)
 
 
-def _past_a_fence(history: History, original: Alloc, replacement: Alloc) -> Finding | None:
+def _against_its_disconnect_block(
+    history: History, original: Alloc, replacement: Alloc
+) -> Finding | None:
     start = replacement.runs[0]
     for living in original.runs:
         if _lives_at_start_of(living, start) and not is_poststop(original, living):
-            if not (broken := broken_fence(history, original, replacement, start)):
+            if not (broken := forbidding_setting(history, original, replacement, start)):
                 return None
             mark, setting, rule = broken
             claim = f"a replacement of {original.name} started beside it in spite of {setting}"

@@ -60,11 +60,11 @@ def again_in_a_new_alloc(history: History, slot: list[Alloc]) -> Iterator[Findin
 
 
 def _again_after_a_return(
-    history: History, heir: Alloc, success: Run, report: AllocChanged
+    history: History, replacement: Alloc, success: Run, report: AllocChanged
 ) -> Iterator[Finding]:
-    """An original that comes back with no process, after its replacement has done the work."""
+    """Finds an original that came back and ran again, after its replacement had succeeded."""
     graces = history.view(Graces)
-    for original in heir.slot[: heir.turn]:
+    for original in replacement.slot[: replacement.turn]:
         if "unknown" not in original.statuses or original.last.version != report.version:
             continue
         back, _ = next(
@@ -79,7 +79,7 @@ def _again_after_a_return(
 
 
 def _was_restarted(history: History, run: Run) -> bool:
-    """An operator's restart may cross the exit."""
+    """Whether an operator asked for a restart at about the time of the exit."""
     end = run.gone_by + WRITE_SECONDS
     return bool(history.view(Writes).restarts(run.alloc, run.task, run.end - WRITE_SECONDS, end))
 
@@ -90,7 +90,7 @@ def _is_main(alloc: Alloc, run: Run) -> bool:
 
 
 def _record_was_destroyed(history: History, success: Run, by: float) -> bool:
-    """Whether a fault may have taken the machine's only word of the success."""
+    """Whether a fault may have destroyed the machine's only record of the success."""
     faults, since = history.view(Faults), success.started.earliest
     # The reference agent keeps a note beside the task, which goes only with the directories.
     loss: Effect = "removes-directories" if is_the_reference(history) else "destroys-records"
@@ -100,7 +100,8 @@ def _record_was_destroyed(history: History, success: Run, by: float) -> bool:
         return True
     # An agent that is paused, or stopped in good order, still writes down what it has started.
     if not faults.left_time_to_write(success.node, success.start) and (
-        faults.killed_before_writing(success) is not None or faults.shook(success.node, since, by)
+        faults.killed_before_writing(success) is not None
+        or faults.may_have_lost_state(success.node, since, by)
     ):
         return True
     # Until the agent has written it down, only the executor knows how the task ended.

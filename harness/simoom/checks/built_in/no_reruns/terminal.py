@@ -48,7 +48,7 @@ def start_after_the_end(history: History, alloc: Alloc) -> Finding | None:
 
 
 def _knew_its_own_report(history: History, alloc: Alloc, report: AllocChanged, run: Run) -> bool:
-    """One task can fail the alloc while another is just being launched."""
+    """Whether the agent knew that the alloc had ended. A sibling may have been launching."""
     group = alloc.policy()
     if report.status == "complete" or (group and len(group.tasks) == 1):
         return True
@@ -77,13 +77,13 @@ def _could_know_of(
 
 
 def _is_system_start_up(history: History, alloc: Alloc, run: Run) -> bool:
-    """After a reboot, or from a damaged state, system allocs do not wait for the first pull."""
+    """Whether it is a system alloc started after a reboot or damage, before the first pull."""
     if alloc.job is None or alloc.job.kind != "system":
         return False
     machine = history.machine(alloc.node)
     start = machine.start_before(run.start)
     if start is None or start is machine.starts[0]:
         return False
-    if not history.view(Faults).shook(run.node, alloc.first.earliest, run.start):
+    if not history.view(Faults).may_have_lost_state(run.node, alloc.first.earliest, run.start):
         return False
     return run.started.earliest <= history.view(Graces).due(run.node, start.at)

@@ -1,4 +1,4 @@
-"""Each placement is held against the node as the server itself had it at that very write."""
+"""Each placement is compared with the node as the server had it at that write."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -71,7 +71,7 @@ def _judge(history: History, job: Job, alloc: Alloc, residents: list[Alloc]) -> 
 
 
 def _as_verified(history: History, write: AllocChanged) -> NodeChanged | None:
-    """Nomad verifies a plan and then queues it, and a change of the node can overtake it there."""
+    """Returns the node as the plan applier saw it. On Nomad a change can overtake the plan."""
     node = history.nodes[write.node_id]
     now, evaluation = node.as_of(write.index), history.evals.get(write.eval or "")
     if now is None or is_open(now) or evaluation is None or not history.header.nomad_version:

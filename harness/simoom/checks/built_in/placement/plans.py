@@ -25,8 +25,8 @@ from simoom.history.records import EvalChanged, Gap, JobChanged, NodeChanged
 
 
 @dataclass
-class Site:
-    """One node. `surely` and `possibly` leave out the allocs that are `placed`."""
+class NodeLoad:
+    """What one node held while a plan was made. `surely` and `possibly` leave out `placed`."""
 
     node: NodeChanged
     placed: list[Alloc] = field(default_factory=list)  # Of the group, by this plan.
@@ -45,8 +45,10 @@ class Plan:
     version: JobChanged
     group: GroupPolicy
     placed: list[Alloc]
-    sites: dict[str, Site]  # By node ID.
-    rivals: list[Site]  # Those that surely could have taken one more, at every point of the plan.
+    loads: dict[str, NodeLoad]  # By node ID.
+    rivals: list[
+        NodeLoad
+    ]  # Those that surely could have taken one more, at every point of the plan.
 
 
 def placed_together(job: Job) -> Iterator[list[Alloc]]:
@@ -58,7 +60,7 @@ def placed_together(job: Job) -> Iterator[list[Alloc]]:
 
 
 def plan_of(history: History, job: Job, placed: list[Alloc]) -> Plan | None:
-    """None if it is not sure what the plan was made for, or that all of it was applied."""
+    """Returns the plan behind the allocs, or None if what the scheduler saw is not certain."""
     write = placed[0].first
     evaluation = history.evals.get(write.eval or "")
     group = job.policy(write.group, write.version)
@@ -69,16 +71,16 @@ def plan_of(history: History, job: Job, placed: list[Alloc]) -> Plan | None:
     versions |= {alloc.first.version for alloc in placed}
     if len(versions) > 1 or not _was_quiet(history, begun, placed[0]):
         return None
-    sites = {}
+    loads = {}
     for node_id, node in history.nodes.items():
         if state := node.as_of(write.index):
-            if (site := _site(history, state, begun, placed[0])) is None:
+            if (load := _load_of(history, state, begun, placed[0])) is None:
                 return None
-            sites[node_id] = site
-    if not all(alloc.node_id in sites for alloc in placed):
+            loads[node_id] = load
+    if not all(alloc.node_id in loads for alloc in placed):
         return None
-    plan = Plan(job, job.submissions[write.version], group, placed, sites, [])
-    plan.rivals.extend(site for site in sites.values() if _could_take_another(history, plan, site))
+    plan = Plan(job, job.submissions[write.version], group, placed, loads, [])
+    plan.rivals.extend(load for load in loads.values() if _could_take_another(history, plan, load))
     return plan
 
 
@@ -96,8 +98,10 @@ def _was_quiet(history: History, begun: EvalChanged, placed: Alloc) -> bool:
     return not any(begun.index < index < write.index for index in firsts)
 
 
-def _site(history: History, node: NodeChanged, begun: EvalChanged, newcomer: Alloc) -> Site | None:
-    write, site = newcomer.first, Site(node)
+def _load_of(
+    history: History, node: NodeChanged, begun: EvalChanged, newcomer: Alloc
+) -> NodeLoad | None:
+    write, load = newcomer.first, NodeLoad(node)
     for alloc in history.view(allocs_by_node).get(node.id, ()):
         states = alloc.between(begun.index, write.index)
         if not states or (alloc.removed and alloc.removed.at < begun.earliest):
@@ -105,24 +109,24 @@ def _site(history: History, node: NodeChanged, begun: EvalChanged, newcomer: All
         is_sibling = alloc.first.job == write.job and alloc.group == write.group
         is_new = alloc.first.index == write.index
         if is_sibling and is_new:
-            site.placed.append(alloc)
+            load.placed.append(alloc)
             continue
-        site.recounted += is_sibling and states[-1].index == write.index
+        load.recounted += is_sibling and states[-1].index == write.index
         if not any(map(holds_resources, states)):
             continue
         if (group := alloc.policy(write.at)) is None:
             return None
-        site.possibly.append(group)
-        site.most_siblings += is_sibling
-        site.most_of_job += alloc.first.job == write.job
+        load.possibly.append(group)
+        load.most_siblings += is_sibling
+        load.most_of_job += alloc.first.job == write.job
         if not is_new and all(map(is_wanted, states)) and not alloc.is_gone_by(write.at):
-            site.surely.append(group)
-            site.fewest_siblings += is_sibling and alloc.job is newcomer.job
-    return site
+            load.surely.append(group)
+            load.fewest_siblings += is_sibling and alloc.job is newcomer.job
+    return load
 
 
-def _could_take_another(history: History, plan: Plan, site: Site) -> bool:
-    node, group, write = site.node, plan.group, plan.placed[0].first
+def _could_take_another(history: History, plan: Plan, load: NodeLoad) -> bool:
+    node, group, write = load.node, plan.group, plan.placed[0].first
     removed = history.nodes[node.id].removed
     if not is_open(node) or (removed and removed.earliest <= write.at):
         return False
@@ -130,14 +134,14 @@ def _could_take_another(history: History, plan: Plan, site: Site) -> bool:
         size_of(group).cores and not capacity(history, node).cores
     ):
         return False
-    if why_overfull(history, node, [*site.possibly, *[group] * (len(site.placed) + 1)]):
+    if why_overfull(history, node, [*load.possibly, *[group] * (len(load.placed) + 1)]):
         return False
     return all(
         sum(
             len(other.placed)
             + (other.most_siblings if rule.whole_job is False else other.most_of_job)
             for id in alike_nodes(history, node, rule)
-            if (other := plan.sites.get(id))
+            if (other := plan.loads.get(id))
         )
         < most_alike(rule)
         for rule in group.constraints

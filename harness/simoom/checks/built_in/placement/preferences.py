@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from simoom.checks.breaches import breach
 from simoom.checks.built_in.placement import rules, scores
-from simoom.checks.built_in.placement.plans import Plan, Site, placed_together, plan_of
+from simoom.checks.built_in.placement.plans import NodeLoad, Plan, placed_together, plan_of
 from simoom.checks.built_in.placement.scores import Range, Term, mean_of
 from simoom.checks.facts.constraints import resolve
 from simoom.checks.facts.releases import server_is_before
@@ -49,7 +49,7 @@ def ignored_preferences(history: History, job: Job) -> Iterator[Finding]:
         if group and group.ephemeral_disk and any(alloc.turn for alloc in placed):
             continue  # It goes where its data is.
         plan = plan_of(history, job, placed) if group and _can_be_judged(group) else None
-        if plan and len(plan.sites) <= _MOST_NODES_SCORED and (found := _judge(history, plan)):
+        if plan and len(plan.loads) <= _MOST_NODES_SCORED and (found := _judge(history, plan)):
             yield found
             return
 
@@ -80,24 +80,24 @@ def _judge(history: History, plan: Plan) -> Finding | None:
     return None
 
 
-def _sets(plan: Plan) -> Iterator[list[Site]]:
-    chosen = [site for site in plan.sites.values() if site.placed]
-    yield from ([site] for site in chosen)
+def _sets(plan: Plan) -> Iterator[list[NodeLoad]]:
+    chosen = [load for load in plan.loads.values() if load.placed]
+    yield from ([load] for load in chosen)
     for spread in plan.group.spreads:
-        alike: dict[str | None, list[Site]] = {}
-        for site in chosen:
-            alike.setdefault(resolve(site.node, spread.attribute), []).append(site)
-        yield from (sites for sites in alike.values() if len(sites) > 1)
+        alike: dict[str | None, list[NodeLoad]] = {}
+        for load in chosen:
+            alike.setdefault(resolve(load.node, spread.attribute), []).append(load)
+        yield from (loads for loads in alike.values() if len(loads) > 1)
 
 
 def _better(
-    history: History, plan: Plan, chosen: list[Site], last: Site
-) -> tuple[Rule, Site] | None:
-    """A node that was surely better than `last`, when that got the last alloc of the set."""
-    new = {id: Range(0, len(site.placed)) for id, site in plan.sites.items()}
-    for site in chosen:
-        done = len(site.placed) - (site is last)
-        new[site.node.id] = Range(done, done)
+    history: History, plan: Plan, chosen: list[NodeLoad], last: NodeLoad
+) -> tuple[Rule, NodeLoad] | None:
+    """Returns a node that surely scored higher than `last`, if that got the set's last alloc."""
+    new = {id: Range(0, len(load.placed)) for id, load in plan.loads.items()}
+    for load in chosen:
+        done = len(load.placed) - (load is last)
+        new[load.node.id] = Range(done, done)
     used = [_used(plan, spread.attribute, new) for spread in plan.group.spreads]
     own = _terms(history, plan, last, new[last.node.id], used)
     for rival in plan.rivals:
@@ -109,23 +109,23 @@ def _better(
 
 def _used(plan: Plan, attribute: str, new: dict[str, Range]) -> dict[str, Range]:
     used: dict[str, Range] = {}
-    for id, site in plan.sites.items():
-        if (value := resolve(site.node, attribute)) is not None:
+    for id, load in plan.loads.items():
+        if (value := resolve(load.node, attribute)) is not None:
             low, high = used.get(value, Range(0, 0))
             used[value] = Range(
-                low + site.fewest_siblings + new[id].low - site.recounted,
-                high + site.most_siblings + new[id].high + site.recounted,
+                low + load.fewest_siblings + new[id].low - load.recounted,
+                high + load.most_siblings + new[id].high + load.recounted,
             )
     return {value: Range(max(0, low), high) for value, (low, high) in used.items()}
 
 
 def _terms(
-    history: History, plan: Plan, site: Site, new: Range, used: list[dict[str, Range]]
+    history: History, plan: Plan, load: NodeLoad, new: Range, used: list[dict[str, Range]]
 ) -> _Terms:
-    group, node = plan.group, site.node
-    least = total(map(size_of, [*site.surely, *[group] * int(new.low + 1)]))
-    most = total(map(size_of, [*site.possibly, *[group] * int(new.high + 1)]))
-    siblings = Range(site.fewest_siblings + new.low, site.most_siblings + new.high)
+    group, node = plan.group, load.node
+    least = total(map(size_of, [*load.surely, *[group] * int(new.low + 1)]))
+    most = total(map(size_of, [*load.possibly, *[group] * int(new.high + 1)]))
+    siblings = Range(load.fewest_siblings + new.low, load.most_siblings + new.high)
     against = scores.crowding(siblings, group.count)
     if any(old.node_id == node.id for each in plan.placed for old in each.slot[: each.turn]):
         against.append(Term(-1.0, -1.0, is_sure=False))
@@ -150,7 +150,7 @@ def _preferred_by(rival: _Terms, own: _Terms) -> Rule | None:
 
 
 def _outscores(history: History, rival: _Terms, own: _Terms) -> bool:
-    """Older releases leave an affinity of 0 out of the mean. That cannot excuse losing a tie.
+    """Whether the rival surely scores higher, under either scheduler algorithm.
 
     https://github.com/hashicorp/nomad/issues/25621
     """

@@ -35,7 +35,7 @@ def mean_of(terms: Sequence[Term]) -> Range:
 
 
 def fit(limit: Size, least: Size, most: Size) -> Term:
-    """Under `binpack`, from what the node would hold: 0 for nothing, and 1 when it is full."""
+    """Returns the `binpack` term: 0 for a node that would be empty, and 1 for a full one."""
 
     def of(used: Size) -> float:
         free = (max(0.0, 1 - part / max(whole, 1)) for part, whole in zip(used, limit, strict=True))
@@ -45,7 +45,7 @@ def fit(limit: Size, least: Size, most: Size) -> Term:
 
 
 def crowding(siblings: Range, count: int) -> list[Term]:
-    """The term against a node that has allocs of the group."""
+    """Returns the anti-affinity term, against a node that has allocs of the same group."""
     if not siblings.high:
         return []
     count = max(count, 1)
@@ -66,7 +66,7 @@ def affinity(node: NodeChanged, group: GroupPolicy) -> list[Term]:
 
 
 def spreading(boosts: Iterable[Range]) -> list[Term]:
-    """The spreads make one term together, which is left out if it is 0."""
+    """Returns the one term that all spreads make together, which is left out if it is 0."""
     lows, highs = zip(*boosts, strict=True)
     low, high = sum(lows), sum(highs)
     return [Term(low, high, low > _ROUNDING or high < -_ROUNDING)]
@@ -75,7 +75,7 @@ def spreading(boosts: Iterable[Range]) -> list[Term]:
 def boost(
     group: GroupPolicy, spread: Spread, value: str | None, used: Mapping[str, Range]
 ) -> Range:
-    """`used` holds the group's allocs for each value that a node has."""
+    """Returns a spread's score for a value. `used` has the group's allocs for each value."""
     if value is None:
         return Range(_WORST, _WORST)
     if not spread.targets:
@@ -90,7 +90,11 @@ def boost(
 
 
 def _evenly(own: Range, others: list[Range]) -> Range:
-    """Only for a value that is surely ahead or behind. Between the two, Nomad's score jumps."""
+    """Returns the score of a spread with no targets.
+
+    It is bounded only for a value that is surely ahead or behind, since between the two Nomad's
+    score jumps.
+    """
     if not own.high:
         return Range(1.0, 1.0) if any(other.low for other in others) else Range(_WORST, 1.0)
     if own.low and not any(other.high for other in others):

@@ -1,4 +1,4 @@
-"""A placement needs a vacancy, however soon the scheduler would think better of it."""
+"""A placement needs a vacancy in its group, even if the scheduler soon stops the alloc again."""
 
 from collections.abc import Iterator
 

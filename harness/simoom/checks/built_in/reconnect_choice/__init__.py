@@ -11,12 +11,12 @@ from math import inf
 from simoom.checks import stories
 from simoom.checks.built_in.reconnect_choice import rules
 from simoom.checks.built_in.reconnect_choice.reconnects import Reconnect, is_a_choice, reconnects
-from simoom.checks.built_in.reconnect_choice.table import has_finished, rule
+from simoom.checks.built_in.reconnect_choice.table import has_finished, who_may_survive
 from simoom.checks.findings import Finding, Held, Violated
 from simoom.checks.gaps import Gaps, doubt
 from simoom.checks.graces import GRACE, Graces
 from simoom.checks.obligations import demand
-from simoom.checks.permits.census import excess, shares_its_name
+from simoom.checks.permits.counting import excess, shares_its_name
 from simoom.checks.rules import Rule
 from simoom.checks.wanted.stopping import is_live, is_wanted
 from simoom.checks.wanted.writes import Writes
@@ -38,26 +38,26 @@ def reconnect_choice(history: History) -> Iterator[Finding]:
 
 def _lost_the_choice(history: History, case: Reconnect, alloc: Alloc) -> AllocChanged | None:
     stop = case.stop_of(alloc)
-    if stop is None or not is_a_choice(history, alloc) or _lost_to_an_elder(case, stop):
+    if stop is None or not is_a_choice(history, alloc) or _lost_to_an_older_alloc(case, stop):
         return None
     return stop
 
 
-def _lost_to_an_elder(case: Reconnect, stop: AllocChanged) -> bool:
-    """An older alloc came back at about the same time and stayed. That is judged as its return."""
+def _lost_to_an_older_alloc(case: Reconnect, stop: AllocChanged) -> bool:
+    """Whether an older alloc returned at about that time and stayed. That is judged apart."""
     return any(
         isinstance(report, AllocChanged)
         and case.back.earliest - GRACE <= report.at
         and report.index <= stop.index
-        and is_live(elder.as_of(stop.index) or report)
-        for elder in case.rivals
-        if elder.turn < case.original.turn
-        for _, report in elder.stretches(lambda state: state.status == "unknown")
+        and is_live(older.as_of(stop.index) or report)
+        for older in case.rivals
+        if older.turn < case.original.turn
+        for _, report in older.stretches(lambda state: state.status == "unknown")
     )
 
 
 def _had_a_later_reconnect(case: Reconnect, rival: Alloc, stop: AllocChanged) -> bool:
-    """It outlasted the original and came back from an absence of its own, which is judged apart."""
+    """Whether the rival outlasted the original and then had a reconnect of its own."""
     return any(
         isinstance(report, AllocChanged)
         and case.back.index < report.index <= stop.index
@@ -73,7 +73,7 @@ def _took_over_during_the_absence(history: History, case: Reconnect, rival: Allo
 
 
 def _last_rival_to_lose(history: History, case: Reconnect) -> AllocChanged | None:
-    """The stop that left none of them. Until then, they may have lost only to each other."""
+    """Returns the stop that left no rival. Earlier ones may have lost only to each other."""
     live = [r for r in case.rivals if is_wanted(r.as_of(case.back.index - 1) or r.first)]
     if any(_took_over_during_the_absence(history, case, rival) for rival in live):
         # An older alloc that has been away is an original too, and is judged as one.
@@ -98,7 +98,7 @@ def _wrong_stop(history: History, case: Reconnect) -> Finding | None:
     ):
         return None
 
-    ruling = rule(history, case, decision)
+    ruling = who_may_survive(history, case, decision)
     if ours and theirs:
         decision = max(ours, theirs, key=lambda stop: stop.index)
         claim, promise = f"{original.name} kept neither alloc", _ONE_SURVIVES
@@ -119,21 +119,22 @@ def _wrong_stop(history: History, case: Reconnect) -> Finding | None:
 
 
 def _were_done(case: Reconnect, decision: AllocChanged, gap: Gap) -> bool:
-    """Its rivals had completed before the gap, and then either may stay whatever else happened."""
+    """Whether the rivals had completed before the gap, in which case either may stay."""
     states = [rival.at(gap.earliest) for rival in case.rivals_at(decision)]
     return bool(states) and all(state and state.status == "complete" for state in states)
 
 
-def _there(history: History) -> Callable[[Alloc], Spans]:
-    """Kept for each alloc, since one may take part in any number of reconnects."""
+def _live_spans(history: History) -> Callable[[Alloc], Spans]:
+    """Returns a cached look-up of when an alloc was live."""
     return cache(lambda alloc: alloc.surely(is_live))
 
 
 def _both_stay(history: History, case: Reconnect) -> Finding | None:
+    """Finds an original and a replacement that are both still wanted after the grace."""
     if not case.rivals:
         return None
     original, graces = case.original, history.view(Graces)
-    there = history.view(_there)
+    there = history.view(_live_spans)
     since = _until_next_absence(case)
     both = Spans(span for rival in case.rivals for span in there(rival) & since)
     if not graces.lasting(both):
@@ -150,7 +151,7 @@ def _both_stay(history: History, case: Reconnect) -> Finding | None:
 
 
 def _outlasts_failure(history: History, case: Reconnect) -> Finding | None:
-    """Under keep_replacement even a failed one wins, and its own stop would prove nothing."""
+    """Finds an original that stays under `keep_replacement`, where even a failed one wins."""
     rivals, original = case.rivals_at(case.back), case.original
     if case.group.disconnect.reconcile != "keep_replacement" or not rivals:
         return None
@@ -160,10 +161,10 @@ def _outlasts_failure(history: History, case: Reconnect) -> Finding | None:
         collected = rival.removed is not None and rival.removed.earliest <= case.settled_by
         if state.status != "failed" or collected or writes.about(rival.id, "stop-alloc"):
             return None
-    ruling = rule(history, case, case.back)
+    ruling = who_may_survive(history, case, case.back)
     if "original" in ruling.survivors:
         return None
-    stays = history.view(_there)(original) & _until_next_absence(case) & _same_version(case)
+    stays = history.view(_live_spans)(original) & _until_next_absence(case) & _same_version(case)
     claim = f"{original.name} kept the wrong alloc"
     told = "the original was still wanted, in place of its failed replacement"
     return _demand(

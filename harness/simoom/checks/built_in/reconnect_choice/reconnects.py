@@ -1,4 +1,4 @@
-"""Each return of an alloc from `unknown`, and the rivals that it found."""
+"""Each return of an alloc from `unknown`, and its rivals: the allocs that do the same work."""
 
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ class Reconnect:
         return [rival for rival in self.rivals if rival.first.index < decision.index]
 
     def stop_of(self, alloc: Alloc) -> AllocChanged | None:
-        """Its stop, if that came while this reconnect was being settled."""
+        """Returns the alloc's stop, if that came while this reconnect was being settled."""
         stop = alloc.stopped
         if stop is None or stop.index < self.back.index or stop.earliest > self.settled_by:
             return None
@@ -54,7 +54,7 @@ def reconnects(history: History) -> list[Reconnect]:
 
 
 def is_a_choice(history: History, alloc: Alloc) -> bool:
-    """It was stopped while it had yet to end, and only a choice between allocs explains that."""
+    """Whether the alloc was stopped before its end, and only a reconnect explains that."""
     if (stop := alloc.stopped) is None or stop.desired == "evict":
         return False
     if any(state.status in CLIENT_TERMINAL for state in alloc.between(0, stop.index)):
@@ -93,7 +93,7 @@ def _returns(history: History, job: Job, alloc: Alloc, choices: list[int]) -> It
 
 
 def _reported(alloc: Alloc, report: AllocChanged | None) -> AllocChanged | None:
-    """None if it was lost or stopped while its node was away, and so has lost outright."""
+    """Returns the report, or None if the alloc was lost or stopped while its node was away."""
     if report is None or report.status == "lost":
         return None
     return None if alloc.stopped and alloc.stopped.index < report.index else report
@@ -106,7 +106,7 @@ def _chosen_early(
     report: AllocChanged | None,
     choices: list[int],
 ) -> AllocChanged | None:
-    """Its state at its node's return, if the server chose without waiting for the report."""
+    """Returns the alloc's state at its node's return, if the server chose before its report."""
     node = history.nodes.get(alloc.node_id)
     for position in range(bisect_right(choices, mark.index), len(choices)):
         choice = choices[position]
@@ -119,7 +119,7 @@ def _chosen_early(
 
 
 def _last_in_touch(history: History, alloc: Alloc, mark: AllocChanged) -> float:
-    """The server takes a while to miss a node, which may even be back by then."""
+    """Returns when the alloc's node was last in touch before the absence that was marked."""
     graces = history.view(Graces)
     missed_in = graces.longest_ttl + history.header.cluster.heartbeat_grace
     for start, end in history.view(Contact).in_touch(alloc.node).before(mark.earliest):
@@ -133,7 +133,7 @@ def _last_in_touch(history: History, alloc: Alloc, mark: AllocChanged) -> float:
 
 
 def _find_rivals(slot: list[Alloc], returns: list[Reconnect]) -> None:
-    """One sweep, so that a name with hundreds of allocs behind it costs no more than they do."""
+    """Fills in the rivals of each return, in one pass over the allocs of that name."""
     standing: list[Alloc] = []
     placed = 0
     for each in sorted(returns, key=lambda each: each.back.index):

@@ -31,15 +31,16 @@ class Ruling(NamedTuple):
     promise: str = ""
 
 
-_OPEN = Ruling(frozenset(("original", "replacement")))
+_EITHER_SURVIVES = Ruling(frozenset(("original", "replacement")))
 
 
 def _only(side: Side, promise: str) -> Ruling:
     return Ruling(frozenset((side,)), promise)
 
 
-def rule(history: History, case: Reconnect, decision: AllocChanged) -> Ruling:
-    if outright := _outright(history, case, decision):
+def who_may_survive(history: History, case: Reconnect, decision: AllocChanged) -> Ruling:
+    """Returns which of the original and its replacement may survive, and the promise."""
+    if outright := _whatever_reconcile_says(history, case, decision):
         return outright
     if not (rivals := case.rivals_at(decision)):
         return _only("original", "An original with no replacement carries on.")
@@ -51,22 +52,24 @@ def rule(history: History, case: Reconnect, decision: AllocChanged) -> Ruling:
             sorted(_is_running(history, case, rival, decision)),
         )
     ]
-    return rulings[0] if len({ruling.survivors for ruling in rulings}) == 1 else _OPEN
+    return rulings[0] if len({ruling.survivors for ruling in rulings}) == 1 else _EITHER_SURVIVES
 
 
 def has_finished(case: Reconnect) -> bool:
-    """The original is batch work that came to its own good end while it was away."""
+    """Whether the original is batch work that succeeded while it was away."""
     last_runs = {run.task: run for run in _main_runs(case, case.original)}.values()
     complete = case.job.is_batch and case.back.status == "complete"
     return complete and bool(last_runs) and all(run.finished for run in last_runs)
 
 
-def _outright(history: History, case: Reconnect, decision: AllocChanged) -> Ruling | None:
+def _whatever_reconcile_says(
+    history: History, case: Reconnect, decision: AllocChanged
+) -> Ruling | None:
     back, job = case.back, case.job.as_of(case.back.index)
     if job is None or job.version != back.version:
         return _only("replacement", "An original of an outdated version loses.")
     if (case.job.as_of(decision.index) or job).version != back.version:
-        return _OPEN  # It was outdated before the server came to choose.
+        return _EITHER_SURVIVES  # It was outdated before the server came to choose.
     if back.migrate:
         return _only("replacement", "An original that is marked for migration loses.")
     if back.status == "failed":
@@ -76,7 +79,7 @@ def _outright(history: History, case: Reconnect, decision: AllocChanged) -> Ruli
     expiry = expires_from(history, case.mark.earliest, case.group.disconnect.lost_after or inf)
     since = case.original.as_of(decision.index) or back
     if decision.at >= expiry or since.status in ("complete", "failed", "lost") or since.migrate:
-        return _OPEN
+        return _EITHER_SURVIVES
     return None
 
 
@@ -94,17 +97,17 @@ def _by_reconcile(
     statuses = {state.status for state in states}
     # Towards an older alloc the roles are the other way round, and that was its own reconnect.
     if rival.turn < case.original.turn or "complete" in statuses or _is_outdated(case, states):
-        return _OPEN
+        return _EITHER_SURVIVES
     if "unknown" in statuses and (len(statuses) > 1 or reconcile == "keep_replacement"):
-        return _OPEN
+        return _EITHER_SURVIVES
     under = f"Under {reconcile}, "
     if reconcile == "keep_replacement":
         return _only("replacement", under + "the replacement stays.")
     if not running:
         promise = "A replacement that is not running never beats a live original."
-        return _only("original", promise) if lived else _OPEN
+        return _only("original", promise) if lived else _EITHER_SURVIVES
     if lived:
-        return _between_the_living(history, case, rival, decision)
+        return _when_both_run(history, case, rival, decision)
     if reconcile != "keep_original":
         return _only("replacement", under + "a live replacement beats a dead original.")
     restarted = any(run.start > case.left_at for run in _main_runs(case, case.original))
@@ -119,7 +122,7 @@ def _is_outdated(case: Reconnect, states: list[AllocChanged]) -> bool:
     return any(state.version != case.back.version or state.migrate for state in states)
 
 
-def _between_the_living(
+def _when_both_run(
     history: History, case: Reconnect, rival: Alloc, decision: AllocChanged
 ) -> Ruling:
     reconcile, original = case.group.disconnect.reconcile, case.original
@@ -132,13 +135,13 @@ def _between_the_living(
             return _only("original", promise)
         if _started_before(history, theirs, ours):
             return _only("replacement", promise)
-        return _OPEN
+        return _EITHER_SURVIVES
     scores = product(original.scores, rival.scores)
     higher = {None if old is None or new is None else new > old for old, new in scores}
     promise = "Under best_score, a live original stays unless its replacement scored higher."
     if higher == {True}:
         return _only("replacement", promise)
-    return _only("original", promise) if higher == {False} else _OPEN
+    return _only("original", promise) if higher == {False} else _EITHER_SURVIVES
 
 
 def _main_runs(case: Reconnect, alloc: Alloc) -> list[Run]:
@@ -147,12 +150,12 @@ def _main_runs(case: Reconnect, alloc: Alloc) -> list[Run]:
 
 
 def _live_runs(case: Reconnect, alloc: Alloc, decision: AllocChanged) -> list[Run]:
-    """Of every task, since the server may go by the leader or by the oldest."""
+    """Returns the live runs of every task, since the server may go by the leader or the oldest."""
     return [r for r in alloc.runs if r.start <= decision.at and r.gone_by >= case.back.earliest]
 
 
 def _started_before(history: History, runs: list[Run], others: list[Run]) -> bool:
-    """In truth, and also by their agents' clocks, which is all that the server can go by."""
+    """Whether `runs` all started before `others`, in truth and by their agents' clocks."""
 
     def offsets(run: Run) -> list[float]:
         return history.view(Clocks).offsets(run.node, run.start - _REPORT_SECONDS, run.start)
@@ -164,7 +167,7 @@ def _started_before(history: History, runs: list[Run], others: list[Run]) -> boo
 
 
 def _states(rival: Alloc, case: Reconnect, decision: AllocChanged) -> list[AllocChanged]:
-    """What the server may have known of it when it chose."""
+    """Returns each state that the server may have seen the rival in when it chose."""
     first = rival.as_of(case.back.index - 1) or rival.first
     return [
         first,
@@ -225,7 +228,7 @@ def _did_its_job(case: Reconnect, run: Run) -> bool:
 
 
 def _died_while_away(history: History, case: Reconnect, run: Run, lag: float) -> bool:
-    """It died out of the server's sight, and no later process had taken over when it was missed."""
+    """Whether the run died unseen by the server, with no restart before the node was missed."""
     if run.ended is None or run.gone_by < case.left_at or (case.job.is_batch and run.succeeded):
         return False
     # A report from after a boot tells of the power cut, however soon it comes.

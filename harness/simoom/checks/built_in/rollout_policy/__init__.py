@@ -1,7 +1,7 @@
 """An `update` block is a job's promise that a bad release cannot take all of it down.
 
 The scheduler steers by health reports and by its deployment's state. So both are judged first
-(`health`, `deployments`, `reverts`), and then what it replaces (`pace`) and leaves (`reach`).
+(`health`, `deployments`, `reverts`), and then what it replaces (`pace`) and leaves (`outdated`).
 """
 
 from collections.abc import Iterator
@@ -9,13 +9,13 @@ from itertools import chain
 
 from simoom.checks.breaches import verdict_on
 from simoom.checks.built_in.rollout_policy import rules
-from simoom.checks.built_in.rollout_policy.beginnings import judge_beginning
 from simoom.checks.built_in.rollout_policy.canaries import judge_canaries
 from simoom.checks.built_in.rollout_policy.deployments import judge_deployment
+from simoom.checks.built_in.rollout_policy.first_deployment import judge_beginning
 from simoom.checks.built_in.rollout_policy.health import judge_health
+from simoom.checks.built_in.rollout_policy.outdated import outdated_processes, stale_allocs
 from simoom.checks.built_in.rollout_policy.pace import judge_replacements
 from simoom.checks.built_in.rollout_policy.pauses import judge_pauses
-from simoom.checks.built_in.rollout_policy.reach import outdated_processes, stale_allocs
 from simoom.checks.built_in.rollout_policy.reverts import judge_reverts
 from simoom.checks.built_in.rollout_policy.scaling import judge_scaling
 from simoom.checks.findings import Finding

@@ -10,8 +10,8 @@ from simoom.checks.findings import Finding
 from simoom.checks.graces import Graces
 from simoom.checks.obligations import demand
 from simoom.checks.permits.updates import may_replace
+from simoom.checks.wanted.occupancy import Occupancy, stop_on_client_wait
 from simoom.checks.wanted.rollouts import Deployment, unpromoted, update_block
-from simoom.checks.wanted.standing import Standing, fence_wait
 from simoom.history.history import History
 from simoom.history.objects import Alloc, Job
 from simoom.history.spans import Spans, crowded
@@ -77,7 +77,7 @@ def _why_not_asked(history: History, job: Job, canary: Alloc, canaries: list[All
 def _beside_the_canaries(
     history: History, job: Job, name: str, deployment: Deployment
 ) -> Iterator[Finding]:
-    """Until promotion nothing is added, and what is lost or moved comes back as it was."""
+    """Finds allocs of the new version that are no canaries, and came before the promotion."""
     version = deployment.first.version
     group = job.policy(name, version)
     if group is None or not (group.update and group.update.canary):
@@ -111,10 +111,12 @@ def _too_few(
     short = deployment.surely(lambda s: s.status == "running" and name in unpromoted(job, s))
     if not graces.lasting(short):
         return None
-    standing = Standing(history, job)
+    occupancy = Occupancy(history, job)
     own = [alloc for alloc in canaries if alloc.first.version == version.version]
-    short -= crowded([span for alloc in own for span in standing.of(alloc)], update.canary - 1)
-    short -= Spans(span for alloc in job.groups[name] for span in fence_wait(history, alloc))
+    short -= crowded([span for alloc in own for span in occupancy.of(alloc)], update.canary - 1)
+    short -= Spans(
+        span for alloc in job.groups[name] for span in stop_on_client_wait(history, alloc)
+    )
     if not graces.lasting(short) or (group := job.policy(name, version.version)) is None:
         return None
     short &= history.view(Room).anywhere(job, version, group)

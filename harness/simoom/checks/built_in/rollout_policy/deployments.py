@@ -7,7 +7,7 @@ from math import inf
 from simoom.checks.breaches import breach
 from simoom.checks.built_in.rollout_policy import rules
 from simoom.checks.built_in.rollout_policy.failures import why_not_failed
-from simoom.checks.built_in.rollout_policy.progress import NEWS_SECONDS, Progress
+from simoom.checks.built_in.rollout_policy.progress import REPORT_LAG_SECONDS, Progress
 from simoom.checks.facts.clocks import Clocks
 from simoom.checks.findings import Finding
 from simoom.checks.graces import Graces
@@ -150,7 +150,7 @@ def _was_left_behind(history: History, job: Job, alloc: Alloc, success: Deployme
         or not is_wanted(now)
     ):
         return False
-    lately = success.earliest - NEWS_SECONDS, success.earliest
+    lately = success.earliest - REPORT_LAG_SECONDS, success.earliest
     within_reach = node.surely(lambda state: state.status == "ready").covers(*lately)
     return within_reach and alloc.surely(lambda state: state.status == "running").covers(*lately)
 
@@ -183,8 +183,10 @@ def _without_progress(
     history: History, deployment: Deployment, group: Progress, running: Spans
 ) -> list[Span]:
     if not (deadline := group.update.progress_deadline):
-        ailing = min((state.at for _, state in group.verdicts if not state.healthy), default=inf)
-        return list(running.between(ailing, inf))
+        unhealthy_at = min(
+            (state.at for _, state in group.verdicts if not state.healthy), default=inf
+        )
+        return list(running.between(unhealthy_at, inf))
     promotion = deployment.when(lambda state: _is_promoted(state, group))
     steps = [state for _, state in group.verdicts if state.healthy] + (
         [promotion] if promotion else []

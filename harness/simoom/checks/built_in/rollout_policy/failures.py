@@ -3,7 +3,7 @@
 from math import inf
 
 from simoom.checks.built_in.rollout_policy import rules
-from simoom.checks.built_in.rollout_policy.progress import NEWS_SECONDS, Progress
+from simoom.checks.built_in.rollout_policy.progress import REPORT_LAG_SECONDS, Progress
 from simoom.checks.facts.clocks import Clocks
 from simoom.checks.facts.contact import Contact
 from simoom.checks.facts.faults import WRITE_SECONDS
@@ -46,16 +46,19 @@ def why_not_failed(
 def _has_failed(
     history: History, began: DeploymentChanged | None, group: Progress, failure: DeploymentChanged
 ) -> bool:
-    """The deadline counts from `began` at the earliest. With none, it stands still."""
+    """Whether the group may fail its deployment.
+
+    Its `progress_deadline` counts from `began`, or with None does not run.
+    """
     verdicts = [(alloc, state) for alloc, state in group.verdicts if state.index <= failure.index]
-    is_ailing = any(not state.healthy for _, state in verdicts)
-    if not group.update.progress_deadline or (is_ailing and group.job.per_node):
-        return is_ailing
+    has_unhealthy = any(not state.healthy for _, state in verdicts)
+    if not group.update.progress_deadline or (has_unhealthy and group.job.per_node):
+        return has_unhealthy
     if any(not state.healthy and _may_be_last(history, alloc, state) for alloc, state in verdicts):
         return True
     if began is None:
         return False
-    lately = failure.earliest - NEWS_SECONDS
+    lately = failure.earliest - REPORT_LAG_SECONDS
     if (group.has_its_canaries | group.is_complete).covers(lately, failure.earliest):
         return False
     # Nomad counts from the agent's verdict, which is known only if its report came promptly.
@@ -65,14 +68,16 @@ def _has_failed(
     for alloc, state in verdicts:
         prompt = in_touch(alloc.node).covers(state.earliest - GRACE, state.at)
         if state.healthy and state.at < lately and prompt:
-            lag = NEWS_SECONDS + history.view(Contact).slowness(alloc.node, state.at, state.at)
+            lag = REPORT_LAG_SECONDS + history.view(Contact).slowness(
+                alloc.node, state.at, state.at
+            )
             dated = state.earliest - lag, state.at
             deadlines.append(clocks.earliest(dated, dated[0] + seconds, dated_by=[alloc.node]))
     return failure.at + WRITE_SECONDS >= max(deadlines)
 
 
 def _may_be_last(history: History, alloc: Alloc, verdict: AllocChanged) -> bool:
-    """With no reschedule to come, nothing can save the deployment, so it need not wait."""
+    """Whether the alloc may have no reschedule left, so the deployment can fail at once."""
     group = alloc.policy()
     return group is not None and (
         history.view(Reschedules).due_by(alloc, verdict.earliest, verdict.at, group.reschedule)

@@ -25,7 +25,7 @@ from simoom.history.spans import ALWAYS, Spans
 def judge_health(
     history: History, alloc: Alloc, earned: Rule, reported: Rule, *, in_deployment: bool
 ) -> Iterator[Finding | None]:
-    """In a deployment `update` gives the times, and outside one `migrate` does."""
+    """Judges the alloc's health reports: by `update` in a deployment, and else by `migrate`."""
 
     def blocks(groups: list[GroupPolicy]) -> list[Update | Migrate]:
         return [block for g in groups if (block := g.update if in_deployment else g.migrate)]

@@ -119,9 +119,9 @@ def _judge_version(
 
 
 def _is_unproven(job: Job, old: Alloc, version: int, next_old: Alloc, stop: AllocChanged) -> bool:
-    """Whether a successor was still to be waited for, and none had been healthy."""
-    heirs = [new for new in old.slot[old.turn + 1 :] if new.first.version == version]
-    states = [state for new in heirs for state in new.between(0, stop.index)]
+    """Whether the old alloc's successor was still awaited, and none had been healthy."""
+    successors = [new for new in old.slot[old.turn + 1 :] if new.first.version == version]
+    states = [state for new in successors for state in new.between(0, stop.index)]
     if any(state.healthy and state.deployment for state in states):
         return False
     awaited = ("pending", "running") if job.per_node else ("pending", "running", "failed")
@@ -131,7 +131,7 @@ def _is_unproven(job: Job, old: Alloc, version: int, next_old: Alloc, stop: Allo
         and state.desired == "run"
         and state.status in awaited
         and (newest is None or state.deployment == newest.first.deployment)
-        for new in heirs
+        for new in successors
     )
 
 

@@ -37,7 +37,7 @@ def judge_pauses(history: History, job: Job, deployment: Deployment) -> Iterator
             and is_paused(state)
             and placed.version == state.version
             and paused.covers(placed.earliest - WRITE_SECONDS, placed.earliest)
-            and _takes_the_rollout_on(history, job, alloc)
+            and _advances_the_rollout(history, job, alloc)
         ):
             since, _ = paused.around(placed.earliest - WRITE_SECONDS) or (state.at, 0.0)
             claim = f"{alloc.name} was placed while its deployment was paused"
@@ -45,8 +45,8 @@ def judge_pauses(history: History, job: Job, deployment: Deployment) -> Iterator
             yield breach(history, rules.PAUSE_HOLDS, claim, placed, *lines, of=alloc)
 
 
-def _takes_the_rollout_on(history: History, job: Job, alloc: Alloc) -> bool:
-    """It stands in for none that was lost, moved or has failed."""
+def _advances_the_rollout(history: History, job: Job, alloc: Alloc) -> bool:
+    """Whether the alloc advances the rollout, and replaces none that was lost, moved or failed."""
     earlier = alloc.slot[: alloc.turn]
     if alloc.first.canary and not job.per_node:
         earlier = [old for old in earlier if old.first.deployment == alloc.first.deployment]

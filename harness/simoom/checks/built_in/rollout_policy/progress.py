@@ -13,7 +13,7 @@ from simoom.history.records import AllocChanged
 from simoom.history.spans import NEVER, Spans, crowded
 
 # An agent holds back a report for up to a second, and the server looks at it a little later.
-NEWS_SECONDS = 2.0
+REPORT_LAG_SECONDS = 2.0
 
 
 class Progress:
@@ -32,7 +32,7 @@ class Progress:
         return sum(bool(s and s.deployment == self._id and test(s)) for s in states)
 
     def healthy_canaries(self, index: int) -> int:
-        """As that write found them. After a break, a report may show only along with it."""
+        """Counts the healthy canaries at that write, and those reported along with it."""
         return sum(
             bool(before.canary and is_wanted(before) and (before.healthy or after.healthy))
             for alloc in self.allocs
@@ -42,7 +42,7 @@ class Progress:
 
     @cached_property
     def verdicts(self) -> list[tuple[Alloc, AllocChanged]]:
-        """Each alloc's first, in this deployment."""
+        """Each alloc's first health report in this deployment."""
         found = (
             (a, a.when(lambda s: s.deployment == self._id and s.healthy is not None))
             for a in self.allocs
@@ -50,7 +50,7 @@ class Progress:
         return [(alloc, state) for alloc, state in found if state]
 
     def canaries_wanted(self, index: int) -> int:
-        """A system job's are a share of the nodes that it has, which only the server counts."""
+        """Returns how many canaries are needed. For a system job only the server knows that."""
         state = self._deployment.as_of(index) or self._deployment.first
         own = state.groups.get(self.name)
         return (
@@ -63,7 +63,7 @@ class Progress:
 
     @cached_property
     def unproven(self) -> Spans:
-        """When it surely had an alloc whose health it was waiting for."""
+        """The times at which the group surely had an alloc whose health it was waiting for."""
         spans = NEVER
         for alloc in self.allocs:
             waiting = alloc.surely(self._is_unproven)
@@ -79,7 +79,7 @@ class Progress:
 
     @cached_property
     def is_complete(self) -> Spans:
-        """When it surely had nothing left to do."""
+        """The times at which the group surely had all its allocs healthy and promoted."""
         group = self.job.policy(self.name, self._deployment.first.version)
         wanted = group.count if group else 0
         if self.job.per_node:

@@ -30,7 +30,7 @@ def judge_reverts(history: History, job: Job) -> Iterator[Finding | None]:
             yield breach(history, rules.REVERT_IS_ASKED, claim, change, *lines, of=job)
     for deployment in job.deployments:
         if failure := deployment.when(lambda state: state.status == "failed"):
-            yield from _aftermath(history, job, failure)
+            yield from _owed_after_failure(history, job, failure)
 
 
 def _asks(job: Job, failure: DeploymentChanged) -> list[bool]:
@@ -53,7 +53,9 @@ def _why_not_reverted(job: Job, failure: DeploymentChanged, change: JobChanged) 
     return None
 
 
-def _aftermath(history: History, job: Job, failure: DeploymentChanged) -> Iterator[Finding | None]:
+def _owed_after_failure(
+    history: History, job: Job, failure: DeploymentChanged
+) -> Iterator[Finding | None]:
     rule, stable, failed = (
         rules.FAILURE_IS_UNDONE,
         _last_stable(job, failure),

@@ -36,7 +36,7 @@ def judge_scaling(history: History, job: Job) -> Iterator[Finding]:
 
 
 def _are_alike(history: History, peers: list[Alloc], stop: AllocChanged) -> bool:
-    """Otherwise a scheduler may well prefer to stop what is broken, moving or outdated."""
+    """Whether none is broken, moving or outdated, which a scheduler may prefer to stop."""
     states = [state for peer in peers for state in peer.during(stop.earliest - 1, stop.earliest)]
     states = [state for state in states if state.index < stop.index]
     nodes = (history.nodes.get(peer.node_id) for peer in peers)

@@ -1,4 +1,4 @@
-"""The other checks wait while there is no leader, and read the leader's state alone."""
+"""The servers themselves. The other checks read only the leader, and wait while there is none."""
 
 from collections.abc import Iterator
 

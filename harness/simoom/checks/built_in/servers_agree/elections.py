@@ -43,7 +43,7 @@ def judge_elections(history: History) -> Iterator[Finding]:
 
 
 def _quorum(history: History) -> Spans:
-    """A server that is half in touch can keep an election from ending, by Raft's own rules."""
+    """Returns when a majority was connected, with no server half in touch to upset elections."""
     servers = history.servers
     voting = {
         server: servers.able(server) - _rejoining(history, server) for server in servers.machines
@@ -70,7 +70,7 @@ def _apart(server: Machine, others: tuple[Machine, ...]) -> Spans:
 
 
 def _alone(history: History, leader: Machine) -> Spans:
-    """When it surely led nobody, whatever it was called."""
+    """Returns when the leader surely reached no other server."""
     peers = (peer for peer in history.servers.machines if peer is not leader)
     return all_of(
         peer.idle | leader.link_to(peer.name).throughout(lambda link: link.cut) for peer in peers
@@ -78,7 +78,7 @@ def _alone(history: History, leader: Machine) -> Spans:
 
 
 def _rejoining(history: History, server: Machine) -> Spans:
-    """It comes back as a stranger, which has no vote until a leader has taken it in."""
+    """Returns when a server whose log was destroyed had no vote, until a leader took it in."""
     following = history.servers.forwarding[server.name]
     spans = []
     for hit in history.view(Faults).on(server.name, "destroys-records"):

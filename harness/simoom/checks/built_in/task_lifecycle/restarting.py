@@ -68,7 +68,7 @@ def judge_restarts(history: History, alloc: Alloc, group: GroupPolicy) -> Iterat
 
 
 def _owed_out_of_touch(history: History, alloc: Alloc, exit: Exit) -> Finding | None:
-    """An agent needs no server to restart a task. `converges` asks only of one that has it."""
+    """An agent that is cut off must still restart a task. `converges` judges the others."""
     run, machine = exit.run, history.machine(alloc.node)
     watching = machine.working.around(run.end - WRITE_SECONDS) if machine.cut_off else None
     if watching is None or any(g.disconnect.stop_on_client_after for g in alloc.policies()):

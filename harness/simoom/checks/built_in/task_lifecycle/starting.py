@@ -38,7 +38,7 @@ def judge_starts(history: History, alloc: Alloc, group: GroupPolicy) -> Iterator
 
 
 def _was_launched_before(run: Run, other: Run) -> bool:
-    """A process is recorded once it has come up, so two can change places. Their PIDs cannot."""
+    """Compares two launches. Records of near starts can change places, so PIDs decide those."""
     near = run.start - other.start < _LAUNCH_SECONDS
     return run.start_position < other.start_position or (
         near and run.started.pid < other.started.pid

@@ -78,7 +78,7 @@ def _out_of_order(
         if (
             theirs
             and max(map(wave, theirs)) < own
-            and other.struck
+            and other.signal_or_kill
             and other.start < signal.earliest
             and signal.at + ROUNDING_SECONDS < other.end
         ):

@@ -49,8 +49,8 @@ def _calls_it(state: AllocChanged, status: str) -> bool:
     )
 
 
-def _was_shaken(history: History, alloc: Alloc, report: AllocChanged) -> bool:
-    """Damage can cost an agent what it knew of its processes, but only at its next start."""
+def _was_damaged(history: History, alloc: Alloc, report: AllocChanged) -> bool:
+    """Whether damage may have cost the agent its record of the processes, at its next start."""
     hits = history.view(Faults).on(alloc.node, "destroys-records", alloc.first.earliest, report.at)
     last_start = max((run.start for run in alloc.runs if run.start <= report.at), default=-inf)
     last_end = max((run.end for run in alloc.runs if run.end <= report.at), default=-inf)
@@ -90,7 +90,7 @@ def _why_task_has_not_failed(
     if (
         run is None  # A launch that fails leaves no run.
         or faults.on(alloc.node, "removes-directories", alloc.first.earliest, report.at)
-        or _was_shaken(history, alloc, report)
+        or _was_damaged(history, alloc, report)
         or faults.on_task(run, "ends-executors", run.started.earliest, report.at)
     ):
         return None
@@ -105,7 +105,7 @@ def _why_task_has_not_failed(
 def _failed_for_good(
     history: History, alloc: Alloc, task: TaskPolicy, report: AllocChanged
 ) -> bool:
-    """And before anything else could have ended the alloc, so that its agent must know."""
+    """Whether the task used up its restarts before anything else could have ended the alloc."""
     exits = history.view(Restarts).exits(alloc, task)
     if not exits or exits[-1].restart or exits[-1].restart_from < inf or alloc.job is None:
         return False
@@ -113,12 +113,13 @@ def _failed_for_good(
     return not (
         any(s.desired != "run" or s.status == "lost" for s in alloc.during(born, known_by))
         or any(
-            run.struck and run.struck.earliest <= known_by and run.signalled for run in alloc.runs
+            run.signal_or_kill and run.signal_or_kill.earliest <= known_by and run.signalled
+            for run in alloc.runs
         )
         or any(run.finished and run.end <= known_by for run in alloc.runs if run.task != task.name)
         or history.view(Writes).ending(alloc.job, born, known_by)
         or history.view(Kills).no_contact(alloc, born, known_by)
-        or _was_shaken(history, alloc, report)
+        or _was_damaged(history, alloc, report)
     )
 
 
@@ -138,7 +139,7 @@ def _why_not_complete(
         any(s.desired != "run" or s.status == "lost" for s in alloc.between(0, report.index))
         or history.view(Writes).ending(job, since, report.at)
         or history.view(Kills).no_contact(alloc, since, report.at)
-        or _was_shaken(history, alloc, report)
+        or _was_damaged(history, alloc, report)
     ):
         return None
     done = {task.name for task in group.tasks if done_at(alloc, task) <= report.at}

@@ -14,7 +14,7 @@ from simoom.history.runs import Run
 
 
 def untrue_exits(history: History, alloc: Alloc) -> Iterator[Finding]:
-    """A report may be of any earlier run, so this counts: no more clean exits than there were."""
+    """Finds more reported exits with code 0 than there were. A report may be of any run."""
     for task, runs in alloc.task_runs.items():
         for state in alloc.changes:
             report = state.tasks.get(task)
@@ -41,6 +41,6 @@ def _is_clean(event: TaskEvent) -> bool:
 
 
 def _may_be_clean(run: Run, by: float) -> bool:
-    """What an agent says of a process that it was stopping anyway misleads nobody."""
+    """Whether the run may be reported with exit code 0: it gave that, or was asked to stop."""
     asked = run.signalled is not None and run.signalled.earliest <= by + WRITE_SECONDS
     return asked or (run.succeeded and run.end <= by + WRITE_SECONDS)

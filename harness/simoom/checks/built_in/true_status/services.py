@@ -1,4 +1,4 @@
-"""Traffic follows the registrations: none is a black hole, and no live alloc is hidden."""
+"""Services are registered while their alloc runs, and removed once it has ended."""
 
 from collections.abc import Iterator
 
@@ -66,7 +66,11 @@ def _owed(history: History, alloc: Alloc, service: Service) -> Spans:
     )
     # It is taken out before the `shutdown_delay` that ends in a signal.
     delay = max(g.shutdown_delay + t.shutdown_delay for g in alloc.policies() for t in g.tasks)
-    leaving = Spans((run.struck.earliest - delay, run.gone_by) for run in alloc.runs if run.struck)
+    leaving = Spans(
+        (run.signal_or_kill.earliest - delay, run.gone_by)
+        for run in alloc.runs
+        if run.signal_or_kill
+    )
     tenure = history.machine(alloc.node).tenure(alloc.node_id)
     return (has_it & all_alive(alloc, tasks) & tenure) - leaving
 

@@ -1,4 +1,4 @@
-"""When an alloc stands for one of its group's count, so that no other is owed in its place."""
+"""When an alloc counts towards its group's count, so that no other is owed in its place."""
 
 from collections.abc import Iterator
 from math import inf
@@ -19,7 +19,7 @@ from simoom.history.records import AllocChanged
 from simoom.history.spans import NEVER, Span, Spans
 
 
-class Standing:
+class Occupancy:
     def __init__(self, history: History, job: Job) -> None:
         self._history = history
         self._job = job
@@ -127,15 +127,15 @@ class Standing:
                 yield end.earliest, self._era_end(end)
 
     def _done_with_its_node(self, alloc: Alloc) -> Iterator[Span]:
-        """These jobs have no reschedule policy, so what ends by itself is owed no successor."""
+        """Yields when a system or sysbatch alloc had ended by itself. It is not rescheduled."""
         for state in alloc.changes:
             ended = state.desired == "run" and state.status in ("complete", "failed")
             if ended or (self._job.is_batch and not is_wanted(state)):
                 yield state.earliest, self._era_end(state)
 
 
-def fence_wait(history: History, alloc: Alloc) -> Iterator[Span]:
-    """While a lost alloc is given the time to stop itself: anew if it ran on and is lost again."""
+def stop_on_client_wait(history: History, alloc: Alloc) -> Iterator[Span]:
+    """Yields when the server waits out `stop_on_client_after`, after each `lost` mark."""
     if "lost" not in alloc.statuses:
         return
     for mark, _ in alloc.stretches(lambda state: state.status == "lost"):

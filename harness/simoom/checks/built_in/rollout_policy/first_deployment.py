@@ -1,4 +1,4 @@
-"""Without a deployment nothing is paced, watched or reverted, and the other rules see nothing."""
+"""A new service is placed under a deployment. Without one, the other rules would see nothing."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ from simoom.history.objects import Alloc, Job
 
 
 def judge_beginning(history: History, job: Job) -> Iterator[Finding]:
-    """Of a service that is new, since only then is it sure that all its allocs are."""
+    """Judges the first placements of a new service, whose allocs are surely all new."""
     if job.kind != "service" or not job.allocs or job.allocs[0].first.version != 0:
         return
     first = job.allocs[0].first

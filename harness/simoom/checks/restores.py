@@ -1,4 +1,4 @@
-"""A restored snapshot takes the servers back, while the machines go on.
+"""Judging a history in which a snapshot was restored, which takes back only the servers' state.
 
 No rule has to know that. The record is judged in parts, each of which reads like a run with no
 restore. In the part that follows one, the servers seem to have been down since the save: what they
@@ -38,17 +38,18 @@ class Part(NamedTuple):
     start: float
     end: float
     # The allocs whose agents were told, or have reported, what the servers no longer know.
-    torn: frozenset[str] = frozenset()
+    rolled_back: frozenset[str] = frozenset()
 
-    def speaks_for(self, finding: Finding, obligations: Set[str]) -> bool:
+    def covers(self, finding: Finding, obligations: Set[str]) -> bool:
+        """Whether the finding falls in this part, and does not rest on what the restore undid."""
         if isinstance(finding, Violated):
-            has_lost_its_permit = finding.promise not in obligations and self.torn & set(
+            has_lost_its_permit = finding.promise not in obligations and self.rolled_back & set(
                 finding.allocs
             )
             return self.start <= finding.at < self.end and not has_lost_its_permit
         if isinstance(finding, Undecided) and finding.suspected_at is not None:
             is_within = self.start <= finding.suspected_at < self.end
-            return is_within and self.torn.isdisjoint(finding.suspects)
+            return is_within and self.rolled_back.isdisjoint(finding.suspects)
         return self.end == inf or not (isinstance(finding, Undecided) and finding.until)
 
 
@@ -65,7 +66,7 @@ def in_parts(check: Check, rules: Iterable[Rule]) -> Check:
             found
             for part in parts
             for found in check(part.history)
-            if part.speaks_for(found, obligations)
+            if part.covers(found, obligations)
         )
 
     return judge
@@ -77,7 +78,7 @@ def save_of(history: History, restore: Write) -> Write | None:
 
 
 def _parts(history: History) -> list[Part]:
-    """Up to the first restore that cannot be traced to its save."""
+    """Splits the history at each restore, up to the first that cannot be traced to its save."""
     others: list[r.AnyRecord] = []
     said: list[list[r.AnyRecord]] = [[]]
     for record in history.records:
@@ -96,8 +97,12 @@ def _parts(history: History) -> list[Part]:
         begun_by.append(restore.number)
         records = _spliced(base.history, save, restore, marker, later[1:])
         changes = history.of(r.AllocChanged)
-        torn = {each.id for each in changes if each.at < marker.at and not _was_saved(each, save)}
-        parts.append(Part(History(history.header, records), marker.at, end, base.torn | torn))
+        rolled_back = {
+            each.id for each in changes if each.at < marker.at and not _was_saved(each, save)
+        }
+        parts.append(
+            Part(History(history.header, records), marker.at, end, base.rolled_back | rolled_back)
+        )
     return parts
 
 
@@ -107,7 +112,7 @@ def _is_the_servers_word(record: r.AnyRecord) -> bool:
 
 
 def _was_saved(record: r.AnyRecord, save: Write) -> bool:
-    """What this leaves out wrongly comes back with the listing."""
+    """Whether the snapshot holds the record. One wrongly left out returns with the listing."""
     if isinstance(record, r.ServerChange) and save.saved_index is not None:
         return record.index <= save.saved_index
     return (record.earliest if isinstance(record, r.Gap) else record.at) < save.start
@@ -116,8 +121,8 @@ def _was_saved(record: r.AnyRecord, save: Write) -> bool:
 def _spliced(
     base: History, save: Write, restore: Write, marker: r.Restored, later: Sequence[r.AnyRecord]
 ) -> list[r.AnyRecord]:
-    undone, in_doubt = _fates(base.writes, save, restore, marker)
-    leadership, stand_still = _standing_still(base, save.start, marker)
+    undone, in_doubt = _undone_writes(base.writes, save, restore, marker)
+    leadership, stand_still = _without_leader(base, save.start, marker)
 
     def stays(record: r.AnyRecord) -> bool:
         if isinstance(record, r.Asked | r.Answered):
@@ -129,11 +134,11 @@ def _spliced(
 
     kept = list(filter(stays, base.records))
     listing = list(takewhile(lambda record: record.at == marker.at, later))
-    afresh = _afresh(kept, listing, marker, save.start)
+    afresh = _relisted(kept, listing, marker, save.start)
     return [*kept, *stand_still, marker, *afresh, *later[len(listing) :]]
 
 
-def _fates(
+def _undone_writes(
     writes: list[Write], save: Write, restore: Write, marker: r.Restored
 ) -> tuple[set[int], set[int]]:
     """The writes that the restore has undone, and those that it may have."""
@@ -151,10 +156,10 @@ def _fates(
     return undone, in_doubt
 
 
-def _standing_still(
+def _without_leader(
     base: History, since: float, marker: r.Restored
 ) -> tuple[set[int], list[r.AnyRecord]]:
-    """The `id` of each record of who led meanwhile, and the records that take their place."""
+    """Returns the `id` of each change of leader since the save, and records to put instead."""
     servers = base.servers
     changes: Sequence[r.AgentChanged | r.LeaderChanged] = servers.leader.changes
     halt: r.AnyRecord = r.LeaderChanged(at=since, leader=None)
@@ -166,10 +171,10 @@ def _standing_still(
     return {id(change) for change in so_far if change.at > since}, [halt, *resumed]
 
 
-def _afresh(
+def _relisted(
     kept: list[r.AnyRecord], listing: list[r.AnyRecord], marker: r.Restored, since: float
 ) -> Iterator[r.AnyRecord]:
-    """What was listed after the restore, as changes to what had been saved."""
+    """Yields what the server listed after the restore, as changes to what had been saved."""
     saved: dict[Key, r.ServerChange] = {}
     for record in kept:
         if isinstance(record, r.Removed):

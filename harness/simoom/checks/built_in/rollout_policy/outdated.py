@@ -12,8 +12,8 @@ from simoom.checks.findings import Finding
 from simoom.checks.graces import Graces, Overdue
 from simoom.checks.obligations import demand
 from simoom.checks.permits.updates import may_replace
+from simoom.checks.wanted.occupancy import stop_on_client_wait
 from simoom.checks.wanted.rollouts import on_hold, under_way, update_block, without_canaries
-from simoom.checks.wanted.standing import fence_wait
 from simoom.checks.wanted.stopping import is_wanted
 from simoom.history.history import History
 from simoom.history.objects import Alloc, Job
@@ -46,7 +46,7 @@ def _outdated(history: History, job: Job) -> Iterator[Finding | None]:
 
 
 def _must_go(history: History, job: Job, version: JobChanged, alloc: Alloc) -> bool:
-    """A process is of the version that started it, whatever the server says later."""
+    """Whether the version needs the alloc replaced, going by the version that started it."""
     born, group = (
         job.policy(alloc.group, alloc.first.version),
         job.policy(alloc.group, version.version),
@@ -57,7 +57,7 @@ def _must_go(history: History, job: Job, version: JobChanged, alloc: Alloc) -> b
 
 
 def _is_ruled_out(history: History, version: JobChanged, group: GroupPolicy, alloc: Alloc) -> bool:
-    """By the version, and not by a later change of its node."""
+    """Whether the version, and not a later change of the node, rules out the alloc's node."""
     node = history.nodes.get(alloc.node_id)
     since = node.between(version.index, node.last.index) if node else []
     return (
@@ -77,8 +77,10 @@ def _waiting(history: History, job: Job, group: str) -> Spans:
         if version in eras
         for on, off in alloc.stretches(lambda s: s.version == version and not s.healthy)  # noqa: B023
     )
-    fenced = Spans(span for alloc in job.groups[group] for span in fence_wait(history, alloc))
-    canaries_owed = without_canaries(job, group) - fenced
+    awaiting_stop = Spans(
+        span for alloc in job.groups[group] for span in stop_on_client_wait(history, alloc)
+    )
+    canaries_owed = without_canaries(job, group) - awaiting_stop
     return (on_hold(job) | (unproven & under_way(job))) - canaries_owed
 
 
@@ -110,7 +112,7 @@ def _judge(
 
 
 def _all_fit_in_place(history: History, job: Job, version: JobChanged, group: GroupPolicy) -> Spans:
-    """When no turn could go to a canary, a vacancy or a successor that fits nowhere."""
+    """Returns when every outdated alloc's successor fitted on its node, with none missing."""
     if group.update and group.update.canary:
         return NEVER
     allocs, room = job.groups[group.name], history.view(Room)
@@ -129,7 +131,7 @@ def _is_running(state: AllocChanged) -> bool:
 
 
 def stale_allocs(history: History, job: Job) -> Iterator[Finding | None]:
-    """Until an alloc has the new version, its agent goes by the old policies."""
+    """Finds allocs that an in-place update does not reach, and that keep the old policies."""
     graces = history.view(Graces)
     for version, era in job.eras[1:]:
         for alloc in job.allocs if graces.lasting([era]) else ():

@@ -1,4 +1,4 @@
-"""What the checks cannot reckon with, and the checks that it could excuse from then on."""
+"""Which checks are skipped after an event that they do not model, such as an `api` write."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from simoom.checks.facts.faults import Faults
 from simoom.checks.findings import Finding, Violated
 from simoom.checks.registry import CHECKS
-from simoom.checks.timelines import save_of
+from simoom.checks.restores import save_of
 from simoom.history.history import History
 from simoom.history.records import Restored
 from simoom.history.writes import Write
@@ -19,7 +19,7 @@ _OF_THE_STATE = _OF_THE_SERVERS - {"servers-agree"}
 _OF_THE_WORK = _OF_THE_STATE - {"no-leaks"}
 
 # By the path after `/v1/`. The first that matches counts.
-_EXCUSES: tuple[tuple[str, Iterable[str]], ...] = (
+_SKIPPED_BY_ROUTE: tuple[tuple[str, Iterable[str]], ...] = (
     (r"(vars?|search|namespaces?|acl|node/pools?|client/metadata)(/.*)?", ()),
     (r"jobs/(parse|statuses)|validate/job|job/[^/]+/plan|node/[^/]+/evaluate", ()),
     (r"system/reconcile/summaries", ()),
@@ -30,14 +30,16 @@ _EXCUSES: tuple[tuple[str, Iterable[str]], ...] = (
 )
 
 
-class Excuse(NamedTuple):
+class Skip(NamedTuple):
+    """Checks that are skipped from one moment on, and the event that is the reason."""
+
     since: float
     checks: frozenset[str]
     after: str
     until: float = inf
 
-    def sifted(self, findings: Iterable[Finding]) -> Iterator[Finding]:
-        """What was wrong before stays wrong. If it lasts, nothing else counts as judged."""
+    def filtered(self, findings: Iterable[Finding]) -> Iterator[Finding]:
+        """Drops violations in the skipped time and, if that never ends, other findings too."""
         for each in findings:
             if isinstance(each, Violated):
                 yield from () if self.since <= each.at < self.until else [each]
@@ -45,37 +47,37 @@ class Excuse(NamedTuple):
                 yield each
 
 
-def excuses(history: History) -> list[Excuse]:
-    found = [*(_excuse(history, write) for write in history.writes), *_lost_logs(history)]
+def skips(history: History) -> list[Skip]:
+    found = [*(_skip_after(history, write) for write in history.writes), *_lost_logs(history)]
     return sorted((each for each in found if each and each.checks), key=lambda each: each.since)
 
 
 def skipped_checks(history: History) -> Iterator[str]:
-    """A line for each write after which more checks were skipped."""
+    """Yields a line for each write after which more checks were skipped."""
     told: set[str] = set(history.header.skip_checks)
-    for excuse in history.view(excuses):
-        if names := sorted(excuse.checks - told):
+    for skip in history.view(skips):
+        if names := sorted(skip.checks - told):
             how_many = "1 check" if len(names) == 1 else f"{len(names)} checks"
-            yield f"{how_many} skipped after {excuse.after} ({', '.join(names)})"
-        told |= excuse.checks if excuse.until == inf else set()
+            yield f"{how_many} skipped after {skip.after} ({', '.join(names)})"
+        told |= skip.checks if skip.until == inf else set()
 
 
-def _excuse(history: History, write: Write) -> Excuse | None:
+def _skip_after(history: History, write: Write) -> Skip | None:
     if write.verb == "api":
         path = urlsplit(write.terms.path or "").path
         route = path.removeprefix("/v1/")
-        matches = (names for pattern, names in _EXCUSES if re.fullmatch(pattern, route))
+        matches = (names for pattern, names in _SKIPPED_BY_ROUTE if re.fullmatch(pattern, route))
         checks = frozenset(next(matches, _OF_THE_SERVERS))
-        return Excuse(write.start, checks, f"{write.terms.method} {path}")
+        return Skip(write.start, checks, f"{write.terms.method} {path}")
     if write.verb == "restore-snapshot":
         was_seen = any(marker.write == write.number for marker in history.of(Restored))
         if not (was_seen and save_of(history, write)):
-            return Excuse(write.start, _OF_THE_STATE, "a restore that may or may not have happened")
+            return Skip(write.start, _OF_THE_STATE, "a restore that may or may not have happened")
     return None
 
 
-def _lost_logs(history: History) -> Iterator[Excuse]:
-    """A majority of the servers lost their records, with no leader to hand them out in between."""
+def _lost_logs(history: History) -> Iterator[Skip]:
+    """Yields a skip for each time that a majority of servers lost their logs between leaders."""
     servers, faults = history.servers, history.view(Faults)
     hits = sorted(
         (hit.start, name) for name in servers.names for hit in faults.on(name, "destroys-records")
@@ -85,4 +87,4 @@ def _lost_logs(history: History) -> Iterator[Excuse]:
         if len({name for at, name in hits if start <= at <= led_again}) >= servers.majority:
             until = next((marker.at for marker in history.of(Restored) if marker.at > start), inf)
             after = "most servers lost their records" + (" and until the restore" * (until < inf))
-            yield Excuse(start, _OF_THE_STATE, after, until)
+            yield Skip(start, _OF_THE_STATE, after, until)

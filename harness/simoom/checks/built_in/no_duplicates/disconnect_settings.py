@@ -1,4 +1,4 @@
-"""The two settings that promise to keep a replacement from starting beside its original."""
+"""`replace = false` and `stop_on_client_after`: no replacement starts beside its original."""
 
 from math import inf
 
@@ -17,10 +17,10 @@ from simoom.history.runs import Run
 from simoom.history.spans import INSTANT
 
 
-def broken_fence(
+def forbidding_setting(
     history: History, original: Alloc, replacement: Alloc, start: Run
 ) -> tuple[AllocChanged, str, Rule] | None:
-    """When the server lost sight of the original, and the setting that forbids this start."""
+    """Returns the original's mark, and the setting and rule that forbid this start, if any."""
     settings = [group.disconnect for group in original.policies()]
     if all(setting.replace and not setting.stop_on_client_after for setting in settings):
         return None
@@ -33,12 +33,12 @@ def broken_fence(
         # One that was placed sooner, by an update or a drain, waits for the mark and then starts.
         started_meanwhile = mark.earliest <= start.start < (back.earliest if back else inf)
         if started_meanwhile and _meant_to_stop_itself(history, original, mark, start):
-            return mark, "stop_on_client_after", rules.FENCE_HOLDS
+            return mark, "stop_on_client_after", rules.STOP_ON_CLIENT_AFTER_HOLDS
     return None
 
 
 def server_waited(original: Alloc, mark: AllocChanged, start: Run) -> bool:
-    """It let `stop_on_client_after` run out before the start, so only the agent can be to blame."""
+    """Whether the server waited out `stop_on_client_after`, so only the agent can be at fault."""
     limits = (group.disconnect.stop_on_client_after for group in original.policies())
     return any(limit and start.start >= mark.earliest + limit for limit in limits)
 

@@ -1,4 +1,4 @@
-"""When the record, or the host, may be to blame for how a claim came out.
+"""Whether a gap in the record, or an overloaded host, puts a claim's outcome in doubt.
 
 Overload only ever makes things late. So it excuses a claim that failed for want of a change, and
 not one that a change broke. A late heartbeat is the one lateness with effects that last.
@@ -51,8 +51,8 @@ def _is_of_leaders(query: Query) -> bool:
     return "leader" in query.filters and query.filters.keys() <= {"leader", "node", "agent"}
 
 
-def upset(history: History, by: float) -> Gap | None:
-    """A fault that nobody asked for, so that what follows is not the scenario as written."""
+def unplanned_fault(history: History, by: float) -> Gap | None:
+    """Returns the gap behind a fault that no step asked for, if one came by that time."""
     first_step = history.steps[0].started.at if history.steps else 0.0
     for gap in history.of(Gap):
         stalled = gap.of == "clock" and gap.earliest <= by
@@ -72,7 +72,7 @@ def upset(history: History, by: float) -> Gap | None:
 
 
 def _unprompted_elections(history: History) -> list[LeaderChanged]:
-    """Those that unseated a leader that ran and had reached a majority all along."""
+    """Returns the elections that replaced a leader that was up and had a majority."""
     if not history.of(LeaderChanged):
         return []
     leadership, found, was_steady = Leadership(history.header.cluster), [], False
@@ -87,7 +87,7 @@ def _unprompted_elections(history: History) -> list[LeaderChanged]:
 
 
 def unsure_write(history: History, query: Query, by: float) -> str | None:
-    """Why the scenario may not be as written: the steps went on after a write was not accepted.
+    """Describes an earlier write that was not accepted, and that the query may depend on.
 
     With one server they end there instead, unless its disk was full.
     """
@@ -111,13 +111,13 @@ def unsure_write(history: History, query: Query, by: float) -> str | None:
 
 
 def _is_claimed(history: History, write: Asked) -> bool:
-    """Whether it got the very refusal that its step had claimed."""
+    """Whether the write was refused with the status that its `api` step expected."""
     answers = (answer for answer in history.of(Answered) if answer.write == write.write)
     return any(write.claim and write.claim.status == a.status and not a.in_doubt for a in answers)
 
 
 def _concerns(history: History, write: Asked) -> tuple[str | None, str]:
-    """The one job that a write is about, if any, and its subject in words."""
+    """Returns the job that a write is about, if any, and its subject in words."""
     if write.verb in ("drain", "cordon", "uncordon", "collect"):
         node = history.nodes.get(write.subject)
         return None, f" of {node.first.node}" if node else ""

@@ -1,4 +1,4 @@
-"""Which allocs of a group stood when the server made one write."""
+"""Counting a group's allocs as the scheduler saw them at one write."""
 
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.graces import GRACE
@@ -7,8 +7,8 @@ from simoom.history.objects import AWAY, CLIENT_TERMINAL, Alloc, Job
 from simoom.history.records import AllocChanged
 
 
-def stood(alloc: Alloc, write: AllocChanged) -> bool:
-    """Whether the scheduler may have counted it as doing, or having done, a share of the work."""
+def was_counted(alloc: Alloc, write: AllocChanged) -> bool:
+    """Whether the scheduler may have counted the alloc towards its group at that write."""
     before = alloc.as_of(write.index - 1)
     if before is None or (alloc.removed and alloc.removed.at < write.earliest):
         return False
@@ -23,11 +23,11 @@ def stood(alloc: Alloc, write: AllocChanged) -> bool:
 
 
 def shares_its_name(history: History, alloc: Alloc, write: AllocChanged) -> bool:
-    """Another alloc stood under its name, within reach, and is not stopped along with it."""
+    """Whether another reachable alloc had the same name, and was not stopped along with it."""
     return any(
         other is not alloc
-        and (stood(other, write) or _awaits_reschedule(other, write))
-        and not (other.stopped and other.stopped.index == write.index and stood(other, write))
+        and (was_counted(other, write) or _awaits_reschedule(other, write))
+        and not (other.stopped and other.stopped.index == write.index and was_counted(other, write))
         and _is_canary(other, write) == _is_canary(alloc, write)
         and not _is_away(history, other, write)
         for other in alloc.slot
@@ -35,7 +35,7 @@ def shares_its_name(history: History, alloc: Alloc, write: AllocChanged) -> bool
 
 
 def excess(job: Job, alloc: Alloc, write: AllocChanged) -> int:
-    """How many more of its group stood than the lowest count that the write may rest on."""
+    """Returns how many allocs the group had above the lowest count that the write may rest on."""
     lately = [s for s in job.during(write.earliest - GRACE, write.at) if s.index <= write.index]
     groups = [job.policy(alloc.group, state.version) for state in lately]
     canary = _is_canary(alloc, write)
@@ -48,7 +48,7 @@ def excess(job: Job, alloc: Alloc, write: AllocChanged) -> int:
         default=0,
     )
     standing = sum(
-        stood(other, write)
+        was_counted(other, write)
         and _is_canary(other, write) == canary
         and not _has_stand_in(other, write)
         for other in job.groups[alloc.group]
@@ -79,4 +79,4 @@ def _awaits_reschedule(alloc: Alloc, write: AllocChanged) -> bool:
 def _has_stand_in(alloc: Alloc, write: AllocChanged) -> bool:
     before = alloc.as_of(write.index - 1) or alloc.first
     away = before.status == "unknown" and before.desired == "run"
-    return away and any(stood(new, write) for new in alloc.slot[alloc.turn + 1 :])
+    return away and any(was_counted(new, write) for new in alloc.slot[alloc.turn + 1 :])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from simoom.bugs.bug import Bug
 from simoom.bugs.evidence import Evidence
-from simoom.bugs.releases import is_known_on
+from simoom.bugs.releases import entries_for
 from simoom.bugs.table import BUGS
 from simoom.checks.findings import Violation
 from simoom.checks.known import on_nomad
@@ -25,11 +25,11 @@ class Diagnosis:
 
 def diagnose(history: History, violations: Iterable[Violation]) -> tuple[Diagnosis, ...]:
     """One diagnosis for each violation, in their order. Only a Nomad release has known bugs."""
-    diagnoses = []
+    diagnoses, version = [], history.header.nomad_version or ""
     for violation in violations:
         evidence = Evidence(history, violation)
         bugs = explaining(evidence) if on_nomad(history.header) else []
-        known = next((b.scenario for b in bugs if is_known_on(b.scenario, history.header)), None)
+        known = next((b.scenario for b in bugs if entries_for(b.scenario, version)), None)
         diagnoses.append(Diagnosis(violation, known, known or _kind(evidence), evidence.job_id))
     return tuple(diagnoses)
 

@@ -48,8 +48,65 @@ def _another_eval_ends_the_wait(seen: Evidence) -> bool:
 def _was_pending_when_cut_off(seen: Evidence) -> bool:
     for original in seen.allocs_if_it_breaks(no_duplicates.REPLACE_FALSE_HOLDS)[:1]:
         lost = original.first_called("lost")
-        return lost is not None and original.just_before(lost).status == "pending"
+        was_pending = lost is not None and original.just_before(lost).status == "pending"
+        return was_pending and any(map(has_lost_after, original.policies()))
     return False
+
+
+def _held_without_lost_after(seen: Evidence) -> bool:
+    originals = seen.allocs_if_it_breaks(no_duplicates.REPLACE_FALSE_HOLDS)[:1]
+    return any(not any(map(has_lost_after, original.policies())) for original in originals)
+
+
+def _unknown_batch_is_not_replaced(seen: Evidence) -> bool:
+    return seen.job_kind == "batch" and any(
+        (state := alloc.at(seen.at)) and (state.desired, state.status) == ("run", "unknown")
+        for alloc in seen.allocs_if_it_breaks(converges.WORK_IS_PLACED)
+        if all(replacement.first.at > seen.at for replacement in alloc.replacements)
+    )
+
+
+def _failed_original_wins_unreported(seen: Evidence) -> bool:
+    if seen.check != _RECONNECT_CHOICE or not seen.allocs:
+        return False
+    original, *rivals = seen.allocs
+    failed = original.first_called("failed")
+    return failed is not None and any(
+        (stop := rival.stopped)
+        and stop.index < failed.index
+        and original.just_before(stop).status == "unknown"
+        and not any(run.start <= stop.at < run.end for run in original.runs)
+        and all(run.ended and run.ended.cause != "power" for run in original.runs)
+        for rival in rivals
+    )
+
+
+def _scale_down_took_an_unknown_alloc(seen: Evidence) -> bool:
+    if not (job := seen.job) or not seen.breaks(no_duplicates.COPIES_ARE_ENDED):
+        return False
+    return any(
+        (stop := _stop_while_unknown(alloc))
+        and stop.at < seen.at
+        and seen.count_fell(alloc.group, stop.index)
+        and any((s := heir.at(seen.at)) and s.desired == "run" for heir in alloc.replacements)
+        for alloc in job.allocs
+    )
+
+
+def _placed_twice_for_an_update(seen: Evidence) -> bool:
+    return any(
+        earlier.first.version < new.first.version
+        and earlier.just_before(new.first).status == "unknown"
+        for new in seen.allocs_if_it_breaks(placement.PLACEMENT_FILLS_A_VACANCY)
+        for earlier in new.slot[: new.turn]
+    )
+
+
+def _job_stopped_while_unknown(seen: Evidence) -> bool:
+    return any(
+        (stop := _stop_while_unknown(alloc)) and alloc.job and stop.at in alloc.job.stopped
+        for alloc in seen.allocs_if_it_breaks(no_leaks.UNWANTED_IS_ENDED)
+    )
 
 
 def _fenced_unnoticed(seen: Evidence) -> Iterator[Alloc]:
@@ -100,7 +157,7 @@ def _failed_replacement_counts(seen: Evidence) -> bool:
     return False
 
 
-def _is_stopped_while_unknown(alloc: Alloc) -> AllocChanged | None:
+def _stop_while_unknown(alloc: Alloc) -> AllocChanged | None:
     stop = alloc.stopped
     return stop if stop and alloc.just_before(stop).status == "unknown" else None
 
@@ -114,7 +171,7 @@ def _canary_update_stopped_unknown_allocs(seen: Evidence) -> bool:
         return False
     submitted = job.submissions[latest.version]
     return any(
-        (stop := _is_stopped_while_unknown(alloc))
+        (stop := _stop_while_unknown(alloc))
         and submitted.index < stop.index
         and stop.at < seen.at
         and alloc.first.version < latest.version
@@ -193,8 +250,79 @@ BUGS = (
             "despite replace = false, if its node is cut off during a restart delay",
             "disconnect",
             ("service", "batch"),
-            lambda group: not group.disconnect.replace,
+            lambda group: has_lost_after(group) and not group.disconnect.replace,
         ),
+    ),
+    Bug(
+        "replace-false-holds-alone",
+        "Without `lost_after`, `replace = false` is ignored, and the alloc is replaced at once",
+        Report(27028),
+        _held_without_lost_after,
+        Risk(
+            "runs twice",
+            "in a partition, since replace = false is ignored without lost_after",
+            kinds=("service", "batch"),
+            needs=lambda group: not (group.disconnect.replace or has_lost_after(group)),
+        ),
+    ),
+    Bug(
+        "unknown-is-not-surplus",
+        "A scale-down during a disconnect can stop an `unknown` original in place of its "
+        "replacement, so the group runs more than its count",
+        None,
+        _scale_down_took_an_unknown_alloc,
+        Risk(
+            "runs twice",
+            "beyond its count, if it is scaled down during a partition",
+            "disconnect",
+            ("service",),
+            lambda group: _reschedules_when_away(group) and group.count > 1,
+        ),
+    ),
+    Bug(
+        "unknown-batch-is-replaced",
+        "Disconnected batch work is not replaced: its eval comes due and places nothing, with "
+        "attempts left and a free node",
+        None,
+        _unknown_batch_is_not_replaced,
+        Risk(
+            "is left undone",
+            "until lost_after runs out, since a disconnected alloc is not replaced",
+            "disconnect",
+            ("batch",),
+            _reschedules_when_away,
+        ),
+    ),
+    Bug(
+        "failed-original-keeps-replacement",
+        "A healthy replacement is stopped for an original that failed while away. The server "
+        "chooses while the node is `initializing`, before its report",
+        None,
+        _failed_original_wins_unreported,
+        Risk(
+            "goes down",
+            "if an original that failed in a partition takes the work back from its replacement",
+            "disconnect",
+            ("service",),
+            _reschedules_when_away,
+        ),
+    ),
+    Bug(
+        "update-while-away-replaces-once",
+        "An update during a disconnect replaces both an `unknown` original and its replacement, "
+        "and then stops one of the two new allocs",
+    ),
+    Bug(
+        "outdated-original-is-replaced-once",
+        "An update during a disconnect places more allocs than the count",
+        None,
+        _placed_twice_for_an_update,
+    ),
+    Bug(
+        "job-stopped-while-away-ends",
+        "An alloc whose job was stopped during a disconnect runs on when its node returns",
+        None,
+        _job_stopped_while_unknown,
     ),
     Bug(
         "fenced-service-comes-back",

@@ -72,6 +72,13 @@ class Evidence:
         node = self.history.nodes.get(alloc.node_id)
         return node.as_of(index) if node else None
 
+    def count_fell(self, group: str, index: int) -> bool:
+        """Whether the job's latest version as of that write lowered the group's count."""
+        if not self.job or not (latest := self.job.as_of(index)):
+            return False
+        old, new = (self.job.policy(group, latest.version - back) for back in (1, 0))
+        return old is not None and new is not None and new.count < old.count
+
     def agent_started(self, node: str, start: float, end: float) -> bool:
         """Whether the agent on that machine began a new life between the two moments."""
         starts = self.history.machine(node).starts

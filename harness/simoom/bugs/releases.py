@@ -2,11 +2,9 @@
 
 from functools import cache
 
-from msgspec.structs import replace
-
 from simoom.catalog import catalog
-from simoom.checks.known import applicable
-from simoom.history.records import Header, Known
+from simoom.checks.known import names_release
+from simoom.history.records import Known
 from simoom.scenario.reader import read_scenario
 
 
@@ -16,6 +14,10 @@ def nomad_entries(scenario: str) -> tuple[Known, ...]:
     return tuple(e for e in entries if any(target.startswith("nomad:") for target in e.targets))
 
 
-def is_known_on(scenario: str, header: Header) -> bool:
-    """Whether the release that made a history has the bug of a catalogue scenario."""
-    return bool(applicable(replace(header, known=nomad_entries(scenario), defects=())))
+def entries_for(scenario: str, version: str) -> list[Known]:
+    """The entries that name that version of Nomad. With none, it is not known to have the bug."""
+    return [
+        entry
+        for entry in nomad_entries(scenario)
+        if any(names_release(target, version) for target in entry.targets)
+    ]

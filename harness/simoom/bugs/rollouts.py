@@ -75,18 +75,9 @@ def _fails_while_paused(seen: Evidence) -> bool:
 
 def _scale_down_keeps_a_failed_alloc(seen: Evidence) -> bool:
     for alloc in seen.allocs_if_it_breaks(no_needless_stop.KILL_HAS_A_PERMIT):
-        job, stop = alloc.job, alloc.stopped
-        if job is None or stop is None or (latest := job.as_of(stop.index)) is None:
-            continue
-        old, new = (
-            job.policy(alloc.group, alloc.first.version),
-            job.policy(alloc.group, latest.version),
-        )
-        before = job.policy(alloc.group, latest.version - 1) or old
-        if before is None or new is None or new.count >= before.count:
-            continue
-        others = (other.as_of(stop.index) for other in job.groups[alloc.group])
-        return any(s and (s.desired, s.status) == ("run", "failed") for s in others)
+        if alloc.job and (stop := alloc.stopped) and seen.count_fell(alloc.group, stop.index):
+            others = (other.as_of(stop.index) for other in alloc.job.groups[alloc.group])
+            return any(s and (s.desired, s.status) == ("run", "failed") for s in others)
     return False
 
 

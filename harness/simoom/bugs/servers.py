@@ -16,6 +16,7 @@ from simoom.history.policy import GroupPolicy
 from simoom.history.records import Restored
 
 _IDENTITY_SECONDS = 24 * 3600.0  # How long a node's identity token lasts by default.
+_LEEWAY_SECONDS = 60.0  # How early a server still accepts one.
 
 # What a client breaks by hearing nothing new from the servers.
 _BROKEN_BY_A_STALE_CLIENT = (
@@ -59,6 +60,17 @@ def _a_server_takes_identities_for_expired(seen: Evidence) -> bool:
         for server in seen.history.servers.machines
         for shift in server.clock.during(seen.at - GRACE, seen.at)
     )
+
+
+def _a_server_takes_identities_for_early(seen: Evidence) -> bool:
+    """Its clock is behind that of a server that may have issued a node's identity."""
+    servers = seen.history.servers.machines
+    earlier = (shift.offset for server in servers for shift in server.clock.during(0, seen.at))
+    issued = max(0.0, *earlier, 0.0)
+    lately = (server.clock.during(seen.at - GRACE, seen.at) for server in servers)
+    slowest = min(min((shift.offset for shift in shifts), default=0.0) for shifts in lately)
+    is_slow = issued - slowest > _LEEWAY_SECONDS and issued < _IDENTITY_SECONDS
+    return is_slow and seen.breaks(*_BROKEN_BY_A_REFUSED_CLIENT)
 
 
 def _failed_on_an_ineligible_node(seen: Evidence) -> bool:
@@ -137,6 +149,18 @@ BUGS = (
         Risk(
             "goes down",
             "on healthy nodes, which are called down if the server's clock jumps far ahead",
+            needs=_is_lost_with_its_node,
+        ),
+    ),
+    Bug(
+        "slow-clock-keeps-clients",
+        "A server whose clock is minutes behind answers every client with "
+        '"Permission denied". One follower is enough to lose the clients that use it',
+        Report(27675, is_only_alike=True),
+        _a_server_takes_identities_for_early,
+        Risk(
+            "goes down",
+            "on healthy nodes, which are called down if a server's clock is minutes behind",
             needs=_is_lost_with_its_node,
         ),
     ),

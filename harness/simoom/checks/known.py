@@ -65,10 +65,15 @@ def _releases(pattern: str) -> SpecifierSet:
 def _matches(pattern: str, header: Header) -> bool:
     if pattern in _REFERENCE_TARGETS or not on_nomad(header):
         return pattern == header.target
+    return names_release(pattern, header.nomad_version or "")
+
+
+def names_release(pattern: str, version: str) -> bool:
+    """Whether a target pattern covers that version of Nomad."""
     try:
         releases = _releases(pattern)
-    except ValueError:  # Only in a history that was edited; a scenario's patterns are validated.
+    except ValueError:  # It names `sim` or `docker`, or stands in a history that was edited.
         return False
     # A build such as 1.9.8-dev or 1.9.8+ent counts as its release.
-    release = _RELEASE.match((header.nomad_version or "").removeprefix("v"))
+    release = _RELEASE.match(version.removeprefix("v"))
     return release[0] in releases if release else not releases

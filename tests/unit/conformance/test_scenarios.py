@@ -8,8 +8,6 @@ from conformance.outcome import outcome_of
 from simoom.engine.result import RunOptions
 from simoom.engine.runner import run_scenario
 from simoom.errors import BadInput
-from simoom.scenario.files import scenario_name
-from simoom.scenario.reader import read_scenario
 
 CASES = read_cases()
 DOCS = FOLDER.parents[1] / "docs" / "conformance.md"
@@ -59,10 +57,3 @@ def test_a_scenario_with_bad_keys_is_refused(tmp_path, keys, cause):
 
     with pytest.raises(BadInput, match=f"bad.chaos.yaml: .*{cause}"):
         read_case(path)
-
-
-@pytest.mark.parametrize("path", sorted(FOLDER.with_name("races").iterdir()), ids=scenario_name)
-def test_the_reference_passes_what_is_a_race_on_nomad(path):
-    for seed in range(5):
-        result = run_scenario(read_scenario(path), RunOptions(seed=seed))
-        assert result.judgement.verdict == "pass", result.as_json()

@@ -19,9 +19,16 @@ def report(
     allure: Annotated[
         bool, typer.Option(help="Build the Allure report too, if Allure is installed.")
     ] = True,
+    issue: Annotated[
+        Path | None,
+        typer.Option(metavar="RUN_FOLDER", help="Print this failed run as a bug report for Nomad."),
+    ] = None,
     as_json: options.Json = False,
 ) -> int:
     """Build an index of verdicts and timelines, and the Allure report."""
+    if issue is not None:
+        return _print_issue(issue, as_json=as_json)
+
     from simoom.report.allure.program import HOW_TO_INSTALL, find_allure, generate
     from simoom.report.collection import collect
     from simoom.report.index import write_index
@@ -54,3 +61,14 @@ def report(
         show(f"Allure report: allure open {shlex.quote(str(page.parent))}")
     show(f"Verdicts and timelines: {index}")
     return code
+
+
+def _print_issue(run_folder: Path, *, as_json: bool) -> int:
+    from simoom.report.issue.markdown import issue_for
+
+    markdown = issue_for(run_folder)
+    if as_json:
+        show_json({"markdown": markdown})
+    else:
+        show(markdown)
+    return OK

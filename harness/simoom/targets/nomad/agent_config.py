@@ -26,6 +26,12 @@ OWN_ADDRESS = (
     '{{ GetAllInterfaces | exclude "flags" "loopback" | include "type" "IPv4" | attr "address" }}'
 )
 
+_SAFE: hcl.Settings = {
+    "disable_update_check": True,
+    "disable_anonymous_signature": True,
+    "consul": {"auto_advertise": False, "server_auto_join": False, "client_auto_join": False},
+}
+
 DEFAULTS: dict[Role, hcl.Settings] = {
     "server": {"log_level": "DEBUG"},
     "client": {
@@ -43,23 +49,36 @@ def agent_files(
     role: Role = "client" if client else "server"
     given = check_agent_config(extra, role)
     own = _client(client, shape) if client else _server(name, shape, given)
+    common: hcl.Settings = {"name": name, "data_dir": DATA_DIR, "bind_addr": "0.0.0.0", **_SAFE}
+    return _files(role, given, {**common, **own})
+
+
+def plain_agent_files(
+    client: ClientShape | None, shape: ClusterShape, extra: str, data_dir: str
+) -> dict[str, str]:
+    """The same for a machine without Simoom, which reaches the servers by their host names."""
+    role: Role = "client" if client else "server"
+    given = check_agent_config(extra, role)
+    servers = tuple(shape.server_names)
+    settings: dict[str | tuple[str, ...], Any] = {
+        "data_dir": data_dir,
+        **_SAFE,
+        "advertise": dict.fromkeys(("http", "rpc", "serf"), OWN_ADDRESS),
+    }
+    if client:
+        settings |= _as_client(client, shape, servers, volumes=data_dir)
+    else:
+        settings |= _as_server(shape, join=servers if shape.servers > 1 else ())
+    return _files(role, given, settings)
+
+
+def _files(role: Role, given: hcl.Block, required: hcl.Settings) -> dict[str, str]:
     files = {
         "1-defaults.hcl": hcl.block_of(DEFAULTS[role]),
         "2-scenario.hcl": given,
-        "3-required.hcl": hcl.block_of({**_common(name), **own}),
+        "3-required.hcl": hcl.block_of(required),
     }
     return {file: hcl.write(block) for file, block in files.items() if block.items}
-
-
-def _common(name: str) -> hcl.Settings:
-    return {
-        "name": name,
-        "data_dir": DATA_DIR,
-        "bind_addr": "0.0.0.0",
-        "disable_update_check": True,
-        "disable_anonymous_signature": True,
-        "consul": {"auto_advertise": False, "server_auto_join": False, "client_auto_join": False},
-    }
 
 
 def _addresses(wiring: Wiring, server: str, http_host: str = LOOPBACK) -> hcl.Settings:
@@ -77,28 +96,43 @@ def _addresses(wiring: Wiring, server: str, http_host: str = LOOPBACK) -> hcl.Se
 
 def _server(name: str, shape: ClusterShape, given: hcl.Block) -> hcl.Settings:
     wiring = Wiring(shape.server_names)
-    server = {
+    peers = (each for each in shape.server_names if each != name)
+    join = tuple(str(wiring.advertised(peer, "gossip")) for peer in peers)
+    settings = {"datacenter": "dc1", **_addresses(wiring, name), **_as_server(shape, join)}
+    settings["server"]["event_buffer_size"] = EVENT_BUFFER_WRITES
+    if join and Given(given).log_level() in QUIET_LOG_LEVELS:
+        settings["log_level"] = "INFO"
+    return settings
+
+
+def _as_server(shape: ClusterShape, join: tuple[str, ...]) -> dict[str | tuple[str, ...], Any]:
+    server: dict[str, Any] = {
         "enabled": True,
         "bootstrap_expect": shape.servers,
         "min_heartbeat_ttl": _duration(shape.heartbeat),
         "heartbeat_grace": _duration(shape.heartbeat_grace),
         "failover_heartbeat_ttl": _duration(shape.failover_heartbeat),
-        "event_buffer_size": EVENT_BUFFER_WRITES,
     }
-    settings: dict[str | tuple[str, ...], Any]
-    settings = {"datacenter": "dc1", **_addresses(wiring, name), "server": server}
-    if peers := [each for each in shape.server_names if each != name]:
-        addresses = tuple(str(wiring.advertised(peer, "gossip")) for peer in peers)
-        server["server_join"] = {"retry_join": addresses, "retry_interval": "1s"}
-        # A majority is then always one of all the servers, however long some have been away.
-        settings["autopilot"] = {"cleanup_dead_servers": False}
-        if Given(given).log_level() in QUIET_LOG_LEVELS:
-            settings["log_level"] = "INFO"
-    return settings
+    if not join:
+        return {"server": server}
+    server["server_join"] = {"retry_join": join, "retry_interval": "1s"}
+    # A majority is then always one of all the servers, however long some have been away.
+    return {"server": server, "autopilot": {"cleanup_dead_servers": False}}
 
 
 def _client(client: ClientShape, shape: ClusterShape) -> hcl.Settings:
     wiring = Wiring(shape.server_names)
+    servers = tuple(str(wiring.advertised(server)) for server in shape.server_names)
+    return {
+        # Nobody dials a client's RPC or gossip address, but Nomad wants them.
+        **_addresses(Wiring([SERVER]), SERVER, OWN_ADDRESS),
+        **_as_client(client, shape, servers, VOLUMES_DIR),
+    }
+
+
+def _as_client(
+    client: ClientShape, shape: ClusterShape, servers: tuple[str, ...], volumes: str
+) -> hcl.Settings:
     reserved = {"cpu": client.reserved.cpu, "memory": client.reserved.memory}
     # What is not described is left to `client_config`, and old releases refuse `node_pool`.
     described: hcl.Settings = {
@@ -106,15 +140,13 @@ def _client(client: ClientShape, shape: ClusterShape) -> hcl.Settings:
         "node_class": client.node_class,
         "meta": dict(client.meta.items()),
         "reserved": {key: amount for key, amount in reserved.items() if amount},
-        **{("host_volume", name): {"path": VOLUMES_DIR} for name in client.host_volumes},
+        **{("host_volume", name): {"path": volumes} for name in client.host_volumes},
     }
     return {
         "datacenter": client.datacenter,
-        # Nobody dials a client's RPC or gossip address, but Nomad wants them.
-        **_addresses(Wiring([SERVER]), SERVER, OWN_ADDRESS),
         "client": {
             "enabled": True,
-            "servers": tuple(str(wiring.advertised(server)) for server in shape.server_names),
+            "servers": servers,
             "network_interface": "lo",
             "cpu_total_compute": client.cpu or shape.cpu,
             "memory_total_mb": client.memory or shape.memory,

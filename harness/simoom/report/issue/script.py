@@ -1,0 +1,216 @@
+"""A recorded run as a shell script and the files that it reads."""
+
+import math
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+from simoom.engine.folder import file_name
+from simoom.history.history import History, Step
+from simoom.history.records import ClientShape, JobSubmitted, StepStarted
+from simoom.printable import printable
+from simoom.report.issue.fault_commands import FaultCommands
+from simoom.report.issue.functions import DATA_DIR, HOME, definitions_for
+from simoom.report.issue.job_file import job_file
+from simoom.report.issue.names import IS_LEADER, Names, as_written
+from simoom.report.issue.operator_commands import operator_command
+from simoom.report.issue.waits import wait_commands
+from simoom.targets.nomad.agent_config import plain_agent_files
+
+_NO_ACTION = ("together", "repeat", "never")
+_ASSIGNMENT = re.compile(r"(the_\w+)=")
+_ASKS_A_SERVER = re.compile(r"\b(nomad|list_(allocs|nodes|servers|deployments)) ")
+# Time for a node's report to reach the server, before the script looks.
+_LAST_WAIT_SECONDS = 3
+_OVERVIEW = "nomad server members; nomad node status; nomad job status"
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    functions: list[str]
+    commands: list[str]
+    job_files: dict[str, str]
+    agent_files: dict[str, str]  # By `FOLDER/NAME`.
+
+
+def reproduction(
+    history: History, until: float, job: str | None, server_config: str, client_config: str
+) -> Reproduction:
+    """The steps that began by `until`, and then a look at the `job`."""
+    writer = _Writer(history, server_config, client_config)
+    writer.start_cluster()
+    for step in history.steps:
+        if step.started.at <= until and step.started.keyword not in _NO_ACTION:
+            writer.write(step, until)
+    writer.look(until, job)
+    commands = _without_unused_variables(writer.lines)
+    script = "\n".join(line for line in commands if not line.startswith("#"))
+    return Reproduction(definitions_for(script), commands, writer.job_files, writer.agent_files)
+
+
+class _Writer:
+    def __init__(self, history: History, server_config: str, client_config: str) -> None:
+        self.lines: list[str] = []
+        self.job_files: dict[str, str] = {}
+        self.agent_files: dict[str, str] = {}
+        self._shape = history.header.cluster
+        self._extra = {"server": server_config, "client": client_config}
+        self._clients = {client.name: client for client in self._shape.client_shapes}
+        self._folders: dict[str, dict[str, str]] = {}
+        self._submissions = list(history.of(JobSubmitted))
+        self._names = Names(self._shape.server_names)
+        self._names.job_ids = {each.label: each.job["ID"] for each in self._submissions}
+        self._faults = FaultCommands()
+        self._now = 0.0  # The moment of the recorded run that the script has reached.
+        self._leader_is_reached = True
+
+    def start_cluster(self) -> None:
+        servers = self._shape.server_names
+        self._add(f"REPRO={HOME}")
+        self._add(f"SERVERS={shlex.quote(' '.join(servers))}")
+        self._add(f"CLIENTS={shlex.quote(' '.join(self._clients))}")
+        folder = self._folder(None)
+        self._add(f"for each in $SERVERS; do configure $each {folder}; start_agent $each; done")
+        self._add("reach_leader; sleep 2")
+        for client in self._clients.values():
+            self._add(*self._join(client))
+        self._add(f"await -ge {len(self._clients)} list_nodes status=ready")
+
+    def write(self, step: Step, until: float) -> None:
+        started = step.started
+        ended_at = min(step.ended.at if step.ended else until, until)
+        if self._now and started.at - self._now >= 0.5:  # A branch beside this one took the time.
+            self._add(f"sleep {started.at - self._now:.1f}")
+        took = max(0.0, ended_at - max(started.at, self._now))
+        self._now = max(self._now, ended_at)
+        self.lines += ["", f"# {printable(started.text)}"]
+        came_true = step.ended and step.ended.outcome == "done" and step.ended.at <= until
+        if started.keyword in ("wait", "expect") and not came_true:
+            self._add(f"sleep {math.ceil(took)}")
+        else:
+            self._add(*self._commands(started, took))
+
+    def look(self, until: float, job: str | None) -> None:
+        self.lines += ["", "# See the result."]
+        self._add(f"sleep {math.ceil(max(0.0, until - self._now)) + _LAST_WAIT_SECONDS}")
+        self._add("list_processes", f"nomad job status {shlex.quote(job)}" if job else _OVERVIEW)
+
+    def _add(self, *commands: str) -> None:
+        for command in commands:
+            if not self._leader_is_reached and _ASKS_A_SERVER.search(command):
+                self.lines.append("reach_leader")
+                self._leader_is_reached = True
+            self.lines.append(command)
+
+    def _commands(self, step: StepStarted, took: float) -> list[str]:
+        written = as_written(step)
+        if step.keyword in ("wait", "expect"):
+            return list(wait_commands(written, took, self._names))
+        if step.keyword in ("sleep", "settle"):
+            return [f"sleep {round(took, 1):g}"]
+        options = self._with_shell_words(step, written)
+        is_server = step.options.get("node") in self._shape.server_names
+        if command := self._on_agents(step, options) or self._by_operator(step, options, took):
+            return command
+        commands = self._faults.of(step, options, is_server=is_server)
+        if is_server and self._shape.servers > 1:
+            self._leader_is_reached = False
+        return ["echo 'This step has no plain command.'"] if commands is None else commands
+
+    def _on_agents(self, step: StepStarted, options: Mapping[str, Any]) -> list[str] | None:
+        node = options.get("node")
+        match step.keyword:
+            case "add_client":
+                client = ClientShape(name=options["name"]).changed(options.get("keys", {}))
+                self._clients[client.name] = client
+                name = shlex.quote(client.name)
+                await_it = f"await -ge 1 list_nodes node={name} status=ready"
+                return [f'CLIENTS="$CLIENTS "{name}', *self._join(client), await_it]
+            case "start_agent":
+                commands, keys = [], options.get("set", {})
+                if keys:
+                    client = self._clients[step.options["node"]].changed(keys)
+                    self._clients[client.name] = client
+                    commands.append(f"configure {node} {self._folder(client)}")
+                program = _program(keys.get("release", options.get("release")))
+                return [*commands, f"start_agent {node}{program}"]
+            case "gc" if step.options["node"] in self._shape.server_names:
+                return ["nomad system gc"]
+            case "gc":
+                return [f"nomad operator api -address=http://{node}:4646 /v1/client/gc </dev/null"]
+        return None
+
+    def _by_operator(
+        self, step: StepStarted, options: Mapping[str, Any], took: float
+    ) -> list[str] | None:
+        if step.keyword == "submit":
+            command = self._submit(step)
+        else:
+            command = operator_command(step.keyword, options, self._names)
+        if command is None:
+            return None
+        if "via" in options:
+            command = f"(export NOMAD_ADDR=http://{options['via']}:4646; {command})"
+        return [command, f"sleep {math.ceil(took)}"] if took >= 0.5 else [command]
+
+    def _submit(self, step: StepStarted) -> str | None:
+        sent = next(
+            (each for each in self._submissions if each.job["ID"] == step.options["job"]), None
+        )
+        if sent is None:
+            return None
+        self._submissions.remove(sent)
+        name = _keep(self.job_files, job_file(sent.job), file_name(sent.job["ID"]), ".nomad.hcl")
+        return f"nomad job run -detach {shlex.quote(name)}"
+
+    def _with_shell_words(self, step: StepStarted, written: Mapping[str, Any]) -> dict[str, Any]:
+        def word(recorded: str, label: object) -> str:
+            if label != recorded and isinstance(label, str) and label in IS_LEADER:
+                variable = self._names.bind(label)
+                self._add(f"{variable}=$(oldest node list_servers leader={IS_LEADER[label]})")
+            return self._names.word(recorded, label, closing=step.closing)
+
+        options = dict(step.options)
+        for key in ("node", "alloc", "via"):
+            if key in options:
+                options[key] = word(options[key], written.get(key))
+        if "from" in options:
+            labels = written.get("from", options["from"])
+            labels = labels if isinstance(labels, list) else [labels]
+            options["from"] = tuple(map(word, options["from"], labels))
+        if "job" in options:
+            options["job"] = shlex.quote(options["job"])
+        return options
+
+    def _join(self, client: ClientShape) -> Iterator[str]:
+        name, program = shlex.quote(client.name), _program(client.release)
+        yield f"configure {name} {self._folder(client)}; start_agent {name}{program}"
+
+    def _folder(self, client: ClientShape | None) -> str:
+        role = "client" if client else "server"
+        files = plain_agent_files(client, self._shape, self._extra[role], DATA_DIR)
+        folder = _keep(self._folders, files, f"{role}-config")
+        self.agent_files |= {f"{folder}/{name}": text for name, text in files.items()}
+        return folder
+
+
+def _keep(kept: dict[str, Any], content: object, stem: str, ending: str = "") -> str:
+    """The name under which it is kept. Equal contents share one."""
+    names = (f"{stem}{f'-{number}' if number > 1 else ''}{ending}" for number in count(1))
+    return next(name for name in names if kept.setdefault(name, content) == content)
+
+
+def _program(release: str | None) -> str:
+    return f" {shlex.quote(f'nomad-{file_name(release)}')}" if release else ""
+
+
+def _without_unused_variables(lines: list[str]) -> list[str]:
+    script = "\n".join(lines)
+    return [
+        line
+        for line in lines
+        if not (found := _ASSIGNMENT.match(line)) or re.search(rf"\${found[1]}\b", script)
+    ]

@@ -33,6 +33,10 @@ class FaultDidNotLand(Exception):
     """A precondition was unmet, or the machine does not show the fault."""
 
 
+class FaultUnconfirmed(FaultDidNotLand):
+    """It was applied and does not show, so the machine's state is not known."""
+
+
 @dataclass(frozen=True)
 class Fault(Step, ABC):
     @property
@@ -62,7 +66,7 @@ async def confirm(
     deadline = asyncio.get_running_loop().time() + within
     while not await shows():
         if asyncio.get_running_loop().time() >= deadline:
-            raise FaultDidNotLand(otherwise)
+            raise FaultUnconfirmed(otherwise)
         await asyncio.sleep(pause_seconds)
         pause_seconds = min(2 * pause_seconds, 0.5)
 

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from simoom_faults.fault import (
     Fault,
-    FaultDidNotLand,
+    FaultUnconfirmed,
     for_each,
     machine_named,
     running_machine,
@@ -100,7 +100,7 @@ class ResetConnections(Fault):
 
         async def reset(link: Link) -> None:
             if await fleet.machines[link.way.opener].is_on() and not await link.reset_connections():
-                raise FaultDidNotLand(
+                raise FaultUnconfirmed(
                     f"{describe(link.way)} still has a connection from before the reset"
                 )
 

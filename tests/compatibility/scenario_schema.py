@@ -193,6 +193,9 @@ def schema():
                 | {"another_node_has": one_or_more(TEXT)}
             ),
         ),
+        "skip_unmet": told(
+            "Skip a step whose precondition is unmet, and go on with the rest.", {"type": "boolean"}
+        ),
         "skip_checks": told(
             "Checks to leave out, each with the reason.",
             {"type": ["object", "null"], "additionalProperties": {"type": "string"}},

@@ -22,7 +22,7 @@ from simoom.checks.known import is_known, under_test
 from simoom.checks.registry import CHECKS
 from simoom.checks.requirement import REQUIREMENT, requirement
 from simoom.checks.skips import skipped_checks, skips
-from simoom.checks.untested import nothing_tested, set_aside, steps_ended_early
+from simoom.checks.untested import nothing_tested, set_aside, skipped_steps, steps_ended_early
 from simoom.checks.well_formed import IllFormed, well_formed
 from simoom.history.history import History
 from simoom.history.records import Aborted, Gap, StepEnded
@@ -127,7 +127,11 @@ def judge(
         known=is_known(header, {violation.check for violation in tally.violations}),
         errors=tuple(dict.fromkeys(why for kind, why in obstacles if kind == "error")),
         left_out=left_out,
-        set_aside=(*set_aside(history), *dict.fromkeys(skipped_checks(history))),
+        set_aside=(
+            *set_aside(history),
+            *skipped_steps(history),
+            *dict.fromkeys(skipped_checks(history)),
+        ),
         steps_ended_early=steps_ended_early(history),
         **availability._asdict(),
         cluster_seconds=max(0.0, history.ends_at - began),
@@ -144,7 +148,7 @@ def _obstacles(history: History) -> Iterator[Obstacle]:
     for record in history.records:  # In order, so that a cause comes before what it cut short.
         if type(record) is Aborted:
             yield record.outcome, record.message
-        elif type(record) is StepEnded and record.outcome != "done" and record.outcome != "failed":
+        elif type(record) is StepEnded and record.outcome in _WORST_FIRST:
             yield record.outcome, record.message or f"step {record.step} was {record.outcome}"
     if history.steps:
         for stall in history.view(Gaps).in_clock(history.steps[0].started.at):

@@ -13,6 +13,15 @@ def set_aside(history: History) -> tuple[str, ...]:
     return tuple(dict.fromkeys(f"{job.label}: {line}" for job in jobs for line in job.set_aside))
 
 
+def skipped_steps(history: History) -> list[str]:
+    """A line for each step that `skip_unmet` passed over."""
+    return [
+        f"step {step.started.step} ({step.started.text}) was skipped: {step.ended.message}"
+        for step in history.steps
+        if step.ended and step.ended.outcome == "skipped"
+    ]
+
+
 def steps_ended_early(history: History) -> str | None:
     """Why the scenario's steps were not all carried out, if they were not."""
     texts: dict[int, str] = {}
@@ -21,7 +30,7 @@ def steps_ended_early(history: History) -> str | None:
             if record.closing:
                 return None
             texts[record.step] = f" ({record.text})"
-        elif type(record) is StepEnded and record.outcome != "done":
+        elif type(record) is StepEnded and record.outcome not in ("done", "skipped"):
             outcomes = {"failed": "failed", "error": "ended in an error"}
             outcome = outcomes.get(record.outcome, f"was {record.outcome}")
             why = f": {record.message}" if record.message else ""

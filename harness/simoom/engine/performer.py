@@ -25,7 +25,7 @@ from simoom.history.records import FaultLanded, StepEnded, StepOutcome, StepStar
 from simoom.scenario import steps
 from simoom.scenario.model import ScenarioJob
 from simoom.scenario.writer import step_text
-from simoom_faults.fault import Fault, FaultDidNotLand
+from simoom_faults.fault import Fault, FaultDidNotLand, FaultUnconfirmed
 from simoom_faults.step import Step
 
 _LEFT_OUT_IF_EMPTY = ("from", "keys", "set")
@@ -64,6 +64,7 @@ class Performer:
         self._support = support
         self._steps_started = 0
         self.closing = False
+        self.skips_unmet = False
         self.labels = Labels(jobs, stage)
         self.claims = claims
         self.settler = Settler(stage, RestartWatcher(stage))
@@ -104,13 +105,26 @@ class Performer:
             await self.claims.review()
         except Exception as error:
             outcome, message = outcome_of(error)
+            if self._may_skip(step, error):
+                outcome = "skipped"
             journal.add(
                 StepEnded(**self._stage.stamp(), step=number, outcome=outcome, message=message)
             )
+            if outcome == "skipped":
+                if isinstance(step, steps.Wait) and step.label is not None:
+                    self.labels.bound.pop(step.label, None)  # An earlier `wait` may have bound it.
+                return []
             self._stage.interrupt()
             raise StepsEnded(outcome, message) from error
         journal.add(StepEnded(**self._stage.stamp(), step=number, outcome="done"))
         return matches
+
+    def _may_skip(self, step: Step, error: Exception) -> bool:
+        """A cluster that does not settle, or is in an unknown state, still leaves no verdict."""
+        is_unmet = isinstance(error, Inconclusive | FaultDidNotLand) and not (
+            isinstance(error, FaultUnconfirmed) or isinstance(step, steps.Settle)
+        )
+        return is_unmet and self.skips_unmet and not (self.closing or self._stage.interrupted)
 
     async def _carry_out(self, step: Step, written: Any, number: int) -> list[rows.Row]:
         match step:

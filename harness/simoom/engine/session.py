@@ -195,6 +195,7 @@ class Session:
     async def _bring_up(self, target: Target, support: Support) -> None:
         self._stage = stage = Stage(target, self._journal, self._scenario.cluster)
         performer = Performer(stage, self.jobs, support, Claims(stage, self._header))
+        performer.skips_unmet = self._scenario.skip_unmet
         await open_run(stage)
         self._performer = performer
 
@@ -222,6 +223,7 @@ class Session:
     def _aborted(self, error: Exception) -> Aborted:
         outcome, message = outcome_of(error)
         assert outcome != "done"
+        assert outcome != "skipped"
         assert outcome != "failed"
         at = max((record.at for record in self._journal.records), default=0.0)
         if self._stage is not None:

@@ -18,6 +18,7 @@ from simoom.engine.session import Observer, Session
 from simoom.errors import Unsupported
 from simoom.explore.focus import FOCUSES
 from simoom.explore.operations import give_work_a_chance
+from simoom.explore.packed.story import compose_packed
 from simoom.explore.plots.beats import rest
 from simoom.explore.plots.cast import Cast
 from simoom.explore.plots.deck import Decks
@@ -49,7 +50,11 @@ def run_seed(
     """The result's `scenario` holds the steps that were taken. The usual recipe is the seed."""
     recipe = recipe or Recipe(options.seed)
     random, reseeds = Random(f"explore/{recipe.seed}"), dict(recipe.reseeds)
-    workload, story = compose(recipe.seed, random, reach, own_jobs, recipe.redeals)
+    if reach.packed and not own_jobs:
+        workload, story = compose_packed(recipe, random, reach, options.target)
+    else:
+        reach = replace(reach, packed=False)
+        workload, story = compose(recipe.seed, random, reach, own_jobs, recipe.redeals)
     now = Situation(random, reach, workload)
 
     def hear(record: AnyRecord) -> None:
@@ -66,7 +71,8 @@ def run_seed(
             for taken, step in enumerate(_told(story, now), 1):
                 session.perform(step)
                 now.catch_up()
-                if any(machine.crashed for machine in now.view.machines.values()):
+                has_crashed = any(machine.crashed for machine in now.view.machines.values())
+                if has_crashed and not reach.packed:
                     break
                 if taken in reseeds:
                     random.seed(reseeds[taken])

@@ -22,16 +22,10 @@ def _jobs(now: Situation, which: Callable[[JobChanged], object]) -> list[tuple[s
     ]
 
 
-def _deployment_status(now: Situation, job: JobChanged) -> str | None:
-    newest = now.view.deployments.get(job.id)
-    is_current = newest and (newest.job_created, newest.version) == (job.created, job.version)
-    return newest.status if newest and is_current else None
-
-
 def scale(now: Situation) -> Steps:
     def is_scalable(job: JobChanged) -> bool:
         is_plain = job.kind in ("service", "batch") and not now.is_parent(job.id)
-        return is_plain and _deployment_status(now, job) not in _ACTIVE
+        return is_plain and now.deployment_status(job.id) not in _ACTIVE
 
     if jobs := _jobs(now, is_scalable):
         label, job = now.random.choice(jobs)
@@ -48,7 +42,7 @@ def revert(now: Situation, back: int | None = None) -> Steps:
 
 
 def _deploying(now: Situation, *statuses: str) -> list[str]:
-    jobs = _jobs(now, lambda job: now.is_led and _deployment_status(now, job) in statuses)
+    jobs = _jobs(now, lambda job: now.is_led and now.deployment_status(job.id) in statuses)
     return [label for label, _ in jobs]
 
 

@@ -51,21 +51,8 @@ def evaluate(now: Situation) -> Steps:
 
 
 def promote(now: Situation) -> Steps:
-    for label in _registered(now):
-        deployment = now.view.deployments.get(now.jobs[label].id)
-        if deployment is None or deployment.status != "running":
-            continue
-        job = now.view.jobs[deployment.job]
-        is_current = (job.created, job.version) == (deployment.job_created, deployment.version)
-        if job.stopped or not is_current:
-            continue  # The server is about to cancel it.
-        waiting = [g for g in deployment.groups.values() if g.desired_canaries and not g.promoted]
-        allocs = (a for a in now.view.allocs.values() if a.deployment == deployment.id)
-        fit = sum(bool(a.canary and a.healthy) and a.status == "running" for a in allocs)
-        healthy = all(g.healthy >= g.desired_canaries for g in waiting)
-        if waiting and healthy and fit >= sum(g.desired_canaries for g in waiting):
-            yield steps.Promote(label)
-            return
+    ready = [label for label in now.jobs if now.awaits_promotion(now.jobs[label].id)]
+    yield from map(steps.Promote, ready[:1])
 
 
 def stop_alloc(now: Situation) -> Steps:

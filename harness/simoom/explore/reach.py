@@ -20,6 +20,7 @@ class Reach:
     # A process that ends by itself within this time may be gone before a step gets to it.
     reaction_seconds: float
     servers: int | None = None  # If the user has fixed their number.
+    packed: bool = False  # Each seed takes many jobs through one run of faults.
 
     @property
     def real_time(self) -> bool:
@@ -27,7 +28,8 @@ class Reach:
 
     def paced(self, seconds: float) -> float:
         """A plot's duration here. Shortened ones keep their order, and Nomad's lower limits."""
-        spare = max(0.0, seconds - _NEVER_SHORTENED_SECONDS) if self.real_time else 0.0
+        is_shortened = self.real_time and not self.packed  # Packed stories are written short.
+        spare = max(0.0, seconds - _NEVER_SHORTENED_SECONDS) if is_shortened else 0.0
         return float(seconds - spare * 3 / 4)
 
 
@@ -54,5 +56,6 @@ def reach_of(target: str, servers: int | None = None) -> Reach:
         longest_pause_seconds=20.0,
         story_seconds=50.0,
         reaction_seconds=2.0,
+        packed=True,
         servers=servers,
     )

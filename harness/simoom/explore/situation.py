@@ -1,7 +1,7 @@
 """What the generator knows when it picks the next step."""
 
 import math
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from random import Random
 from typing import TypeVar
@@ -59,6 +59,7 @@ class Situation:
         self._last_fault_at = -math.inf
         self._time_has_jumped = False  # For a server.
         self._references: dict[str, str] = {}
+        self._roles_bound: Counter[str] = Counter()
         self._labels: dict[str, str] = {}
         self._last_victim: str | None = None
 
@@ -139,9 +140,9 @@ class Situation:
         """No fault stands between its agent and the leader."""
         return self._is_unharmed(node) and self.servers_are_sound
 
-    def is_surely_in_touch(self, node: str) -> bool:
+    def is_surely_in_touch(self, node: str, after_seconds: float = _BACK_IN_TOUCH_SECONDS) -> bool:
         """Its agent has had the time to find the leader again."""
-        is_calm = self.now > self._last_fault_at + _BACK_IN_TOUCH_SECONDS
+        is_calm = self.now > self._last_fault_at + after_seconds
         return is_calm and self.is_sound(node) and self.status(node) == "ready"
 
     def _is_unharmed(self, node: str) -> bool:
@@ -156,6 +157,25 @@ class Situation:
     def awaits_an_eval(self, job_id: str) -> bool:
         evals = self.view.open_evals[job_id].values()
         return any(each.status == "pending" and not each.wait_until for each in evals)
+
+    def deployment_status(self, job_id: str) -> str | None:
+        """None if the job's newest version has no deployment, or the job is stopped."""
+        job, newest = self.view.jobs.get(job_id), self.view.deployments.get(job_id)
+        if job is None or job.stopped or newest is None:
+            return None
+        is_current = (newest.job_created, newest.version) == (job.created, job.version)
+        return newest.status if is_current else None
+
+    def awaits_promotion(self, job_id: str) -> bool:
+        """All its canaries are healthy, so the server would accept a promotion."""
+        if self.deployment_status(job_id) != "running":
+            return False
+        deployment = self.view.deployments[job_id]
+        waiting = [g for g in deployment.groups.values() if g.desired_canaries and not g.promoted]
+        allocs = (a for a in self.view.allocs.values() if a.deployment == deployment.id)
+        fit = sum(bool(a.canary and a.healthy) and a.status == "running" for a in allocs)
+        healthy = all(g.healthy >= g.desired_canaries for g in waiting)
+        return bool(waiting) and healthy and fit >= sum(g.desired_canaries for g in waiting)
 
     def always_healthy(self, label: str) -> bool:
         """No task of the job fails, or ends when it is meant to last."""
@@ -216,6 +236,11 @@ class Situation:
             references.append((yield from self.refer_to(node)))
         return references
 
+    def forget_roles(self) -> None:
+        """Name each server by the role that it has now, when it is next referred to."""
+        for server in self.servers:
+            self._references.pop(server, None)
+
     def _refer_to_server(self, server: str) -> StepsGiving[str]:
         roles: dict[str | None, Query] = {
             self.view.leader: Query("nodes", {LEADER: (True,)}),
@@ -223,7 +248,8 @@ class Situation:
         }
         if server not in self._references and len(self.servers) > 1 and server in roles:
             role = LEADER if server == self.view.leader else FOLLOWER
-            label = f"{role}{sum(each.startswith(role) for each in self._references.values()) + 1}"
+            self._roles_bound[role] += 1
+            label = f"{role}{self._roles_bound[role]}"
             self._references[server] = f"{label}.node"
             yield Wait(roles[server], label=label)
         return self._references.get(server, server)

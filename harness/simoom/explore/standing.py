@@ -17,7 +17,7 @@ DOWNERS: tuple[OfAMachine, ...] = (StopAgent, KillAgent, PowerOff)
 
 def mend(now: Situation) -> Steps:
     """End one of the things that stand."""
-    if standing := list(_standing(now)):
+    if standing := list(standing_faults(now)):
         remedy, node = now.random.choice(standing)
         yield remedy((yield from now.refer_to(node)))
 
@@ -25,17 +25,17 @@ def mend(now: Situation) -> Steps:
 def mend_all(now: Situation) -> Steps:
     for node in (*now.servers, *now.clients):
         yield from bring_back(now, node, node)
-    yield from [remedy(node) for remedy, node in _standing(now)]
+    yield from [remedy(node) for remedy, node in standing_faults(now)]
 
 
 def bring_back(now: Situation, node: str, reference: str) -> Steps:
-    for remedy, ailing in list(_standing(now)):
+    for remedy, ailing in list(standing_faults(now)):
         if ailing == node and remedy is not Uncordon:
             yield remedy(reference)
 
 
 def any_stands(now: Situation) -> bool:
-    return any(_standing(now))
+    return any(standing_faults(now))
 
 
 def reviver(now: Situation, node: str) -> OfAMachine:
@@ -44,7 +44,7 @@ def reviver(now: Situation, node: str) -> OfAMachine:
     return Resume if now.agent(node) == "paused" else StartAgent
 
 
-def _standing(now: Situation) -> Iterator[tuple[OfAMachine, str]]:
+def standing_faults(now: Situation) -> Iterator[tuple[OfAMachine, str]]:
     for node in (*now.servers, *now.clients):
         machine = now.view.machines[node]
         if machine.disk_is_full:

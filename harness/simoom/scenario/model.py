@@ -34,6 +34,7 @@ class Scenario:
     title: str | None = None
     source: str | None = None
     skip_checks: Mapping[str, str] = field(default_factory=dict)
+    skip_unmet: bool = False  # A step whose precondition is unmet is skipped, and the rest go on.
     known: tuple[Known, ...] = ()
     requirements: Requirements = field(default_factory=Requirements)
     path: Path | None = None  # The file that it was read from.

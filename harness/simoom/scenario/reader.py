@@ -25,8 +25,10 @@ from simoom.scenario.option_reader import read_defect
 from simoom.scenario.requirements import read_requirements
 from simoom.scenario.scope import Scope
 from simoom.scenario.step_reader import check_length, foresee_clients, read_steps
+from simoom.scenario.steps import Api, Expect, Never
 from simoom.scenario.value import Value
-from simoom.scenario.walk import submitted_jobs
+from simoom.scenario.walk import submitted_jobs, walk
+from simoom_faults.step import Step
 
 _SETTINGS = ("format", "title", "source", "cluster", "skip_checks", "known", "requirements")
 _CONTENTS = ("jobs", "steps")
@@ -39,7 +41,7 @@ def read_scenario(path: Path | str, own_checks: Collection[str] = ()) -> Scenari
     # First, since a newer format will have keys that are unknown here.
     _check_format(root.entries("a scenario"))
     meant = without_anchor_holders(root, "a scenario")
-    given = meant.options("a scenario", (*_SETTINGS, *_CONTENTS), _CONTENTS)
+    given = meant.options("a scenario", (*_SETTINGS, "skip_unmet", *_CONTENTS), _CONTENTS)
     check_length(given["steps"])
     settings = _settings(given, path.parent, own_checks)
 
@@ -54,6 +56,8 @@ def read_scenario(path: Path | str, own_checks: Collection[str] = ()) -> Scenari
     check_work(scope.queries, submitted_jobs(steps), scope)
     check_places(scope.queries, clients)
     check_node_counts(scope.queries, clients)
+    if "skip_unmet" in given:
+        settings = replace(settings, skip_unmet=_skip_unmet(given["skip_unmet"], steps))
     name = scenario_name(path)
     return replace(settings, name=name, cluster=cluster, jobs=scope.jobs, steps=steps, path=path)
 
@@ -91,6 +95,19 @@ def _settings(given: dict[str, Value], folder: Path, own_checks: Collection[str]
         skip_checks=skipped,
         known=tuple(_known(entry, checks) for entry in known),
     )
+
+
+def _skip_unmet(value: Value, steps: tuple[Step, ...]) -> bool:
+    has_claim = any(
+        isinstance(step, Expect | Never) or (isinstance(step, Api) and step.status is not None)
+        for step in walk(steps)
+    )
+    if (skips := value.flag("`skip_unmet`")) and has_claim:
+        raise value.refuse(
+            "`skip_unmet` cannot go with `expect`, `never` or a `status`, "
+            "which may count on a step that was skipped"
+        )
+    return skips
 
 
 def _skipped(value: Value, checks: Collection[str]) -> dict[str, str]:

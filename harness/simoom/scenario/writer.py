@@ -34,6 +34,7 @@ def write_scenario(scenario: Scenario) -> str:
         "source": scenario.source,
         "cluster": cluster_value(scenario) or None,
         "requirements": requirements_value(scenario.requirements) or None,
+        "skip_unmet": scenario.skip_unmet or None,
         "jobs": {label: _job(job, described) for label, job in scenario.jobs.items()},
     }
     lines = [

@@ -78,12 +78,12 @@ class Cast(Decks):
 
     def workload(self) -> Scenario:
         """Raises `Unsupported` if the target would refuse a job."""
-        jobs = {label: self._fitted(job) for label, job in self._jobs.items()}
+        jobs = {label: self.fitted(job) for label, job in self._jobs.items()}
         return Scenario(
             name="explored", cluster=self._shape, jobs=jobs, server_config=self.server_config
         )
 
-    def _fitted(self, written: Block) -> ScenarioJob:
+    def fitted(self, written: Block) -> ScenarioJob:
         by_task = {}
         for task in tasks_of(written):
             script = by_task[task["Name"]] = task[SCRIPT]

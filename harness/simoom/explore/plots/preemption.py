@@ -9,7 +9,7 @@ from simoom.explore.plots.jobs import AN_HOUR, Block, group, job, task
 from simoom.explore.situation import Move, Situation, Steps
 from simoom.scenario.steps import StopJob, Submit
 
-_PREEMPTING = """\
+PREEMPTING = """\
 server {
   default_scheduler_config {
     preemption_config { %s_scheduler_enabled = true }
@@ -37,7 +37,7 @@ def eviction(cast: Cast) -> Move:
     if can.virtual_time or can.has(["agent settings"]):
         kind = cast.pick("claimants", "system", "system", "system", "service", "batch")
     if kind != "system":
-        cast.server_config = _PREEMPTING % kind
+        cast.server_config = PREEMPTING % kind
     scarce, key = cast.pick("resource", ("CPU", "cpu"), ("MemoryMB", "memory"))
     cast.fleet({key: 1200, "reserved": {key: 200}})
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from simoom.history.records.base import Record
 
 Subject = Literal["runs", "allocs", "nodes", "evals", "jobs", "deployments", "tasks", "services"]
-StepOutcome = Literal["done", "failed", "inconclusive", "unsupported", "error"]
+StepOutcome = Literal["done", "skipped", "failed", "inconclusive", "unsupported", "error"]
 # What a fault does that the machines' own records do not tell. `simoom_faults` has its own copy,
 # since it and the checks may not import each other.
 Effect = Literal[

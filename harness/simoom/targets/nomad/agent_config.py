@@ -38,6 +38,8 @@ DEFAULTS: dict[Role, hcl.Settings] = {
         "log_level": "DEBUG",
         # Otherwise a full disk on the host makes the agent collect allocs at once.
         "client": {"gc_disk_usage_threshold": 100, "gc_inode_usage_threshold": 100},
+        # Each task's executor would otherwise read all of /proc every second, for its statistics.
+        "telemetry": {"collection_interval": "1m"},
     },
 }
 

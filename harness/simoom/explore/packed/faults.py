@@ -1,0 +1,196 @@
+"""The faults that open a round of a packed scenario. What they leave standing ends with the round.
+
+Each takes the round's client, and may take for granted neither that it is sound nor that the
+servers have a leader: another fault may have come first.
+"""
+
+from collections.abc import Callable
+
+from simoom.explore import fleets, leaders, operations, server_faults
+from simoom.explore.leaders import MODES
+from simoom.explore.situation import Situation, Steps
+from simoom.explore.standing import reviver
+from simoom.scenario.steps import (
+    LEADER,
+    Cordon,
+    Drain,
+    Gc,
+    RestoreSnapshot,
+    SaveSnapshot,
+    Sleep,
+)
+from simoom_faults.agent import KillAgent, Pause, RestartAgent, StartAgent, StopAgent
+from simoom_faults.clock import ShiftClock
+from simoom_faults.disk import CorruptState, FillDisk, FreeDisk, SaveState, Wipe
+from simoom_faults.network import Heal, Latency, Partition, ResetConnections
+from simoom_faults.power import PowerOff, Reboot
+from simoom_faults.step import Step
+
+Fault = Callable[[Situation, str], Steps]
+
+
+def cut(now: Situation, node: str) -> Steps:
+    yield Partition(node, now.random.choice(MODES), now.random.choice(("both",) * 4 + ("in",)))
+
+
+def power_off(now: Situation, node: str) -> Steps:
+    yield PowerOff(node)
+
+
+def agent_down(now: Situation, node: str) -> Steps:
+    if now.is_running(node):
+        yield now.random.choice((KillAgent, KillAgent, StopAgent, Pause))(node)
+
+
+def agent_restart(now: Situation, node: str) -> Steps:
+    if now.view.machines[node].disk_is_full:  # Nomad would refuse to start.
+        yield FreeDisk(node)
+    if now.is_running(node):
+        yield from now.random.choice(([RestartAgent(node)], [KillAgent(node), StartAgent(node)]))
+
+
+def reboot(now: Situation, node: str) -> Steps:
+    if now.view.machines[node].disk_is_full:
+        yield FreeDisk(node)
+    yield Reboot(node)
+
+
+def flap(now: Situation, node: str) -> Steps:
+    """It is missed, returns for an instant, and is cut off again."""
+    missed_after = 2 * now.shape.heartbeat + now.shape.heartbeat_grace
+    yield from (Partition(node), Sleep(missed_after + 1), Heal(node))
+    yield from (Sleep(now.random.choice((0.2, 1.0, 3.0))), Partition(node))
+
+
+def poor_link(now: Situation, node: str) -> Steps:
+    if now.view.machines[node].on and now.chance(0.4):
+        yield ResetConnections(node)
+    yield Latency(node, now.random.choice((0.2, 0.6)))
+
+
+def drain(now: Situation, node: str) -> Steps:
+    if now.is_led:
+        deadline, spares_system = now.random.choice((4.0, 12.0, 3600.0)), now.chance(0.2)
+        if now.chance(0.2):
+            yield Drain(node, force=True, ignore_system=spares_system)
+        else:
+            yield Drain(node, deadline, ignore_system=spares_system)
+
+
+def cordon(now: Situation, node: str) -> Steps:
+    """The client, or all the others, so that its work has nowhere to go."""
+    if now.is_led:
+        others = [each for each in now.clients if each != node]
+        yield from map(Cordon, now.random.choice(([node], others, others, now.clients)))
+
+
+def client_clock(now: Situation, node: str) -> Steps:
+    yield ShiftClock(node, now.random.choice((45.0, 3600.0)) * now.random.choice((1, -1)))
+
+
+def client_disk(now: Situation, node: str) -> Steps:
+    yield FillDisk(node)
+
+
+def client_gc(now: Situation, node: str) -> Steps:
+    if now.is_running(node):
+        yield Gc(node)
+        if now.chance(0.5):
+            yield from agent_restart(now, node)
+
+
+def lost_state(now: Situation, node: str) -> Steps:
+    """Its agent starts again on a disk that lacks something."""
+    if not now.is_running(node) or now.view.machines[node].disk_is_full:
+        return
+    loss: Step = now.random.choice(
+        (
+            *(CorruptState(node, "delete"), CorruptState(node, "rollback")),
+            *(Wipe(node, "alloc-dirs"), Wipe(node, "data-dir")),
+            CorruptState(node, now.random.choice(("truncate", "zero-page", "flip-bit"))),
+        )
+    )
+    if loss == CorruptState(node, "rollback"):
+        yield from (SaveState(node), Sleep(4.0))
+    yield from (now.random.choice((KillAgent, StopAgent, PowerOff))(node), loss)
+    yield reviver(now, node)(node)
+
+
+def other_settings(now: Situation, node: str) -> Steps:
+    machine = now.view.machines[node]
+    if now.is_running(node) and machine.shape and not machine.disk_is_full:
+        yield StopAgent(node)
+        yield StartAgent(node, set=fleets.other_keys(now.random, machine.shape))
+
+
+def new_client(now: Situation, node: str) -> Steps:
+    if now.servers_are_sound and len(now.clients) == len(now.shape.client_names):
+        yield from operations.join(now, {"meta": {"rack": "r3"}})
+
+
+def leader_lost(now: Situation, node: str) -> Steps:
+    """A lone server is restarted instead."""
+    if not now.servers_are_sound:
+        return
+    if len(now.servers) == 1:
+        yield now.random.choice((RestartAgent, Reboot))(LEADER)
+        yield Sleep(3.0)
+    else:
+        yield from leaders.oust(now, now.random.choice(leaders.OUSTINGS))
+
+
+def leader_returns(now: Situation, node: str) -> Steps:
+    if now.servers_are_sound and len(now.servers) > 1:
+        yield from leaders.come_back_to_lead(now)
+
+
+def quorum_lost(now: Situation, node: str) -> Steps:
+    seconds = now.random.choice((6.0, 14.0))
+    if now.servers_are_sound and len(now.servers) > 1:
+        yield from leaders.lose_quorum(now, seconds)
+    elif now.servers_are_sound:
+        yield from (Reboot(LEADER, seconds), Sleep(3.0))
+
+
+def server_damaged(now: Situation, node: str) -> Steps:
+    yield from server_faults.damage_follower(now)
+
+
+def server_gc(now: Situation, node: str) -> Steps:
+    if now.is_led:
+        yield Gc(LEADER)
+
+
+def snapshot(now: Situation, node: str) -> Steps:
+    if now.servers_are_sound:
+        yield SaveSnapshot()
+        yield from now.meanwhile()
+        yield Sleep(now.random.choice((2.0, 8.0)))
+        yield RestoreSnapshot()
+
+
+def server_clock(now: Situation, node: str) -> Steps:
+    if server := server_faults.some_server(now):
+        by = now.random.choice((20.0, 45.0, 600.0, 3600.0)) * now.random.choice((1, -1))
+        yield ShiftClock((yield from now.refer_to(server)), by)
+
+
+def server_disk(now: Situation, node: str) -> Steps:
+    if now.servers_are_sound and (server := server_faults.some_server(now)):
+        yield FillDisk((yield from now.refer_to(server)))
+
+
+# Each round has one of these,
+FIRST_FAULTS: tuple[Fault, ...] = (
+    *(cut, cut, cut, cut, power_off, power_off, agent_down, agent_down, flap),
+    *(drain, drain, drain, cordon, client_disk, client_clock, agent_restart),
+    *(leader_lost, server_clock, snapshot),
+)
+# and then one or two of these, while the first stands.
+FURTHER_FAULTS: tuple[Fault, ...] = (
+    *(cut, power_off, agent_down, agent_restart, agent_restart, agent_restart, reboot, poor_link),
+    *(drain, drain, cordon, client_clock, client_disk, client_gc, client_gc, lost_state),
+    *(other_settings, new_client, server_gc, server_gc, server_gc, snapshot),
+    *(leader_lost, leader_lost, leader_lost, leader_returns, quorum_lost, server_damaged),
+    *(server_clock, server_disk),
+)

@@ -1,0 +1,168 @@
+"""A packed scenario's cluster, jobs and rounds."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from random import Random
+
+from simoom.errors import Unsupported
+from simoom.explore import leaders
+from simoom.explore.packed import faults, jobs, verbs
+from simoom.explore.packed.jobs import BUSY_CLIENT, Picker
+from simoom.explore.plots.cast import Cast
+from simoom.explore.plots.jobs import Block
+from simoom.explore.plots.preemption import PREEMPTING
+from simoom.explore.reach import Reach
+from simoom.explore.recipe import Recipe
+from simoom.explore.situation import Move, Situation, Steps
+from simoom.explore.standing import standing_faults
+from simoom.explore.topology import draw_topology
+from simoom.scenario.model import Scenario
+from simoom.scenario.steps import Dispatch, Sleep, Submit, Uncordon, Wait
+from simoom.targets.capabilities import Capabilities
+from simoom.targets.names import capabilities_of
+from simoom_faults.disk import FreeDisk
+from simoom_faults.network import Heal
+
+ROUNDS = 3
+
+_CLIENTS: tuple[Block, ...] = (
+    {"meta": {"rack": "r1"}, "host_volumes": ["pgdata"]},
+    {"meta": {"rack": "r1"}, "host_volumes": ["pgdata"]},
+    {"meta": {"rack": "r2"}, "datacenter": "east"},
+)
+# Tasks that all start at once would starve the host.
+_BETWEEN_SUBMISSIONS_SECONDS = 0.5
+# A little over a grace. The next fault could mend what has gone wrong before a check counts it.
+_REST_SECONDS = 19.0
+_LAST_ROUND_BY_SECONDS = 110.0
+# A label is bound to what is there already. In a replay it may come a little later, or never.
+_BINDS_WITHIN_SECONDS = 5.0
+
+
+def compose_packed(recipe: Recipe, random: Random, reach: Reach, target: str) -> tuple[Scenario, Move]:
+    """A scenario with no steps yet, and the story that gives them.
+
+    The run's target may be `sim` while the reach is another's, to try a seed out. Its jobs then
+    lack the blocks that `sim` does not have.
+    """
+    topology = draw_topology(random, reach, needs_several=False)
+    cast = Cast("packed", recipe.seed, reach, topology, recipe.redeals)
+    cast.fleet(*_CLIENTS, memory=jobs.CLIENT_MEMORY_MB)
+    can = capabilities_of(target)
+    at_start = []
+    for place, alike in enumerate(jobs.TEMPLATES):
+        template = cast.pick(f"job {place}", *alike)
+        if _add(cast, template.__name__, template, can):
+            at_start.append(template.__name__)
+    if "bulky" in at_start:
+        kind = "system"
+        if reach.capabilities.has(["agent settings"]):
+            kind = cast.pick("preemption by", "system", "service", "batch")
+        cast.server_config = "" if kind == "system" else PREEMPTING % kind
+        _add(cast, "urgent", lambda pick: jobs.urgent(pick, kind), can)
+    rounds = [
+        (
+            cast.pick(f"first fault {number}", *faults.FIRST_FAULTS),
+            *cast.hand(f"further faults {number}", 2, faults.FURTHER_FAULTS),
+        )
+        for number in range(ROUNDS)
+    ]
+
+    def story(now: Situation) -> Steps:
+        for step in _story(now, at_start, rounds):
+            is_binding = isinstance(step, Wait) and step.label is not None
+            yield replace(step, within=_BINDS_WITHIN_SECONDS) if is_binding else step
+
+    return replace(cast.workload(), skip_unmet=True), story
+
+
+def _add(cast: Cast, name: str, template: jobs.Template, can: Capabilities) -> bool:
+    """Adds two releases of the job, unless the target would refuse them. Old releases of Nomad
+    lack some disconnect settings.
+    """
+    pick = Picker(cast, name)
+    first = jobs.with_other_policies(pick, template(pick), can)
+    added = False
+    with suppress(Unsupported):
+        for release in (first, jobs.next_release(pick, first)):
+            cast.fitted(release)
+            added = bool(cast.add(release))
+    return added
+
+
+def _story(
+    now: Situation, at_start: Sequence[str], rounds: Sequence[Sequence[faults.Fault]]
+) -> Steps:
+    began = now.now
+    for label in at_start:
+        yield Submit(label, wait=False)
+        if "ParameterizedJob" in now.jobs[label].job:
+            yield Dispatch(label, "first")
+        yield Sleep(_BETWEEN_SUBMISSIONS_SECONDS)
+    yield Sleep(now.random.choice((3.0, 6.0)))
+    for number, chosen in enumerate(rounds, 1):
+        yield from _Round(now, is_first=number == 1).play(chosen)
+        if number == len(rounds) or now.now + _REST_SECONDS > began + _LAST_ROUND_BY_SECONDS:
+            return  # The run records on until every grace has run out.
+        yield Sleep(_REST_SECONDS)
+
+
+class _Round:
+    """Faults on one client and on the servers, with the operator at work all the while."""
+
+    def __init__(self, now: Situation, *, is_first: bool) -> None:
+        self._now = now
+        busy = [run.node for run in now.live_runs() if run.node in now.clients]
+        self._node = BUSY_CLIENT if is_first or not busy else now.random.choice(busy)
+        # The rest are left alone, since a write could mend what a fault has done to them.
+        ids = list(now.first_releases)
+        self._touched = now.random.sample(ids, len(ids) * 2 // 3)
+        now.meanwhile = lambda: self._operate(2)
+        now.forget_roles()
+
+    def play(self, chosen: Sequence[faults.Fault]) -> Steps:
+        now, (first, second, third) = self._now, chosen
+        yield from self._operate(3)
+        yield from self._pause(0.05, 0.5, 1.5, 3.0)
+        yield from first(now, self._node)
+        yield from self._operate(2)
+        missed_after = 2 * now.shape.heartbeat + now.shape.heartbeat_grace
+        yield from self._pause(2.0, missed_after + 1, missed_after + 1, missed_after + 4)
+        yield from self._operate(2)
+        yield from self._pause(0.1, 1.0, 3.0)
+        yield from second(now, self._node)
+        yield from self._operate(2)
+        yield from self._pause(1.0, 4.0, 8.0)
+        if now.chance(0.5):
+            yield from third(now, self._node)
+            yield from self._pause(0.5, 3.0)
+        yield from self._undo_faults()
+        yield from self._pause(0.05, 1.0, 3.0)
+        yield from self._operate(1)
+
+    def _pause(self, *seconds: float) -> Steps:
+        yield Sleep(self._now.random.choice(seconds))
+
+    def _operate(self, jobs_at_once: int) -> Steps:
+        now = self._now
+        for job_id in now.random.sample(self._touched, min(jobs_at_once, len(self._touched))):
+            yield from verbs.act_on(now, job_id, self._node)
+
+    def _undo_faults(self) -> Steps:
+        """Disks come first, since an agent cannot start on a full one, and cordons last."""
+        now = self._now
+        standing = [each for each in standing_faults(now) if each[0] is not Uncordon]
+        remedies = [each for each in standing if each[0] is not Heal]
+        remedies.sort(key=lambda each: each[0] is not FreeDisk)
+        heals = [Heal()] * (len(remedies) < len(standing))
+        if now.chance(0.5):
+            yield from heals
+            heals = []
+        for remedy, node in remedies:
+            yield remedy((yield from now.refer_to(node)) if node in now.servers else node)
+        yield from heals
+        if not now.is_led:
+            yield from leaders.until_led(now)
+        if now.is_led:
+            yield from [Uncordon(node) for node in now.clients if now.is_cordoned(node)]

@@ -107,6 +107,7 @@ class Settler:
     def _heard(self, batch: Sequence[AnyRecord]) -> None:
         for record in batch:
             if isinstance(record, AllocChanged):
+                self._is_failing(record)  # Noted for launches too, which are passed over below.
                 unknown = self._unknown_since[record.job]
                 if record.status == "unknown" and record.desired == "run":
                     unknown.setdefault(record.id, record.earliest)

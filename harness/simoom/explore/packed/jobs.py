@@ -4,7 +4,7 @@ Durations are in real seconds: long enough for a fault to land inside them, and 
 run out within a round.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from copy import deepcopy
 from typing import Any, NamedTuple, TypeVar
 
@@ -170,7 +170,8 @@ def cron(pick: Picker) -> Block:
     seconds, overlap = pick("schedule", ("*/30", False), ("*/20", True), ("*/15", True))
     main = task("app", pick("lifetime", 4, 25))
     schedule = {"Spec": f"{seconds} * * * * * *", "ProhibitOverlap": overlap}
-    return _plain(pick, "batch", main, Count=1) | {"Periodic": schedule}
+    once = reschedules(5, Attempts=1, Interval=AN_HOUR)  # Or failing launches would pile up.
+    return _plain(pick, "batch", main, Count=1, ReschedulePolicy=once) | {"Periodic": schedule}
 
 
 def encode(pick: Picker) -> Block:
@@ -276,7 +277,7 @@ def next_release(pick: Picker, old: Block) -> Block:
     """The job with one change, which may or may not need new allocs, and may be a bad one."""
     new = deepcopy(old)
     first = new["TaskGroups"][0]
-    changes: Sequence[Callable[[], object]] = [
+    changes: list[Callable[[], object]] = [
         lambda: tasks_of(new)[0].update({SCRIPT: Override(runs_for=1.5, exit_code=1)}),
         lambda: tasks_of(new)[0].update({SCRIPT: Override(fails_to_start=True)}),
         lambda: first.update(Constraints=[rule("!=", BUSY_CLIENT)]),

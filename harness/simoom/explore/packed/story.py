@@ -32,7 +32,7 @@ _CLIENTS: tuple[Block, ...] = (
     {"meta": {"rack": "r2"}, "datacenter": "east"},
 )
 # Tasks that all start at once would starve the host.
-_BETWEEN_SUBMISSIONS_SECONDS = 0.5
+_SUBMITTED_AT_ONCE = 3
 # A little over a grace. The next fault could mend what has gone wrong before a check counts it.
 _REST_SECONDS = 19.0
 _LAST_ROUND_BY_SECONDS = 110.0
@@ -40,7 +40,9 @@ _LAST_ROUND_BY_SECONDS = 110.0
 _BINDS_WITHIN_SECONDS = 5.0
 
 
-def compose_packed(recipe: Recipe, random: Random, reach: Reach, target: str) -> tuple[Scenario, Move]:
+def compose_packed(
+    recipe: Recipe, random: Random, reach: Reach, target: str
+) -> tuple[Scenario, Move]:
     """A scenario with no steps yet, and the story that gives them.
 
     The run's target may be `sim` while the reach is another's, to try a seed out. Its jobs then
@@ -71,8 +73,10 @@ def compose_packed(recipe: Recipe, random: Random, reach: Reach, target: str) ->
 
     def story(now: Situation) -> Steps:
         for step in _story(now, at_start, rounds):
-            is_binding = isinstance(step, Wait) and step.label is not None
-            yield replace(step, within=_BINDS_WITHIN_SECONDS) if is_binding else step
+            if isinstance(step, Wait) and step.label is not None:
+                yield replace(step, within=_BINDS_WITHIN_SECONDS)
+            else:
+                yield step
 
     return replace(cast.workload(), skip_unmet=True), story
 
@@ -95,16 +99,17 @@ def _story(
     now: Situation, at_start: Sequence[str], rounds: Sequence[Sequence[faults.Fault]]
 ) -> Steps:
     began = now.now
-    for label in at_start:
+    for number, label in enumerate(at_start):
+        if number and number % _SUBMITTED_AT_ONCE == 0:
+            yield Sleep(1.5)
         yield Submit(label, wait=False)
         if "ParameterizedJob" in now.jobs[label].job:
             yield Dispatch(label, "first")
-        yield Sleep(_BETWEEN_SUBMISSIONS_SECONDS)
     yield Sleep(now.random.choice((3.0, 6.0)))
     for number, chosen in enumerate(rounds, 1):
         yield from _Round(now, is_first=number == 1).play(chosen)
         if number == len(rounds) or now.now + _REST_SECONDS > began + _LAST_ROUND_BY_SECONDS:
-            return  # The run records on until every grace has run out.
+            break  # The run records on until every grace has run out.
         yield Sleep(_REST_SECONDS)
 
 

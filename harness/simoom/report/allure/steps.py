@@ -8,7 +8,12 @@ from simoom.report.allure.categories import violation_message
 from simoom.report.cluster import resolved_machines
 from simoom.report.stored import StoredRun
 
-_STATUSES = {"done": Status.PASSED, "failed": Status.FAILED, "skipped": Status.SKIPPED, "unsupported": Status.SKIPPED}
+_STATUSES = {
+    "done": Status.PASSED,
+    "failed": Status.FAILED,
+    "skipped": Status.SKIPPED,
+    "unsupported": Status.SKIPPED,
+}
 
 
 def scenario_steps(run: StoredRun, began_ms: int) -> list[TestStepResult]:

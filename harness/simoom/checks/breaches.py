@@ -33,7 +33,7 @@ def breach(
     allocs = (of.id,) if isinstance(of, Alloc) else ()
     gaps = history.view(Gaps)
     if gap := gaps.over(
-        start, event.at, job.id if job else None, nodes, or_starved=lateness_excuses
+        start, event.at, job.id if job else None, nodes, or_overload=lateness_excuses
     ):
         return doubt(gap, claim, event.at, *allocs)
     job_id, node = job.id if job else None, next(iter(nodes), None)

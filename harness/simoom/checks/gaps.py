@@ -3,7 +3,7 @@
 What changed in a short break of the server's stream follows with the break as its slack, and the
 checks reckon with that. Such a gap matters only to a violation that would rest on it. A long one,
 or a lost run record, could hide a whole violation, and so rules out a pass. So does a stalled host,
-which is a fault that nobody asked for. A starved machine hides nothing, and only excuses lateness.
+which is a fault that nobody asked for. An overload hides nothing, and only excuses lateness.
 """
 
 from collections.abc import Collection, Iterator
@@ -15,6 +15,8 @@ from simoom.history.records import Gap
 
 # The shortest grace: a fault that must outlast it cannot come and go in a shorter gap.
 _LONG_SECONDS = 15.0
+# For so long after an overload, a machine may still be behind.
+CATCHING_UP_SECONDS = 15.0
 
 
 def doubt(gap: Gap, question: str, at: float | None = None, *allocs: str) -> Undecided:
@@ -31,6 +33,12 @@ def doubt_until(gap: Gap) -> float:
     return inf if gap.of == "runs" else gap.at
 
 
+def _slows(gap: Gap, start: float, end: float, machines: Collection[str]) -> bool:
+    """Whether the gap is an overload of one of the machines in that time."""
+    is_within = gap.of == "processor" and gap.earliest <= end and start <= gap.at
+    return is_within and any(machine in gap.nodes for machine in machines)
+
+
 class Gaps:
     def __init__(self, history: History) -> None:
         self._history = history
@@ -44,26 +52,28 @@ class Gaps:
         job: str | None = None,
         nodes: Collection[str] = (),
         *,
-        or_starved: bool = True,
+        or_overload: bool = True,
     ) -> Gap | None:
         """Returns a gap in that time that may have hidden something of the job or the machines."""
         for gap in self._gaps:
-            if (
-                gap.earliest > end
-                or doubt_until(gap) < start
-                or (gap.of == "processor" and not or_starved)
-            ):
-                continue
-            if gap.of == "clock" or job in gap.jobs or any(node in gap.nodes for node in nodes):
-                return gap
-            if gap.of == "processor" and nodes and not self._servers.isdisjoint(gap.nodes):
-                return gap  # Every client waits for the servers.
+            if gap.of == "processor":
+                # Every client waits for the servers.
+                if or_overload and nodes and _slows(gap, start, end, (*nodes, *self._servers)):
+                    return gap
+            elif gap.earliest <= end and start <= doubt_until(gap):
+                is_of_them = job in gap.jobs or any(node in gap.nodes for node in nodes)
+                if is_of_them or gap.of == "clock":
+                    return gap
         return None
 
-    def starved(self, node: str, before: float) -> Gap | None:
-        """One that may have kept the machine from doing in time what it had to do by then."""
-        starved = (gap for gap in self._gaps if gap.of == "processor" and node in gap.nodes)
-        return next((g for g in starved if g.earliest <= before <= g.at + _LONG_SECONDS), None)
+    def overload(self, start: float, end: float, machines: Collection[str] = ()) -> Gap | None:
+        """Returns the last overload that may have left these machines, or any, behind in that time.
+
+        This is for a deadline that has no grace of its own, and so it allows for catching up.
+        """
+        since = start - CATCHING_UP_SECONDS
+        found = (gap for gap in self._gaps if _slows(gap, since, end, machines or gap.nodes))
+        return max(found, key=lambda gap: gap.at, default=None)
 
     def lost_runs(self, node: str, by: float) -> Gap | None:
         lost = (gap for gap in self._gaps if gap.of == "runs" and node in gap.nodes)

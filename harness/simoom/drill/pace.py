@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from simoom.durations import format_duration, parse_duration
 from simoom.errors import BadInput
+from simoom.history.timing import longest_ttl
 from simoom.targets.capabilities import Spelling
 from simoom.targets.names import capabilities_of, spellings_of_target
 
@@ -27,7 +28,7 @@ class Pace:
     @property
     def noticed_within(self) -> float:
         """The longest that the server takes to miss a silent node."""
-        return 2 * self.heartbeat + self.heartbeat_grace
+        return longest_ttl(self.heartbeat) + self.heartbeat_grace
 
 
 def read_duration(text: str, setting: str) -> float:

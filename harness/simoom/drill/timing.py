@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from simoom.drill.pace import Pace
 from simoom.drill.subject import Subject, main_task
-from simoom.engine.settling import RESTART_JITTER
 from simoom.history.policy import GroupPolicy
+from simoom.history.timing import RESTART_JITTER, orderly_stop_seconds
 
 _MARGIN = 5.0  # For a placement to become a running process.
 _LONGEST_SHORT_OUTAGE = 60.0
@@ -111,4 +111,4 @@ def _crash_wait(group: GroupPolicy) -> float:
 
 def _stopping(group: GroupPolicy) -> float:
     """A stand-in obeys its signal, so `kill_timeout` plays no part."""
-    return group.shutdown_delay + sum(task.shutdown_delay for task in group.tasks)
+    return orderly_stop_seconds(group, obeys_signal=True)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from simoom.checks.claims import rows
-from simoom.checks.claims.margins import ROUNDING_SECONDS
+from simoom.checks.claims.margins import STAMP_ROUNDING_SECONDS
 from simoom.checks.claims.outcome import ClaimTracker, Outcome
 from simoom.checks.claims.replies import claimed_replies
 from simoom.engine.stage import Stage
@@ -160,7 +160,9 @@ class Claims:
                 await self.review()
 
     def _may_have_failed(self, tracker: ClaimTracker) -> bool:
-        return tracker.tally.has_held(tracker.claim.hold, self._stage.now() + ROUNDING_SECONDS)
+        return tracker.tally.has_held(
+            tracker.claim.hold, self._stage.now() + STAMP_ROUNDING_SECONDS
+        )
 
 
 def _note(tracker: ClaimTracker, outcome: Outcome, heard_until: float) -> Claim:

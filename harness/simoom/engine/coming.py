@@ -39,7 +39,7 @@ def of_node(
 ) -> Iterator[Coming]:
     node = view.machines[name].node
     status = node and node.status
-    missed = view.steady_since(name) + 2 * shape.heartbeat
+    missed = view.steady_since(name) + shape.longest_ttl
     if not view.is_reachable(name):
         if status in ("ready", "initializing"):
             if len(view.elections) > 1:

@@ -9,6 +9,7 @@ from simoom.engine.rollouts import deployment_is_current
 from simoom.engine.stage import Stage
 from simoom.engine.writes import Wish, Writer
 from simoom.errors import Inconclusive
+from simoom.history.objects import DEPLOYMENT_ENDED
 from simoom.history.records import DeploymentChanged, JobChanged, Terms, Verb
 from simoom.recorder.client import route
 from simoom.recorder.decoding import decode
@@ -19,7 +20,6 @@ from simoom.scenario.model import ScenarioJob
 LAUNCHES_APART_SECONDS = 1.0
 
 _MADE_UP = "simoom"  # For what a dispatch must carry, and no stand-in reads.
-_ENDED = ("successful", "failed", "cancelled")
 
 
 class JobVerbs:
@@ -86,7 +86,7 @@ class JobVerbs:
 
     async def resume_deployment(self, step: steps.ResumeDeployment) -> None:
         deployment = await self._deployment(step.job, step.via)
-        if deployment.status in ("paused", *_ENDED):
+        if deployment.status in ("paused", *DEPLOYMENT_ENDED):
             await self._steer(deployment, "resume-deployment", "pause", {"Pause": False}, step.via)
 
     async def fail_deployment(self, step: steps.FailDeployment) -> None:
@@ -102,7 +102,7 @@ class JobVerbs:
         body: dict[str, Any],
         via: str | None,
     ) -> None:
-        if seen.status in _ENDED:
+        if seen.status in DEPLOYMENT_ENDED:
             raise Inconclusive(f"the deployment of {seen.job} has ended: it is {seen.status}")
         path = route("deployment", action, seen.id)
         request = Request("PUT", path, {"DeploymentID": seen.id, **body})

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from simoom.checks.claims.margins import ROUNDING_SECONDS
+from simoom.checks.claims.margins import STAMP_ROUNDING_SECONDS
 from simoom.durations import format_duration
 from simoom.engine.coming import (
     LATENESS_SECONDS,
@@ -27,9 +27,8 @@ from simoom.errors import Inconclusive
 from simoom.history import records
 from simoom.history.policy import GroupPolicy, JobType, TaskPolicy
 from simoom.history.records import AllocChanged, AnyRecord
+from simoom.history.timing import RESTART_JITTER, orderly_stop_seconds
 from simoom.scenario.steps import Settle
-
-RESTART_JITTER = 1.25
 
 _EXPIRY = "max-disconnect-timeout"
 _RESCHEDULING = ("alloc-failure", "alloc-reschedule")
@@ -73,7 +72,7 @@ class Settler:
         began = stage.now()
         deadline = began + step.within
         while True:
-            now = await stage.catch_up() + ROUNDING_SECONDS
+            now = await stage.catch_up() + STAMP_ROUNDING_SECONDS
             obstacle = self._obstacle(step, began, now)
             if obstacle is None:
                 return
@@ -205,11 +204,11 @@ class Settler:
         lives = any(run.alive for run in runs)
         if not view.is_reachable(alloc.node):
             if lives and (fence := group.disconnect.stop_on_client_after):
-                due = view.steady_since(alloc.node) + fence + _stopping_seconds(group)
+                due = view.steady_since(alloc.node) + fence + orderly_stop_seconds(group)
                 yield expected(f"{alloc.name} is due to stop itself", due)
         elif not wanted:
             if lives:
-                yield expected(f"{alloc.name} is stopping", since + _stopping_seconds(group))
+                yield expected(f"{alloc.name} is stopping", since + orderly_stop_seconds(group))
         elif alloc.status == "unknown" or not runs:
             yield expected(f"{alloc.name} is {alloc.status}", since)
         else:
@@ -236,7 +235,3 @@ class Settler:
         if group.migrate and any(node and node.draining for node in nodes):
             return group.migrate.min_healthy_time
         return None
-
-
-def _stopping_seconds(group: GroupPolicy) -> float:
-    return group.shutdown_delay + sum(t.shutdown_delay + t.kill_timeout for t in group.tasks)

@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, NamedTuple
 
-from simoom.checks.claims.margins import ROUNDING_SECONDS
+from simoom.checks.claims.margins import STAMP_ROUNDING_SECONDS
 from simoom.engine.journal import Journal
 from simoom.engine.view import View
 from simoom.errors import Inconclusive
@@ -60,7 +60,7 @@ class Stage:
         loop = asyncio.get_running_loop()
         while not condition():
             seconds_left = deadline - self.target.now()
-            if seconds_left <= ROUNDING_SECONDS:
+            if seconds_left <= STAMP_ROUNDING_SECONDS:
                 return False
             waiter = _Waiter(condition, loop.create_future())
             self._waiters.append(waiter)

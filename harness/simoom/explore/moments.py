@@ -7,6 +7,7 @@ waited for. What is merely due is approached with a `sleep`.
 from collections.abc import Iterator
 
 from simoom.explore.situation import Move, Situation, Steps
+from simoom.history.timing import orderly_stop_seconds
 from simoom.scenario.steps import Query, Settle, Sleep, Wait
 
 _AROUND_A_DEADLINE_SECONDS = (-1.0, -0.2, -0.02, 0.002, 0.02, 0.2, 1.0, 3.0)
@@ -89,7 +90,7 @@ PAUSES: dict[Move, int] = {
 
 def _nodes_missed(now: Situation) -> Iterator[Steps]:
     shape = now.shape
-    missed_by = now.now + 2 * shape.heartbeat + shape.heartbeat_grace
+    missed_by = now.now + shape.longest_ttl + shape.heartbeat_grace
     missed_by = max(missed_by, now.term_renewed_at + shape.failover_heartbeat)
     if len(now.view.elections) > 1:
         missed_by = max(missed_by, now.view.servers_changed_at + shape.failover_heartbeat)
@@ -165,7 +166,7 @@ def _task_deadlines(now: Situation) -> Iterator[float]:
                 continue
             yield now.scripted_end(run)
             if alloc.desired != "run":
-                yield alloc.at + group.shutdown_delay + task.shutdown_delay + task.kill_timeout
+                yield alloc.at + orderly_stop_seconds(group, task.name)
             if group.update and alloc.healthy is None:
                 yield run.started_at + group.update.min_healthy_time
             if (fence := group.disconnect.stop_on_client_after) and not now.is_sound(run.node):

@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from functools import cached_property
 from math import inf
 
-from simoom.history.policy import GroupPolicy, TaskPolicy
+from simoom.history.policy import GroupPolicy, JobType, TaskPolicy
 from simoom.history.records import AllocChanged, DeploymentChanged, JobChanged, Record
 from simoom.history.runs import Run
 from simoom.history.series import Series
 from simoom.history.spans import Span, Spans
 
 CLIENT_TERMINAL = ("complete", "failed", "lost")
+DEPLOYMENT_ENDED = ("successful", "failed", "cancelled")
 AWAY = ("disconnected", "down")
 
 
@@ -180,19 +181,31 @@ def link_children(jobs: Iterable[Job]) -> None:
         latest[job.id] = job
 
 
+def slot_of(alloc: AllocChanged, kind: JobType) -> tuple[str, str]:
+    """Allocs take turns at one piece of work: by name and, in a system or sysbatch job, by node."""
+    return alloc.name, alloc.node_id if kind in ("system", "sysbatch") else ""
+
+
+def replaces_unnamed(new: AllocChanged, first: AllocChanged, latest: AllocChanged) -> bool:
+    """Whether an alloc that names no previous one replaces the last in its slot.
+
+    Some releases leave the link out. `first` and `latest` are states of that last alloc.
+    """
+    return not new.canary and first.version <= new.version <= latest.version
+
+
 def link_replacements(job: Job, allocs: dict[str, Alloc]) -> None:
     """Fill the job's slots, and tie each alloc to the one that it replaces.
 
-    That is the alloc it names as previous. Some releases name none: then it is the last of the
-    same name and version, unless the newcomer is a canary.
+    That is the alloc that it names as previous, or else the one that `replaces_unnamed` finds.
     """
     for alloc in job.allocs:
-        slot = job.slots.setdefault((alloc.name, alloc.node_id if job.per_node else ""), [])
+        slot = job.slots.setdefault(slot_of(alloc.first, job.kind), [])
         original = _named_original(alloc.changes, allocs)
-        if original is None and slot and not alloc.first.canary:
-            same_version = slot[-1].last.version >= alloc.first.version >= slot[-1].first.version
-            if same_version and not slot[-1].replacements:
-                original = slot[-1]
+        if original is None and slot:
+            last = slot[-1]
+            if not last.replacements and replaces_unnamed(alloc.first, last.first, last.last):
+                original = last
         if original is not None:
             alloc.replaces = original
             original.replacements.append(alloc)

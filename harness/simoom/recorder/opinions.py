@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from simoom.history.records.base import server_name
 from simoom.recorder import payloads
 from simoom.recorder.client import Refused, route, send
 from simoom.recorder.decoding import Unreadable, decode
@@ -64,7 +65,7 @@ async def is_with_majority(target: Target, server: str, servers: Sequence[str]) 
 async def _leader_known_to(api: Api) -> str | None:
     address: str = await _stale(api, route("status", "leader"), str)
     known = _ADDRESS.fullmatch(address)
-    return f"server-{known[1]}" if known else address or None
+    return server_name(int(known[1])) if known else address or None
 
 
 async def _statuses(api: Api, name: str) -> dict[str, str]:

@@ -11,13 +11,13 @@ from simoom.jobspec import KEEPABLE, ApiJob, JobSource, Override, TaskScript, ad
 from simoom.jobspec.kept import Unkeepable
 from simoom.scenario.clients import Clients
 from simoom.scenario.flow import flow_text
+from simoom.scenario.limits import HIGHEST_EXIT_CODE
 from simoom.scenario.model import ScenarioJob
 from simoom.scenario.scope import Scope
 from simoom.scenario.value import Value
 
 _ENTRY_KEYS = ("spec", "file", "vars", "task", "keep", "translate", "set_aside")
 _BEHAVIOUR_KEYS = ("runs_for", "exit_code", "ignores_stop", "stops_after", "fails_to_start")
-_HIGHEST_EXIT_CODE = 255
 
 
 class _Entry(NamedTuple):
@@ -137,7 +137,7 @@ def _behaviour(given: dict[str, Value]) -> dict[str, Any]:
         forever = runs_for.data == "forever"
         behaviour["runs_for"] = math.inf if forever else runs_for.seconds("`runs_for`")
     if exit_code := given.get("exit_code"):
-        behaviour["exit_code"] = exit_code.whole_number("`exit_code`", most=_HIGHEST_EXIT_CODE)
+        behaviour["exit_code"] = exit_code.whole_number("`exit_code`", most=HIGHEST_EXIT_CODE)
     if stops_after := given.get("stops_after"):
         behaviour["stops_after"] = stops_after.seconds("`stops_after`")
     for key in ("ignores_stop", "fails_to_start"):

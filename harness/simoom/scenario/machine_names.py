@@ -2,13 +2,14 @@
 
 import re
 
+from simoom.history.records.base import SERVER_NAME
 from simoom.scenario.limits import MAX_CLIENTS
 from simoom.scenario.scope import OF_A_LABEL, Scope
 from simoom.scenario.steps import FOLLOWER, LEADER
 from simoom.scenario.value import Value, quote
 
 _HOSTNAME = re.compile(r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?")
-_RESERVED = re.compile(r"server-\d+|gateway|localhost")
+_RESERVED = re.compile(rf"{SERVER_NAME.pattern}|gateway|localhost")
 # Release 0.1 let `add_client` use these, so they stay free on a cluster such as it had.
 _RESERVED_SINCE = re.compile(rf"{LEADER}|{FOLLOWER}|gateway-.*")
 _UNBOUND = "An earlier step must bind it with `as`."
@@ -44,7 +45,7 @@ def read_node(value: Value, what: str, scope: Scope) -> str:
         bound = "a label" if name in scope.machine_labels else "an alloc"
         meant = quote(name + OF_A_LABEL)
         raise value.refuse(f"{quote(name)} is {bound}, not a node. Did you mean {meant}?")
-    if re.fullmatch(r"server-\d+", name):  # Another server is no likelier than this one.
+    if SERVER_NAME.fullmatch(name):  # Another server is no likelier than this one.
         servers = ", ".join(scope.cluster.server_names)
         raise value.refuse(f"no node is called {quote(name)}. The cluster's servers are {servers}.")
     roles = (LEADER, FOLLOWER) if scope.cluster.servers > 1 else ()

@@ -9,13 +9,13 @@ from collections.abc import Iterable, Mapping, Set
 
 from simoom.history.records.steps import Subject
 from simoom.scenario.clients import Clients
+from simoom.scenario.limits import HIGHEST_EXIT_CODE
 from simoom.scenario.matchable_work import tasks_of
 from simoom.scenario.scope import Scope, WrittenQuery
 from simoom.scenario.steps import Query
 from simoom.scenario.value import Value, quote
 
 _ALLOC_NAME = re.compile(r"(.*)\[(?:0|[1-9][0-9]*)\]", re.DOTALL)
-HIGHEST_EXIT_CODE = 255
 _TRIGGERS = (
     "alloc-failure",
     "alloc-reschedule",

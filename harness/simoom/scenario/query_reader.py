@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from typing import Any
 
-from simoom.scenario.matchable import HIGHEST_EXIT_CODE, check_states, check_value
+from simoom.scenario.limits import HIGHEST_EXIT_CODE
+from simoom.scenario.matchable import check_states, check_value
 from simoom.scenario.option_reader import read_option
 from simoom.scenario.scope import Scope, WrittenQuery
 from simoom.scenario.step_options import kind_of

@@ -95,7 +95,7 @@ def _judge(
     else:
         return None
     gap = history.view(Gaps).over(
-        failed_at, placed_at, alloc.first.job, [alloc.node], or_starved=False
+        failed_at, placed_at, alloc.first.job, [alloc.node], or_overload=False
     )
     if gap:
         return doubt(gap, claim, placed_at, alloc.id)

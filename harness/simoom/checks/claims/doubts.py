@@ -4,10 +4,7 @@ Overload only ever makes things late. So it excuses a claim that failed for want
 not one that a change broke. A late heartbeat is the one lateness with effects that last.
 """
 
-from collections.abc import Collection, Iterator
-from math import ceil
-
-from simoom.checks.gaps import Gaps
+from simoom.checks.gaps import CATCHING_UP_SECONDS, Gaps
 from simoom.history.children import submitted_as
 from simoom.history.history import History
 from simoom.history.leadership import Leadership
@@ -23,9 +20,6 @@ from simoom.history.records import (
     NodeChanged,
 )
 from simoom.history.records.steps import Query
-
-# As in the checks: for so long after an overload, a machine may still be behind.
-CATCHING_UP_SECONDS = 15.0
 
 
 def may_hide(gap: Gap, query: Query, since: float) -> bool:
@@ -61,12 +55,14 @@ def unplanned_fault(history: History, by: float) -> Gap | None:
     servers = history.header.cluster.server_names
     for change in history.view(_unprompted_elections):
         is_within = first_step <= change.at and change.earliest <= by
-        if is_within and (late := overload(history, change.earliest, change.at, servers)):
+        if is_within and (late := history.view(Gaps).overload(change.earliest, change.at, servers)):
             return late
     for node in history.of(NodeChanged):
         missed = node.status in AWAY and first_step <= node.at and node.earliest <= by
         in_touch = missed and node.at in history.machine(node.node).reachable
-        if in_touch and (late := overload(history, node.at, node.at, (node.node, *servers))):
+        if in_touch and (
+            late := history.view(Gaps).overload(node.at, node.at, (node.node, *servers))
+        ):
             return late
     return None
 
@@ -127,24 +123,3 @@ def _concerns(history: History, write: Asked) -> tuple[str | None, str]:
         alloc = history.allocs.get(write.subject)
         return (submitted_as(alloc.first.job), f" of {alloc.first.name}") if alloc else (None, "")
     return write.subject, f" of {write.subject}"
-
-
-def overload(
-    history: History, start: float, end: float, machines: Collection[str] = ()
-) -> Gap | None:
-    """The last that may have made a machine late in that time: of these machines, or of any."""
-    starved = {node for gap in history.of(Gap) if gap.of == "processor" for node in gap.nodes}
-    gaps = history.view(Gaps)
-    found = (
-        gaps.starved(node, moment)
-        for node in sorted(starved.intersection(machines or starved))
-        for moment in _moments(start, end)
-    )
-    return max(filter(None, found), key=lambda gap: gap.at, default=None)
-
-
-def _moments(start: float, end: float) -> Iterator[float]:
-    """So close together that no overload, with the catching up after it, fits between two."""
-    for step in range(ceil((end - start) / CATCHING_UP_SECONDS)):
-        yield start + step * CATCHING_UP_SECONDS
-    yield end

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from simoom.checks.claims.tally import Span
 
 # Records are stamped to the microsecond, so a timer may seem to fire this much too soon.
-ROUNDING_SECONDS = 1e-5
+STAMP_ROUNDING_SECONDS = 1e-5
 
 TOO_CLOSE = "it is too close to call, since the times of the records are not exact"
 
@@ -27,7 +27,7 @@ def surely_missed(spans: Sequence[Span], deadline: float, hold: float, now: floa
     if not spans:
         return True
     first, *later = spans
-    if first.start.witness and first.start.earliest >= deadline - ROUNDING_SECONDS:
+    if first.start.witness and first.start.earliest >= deadline - STAMP_ROUNDING_SECONDS:
         return True
     if first.end is None or possibly_lasted(first, hold, now):
         return False

@@ -4,14 +4,12 @@ from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 from simoom.checks.claims.doubts import (
-    CATCHING_UP_SECONDS,
     may_hide,
-    overload,
     unplanned_fault,
     unsure_write,
 )
 from simoom.checks.claims.margins import (
-    ROUNDING_SECONDS,
+    STAMP_ROUNDING_SECONDS,
     TOO_CLOSE,
     possibly_lasted,
     surely_lasted,
@@ -20,6 +18,7 @@ from simoom.checks.claims.margins import (
 from simoom.checks.claims.tables import Tables
 from simoom.checks.claims.tally import Moment, Span
 from simoom.checks.claims.wording import first_seen, last_seen
+from simoom.checks.gaps import CATCHING_UP_SECONDS, Gaps
 from simoom.durations import format_duration
 from simoom.history.history import History
 from simoom.history.records import Gap
@@ -44,7 +43,7 @@ class ClaimTracker:
 
     def outcome(self, heard_until: float) -> Outcome:
         """Returns how the claim stands. The tables must hold everything up to `heard_until`."""
-        now = heard_until + ROUNDING_SECONDS
+        now = heard_until + STAMP_ROUNDING_SECONDS
         within = self.claim.within
         found = self._of_never(now) if within is None else self._of_expect(within, now)
         if found.state == "failed":
@@ -56,7 +55,9 @@ class ClaimTracker:
     def _of_expect(self, within: float, now: float) -> Outcome:
         claim, spans = self.claim, self.tally.spans()
         deadline, hold = claim.at + within, claim.hold
-        first = spans[0] if spans and spans[0].start.at <= deadline + ROUNDING_SECONDS else None
+        first = (
+            spans[0] if spans and spans[0].start.at <= deadline + STAMP_ROUNDING_SECONDS else None
+        )
         due = first.start.at + hold if first else deadline
         broke = first.end if first and first.end and first.end.at < due else None
         if broke:
@@ -121,13 +122,13 @@ class ClaimTracker:
         while True:
             if gap := unplanned_fault(history, since + hold):
                 return _excused(began, message, gap)
-            gap = overload(history, since, since + hold)
+            gap = history.view(Gaps).overload(since, since + hold)
             if gap is None and hold:
                 gap = next(self._hiding(since, since + hold), None)
             if gap is None:
                 return Outcome("failed", began, message)
             behind = CATCHING_UP_SECONDS if gap.of == "processor" else 0.0
-            since = gap.at + behind + ROUNDING_SECONDS
+            since = gap.at + behind + STAMP_ROUNDING_SECONDS
             if gap.of == "runs" or (span.end and span.end.earliest < since + hold):
                 return _excused(began, message, gap)
             if now < since + hold:
@@ -140,7 +141,7 @@ class ClaimTracker:
         too_often = only_grow and len(self.tally.matching) >= query.at_least
         gap = unplanned_fault(history, deadline)
         if gap is None and not too_often:
-            gap = overload(history, deadline, deadline)
+            gap = history.view(Gaps).overload(deadline, deadline)
         return _excused(deadline, message, gap) if gap else Outcome("failed", deadline, message)
 
     def _broken(self, wrong: Span, message: str, now: float) -> Outcome:
@@ -151,12 +152,12 @@ class ClaimTracker:
         history, at = self._history(), wrong.start.at
         if gap := unplanned_fault(history, at):
             return _excused(at, message, gap)
-        if self.claim.query.subject == "runs" and (gap := overload(history, at, at)):
+        if self.claim.query.subject == "runs" and (gap := history.view(Gaps).overload(at, at)):
             due = at + CATCHING_UP_SECONDS
             if wrong.end is None and now < due:
                 return _excused(due, message, gap)._replace(state="open")
             machine = _other_witness(wrong.start, wrong.end, by=due)
-            if machine and (gap := overload(history, at, at, [machine])):
+            if machine and (gap := history.view(Gaps).overload(at, at, [machine])):
                 return _excused(at, message, gap)
         return Outcome("failed", at, message)
 

@@ -1,7 +1,8 @@
 """How the `status` that an `api` step claims comes out."""
 
-from simoom.checks.claims.doubts import overload, unplanned_fault
+from simoom.checks.claims.doubts import unplanned_fault
 from simoom.checks.claims.outcome import Outcome
+from simoom.checks.gaps import Gaps
 from simoom.history.history import History
 from simoom.history.records import Answered, Asked
 
@@ -27,7 +28,7 @@ def _outcome(history: History, asked: Asked, answer: Answered | None) -> Outcome
     message += f", not {wanted}" + (f": {answer.message}" if answer.message else "")
     gap = unplanned_fault(history, answer.at)
     if gap is None and answer.status >= 500:  # A starved agent may give up on another.
-        gap = overload(history, asked.at, answer.at)
+        gap = history.view(Gaps).overload(asked.at, answer.at)
     if gap:
         return Outcome("doubtful", answer.at, f"{message}; but {gap.reason}")
     return Outcome("failed", answer.at, message)

@@ -12,6 +12,7 @@ from simoom.checks.claims import rows
 from simoom.checks.claims.tally import Tally, matches
 from simoom.history import records
 from simoom.history.leadership import Leadership
+from simoom.history.objects import replaces_unnamed, slot_of
 from simoom.history.records import AllocChanged, AnyRecord, ClusterShape, Record
 from simoom.history.records.steps import Query, Subject
 
@@ -42,7 +43,7 @@ class Tables:
         self._tallies: dict[Subject, list[Tally]] = {subject: [] for subject in _SUBJECTS}
         self._node_names: dict[str, str] = {}
         self._replaces: dict[str, str | None] = {}
-        self._unreplaced: dict[tuple[str, int, str], str] = {}
+        self._last_placed: dict[tuple[int, str, str], AllocChanged] = {}  # In each slot.
         self._keeps_tasks = False  # Few runs ask for them, so they are kept only from then on.
         self.handlers: dict[type, Callable[[Any], None]] = {
             records.PowerChanged: self._power,
@@ -212,15 +213,13 @@ class Tables:
             self._put("tasks", key, tasks.get(key), cause)
 
     def _original_of(self, alloc: AllocChanged) -> str | None:
-        """Old releases leave out the chain link: go by name and version, as the checks do."""
-        if alloc.canary:
-            return None
+        """Returns the ID of the alloc that a new one replaces, as `link_replacements` would."""
         job = self.versions.get((alloc.job, alloc.job_created, alloc.version))
-        on_every_node = job is not None and job.kind in ("system", "sysbatch")
-        slot = (alloc.name, alloc.job_created, alloc.node if on_every_node else "")
-        original = self._unreplaced.get(slot)
-        self._unreplaced[slot] = alloc.id
-        return original if original and self.allocs[original].version == alloc.version else None
+        slot = (alloc.job_created, *slot_of(alloc, job.kind if job else "service"))
+        last, self._last_placed[slot] = self._last_placed.get(slot), alloc
+        if alloc.previous or last is None:
+            return alloc.previous
+        return last.id if replaces_unnamed(alloc, last, self.allocs[last.id]) else None
 
     def _evaluation(self, record: records.EvalChanged) -> None:
         row = rows.Evaluation(

@@ -12,6 +12,7 @@ from simoom.history.objects import AWAY
 from simoom.history.records import LinkChanged
 from simoom.history.series import Series
 from simoom.history.spans import ALWAYS, INSTANT, NEVER, Span, Spans, any_of
+from simoom.history.timing import longest_ttl
 
 LEADER = "leader"  # In place of a node: whichever server leads. No machine can have this name.
 
@@ -37,7 +38,7 @@ class Contact:
         self._heartbeat_grace = shape.heartbeat_grace
         # The server stretches the TTL so that it gets no more heartbeats than it is set to.
         stretched = len(history.nodes) / history.header.settings.heartbeats_per_second
-        self.longest_ttl = 2 * max(shape.heartbeat, stretched)
+        self.longest_ttl = longest_ttl(max(shape.heartbeat, stretched))
 
     def in_touch(self, node: str) -> Spans:
         """Returns when the node's heartbeats surely got through, after any back-off."""

@@ -21,8 +21,6 @@ from simoom.history.objects import Alloc
 from simoom.history.policy import Restart, TaskPolicy
 from simoom.history.runs import Run
 
-RESTART_JITTER = 1.25
-
 
 class _Count(NamedTuple):
     spent: int

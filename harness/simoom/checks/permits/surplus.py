@@ -9,6 +9,7 @@ from simoom.checks.facts.contact import LEADER
 from simoom.checks.graces import GRACE, Graces
 from simoom.checks.permits.marks import Marks
 from simoom.checks.permits.permit import Cause, Permit
+from simoom.checks.wanted.reconnects import first_restarts
 from simoom.history.history import History
 from simoom.history.objects import AWAY, Alloc, Job
 from simoom.history.records import AllocChanged
@@ -71,9 +72,8 @@ class Surplus:
             start = min(word.earliest if word else inf for word in (report, seen_back))
             yield start, graces.due(alloc.node, report.at, seconds) if report else inf
             # Under `keep_original` the choice waits for the original to run again.
-            restarts = {run.task: run for run in reversed(alloc.runs) if run.start > mark.earliest}
-            for run in restarts.values():
-                yield run.start, graces.due(alloc.node, run.start, seconds)
+            for restart in first_restarts(alloc, mark.earliest):
+                yield restart, graces.due(alloc.node, restart, seconds)
             # Or for its replacement to get the work done meanwhile.
             for done in filter(None, (new.first_called("complete") for new in alloc.replacements)):
                 if done.index > mark.index and alloc.just_before(done).status == "pending":

@@ -7,10 +7,11 @@ from simoom.checks.findings import Undecided
 from simoom.checks.graces import GRACE, Graces, Overdue
 from simoom.history.history import History
 from simoom.history.objects import CLIENT_TERMINAL, Alloc
-from simoom.history.policy import GroupPolicy, TaskPolicy
+from simoom.history.policy import GroupPolicy
 from simoom.history.records import AllocChanged
 from simoom.history.runs import Run
 from simoom.history.spans import ALWAYS, NEVER, Spans
+from simoom.history.timing import orderly_stop_seconds
 
 _DEFAULT_KILL_TIMEOUT = 5.0
 
@@ -37,22 +38,9 @@ def stop_seconds(alloc: Alloc | None, task: str | None = None) -> float:
     groups = alloc.policies() if alloc else []
     if alloc and alloc.stopped:  # The order to stop may bring the job's latest version with it.
         groups += policies_in_force(alloc, alloc.stopped)
-    return max((_stop_seconds(group, task) for group in groups), default=_DEFAULT_KILL_TIMEOUT)
-
-
-def _stop_seconds(group: GroupPolicy, name: str | None) -> float:
-    last = next((wave(task) for task in group.tasks if task.name == name), 2)
-    waves = [0.0, 0.0, 0.0]
-    for task in group.tasks:
-        own = wave(task)
-        if task.hook != "poststop" and (own < last or name in (None, task.name)):
-            waves[own] = max(waves[own], task.shutdown_delay + task.kill_timeout)
-    return group.shutdown_delay + sum(waves)
-
-
-def wave(task: TaskPolicy) -> int:
-    """Its place in the order of stopping."""
-    return 0 if task.leader else 2 if task.sidecar else 1
+    return max(
+        (orderly_stop_seconds(group, task) for group in groups), default=_DEFAULT_KILL_TIMEOUT
+    )
 
 
 class Stopping:

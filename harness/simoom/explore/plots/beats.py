@@ -53,7 +53,7 @@ def rest(now: Situation) -> Steps:
 
 def until_missed(now: Situation, reference: str) -> Steps:
     shape, restarted = now.shape, len(now.view.elections) > 1 or now.term_renewed_at > 0
-    ttl = shape.failover_heartbeat if restarted else 2 * shape.heartbeat
+    ttl = shape.failover_heartbeat if restarted else shape.longest_ttl
     missed = Query("nodes", {"node": (reference,), "status": ("disconnected", "down")})
     yield Wait(missed, within=Wait(missed).within + ttl + shape.heartbeat_grace)
 

@@ -1,8 +1,17 @@
 """What every record has."""
 
+import re
+
 from msgspec import Struct
 
-SERVER = "server-1"
+SERVER_NAME = re.compile(r"server-(\d+)")
+
+
+def server_name(number: int) -> str:
+    return f"server-{number}"
+
+
+SERVER = server_name(1)  # The first server, and on most clusters the only one.
 
 
 class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -6,6 +6,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
+from simoom.history.records.base import server_name
+from simoom.history.timing import longest_ttl
+
 
 class Reserved(Struct, frozen=True, kw_only=True, omit_defaults=True):
     cpu: int = 0
@@ -37,7 +40,7 @@ class ClusterShape(Struct, frozen=True, kw_only=True):
     clients: int = 2
     cpu: int = 4000
     memory: int = 4096
-    heartbeat: float = 1.0  # The least TTL; a granted one is up to twice this.
+    heartbeat: float = 1.0  # The least TTL.
     heartbeat_grace: float = 2.0
     servers: int = 1
     described: tuple[ClientShape, ...] = ()  # Every client, or none if they are alike.
@@ -48,7 +51,7 @@ class ClusterShape(Struct, frozen=True, kw_only=True):
 
     @property
     def server_names(self) -> list[str]:
-        return [f"server-{number}" for number in range(1, self.servers + 1)]
+        return [server_name(number) for number in range(1, self.servers + 1)]
 
     @property
     def client_names(self) -> list[str]:
@@ -63,6 +66,10 @@ class ClusterShape(Struct, frozen=True, kw_only=True):
     @property
     def majority(self) -> int:
         return self.servers // 2 + 1
+
+    @property
+    def longest_ttl(self) -> float:
+        return longest_ttl(self.heartbeat)
 
     @property
     def failover_heartbeat(self) -> float:

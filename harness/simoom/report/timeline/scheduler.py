@@ -5,14 +5,13 @@ from collections.abc import Iterator
 
 from simoom.history.children import submitted_as
 from simoom.history.history import History
-from simoom.history.objects import Job
+from simoom.history.objects import DEPLOYMENT_ENDED, Job
 from simoom.history.records import Answered, Asked, DeploymentChanged, EvalChanged, Restored
 from simoom.history.series import Series
 from simoom.report.timeline.shapes import Bar, Block, Row, labelled_rows, pack, period, stretches
 
 # A submission shows in its versions, and these others in the lanes of the nodes.
 _VERBS_LEFT_OUT = ("submit", "drain", "cordon", "uncordon", "collect")
-_DEPLOYMENT_ENDS = ("successful", "failed", "cancelled")
 _MOST_ROWS_OF_CHILDREN = 8
 
 _ByJob = dict[str, list[Bar]]
@@ -56,7 +55,7 @@ def _evaluation(evaluation: Series[EvalChanged]) -> Bar:
 
 def _deployment(deployment: Series[DeploymentChanged], end: float) -> Iterator[Bar]:
     began = deployment.first
-    over = deployment.when(lambda one: one.status in _DEPLOYMENT_ENDS) or deployment.removed
+    over = deployment.when(lambda one: one.status in DEPLOYMENT_ENDED) or deployment.removed
     last = over.at if over else end
     for paused, change, until in stretches(deployment.changes, _is_paused, last):
         if change is began or change.at < last:

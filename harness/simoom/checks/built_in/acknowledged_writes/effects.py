@@ -67,7 +67,7 @@ def _unless_covered(history: History, write: Write, shown_at: float) -> float:
     """Ends the obligation at a later write, if a gap may hide that this one showed first."""
     later = history.view(Writes).about(write.subject, *JOB_VERBS, start=write.end)
     for other in (each for each in later if each is not write) if shown_at > write.end else ():
-        if history.view(Gaps).over(write.start, other.start, write.subject, or_starved=False):
+        if history.view(Gaps).over(write.start, other.start, write.subject, or_overload=False):
             shown_at = min(shown_at, other.start)
     return shown_at
 

@@ -8,7 +8,7 @@ from simoom.checks.findings import Finding
 from simoom.checks.wanted.stopping import is_wanted
 from simoom.checks.wanted.writes import Writes
 from simoom.history.history import History
-from simoom.history.objects import Job
+from simoom.history.objects import DEPLOYMENT_ENDED, Job
 from simoom.history.records import Record
 
 
@@ -36,7 +36,7 @@ def _of_job(history: History, job: Job) -> Iterator[Finding]:
         last, gone = deployment.last, deployment.removed
         if gone is None or (job.removed and job.removed.earliest <= gone.at):
             continue
-        ended = last.status in ("successful", "failed", "cancelled")
+        ended = last.status in DEPLOYMENT_ENDED
         if not (ended and _is_due(history, last, gone, settings.deployment_gc_threshold)):
             yield _vanished(history, f"a deployment of {job.id}", last, last.status, gone, job)
 

@@ -7,7 +7,7 @@ from simoom.checks.breaches import breach
 from simoom.checks.built_in.acknowledged_writes import rules
 from simoom.checks.findings import Finding, Violated
 from simoom.history.history import History
-from simoom.history.objects import Job
+from simoom.history.objects import DEPLOYMENT_ENDED, Job
 from simoom.history.records import DeploymentChanged, Forgot, Record
 
 
@@ -36,7 +36,7 @@ def _undone(job: Job) -> Iterator[tuple[str, str, Record, Record]]:
                 yield alloc.name, "stopped", alloc.stopped, revival
     for deployment in job.deployments:
         for old, new in pairwise(deployment.changes):
-            if old.status in ("successful", "failed", "cancelled") and new.status in (
+            if old.status in DEPLOYMENT_ENDED and new.status in (
                 "running",
                 "paused",
             ):

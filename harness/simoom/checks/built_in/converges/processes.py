@@ -7,7 +7,6 @@ from simoom.checks import stories
 from simoom.checks.built_in.converges import rules
 from simoom.checks.facts.disks import writable_from
 from simoom.checks.facts.faults import WRITE_SECONDS
-from simoom.checks.facts.restarts import RESTART_JITTER
 from simoom.checks.facts.room import allocs_by_node
 from simoom.checks.facts.tasks import alive, cannot_start, done_at, is_one_shot, out_of_time_from
 from simoom.checks.findings import Finding
@@ -21,6 +20,7 @@ from simoom.history.objects import Alloc
 from simoom.history.policy import GroupPolicy, Restart, TaskPolicy
 from simoom.history.records import AllocChanged
 from simoom.history.spans import ALWAYS, INSTANT, Span, Spans
+from simoom.history.timing import RESTART_JITTER
 
 
 def idle_tasks(history: History, alloc: Alloc) -> Iterator[Finding | None]:

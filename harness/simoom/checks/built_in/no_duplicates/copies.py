@@ -12,11 +12,12 @@ from simoom.checks.facts.tasks import is_poststop
 from simoom.checks.findings import Finding, Undecided, Violated
 from simoom.checks.graces import GRACE, Graces, Overdue
 from simoom.checks.obligations import demand
+from simoom.checks.wanted.reconnects import choice_deferred
 from simoom.checks.wanted.stopping import Stopping, is_wanted
 from simoom.history.history import History
 from simoom.history.objects import Alloc, Job
 from simoom.history.runs import Run
-from simoom.history.spans import ALWAYS, NEVER, Span, Spans, crowded
+from simoom.history.spans import NEVER, Span, Spans, crowded
 
 _MOST_TOLD = 6
 
@@ -100,19 +101,17 @@ class _Counted:
     def _before_the_choice(self, alloc: Alloc) -> Spans:
         """Returns when a returned original's lifecycle tasks may run beside its replacement's.
 
-        Its prestart tasks and sidecars have to run before that, beside the replacement's.
+        Its prestart tasks and sidecars have to run before a main task can end the deferred choice.
         """
         group = alloc.policy()
-        if group is None or group.disconnect.reconcile != "keep_original":
+        if group is None or not (deferred := choice_deferred(alloc, group)):
             return NEVER
-        mains = {task.name for task in group.tasks if task.hook is None}
-        dead = ALWAYS - Spans((run.start, run.end) for run in alloc.runs if run.task in mains)
         returns = Spans(
             (report.earliest, report.at + self._contact.longest_ttl)
             for _, report in alloc.stretches(lambda state: state.status == "unknown")
             if report
         )
-        return Spans(span for span in dead if returns.touches(*span))
+        return Spans(span for span in deferred if returns.touches(*span))
 
 
 def _outlasts_grace(

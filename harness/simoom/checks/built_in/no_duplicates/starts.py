@@ -75,7 +75,7 @@ def _against_its_disconnect_block(
                 return None
             mark, setting, rule = broken
             claim = f"a replacement of {original.name} started beside it in spite of {setting}"
-            gap = history.view(Gaps).starved(living.node, start.start)
+            gap = history.view(Gaps).overload(start.start, start.start, [living.node])
             if gap and server_waited(original, mark, start):
                 return doubt(gap, claim, start.start)
             line = mark.at, f"the server marked the original {mark.status}"

@@ -35,7 +35,7 @@ def start_after_the_end(history: History, alloc: Alloc) -> Finding | None:
             continue
         claim = f"{alloc.name} started a process after its alloc was {word}"
         gaps = history.view(Gaps)
-        heard_late = gaps.starved(run.node, run.start) if ending is order else None
+        heard_late = gaps.overload(run.start, run.start, [run.node]) if ending is order else None
         if gap := gaps.over(start, run.start) or heard_late:
             return doubt(gap, claim, run.start, alloc.id)
         story = stories.story(

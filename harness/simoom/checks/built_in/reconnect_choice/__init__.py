@@ -18,6 +18,7 @@ from simoom.checks.graces import GRACE, Graces
 from simoom.checks.obligations import demand
 from simoom.checks.permits.counting import excess, shares_its_name
 from simoom.checks.rules import Rule
+from simoom.checks.wanted.reconnects import choice_deferred
 from simoom.checks.wanted.stopping import is_live, is_wanted
 from simoom.checks.wanted.writes import Writes
 from simoom.history.history import History
@@ -106,7 +107,7 @@ def _wrong_stop(history: History, case: Reconnect) -> Finding | None:
         claim, promise = f"{original.name} kept the wrong alloc", ruling.promise
     wrong = (ours and theirs) or ("replacement" if ours else "original") not in ruling.survivors
     gap = history.view(Gaps).over(
-        case.back.earliest, decision.at, case.job.id, [original.node], or_starved=bool(wrong)
+        case.back.earliest, decision.at, case.job.id, [original.node], or_overload=bool(wrong)
     )
     # That either may stay is a doubt if it could be the gap that leaves the facts open.
     if gap and (wrong or (len(ruling.survivors) > 1 and not _were_done(case, decision, gap))):
@@ -142,10 +143,7 @@ def _both_stay(history: History, case: Reconnect) -> Finding | None:
     if has_finished(case) and not case.back.migrate:  # With that mark it loses outright.
         both &= _same_version(case)
     else:
-        both &= there(original)
-        if case.group.disconnect.reconcile == "keep_original":
-            mains = {task.name for task in case.group.tasks if task.hook is None}
-            both &= Spans((run.start, run.end) for run in original.runs if run.task in mains)
+        both &= there(original) - choice_deferred(original, case.group)
     claim = f"{original.name} kept both allocs"
     return _demand(history, case, rules.ONE_SURVIVES, claim, both, "both were still wanted")
 

@@ -10,6 +10,7 @@ from simoom.checks.facts.contact import Contact
 from simoom.checks.graces import GRACE, Graces
 from simoom.checks.permits.permit import Cause
 from simoom.checks.permits.stops import Stops
+from simoom.checks.wanted.reconnects import first_restarts
 from simoom.history.history import History
 from simoom.history.objects import AWAY, CLIENT_TERMINAL, Alloc, Job
 from simoom.history.policy import GroupPolicy
@@ -82,11 +83,7 @@ def _returns(history: History, job: Job, alloc: Alloc, choices: list[int]) -> It
         decidable = back.at
         if group.disconnect.reconcile == "keep_original":
             # The replacement of a dead original is kept until the original runs again.
-            restarts: dict[str, float] = {}
-            for run in alloc.runs:
-                if run.start > left_at:
-                    restarts.setdefault(run.task, run.start)
-            decidable = max([decidable, *restarts.values()])
+            decidable = max([decidable, *first_restarts(alloc, left_at)])
         settled_by = graces.due(alloc.node, decidable, GRACE + graces.longest_ttl)
         last = Reconnect(job, group, alloc, mark, back, left_at, since, settled_by, next_mark)
         yield last

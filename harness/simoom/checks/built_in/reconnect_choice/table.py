@@ -13,6 +13,7 @@ from simoom.checks.facts.clocks import Clocks
 from simoom.checks.facts.contact import Contact
 from simoom.checks.facts.faults import Faults
 from simoom.checks.permits.marks import expires_from
+from simoom.checks.wanted.reconnects import main_runs
 from simoom.history.history import History
 from simoom.history.objects import Alloc
 from simoom.history.records import AllocChanged
@@ -57,7 +58,7 @@ def who_may_survive(history: History, case: Reconnect, decision: AllocChanged) -
 
 def has_finished(case: Reconnect) -> bool:
     """Whether the original is batch work that succeeded while it was away."""
-    last_runs = {run.task: run for run in _main_runs(case, case.original)}.values()
+    last_runs = {run.task: run for run in main_runs(case.original, case.group)}.values()
     complete = case.job.is_batch and case.back.status == "complete"
     return complete and bool(last_runs) and all(run.finished for run in last_runs)
 
@@ -110,7 +111,7 @@ def _by_reconcile(
         return _when_both_run(history, case, rival, decision)
     if reconcile != "keep_original":
         return _only("replacement", under + "a live replacement beats a dead original.")
-    restarted = any(run.start > case.left_at for run in _main_runs(case, case.original))
+    restarted = any(run.start > case.left_at for run in main_runs(case.original, case.group))
     if restarted:
         return _only("original", under + "an original that starts again stays.")
     if case.original.stopped is decision:
@@ -142,11 +143,6 @@ def _when_both_run(
     if higher == {True}:
         return _only("replacement", promise)
     return _only("original", promise) if higher == {False} else _EITHER_SURVIVES
-
-
-def _main_runs(case: Reconnect, alloc: Alloc) -> list[Run]:
-    mains = {task.name for task in case.group.tasks if task.hook is None}
-    return [run for run in alloc.runs if run.task in mains]
 
 
 def _live_runs(case: Reconnect, alloc: Alloc, decision: AllocChanged) -> list[Run]:

@@ -7,7 +7,7 @@ from simoom.checks import stories
 from simoom.checks.breaches import breach
 from simoom.checks.built_in.task_lifecycle import rules
 from simoom.checks.facts.faults import WRITE_SECONDS, Faults
-from simoom.checks.facts.restarts import RESTART_JITTER, Exit, Restarts
+from simoom.checks.facts.restarts import Exit, Restarts
 from simoom.checks.findings import Finding
 from simoom.checks.obligations import demand
 from simoom.checks.wanted.stopping import is_wanted
@@ -15,6 +15,7 @@ from simoom.history.history import History
 from simoom.history.objects import Alloc
 from simoom.history.policy import GroupPolicy, TaskPolicy
 from simoom.history.records import AllocChanged
+from simoom.history.timing import RESTART_JITTER
 
 _MOST_TOLD = 4
 

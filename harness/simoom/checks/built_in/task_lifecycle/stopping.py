@@ -14,13 +14,14 @@ from simoom.checks.graces import GRACE, ROUNDING_SECONDS, Graces
 from simoom.checks.obligations import demand
 from simoom.checks.permits.kills import ORDERLY, Kills
 from simoom.checks.permits.permit import Cause, Permit
-from simoom.checks.wanted.stopping import policies_in_force, stop_seconds, wave
+from simoom.checks.wanted.stopping import policies_in_force, stop_seconds
 from simoom.durations import format_duration
 from simoom.history.history import History
 from simoom.history.objects import Alloc
 from simoom.history.policy import GroupPolicy, TaskPolicy
 from simoom.history.records import RunSignalled
 from simoom.history.runs import Run
+from simoom.history.timing import stop_phase
 
 Versions = list[tuple[GroupPolicy, TaskPolicy]]
 
@@ -71,13 +72,13 @@ def _shutdown_delay(
 def _out_of_order(
     history: History, alloc: Alloc, run: Run, signal: RunSignalled, versions: Versions
 ) -> Finding | None:
-    own = min(wave(task) for _, task in versions)
+    own = min(stop_phase(task) for _, task in versions)
     for other in alloc.runs if own else ():
         theirs = [task for task in alloc.task_policies(other.task) if task.hook != "poststop"]
         # One that its agent has lost track of is never signalled, and is for `no-leaks` to find.
         if (
             theirs
-            and max(map(wave, theirs)) < own
+            and max(map(stop_phase, theirs)) < own
             and other.signal_or_kill
             and other.start < signal.earliest
             and signal.at + ROUNDING_SECONDS < other.end

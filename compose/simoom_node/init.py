@@ -26,9 +26,9 @@ from simoom_node.agent import Agent
 from simoom_node.conditions import Conditions
 from simoom_node.datagrams import Relay
 from simoom_node.disk import Disk, is_full, replace_file
-from simoom_node.hunger import Hunger
 from simoom_node.journal import Journal
 from simoom_node.log_watch import LogWatch
+from simoom_node.processor_waits import ProcessorWaits
 from simoom_node.runs import Runs
 
 LOOK_EVERY_SECONDS = 0.025  # The usual slack. Events wake init at once; this bounds their past.
@@ -53,7 +53,7 @@ class Init:
         self._runs = Runs(home, settings["name"], self._journal, self._selector)
         self._agent = Agent(home, self._journal)
         self._conditions = Conditions(home, self._agent)
-        self._hunger = Hunger(self._journal)
+        self._processor_waits = ProcessorWaits(self._journal)
         self._toxiproxy = None
         if "toxiproxy" in settings:
             self._toxiproxy = proxy.start_toxiproxy(home, settings["toxiproxy"])
@@ -107,12 +107,18 @@ class Init:
     def run(self) -> NoReturn:
         if self._launch:
             self._agent.start(**self._launch)
+        self._look()  # A child may have ended before its signal could wake us.
         while not self._told_to_halt:
+            quiet_until = time.monotonic() + LOOK_EVERY_SECONDS
             ready = [key.fileobj for key, _ in self._selector.select(LOOK_EVERY_SECONDS)]
             if self._wakeups in ready:
                 os.read(self._wakeups, 4096)
             self._tick()  # First, so that a stall is known before anything that came of it.
-            self._look()
+            if ready:
+                self._look()
+            else:  # Every start, end and signal would have woken us.
+                self._poll()
+                self._journal.looked_at = quiet_until
             if sys.stdin in ready:
                 self._read_commands()
             self._answer_held()
@@ -124,13 +130,17 @@ class Init:
         if not self._disk_has_filled and is_full(self._home):
             self._disk_has_filled = True
             self._journal.write("disk-full")
+        self._poll()
+        self._runs.look()
+        self._reap()
+        self._journal.looked_at = started_at
+
+    def _poll(self) -> None:
+        """These change without waking init."""
         self._agent.log.catch_up()
         if self._log_watch:
             self._log_watch.look()
         self._conditions.look()
-        self._runs.look()
-        self._reap()
-        self._journal.looked_at = started_at
 
     def _reap(self) -> None:
         with suppress(ChildProcessError):
@@ -160,7 +170,7 @@ class Init:
         if self._lease_seconds is not None and now - self._ticked_at >= TICK_EVERY_SECONDS:
             self._journal.write("tick", late=now - self._ticked_at - TICK_EVERY_SECONDS)
             self._ticked_at = now
-            self._hunger.measure()
+            self._processor_waits.measure()
 
     def _read_commands(self) -> None:
         received = os.read(sys.stdin.fileno(), 1 << 20)

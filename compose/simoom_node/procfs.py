@@ -38,22 +38,41 @@ def live_process(pid: int) -> Process | None:
 def running_script(path: str) -> set[int]:
     """The processes whose interpreter was given one option, and then this script."""
     found = set()
-    for process in Path("/proc").glob("[0-9]*"):
+    for pid in pids():
         with suppress(OSError):
-            if (process / "cmdline").read_bytes().split(b"\0")[2:3] == [path.encode()]:
-                found.add(int(process.name))
+            if _read(f"/proc/{pid}/cmdline").split(b"\0")[2:3] == [path.encode()]:
+                found.add(pid)
     return found
 
 
-def processor_waits() -> dict[str, float]:
+def processor_waits() -> dict[int, float]:
     """By thread, the seconds for which it has been ready to run and has had no processor."""
     waits = {}
-    for process in Path("/proc").glob("[0-9]*"):
+    for pid in pids():
         with suppress(OSError):  # It has ended meanwhile.
-            for thread in (process / "task").iterdir():
+            for thread in _numbers_in(f"/proc/{pid}/task"):
                 with suppress(OSError):
-                    waits[thread.name] = int((thread / "schedstat").read_bytes().split()[1]) / 1e9
+                    schedstat = _read(f"/proc/{pid}/task/{thread}/schedstat")
+                    waits[thread] = int(schedstat.split()[1]) / 1e9
     return waits
+
+
+def pids() -> list[int]:
+    return _numbers_in("/proc")
+
+
+# These two run for hundreds of threads a second, and `pathlib` would cost several times as much.
+def _numbers_in(folder: str) -> list[int]:
+    return [int(name) for name in os.listdir(folder) if name.isdigit()]  # noqa: PTH208
+
+
+def _read(file: str) -> bytes:
+    """Its first page."""
+    descriptor = os.open(file, os.O_RDONLY)
+    try:
+        return os.read(descriptor, 4096)
+    finally:
+        os.close(descriptor)
 
 
 def tcp_sockets() -> list[TcpSocket]:

@@ -27,7 +27,7 @@ def is_imposed(pid: int) -> bool:
 def heirs(agent: int | None) -> list[int]:
     """The other processes below init that have the limit, having inherited it from an agent."""
     found = []
-    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):  # noqa: PTH208 (much faster)
+    for pid in procfs.pids():
         with suppress(OSError):
             if pid != agent and is_imposed(pid) and _is_below_init(pid):
                 found.append(pid)

@@ -23,6 +23,7 @@ class RunOptions:
     checks: Mapping[str, Check] = field(default_factory=dict)  # The user's own.
     keep: bool = False
     most_records: int | None = None  # A run that writes more is cut short, and judged so far.
+    awaits_admission: bool = False  # Its containers start in turn, and only if the host has room.
 
 
 @dataclass(frozen=True, kw_only=True)

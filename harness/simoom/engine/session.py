@@ -31,6 +31,7 @@ from simoom.scenario.model import Scenario, ScenarioJob
 from simoom.scenario.steps import Query, Wait
 from simoom.targets.interface import Target, TargetSetup
 from simoom.targets.names import open_target
+from simoom.targets.tools.settings import cache_folder
 from simoom_faults.step import Step
 
 _NOT_REMOVED = "The cluster could not be removed; try `simoom clean`"
@@ -96,7 +97,8 @@ class Session:
                 self._store_history()
             support = Support(self._scenario, self.jobs, target)
             support.require_scenario()
-            target.run(self._bring_up(target, support))
+            with self._admitted(target):
+                target.run(self._bring_up(target, support))
 
     def perform(self, step: Step) -> list[rows.Row]:
         """Returns what a query matched. Raises `StepsEnded`, then and for every later step."""
@@ -157,6 +159,15 @@ class Session:
             check_files=files_of(self._options.checks),
             kept=self._kept,
         )
+
+    def _admitted(self, target: Target) -> contextlib.AbstractContextManager[None]:
+        if not (self._options.awaits_admission and target.capabilities.containers):
+            return contextlib.nullcontext()
+        from simoom.engine.admission import Admission  # Slow to load.
+
+        admission = Admission(cache_folder(), self.shape.server_names)
+        self._journal.listeners.append(admission.hear)
+        return admission.turn_to_start()
 
     def _tell_failed_claims(self) -> None:
         """A run that is interrupted gets no verdict, but what it had found must not be lost."""

@@ -63,7 +63,8 @@ def run_seed(
             observer(record)
 
     allocs = sum(group["Count"] for e in workload.jobs.values() for group in e.job["TaskGroups"])
-    options = replace(options, most_records=_RUNAWAY_RECORDS + _RECORDS_PER_ALLOC * allocs)
+    most_records = _RUNAWAY_RECORDS + _RECORDS_PER_ALLOC * allocs
+    options = replace(options, most_records=most_records, awaits_admission=True)
     with Session(workload, options, hear) as session:
         with suppress(StepsEnded):
             session.start()

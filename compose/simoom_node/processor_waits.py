@@ -13,7 +13,7 @@ MEASURE_EVERY_SECONDS = 1.0
 LEAST_SHARE_REPORTED = 0.1
 
 
-class Hunger:
+class ProcessorWaits:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._measured_at = time.monotonic()

@@ -13,13 +13,13 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Sized
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 from simoom.interrupts import SIGNALS, interruptible, interrupts_held, raise_if_interrupted
 
@@ -37,29 +37,73 @@ class Lost:
     reason: str
 
 
+def ignore_news(item: object, news: str) -> None:
+    pass
+
+
+class Workers(Protocol):
+    """Processes on this machine, or a Dask cluster."""
+
+    @property
+    def size(self) -> int:
+        """How many items they work on at a time."""
+
+    @property
+    def is_remote(self) -> bool:
+        """If so, they cannot read or write this machine's files."""
+
+    def run_all(
+        self,
+        work: Callable[[Item, Say], Result],
+        items: Iterable[Item | None],
+        on_news: Callable[[Item, str], None] = ignore_news,
+    ) -> Generator[tuple[Item, Result | Lost], None, None]: ...
+
+
+@dataclass(frozen=True)
+class LocalWorkers:
+    size: int = 1
+    is_remote = False
+
+    def run_all(
+        self,
+        work: Callable[[Item, Say], Result],
+        items: Iterable[Item | None],
+        on_news: Callable[[Item, str], None] = ignore_news,
+    ) -> Generator[tuple[Item, Result | Lost], None, None]:
+        # With a known, small number of items, a process for each is the most that can help.
+        size = min(self.size, len(items)) if isinstance(items, Sized) else self.size
+        return run_all(work, items, workers=size, on_news=on_news)
+
+
 def run_all(
     work: Callable[[Item, Say], Result],
-    items: Iterable[Item],
+    items: Iterable[Item | None],
     *,
     workers: int,
-    on_news: Callable[[Item, str], None] = lambda item, news: None,
+    on_news: Callable[[Item, str], None] = ignore_news,
 ) -> Generator[tuple[Item, Result | Lost], None, None]:
     """Yield each item with its result, as they finish. What `work` says reaches `on_news`.
 
-    An item is drawn only when a worker is free for it, so `items` may be endless. Closing the
-    generator interrupts the work in hand and waits for it to clean up. One worker means this
-    process; for more, `work`, the items and the results must pickle.
+    An item is drawn only when a worker is free for it, so `items` may be endless. It may give
+    None while work is under way, to be asked again after the next result. Closing the generator
+    interrupts the work in hand and waits for it to clean up. One worker means this process; for
+    more, `work`, the items and the results must pickle.
     """
     if workers == 1:
         for item in items:
-            yield item, _attempt(work, item, partial(on_news, item))
+            assert item is not None, "there is no result to wait for"
+            yield item, attempt(work, item, partial(on_news, item))
             raise_if_interrupted()
         return
     pool = _Pool(work, on_news)
     try:
         for item in items:
-            pool.hand_out(item)
-            while len(pool.busy) >= workers:
+            if item is not None:
+                pool.hand_out(item)
+            assert pool.busy, "there is no result to wait for"
+            too_many = len(pool.busy) if item is None else workers
+            while len(pool.busy) >= too_many:
                 yield from pool.collect()
         while pool.busy:
             yield from pool.collect()
@@ -90,7 +134,7 @@ class _Pool:
             try:
                 kind, content = pipe.recv()
             except (EOFError, OSError):
-                kind, content = "result", self._bury(pipe)
+                kind, content = "result", self._reap(pipe)
             if kind == "news":
                 self._on_news(self.busy[pipe], content)
             else:
@@ -110,6 +154,8 @@ class _Pool:
             for process in self._processes.values():
                 process.kill()
                 process.join()
+        for process in self._processes.values():
+            _remove_clusters_if_killed(process)
 
     def _start(self) -> Connection:
         # Not fork: this process may have threads, and macOS cannot fork safely at all.
@@ -128,19 +174,27 @@ class _Pool:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         return ours
 
-    def _bury(self, pipe: Connection) -> Lost:
+    def _reap(self, pipe: Connection) -> Lost:
         process = self._processes[pipe]
         process.join(CLEAN_UP_WITHIN_SECONDS)
         process.kill()
         process.join()
         del self._processes[pipe]
         pipe.close()
+        _remove_clusters_if_killed(process)
         code = process.exitcode or 0
         how = f"was killed by signal {-code}" if code < 0 else f"exited with status {code}"
         return Lost(f"its worker process {how}")
 
 
-def _attempt(work: Callable[[Item, Say], Result], item: Item, say: Say) -> Result | Lost:
+def _remove_clusters_if_killed(process: multiprocessing.process.BaseProcess) -> None:
+    if process.exitcode and process.pid:
+        from simoom.targets.docker.orphans import remove_clusters_of
+
+        remove_clusters_of(process.pid)
+
+
+def attempt(work: Callable[[Item, Say], Result], item: Item, say: Say) -> Result | Lost:
     try:
         return work(item, say)
     except (Exception, SystemExit) as error:
@@ -162,7 +216,7 @@ def _serve(work: Callable[[Any, Say], Any], pipe: Connection) -> None:
             signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)
             while True:
                 item = pipe.recv()
-                send("result", _attempt(work, item, partial(send, "news")))
+                send("result", attempt(work, item, partial(send, "news")))
                 raise_if_interrupted()
         except (KeyboardInterrupt, EOFError, ConnectionError):
             signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)

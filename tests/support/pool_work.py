@@ -6,13 +6,13 @@ import signal
 
 def square(number, say):
     say("squaring")
-    if number is None:
+    if number < 0:
         os._exit(3)
     return number**2
 
 
 def hold_until_interrupted(marker, say):
-    if marker is not None:
+    if marker:
         try:
             marker.write_text(str(os.getpid()))
             signal.pause()

@@ -2,10 +2,12 @@
 
 import hashlib
 import inspect
+import linecache
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from importlib.util import decode_source
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NoReturn, TypeVar
@@ -22,6 +24,7 @@ F = TypeVar("F", bound=Function)
 
 _MARK = "_is_simoom_check"
 _WRITTEN = "_simoom_checks"  # In a module: those written there, even if their names are lost.
+_SOURCE = "_simoom_source"  # In a module that `load_module` made: the bytes of its file.
 _SIMOOM = Path(__file__).parents[1]
 
 
@@ -44,6 +47,7 @@ class OwnCheck:
     name: str
     file: Path  # The one that a replay gives to `--checks`.
     function: Function
+    source: bytes = field(default=b"", repr=False)
 
     def __call__(self, history: History) -> Iterator[Finding]:
         try:
@@ -66,8 +70,8 @@ class OwnCheck:
                 yield Violated(history.ends_at, message, promise=promise)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Pickles as file and name, since a worker process cannot import the function."""
-        return _load_one, (self.file, self.name)
+        """A worker process cannot import the function, and may not have the file either."""
+        return _load_one, (self.file, self.source, self.name)
 
 
 def load_checks(paths: Iterable[Path] | None) -> dict[str, OwnCheck]:
@@ -94,7 +98,7 @@ def checks_in(module: ModuleType, path: Path) -> dict[str, OwnCheck]:
             inspect.signature(function).bind("history")
         except TypeError:
             raise BadInput(f"{where}: {called} must take one argument, a history") from None
-        checks[name] = OwnCheck(name, path.absolute(), function)
+        checks[name] = OwnCheck(name, path.absolute(), function, vars(module).get(_SOURCE, b""))
     reached = [inspect.unwrap(own.function) for own in checks.values()]
     for function in vars(module).get(_WRITTEN, ()):
         if function not in reached:
@@ -150,8 +154,11 @@ def _never_runs(function: Function, remedy: str) -> NoReturn:
     raise BadInput(f"{_place_of(function)}: {function.__name__} would never run; {remedy}")
 
 
-def _load_one(path: Path, name: str) -> OwnCheck:
-    return load_checks([path])[name]
+def _load_one(path: Path, source: bytes, name: str) -> OwnCheck:
+    # A bare `assert` is reported by its line, which a traceback would look for in the file.
+    lines = decode_source(source).splitlines(keepends=True)
+    linecache.cache[str(path)] = (len(source), None, lines, str(path))
+    return checks_in(_module_from(source, path), path)[name]
 
 
 def load_module(path: Path) -> ModuleType:
@@ -159,6 +166,10 @@ def load_module(path: Path) -> ModuleType:
         source = path.read_bytes()
     except OSError as error:
         raise BadInput(f"{path}: cannot read the checks: {error.strerror}") from error
+    return _module_from(source, path)
+
+
+def _module_from(source: bytes, path: Path) -> ModuleType:
     # Once for each content: a worker asks for every run, and may outlive an edit of the file.
     identity = hashlib.sha256(bytes(path.resolve()) + source).hexdigest()
     name = f"simoom_user_checks_{identity[:12]}"
@@ -166,6 +177,7 @@ def load_module(path: Path) -> ModuleType:
         return sys.modules[name]
     module = ModuleType(name)
     module.__file__ = str(path)
+    setattr(module, _SOURCE, source)
     sys.modules[name] = module  # Dataclasses look their module up.
     try:
         exec(compile(source, path, "exec", optimize=0), vars(module))  # -O drops assertions.

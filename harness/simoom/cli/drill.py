@@ -72,6 +72,7 @@ def drill(
         bool, typer.Option("--strict", help="Fail on violations that an open Nomad bug explains.")
     ] = False,
     workers: options.Workers = 1,
+    dask: options.Dask = None,
     out: options.Out = options.DEFAULT_OUT,
     checks: options.Checks = None,
     as_json: options.Json = False,
@@ -80,7 +81,7 @@ def drill(
     from simoom.drill.files import find_job_files, read_job_files
 
     if lose:
-        of_the_table = {
+        fault_options = {
             "--target": set(targets or ()) - {"sim"},
             "--fault": faults,
             "--checks": checks,
@@ -89,7 +90,7 @@ def drill(
             "--start-time": start_time,
             "--max-wait": max_wait,
         }
-        if given := [name for name, value in of_the_table.items() if value]:
+        if given := [name for name, value in fault_options.items() if value]:
             raise BadInput(f"--lose asks what is stranded, on sim, and does not go with {given[0]}")
     found = find_job_files(paths, leave_out=[out, options.DEFAULT_OUT])
     assigned = options.assignments(variables)
@@ -99,13 +100,14 @@ def drill(
     if lose:
         from simoom.cli.losses import drill_losses
 
-        _report(unread)
+        _complain_of(unread)
         code = drill_losses(
             files,
             cluster,
             lose,
             repeat=repeat,
             workers=workers,
+            dask=dask,
             out=out,
             as_json=as_json,
             unread=unread,
@@ -115,6 +117,7 @@ def drill(
     from simoom.checks.custom import load_checks
     from simoom.cli.batch.drill_tally import DrillTally, runs_of
     from simoom.cli.batch.in_order import run_in_order
+    from simoom.cli.workers import open_workers
     from simoom.drill.wishes import read_wishes
     from simoom.engine.result import RunOptions
 
@@ -134,7 +137,7 @@ def drill(
         raise BadInput("\n".join(dict.fromkeys(unread.values())))
     own_checks = load_checks(checks)
     options.prepare_out(out)
-    _report(unread)
+    _complain_of(unread)
     tally = DrillTally(
         drills,
         unread,
@@ -144,10 +147,11 @@ def drill(
         strict=strict,
         as_json=as_json,
     )
-    tally.announce(workers)
     runs = runs_of(drills, RunOptions(out=out, checks=own_checks), named=paths)
-    run_in_order(runs, sum(each.runs for each in drills), tally, workers=workers)
-    return tally.exit_code
+    scenarios = (trial.scenario for each in drills for trial in each.trials)
+    with open_workers(workers, dask, {each.target for each in drills}, scenarios) as pool:
+        tally.announce(pool.size)
+        return run_in_order(runs, sum(each.runs for each in drills), tally, pool)
 
 
 def _plan(
@@ -167,6 +171,6 @@ def _plan(
     return drills, unfit
 
 
-def _report(unread: dict[Path, str]) -> None:
+def _complain_of(unread: dict[Path, str]) -> None:
     for problem in dict.fromkeys(unread.values()):
         complain(problem)

@@ -49,9 +49,7 @@ def explore(
         bool, typer.Option("--exitfirst", help="End once the first failure is shrunk.")
     ] = False,
     workers: options.Workers = 1,
-    dask: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Send the seeds to this Dask scheduler.")
-    ] = None,
+    dask: options.Dask = None,
     out: options.Out = options.DEFAULT_OUT,
     checks: options.Checks = None,
     as_json: options.Json = False,
@@ -62,19 +60,16 @@ def explore(
     budget_seconds = read_budget(budget, USUAL_BUDGET_SECONDS if endless else math.inf)
     if servers not in (None, 1, 3, 5):
         raise BadInput(f"--servers must be 1, 3 or 5, not {servers}")
-    if dask is not None and workers != 1:
-        raise BadInput("--workers cannot go with --dask, whose cluster has its own")
     if (variables or variable_files) and not job_files:
         raise BadInput("--var and --var-file set the variables of a job given with --job")
 
-    from simoom.checks.custom import files_of, load_checks
+    from simoom.checks.custom import load_checks
     from simoom.cli.exploring import Reporter
-    from simoom.explore import remote
+    from simoom.cli.workers import open_workers
     from simoom.explore.campaign import Campaign
     from simoom.explore.own_jobs import read_own_jobs
     from simoom.explore.reach import reach_of
     from simoom.explore.tasks import Exploration
-    from simoom.pool import run_all
     from simoom.targets.names import check_target
 
     check_target(target, options.distinct(defects))
@@ -86,22 +81,16 @@ def explore(
         target=target,
         reach=reach,
         defects=options.distinct(defects),
-        checks=files_of(load_checks(checks)),
+        checks=load_checks(checks),
         own_jobs=own_jobs,
     )
     options.prepare_out(out)
     reporter = Reporter(out, as_json=as_json)
     with ExitStack() as stack:
-        if dask is not None:
-            client = stack.enter_context(remote.connect(dask))
-            execute = partial(remote.run_on_dask, exploration.work, client=client)
-        else:
-            execute = partial(
-                run_all,
-                exploration.work,
-                workers=workers,
-                on_news=lambda _, news: reporter.status.say(news),
-            )
+        pool = stack.enter_context(open_workers(workers, dask, [target]))
+        execute = partial(
+            pool.run_all, exploration.work, on_news=lambda _, news: reporter.status.say(news)
+        )
         campaign = Campaign(seed_range, budget_seconds, reporter, exit_first=exit_first)
         stack.callback(reporter.sum_up, campaign)  # After an interrupt too.
         try:

@@ -9,6 +9,7 @@ import typer
 from simoom.cli import options
 from simoom.cli.exits import exit_code
 from simoom.cli.output import show_json
+from simoom.cli.workers import open_workers
 from simoom.drill.files import JobFile
 from simoom.errors import BadInput
 from simoom.losses.cluster_file import read_cluster_now
@@ -26,6 +27,7 @@ def drill_losses(
     *,
     repeat: int | None,
     workers: int,
+    dask: str | None,
     out: Path,
     as_json: bool,
     unread: Collection[Path] = (),
@@ -40,9 +42,10 @@ def drill_losses(
     study = Study(jobs, cluster, repeat or USUAL_TRIES, unread)
     options.prepare_out(out)
     losses = []
-    for loss in study.losses(domains, workers):
-        show_json(msgspec.to_builtins(loss))
-        losses.append(loss)
+    with open_workers(workers, dask, ["sim"]) as pool:
+        for loss in study.losses(domains, pool):
+            show_json(msgspec.to_builtins(loss))
+            losses.append(loss)
     remarks = [*study.remarks(), *never_lost(lose, clients)]
     report = Report(losses=losses, unplaced_before=study.unplaced_before, remarks=remarks)
     write_report(report, out)
@@ -52,7 +55,7 @@ def drill_losses(
 
 
 def _in_words(report: Report) -> Iterator[str]:
-    """The worst comes last, where the eye is."""
+    """The lines for a terminal, with the worst loss last so that it stays on the screen."""
     for lost, verdict, *cells in reversed(rows(report)):
         yield f"{lost}: {verdict}"
         for heading, cell in zip(HEADINGS[2:], cells, strict=True):

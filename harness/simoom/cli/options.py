@@ -28,6 +28,10 @@ Defects = Annotated[
 Workers = Annotated[
     int, typer.Option("--workers", metavar="N", min=1, help="Run this many at a time.")
 ]
+Dask = Annotated[
+    str | None,
+    typer.Option("--dask", metavar="ADDRESS", help="Run on the workers of this Dask scheduler."),
+]
 Out = Annotated[Path, typer.Option("--out", metavar="FOLDER", help="Where results are written.")]
 Checks = Annotated[
     list[Path] | None,

@@ -30,6 +30,7 @@ def run(
         ),
     ] = None,
     workers: options.Workers = 1,
+    dask: options.Dask = None,
     keep: Annotated[
         bool, typer.Option("--keep", help="Leave each cluster of containers up afterwards.")
     ] = False,
@@ -46,16 +47,17 @@ def run(
     asked = RunOptions(
         seed=seed, defects=options.distinct(defects), out=out, checks=load_checks(checks), keep=keep
     )
-    planned = plan(
-        select(scenarios or [], out), options.distinct(targets) or ["sim"], asked, repeat
-    )
+    chosen_targets = options.distinct(targets) or ("sim",)
+    planned = plan(select(scenarios or [], out), chosen_targets, asked, repeat)
     options.prepare_out(out)
 
     # Bad input need not wait for these to load.
     from simoom.cli.batch.in_order import run_in_order
     from simoom.cli.batch.tally import Tally
+    from simoom.cli.workers import open_workers
 
-    tally = Tally((series.first for series in planned), as_json=as_json)
+    firsts = [series.first for series in planned]
+    tally = Tally(firsts, as_json=as_json)
     total = sum(series.length for series in planned)
-    run_in_order(chain.from_iterable(planned), total, tally, workers=workers)
-    return tally.exit_code
+    with open_workers(workers, dask, chosen_targets, (run.scenario for run in firsts)) as pool:
+        return run_in_order(chain.from_iterable(planned), total, tally, pool)

@@ -11,6 +11,8 @@ from functools import cache
 from pathlib import Path
 
 from simoom.errors import HarnessError
+from simoom.history.file import encode_line
+from simoom.history.history import History
 from simoom.history.records import Header
 from simoom.printable import printable
 from simoom.scenario.model import Scenario
@@ -45,6 +47,17 @@ def make_run_folder(out: Path, header: Header) -> Path:
     except OSError as error:
         raise HarnessError(f"cannot write results to {out}: {error.strerror}") from error
     return folder
+
+
+def store_run(out: Path, history: History, scenario: Scenario, logs: Mapping[str, str]) -> Path:
+    """Give a folder to a run that was made without one, and return the path of its history."""
+    path = make_run_folder(out, history.header) / HISTORY_FILE
+    try:
+        path.write_bytes(b"".join(map(encode_line, (history.header, *history.records))))
+    except OSError as error:
+        raise HarnessError(f"cannot write the history {path}: {error.strerror}") from error
+    save_run_files(path.parent, scenario, logs)
+    return path
 
 
 def saved_scenario_path(folder: Path, name: str) -> Path:

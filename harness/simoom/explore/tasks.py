@@ -3,10 +3,8 @@
 import gc
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
-from simoom.checks.custom import load_checks
-from simoom.checks.findings import Verdict
+from simoom.checks.findings import Check, Verdict
 from simoom.engine.result import RunOptions, RunResult
 from simoom.explore.coverage import Coverage
 from simoom.explore.failure import Kind
@@ -60,7 +58,7 @@ class Exploration:
     target: str
     reach: Reach
     defects: tuple[str, ...] = ()
-    checks: tuple[Path, ...] = ()
+    checks: Mapping[str, Check] = field(default_factory=dict)
     own_jobs: Mapping[str, ScenarioJob] = field(default_factory=dict)
 
     def work(self, task: Task, say: Say) -> Tried | Shrunk:
@@ -103,8 +101,7 @@ class Exploration:
         return Shrunk(portable(shrinker.best), finished)
 
     def _options(self, seed: int) -> RunOptions:
-        checks = load_checks(self.checks)
-        return RunOptions(target=self.target, seed=seed, defects=self.defects, checks=checks)
+        return RunOptions(target=self.target, seed=seed, defects=self.defects, checks=self.checks)
 
 
 def portable(result: RunResult) -> RunResult:

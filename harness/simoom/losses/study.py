@@ -16,7 +16,7 @@ from simoom.losses.report import Doubt, Evicted, Loss, Missing, Room, Unlaunchab
 from simoom.losses.sizes import DISK_MB, MAX_ALLOCS, capacity
 from simoom.losses.wording import group_label, job_label
 from simoom.losses.workload import Named, workload_of
-from simoom.pool import Lost, Say, run_all
+from simoom.pool import Lost, Say, Workers
 from simoom.targets.preemption_setting import preempting_types
 from simoom.targets.sim.what_if.cluster import Aftermath, Shortfall, WhatIf
 from simoom.targets.sim.what_if.loading import GroupKey
@@ -78,12 +78,12 @@ class Study:
             yield f"Not all running by the cluster file, and so placed before any loss: {groups}"
         yield from self._workload.remarks
 
-    def losses(self, domains: Sequence[Domain], workers: int) -> Iterator[Loss]:
+    def losses(self, domains: Sequence[Domain], workers: Workers) -> Iterator[Loss]:
         """In the order of the domains. Those that are alike share one run."""
         firsts: dict[Hashable, Domain] = {}
         standing_for = [firsts.setdefault(self._kind_of(each), each) for each in domains]
         done: dict[Domain, Loss] = {}
-        results = run_all(self._run, firsts.values(), workers=min(workers, len(firsts)))
+        results = workers.run_all(self._run, firsts.values())
         with closing(results):
             for domain, first in zip(domains, standing_for, strict=True):
                 while first not in done:

@@ -28,6 +28,10 @@ def name_of(cluster: str, part: str) -> str:
     return f"simoom-{cluster}-{part}"
 
 
+def is_owned_by(labels: Mapping[str, str], pid: int) -> bool:
+    return (labels.get(OWNER_HOST), labels.get(OWNER_PID)) == (_host(), str(pid))
+
+
 def owner_is_dead(labels: Mapping[str, str]) -> bool:
     """False also where it cannot be told, as for a harness in another container."""
     if labels.get(OWNER_HOST) != _host():

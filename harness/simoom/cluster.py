@@ -143,7 +143,7 @@ class Cluster:
         if "path" in options:
             options["path"] = self._handles.with_placeholders(options["path"])
         self._call("api", *map(self._handles.with_placeholders, arguments), **options)
-        reply = self._session.performer.caller.last_reply
+        reply = self._session.step_runner.caller.last_reply
         return reply and ApiAnswer(reply.status, reply.body)
 
     def together(self, *branches: Any) -> TakenStep:
@@ -209,12 +209,12 @@ class Cluster:
         step = self._read(keyword, dict(zip(names, arguments, strict=False)) | options)
         before = self._handles.last_step
         self._perform(step)
-        return TakenStep(step, partial(self._undo, self._handles.offices(before)))
+        return TakenStep(step, partial(self._undo, self._handles.server_roles(before)))
 
-    def _undo(self, offices: dict[str, FoundServer], ending: Step) -> None:
-        """A fixture's `with` block outlasts the run, whose closing has ended everything."""
+    def _undo(self, server_roles: dict[str, FoundServer], ending: Step) -> None:
+        """Ends the fault, unless the run is over: a fixture's `with` block can outlast it."""
         if not self._session.is_over:
-            self._perform(self._handles.pinned(ending, offices))
+            self._perform(self._handles.pinned(ending, server_roles))
 
     def _read(self, keyword: str, options: Mapping[str, Any]) -> Step:
         spelt = {name.removesuffix("_"): v for name, v in options.items() if v is not None}

@@ -1,4 +1,4 @@
-"""What a Python test holds where a file has labels, and the steps that bind those in a replay."""
+"""The rows and names that a Python test holds, and the labels that stand for them in a replay."""
 
 import re
 from collections.abc import Mapping
@@ -63,19 +63,19 @@ class Handles:
             return replace(row, node=_found(row.node, found_by, self.last_step))
         return row
 
-    def offices(self, after: Step | None) -> dict[str, FoundServer]:
-        """Whom `leader` and `follower` stood for in the step that followed that one."""
+    def server_roles(self, after: Step | None) -> dict[str, FoundServer]:
+        """Returns the servers that `leader` and `follower` meant in the step following `after`."""
         return {
-            office: _found(name, Query("nodes", {"node": (office,)}), after)
-            for office, name in self._session.performer.labels.offices.items()
-            if office not in self._scope.machines
+            role: _found(name, Query("nodes", {"node": (role,)}), after)
+            for role, name in self._session.step_runner.labels.server_roles.items()
+            if role not in self._scope.machines
         }
 
-    def pinned(self, ending: Step, offices: dict[str, FoundServer]) -> Step:
-        """A fault must end on the machine that it began on, whoever leads by then."""
+    def pinned(self, ending: Step, server_roles: dict[str, FoundServer]) -> Step:
+        """Aims the ending step at the machines that the fault began on, whoever leads now."""
 
         def machine(name: str) -> str:
-            return self._node_label(offices[name]) if name in offices else name
+            return self._node_label(server_roles[name]) if name in server_roles else name
 
         options: dict[str, Any] = {}
         if node := getattr(ending, "node", None):
@@ -139,7 +139,7 @@ class Handles:
         return self._labels[row.alloc]
 
     def _query_for(self, row: rows.Run | rows.Alloc) -> Query:
-        """The loosest whose oldest match is this alloc, so that it may fit on another seed."""
+        """Returns the loosest query whose oldest match is this alloc, so that other seeds fit."""
         named = {"name": (name_as_submitted(row.name, row.job),)}
         placed = named | {"node": (row.node,)}
         select = self._session.select

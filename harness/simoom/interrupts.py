@@ -61,13 +61,13 @@ def interrupts_held() -> Iterator[None]:
 
 
 def raise_if_interrupted() -> None:
-    """Python drops an exception that strikes inside a finalizer, so loops ask between runs."""
+    """Raises an interrupt again, since Python drops one that arrives inside a finalizer."""
     if _first is not None:
         raise KeyboardInterrupt
 
 
 def raise_if_real(error: BaseException) -> None:
-    """For what a user's code raised, which may be a `KeyboardInterrupt` that no signal caused."""
+    """Re-raises a real interrupt. A user's code may raise `KeyboardInterrupt` with no signal."""
     if isinstance(error, KeyboardInterrupt) and not _is_listening:
         raise error
     raise_if_interrupted()

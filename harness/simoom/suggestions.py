@@ -11,13 +11,13 @@ _WORD = re.compile(r"[^\W_]+")
 
 
 def nearest(name: str, known: Iterable[str]) -> str | None:
-    """Only one that is really near: a wrong guess sends the user the wrong way."""
+    """Returns the known name that was probably meant, or None: a wrong guess would mislead."""
     folded = _folded(name)
     return next((one for one in resembling(name, known) if _is_near(folded, _folded(one))), None)
 
 
 def resembling(name: str, known: Iterable[str], likeness: float = 0.5) -> list[str]:
-    """The likest first."""
+    """Returns the known names that resemble this one, the most similar first."""
     by_folded = {_folded(other): other for other in sorted(known)}
     close = get_close_matches(_folded(name), by_folded, n=_CANDIDATES, cutoff=likeness)
     return [by_folded[other] for other in close]

@@ -4,12 +4,12 @@ from typing import Any
 from urllib.parse import quote
 
 from simoom.checks.claims import rows
+from simoom.engine.context import RunContext
+from simoom.engine.ignored_options import ignored_options
 from simoom.engine.labels import Labels
 from simoom.engine.requests import Request
-from simoom.engine.stage import Stage
 from simoom.engine.submissions import Submission
-from simoom.engine.unheeded import unheeded
-from simoom.engine.writes import Reply, Wish, Writer
+from simoom.engine.writes import Intent, Reply, Writer
 from simoom.errors import Inconclusive
 from simoom.history.records import JobSubmitted, StatusClaim, Terms
 from simoom.scenario.api_calls import Call, check_body, safe_call, sent_job
@@ -19,32 +19,32 @@ from simoom.targets.capabilities import Need
 
 
 class Caller:
-    def __init__(self, stage: Stage, writer: Writer, labels: Labels) -> None:
-        self._stage = stage
+    def __init__(self, context: RunContext, writer: Writer, labels: Labels) -> None:
+        self._context = context
         self._writer = writer
         self._labels = labels
         self.last_reply: Reply | None = None
 
     async def call(self, step: Api, number: int) -> None:
-        stage = self._stage
-        await stage.catch_up()
+        context = self._context
+        await context.catch_up()
         path = filled(step.path, lambda name, part: quote(self._id(name, part), safe=""))
         try:  # Once more, since a job's ID may be any text.
             call = safe_call(step.method, path)
             body = self._body(step, call)
         except ValueError as error:
             raise Inconclusive(f"{step.method} {path} was not sent: it {error}") from None
-        options = unheeded(call.query, step.body)
-        stage.target.capabilities.require([Need("the whole API", option) for option in options])
+        options = ignored_options(call.query, step.body)
+        context.target.capabilities.require([Need("the whole API", option) for option in options])
         is_usual = call.writes == (step.method != "GET")
         terms = Terms(method=step.method, path=path, writes=None if is_usual else call.writes)
         claim = None if step.status is None else StatusClaim(number, step.status)
         request = Request(step.method, call.path, body, call.query)
-        wish = Wish("api", terms=terms, claim=claim)
-        self.last_reply = await self._writer.send(wish, request, step.node)
+        intent = Intent("api", terms=terms, claim=claim)
+        self.last_reply = await self._writer.send(intent, request, step.node)
         if self.last_reply is None and not (claim or call.writes):
             raise Inconclusive(f"no reply came to {step.method} {path}")
-        await stage.catch_up()
+        await context.catch_up()
         if call.writes:
             await self._writer.see_deletions()
 
@@ -53,17 +53,17 @@ class Caller:
         body = filled(step.body if label is None else step.body | {"Job": None}, self._id)
         check_body(call, body)
         if label is not None:
-            stage, entry = self._stage, self._labels.jobs[label]
-            body["Job"] = job = Submission(label, entry, None, {}).job_for(stage.target.spellings)
+            context, entry = self._context, self._labels.jobs[label]
+            body["Job"] = job = Submission(label, entry, None, {}).job_for(context.target.spellings)
             if call.writes:
                 sent = JobSubmitted(
-                    **stage.stamp(), label=label, job=job, set_aside=entry.set_aside
+                    **context.stamp(), label=label, job=job, set_aside=entry.set_aside
                 )
-                stage.journal.add(sent)
+                context.journal.add(sent)
         return body
 
     def _id(self, name: str, part: Part) -> str:
-        labels, view = self._labels, self._stage.view
+        labels, view = self._labels, self._context.view
         row = labels.bound.get(name)
         if isinstance(row, rows.Run | rows.Alloc):
             if part in ("id", "node_id"):

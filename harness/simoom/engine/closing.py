@@ -4,9 +4,9 @@ import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from simoom.checks.findings import Judgement
-from simoom.engine.performer import Performer, StepsEnded
-from simoom.engine.schedules import Schedules
-from simoom.engine.stage import Interrupted, Stage
+from simoom.engine.context import Interrupted, RunContext
+from simoom.engine.launches import PeriodicLaunches
+from simoom.engine.step_runner import StepRunner, StepsEnded
 from simoom.engine.watchers import record_server_holdings
 from simoom.errors import HarnessError
 from simoom.history.records import AnyRecord, End, Gap, Remark
@@ -24,98 +24,100 @@ MOST_EXTENSIONS = 10
 PAST_THE_GRACE_SECONDS = 0.05
 # Beyond the longest `for` of a `never`. What needs more than this stays undecided.
 LONGEST_EXTENSION_SECONDS = 24 * 3600.0
-# Such a wish hides the nearer ones, so ordinary graces get this long to run out.
+# Such a request hides the nearer ones, so ordinary graces get this long to run out.
 LAST_EXTENSION_SECONDS = 60.0
 # How long the launches of periodic jobs must have been still, and how long that is waited for.
-LULL_SECONDS = 0.4
-LULL_WITHIN_SECONDS = 10.0
+LAUNCH_PAUSE_SECONDS = 0.4
+LAUNCH_PAUSE_WITHIN_SECONDS = 10.0
 
 
 async def close_run(
-    stage: Stage, performer: Performer, judge_with: Callable[[Sequence[AnyRecord]], Judgement]
+    context: RunContext,
+    step_runner: StepRunner,
+    judge_with: Callable[[Sequence[AnyRecord]], Judgement],
 ) -> Judgement | None:
     """Seals the journal and returns its judgement, unless the surroundings break first."""
-    stage.interrupted = False
-    performer.closing = True
-    await _disarm_crashes(stage)
+    context.interrupted = False
+    step_runner.closing = True
+    await _disarm_crashes(context)
     settled = False
     with contextlib.suppress(StepsEnded):
-        for step in _repairs(stage, performer):
-            await performer.perform(step)
-        await performer.perform(Settle())
+        for step in _repairs(context, step_runner):
+            await step_runner.perform(step)
+        await step_runner.perform(Settle())
         settled = True
-    stage.interrupted = stage.aborted
-    claims, is_last = performer.claims, False
-    limit = stage.now() + claims.longest_hold + LONGEST_EXTENSION_SECONDS
+    context.interrupted = context.aborted
+    claims, is_last = step_runner.claims, False
+    limit = context.now() + claims.longest_hold + LONGEST_EXTENSION_SECONDS
     with contextlib.suppress(Interrupted):
         for extensions_left in range(MOST_EXTENSIONS, -1, -1):
-            if stage.aborted:  # Asking a broken cluster would only fail again.
+            if context.aborted:  # Asking a broken cluster would only fail again.
                 break
-            await _await_lull(stage, performer.settler.schedules)
-            await _verify_record(stage)
-            if stage.shape.servers > 1:
-                await record_server_holdings(stage, MOST_EXTENSIONS - extensions_left + 1)
-            now = round(await stage.catch_up() - stage.target.clock_error, 6)
-            if stage.aborted:
+            await _await_pause_in_launches(context, step_runner.settler.launches)
+            await _verify_record(context)
+            if context.shape.servers > 1:
+                await record_server_holdings(context, MOST_EXTENSIONS - extensions_left + 1)
+            now = round(await context.catch_up() - context.target.clock_error, 6)
+            if context.aborted:
                 break
             end = End(at=now, settled=settled, at_limit=is_last or not extensions_left)
             tail: list[AnyRecord] = [*claims.conclusions(now), end]
             judgement = judge_with(tail)
             until = judgement.record_until
             if until is None or end.at_limit:
-                stage.journal.seal(tail)
+                context.journal.seal(tail)
                 return judgement
             if is_last := not until <= limit:  # So written, it is true of NaN too.
                 until = now + LAST_EXTENSION_SECONDS
             deadline = max(now, until) + PAST_THE_GRACE_SECONDS
-            await stage.until(claims.ends_the_wait(now, until), deadline)
+            await context.until(claims.ends_the_wait(now, until), deadline)
     return None
 
 
-def collect_logs(stage: Stage) -> Mapping[str, str]:
+def collect_logs(context: RunContext) -> Mapping[str, str]:
     async def collect() -> Mapping[str, str]:
-        await stage.end_background()
-        return await stage.target.logs()
+        await context.end_background()
+        return await context.target.logs()
 
     # Whatever broke the run is already its reason, and may keep the logs from us too.
     with contextlib.suppress(HarnessError, OSError):
-        return stage.target.run(collect())
+        return context.target.run(collect())
     return {}
 
 
-async def _await_lull(stage: Stage, schedules: Schedules) -> None:
-    """A record that ends amid a launch leaves graces open, and so would each extension of it."""
-    if not schedules.have_launched:
+async def _await_pause_in_launches(context: RunContext, launches: PeriodicLaunches) -> None:
+    """Waits for a pause between periodic launches, since each launch opens new graces."""
+    if not launches.have_launched:
         return
-    view, deadline = stage.view, stage.now() + LULL_WITHIN_SECONDS
+    view, deadline = context.view, context.now() + LAUNCH_PAUSE_WITHIN_SECONDS
 
     def is_starting() -> bool:
-        return any(allocs and schedules.is_launch(job) for job, allocs in view.unstarted.items())
+        return any(allocs and launches.is_launch(job) for job, allocs in view.unstarted.items())
 
-    while (now := await stage.catch_up()) < deadline:
-        if now >= schedules.stirred_at + LULL_SECONDS and not is_starting():
+    while (now := await context.catch_up()) < deadline:
+        if now >= launches.changed_at + LAUNCH_PAUSE_SECONDS and not is_starting():
             return
-        await stage.sleep_until(now + LULL_SECONDS / 2)
+        await context.sleep_until(now + LAUNCH_PAUSE_SECONDS / 2)
 
 
-async def _disarm_crashes(stage: Stage) -> None:
-    for name, machine in stage.target.machines.items():
+async def _disarm_crashes(context: RunContext) -> None:
+    for name, machine in context.target.machines.items():
         if await machine.disarm_crash():
             message = f"the crash armed on {name} never came, and was disarmed"
-            stage.journal.add(Remark(**stage.stamp(), message=message))
-    await stage.target.catch_up()
+            context.journal.add(Remark(**context.stamp(), message=message))
+    await context.target.catch_up()
 
 
-def _repairs(stage: Stage, performer: Performer) -> Iterator[Step]:
-    machines = stage.target.machines
+def _repairs(context: RunContext, step_runner: StepRunner) -> Iterator[Step]:
+    machines = context.target.machines
     links = (link for machine in machines.values() for link in machine.links)
     is_shifted = any(machine.clock_offset for machine in machines.values())
     if is_shifted or any(link.faults != LinkFaults() for link in links):
         yield Heal()
     yield from (FreeDisk(name) for name, machine in machines.items() if machine.disk_is_full)
     for name in machines:
-        state = stage.view.machines[name]
-        if name in performer.operator.removed:
+        state = context.view.machines[name]
+        if name in step_runner.operator.removed:
             continue
         if not state.on:
             yield PowerOn(name)
@@ -125,28 +127,28 @@ def _repairs(stage: Stage, performer: Performer) -> Iterator[Step]:
             yield StartAgent(name)
 
 
-async def _verify_record(stage: Stage, tries: int = 3) -> None:
-    """Servers without a leader have nothing to add; a leader must agree with the record."""
-    view = stage.view
+async def _verify_record(context: RunContext, tries: int = 3) -> None:
+    """Compares the record with the leader's lists, if there is a leader."""
+    view = context.view
     if len(view.servers) > 1:
-        await stage.await_election()
+        await context.await_election()
     if view.leader is None:
         return
     term = len(view.elections)
     try:
-        await stage.recorder.verify("the event stream left out a change")
+        await context.recorder.verify("the event stream left out a change")
     except (ConnectionError, Refused) as error:
-        await stage.target.catch_up()
+        await context.target.catch_up()
         has_moved = len(view.servers) > 1 and (view.leader is None or len(view.elections) != term)
         if has_moved and tries > 1:
-            await _verify_record(stage, tries - 1)
+            await _verify_record(context, tries - 1)
             return
-        stage.journal.add(
+        context.journal.add(
             Gap(
-                **stage.stamp(since=0.0),
+                **context.stamp(since=0.0),
                 of="server",
                 reason=f"the server's lists could not be read at the end: {error}",
-                jobs=tuple(stage.view.jobs),
-                nodes=tuple(stage.view.machines),
+                jobs=tuple(context.view.jobs),
+                nodes=tuple(context.view.machines),
             )
         )

@@ -34,7 +34,7 @@ def file_name(text: str) -> str:
 
 
 def make_run_folder(out: Path, header: Header) -> Path:
-    """Making a directory either succeeds or finds it taken, so runs side by side never meet."""
+    """Makes a new folder for the run. `mkdir` is atomic, so parallel runs never share one."""
     parent = out / "runs" / file_name(header.scenario)
     stem = f"{file_name(header.target)}-seed-{header.seed}"
     try:
@@ -80,7 +80,7 @@ def _warn_once(warning: str) -> None:
 
 
 def save_run_files(folder: Path, scenario: Scenario, logs: Mapping[str, str]) -> None:
-    """The verdict rests on the history alone, so it stands even if these find no room."""
+    """Saves the scenario and the logs. A failure is ignored: the verdict needs only the history."""
     for warning in secrets_left(scenario):
         _warn_once(warning)
     scenario = replace(

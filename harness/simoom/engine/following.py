@@ -8,41 +8,41 @@ import asyncio
 import math
 from functools import partial
 
-from simoom.engine.stage import Stage
+from simoom.engine.context import RunContext
 from simoom.engine.view import View
 from simoom.recorder.server import Source
 
 
-async def follow_leader(stage: Stage) -> None:
+async def follow_leader(context: RunContext) -> None:
     while True:
-        await stage.observe(lambda: stage.view.leader is not None)
-        await _follow_one_term(stage)
+        await context.observe(lambda: context.view.leader is not None)
+        await _follow_one_term(context)
 
 
-async def _follow_one_term(stage: Stage) -> None:
-    view = stage.view
+async def _follow_one_term(context: RunContext) -> None:
+    view = context.view
     server, term = view.leader, len(view.elections)
     assert server is not None
     machine = view.machines[server]
-    source = Source(server, partial(_deaf_since, view, server, term))
+    source = Source(server, partial(_unpublished_since, view, server, term))
 
     async def follow() -> None:
         while True:
-            await stage.observe(lambda: view.leader == server)
-            await stage.recorder.follow_until_broken(source)
+            await context.observe(lambda: view.leader == server)
+            await context.recorder.follow_until_broken(source)
 
-    stage.followed_term = term
-    following = stage.in_background(follow())
+    context.followed_term = term
+    following = context.in_background(follow())
     # A power cut, a pause or a partition breaks no connection: the stream only goes silent.
-    await stage.observe(lambda: machine.agent == "down" or len(view.elections) != term)
+    await context.observe(lambda: machine.agent == "down" or len(view.elections) != term)
     if machine.agent == "down" or len(view.servers) == 1:
-        await stage.recorder.catch_up()
+        await context.recorder.catch_up()
     following.cancel()
     await asyncio.wait([following])
 
 
-def _deaf_since(view: View, server: str, term: int) -> float:
-    """From when on the cluster may have made changes that this server does not publish at once."""
+def _unpublished_since(view: View, server: str, term: int) -> float:
+    """Returns from when the cluster may have made changes that this server did not publish."""
     if len(view.servers) == 1:
         return math.inf
     machine = view.machines[server]

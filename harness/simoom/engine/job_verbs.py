@@ -4,10 +4,10 @@ import asyncio
 from base64 import b64encode
 from typing import Any
 
+from simoom.engine.context import RunContext
 from simoom.engine.requests import Receipt, Request
 from simoom.engine.rollouts import deployment_is_current
-from simoom.engine.stage import Stage
-from simoom.engine.writes import Wish, Writer
+from simoom.engine.writes import Intent, Writer
 from simoom.errors import Inconclusive
 from simoom.history.objects import DEPLOYMENT_ENDED
 from simoom.history.records import DeploymentChanged, JobChanged, Terms, Verb
@@ -23,9 +23,9 @@ _MADE_UP = "simoom"  # For what a dispatch must carry, and no stand-in reads.
 
 
 class JobVerbs:
-    def __init__(self, stage: Stage, writer: Writer) -> None:
-        self._stage = stage
-        self._view = stage.view
+    def __init__(self, context: RunContext, writer: Writer) -> None:
+        self._context = context
+        self._view = context.view
         self._writer = writer
 
     async def dispatch(self, step: steps.Dispatch, entry: ScenarioJob) -> None:
@@ -37,47 +37,47 @@ class JobVerbs:
             body["Payload"] = b64encode(_MADE_UP.encode()).decode()
         query = {"idempotency_token": [step.token]} if step.token else None
         request = Request("PUT", route("job", step.job, "dispatch"), body, query)
-        wish = Wish("dispatch", step.job, terms=Terms(token=step.token or None))
+        intent = Intent("dispatch", step.job, terms=Terms(token=step.token or None))
         await self._writer.recipient(step.via)
-        sending = (self._dispatch(wish, request, step.via) for _ in range(step.at_once))
+        sending = (self._dispatch(intent, request, step.via) for _ in range(step.at_once))
         for failure in filter(None, await asyncio.gather(*sending, return_exceptions=True)):
             raise failure
 
-    async def _dispatch(self, wish: Wish, request: Request, via: str | None) -> None:
+    async def _dispatch(self, intent: Intent, request: Request, via: str | None) -> None:
         """Nomad 1.11 tells the loser of a race for a token of a child that never comes to be."""
-        if (reply := await self._writer.send(wish, request, via)) is None:
+        if (reply := await self._writer.send(intent, request, via)) is None:
             return
-        receipt, view, token = decode(reply.body, Receipt), self._view, wish.terms.token
+        receipt, view, token = decode(reply.body, Receipt), self._view, intent.terms.token
 
         def shows() -> bool:
             if receipt.DispatchedJobID in view.jobs:
                 return not receipt.EvalID or receipt.EvalID in view.tables.rows["evals"]
-            siblings = (job for job in view.jobs.values() if job.parent == wish.subject)
+            siblings = (job for job in view.jobs.values() if job.parent == intent.subject)
             return token is not None and any(job.token == token for job in siblings)
 
         await self._writer.see(shows)
 
     async def launch(self, step: steps.Launch) -> None:
-        await self._stage.catch_up()
+        await self._context.catch_up()
         children = (job for job in self._view.jobs.values() if job.parent == step.job)
         if newest := max(children, key=lambda job: job.created, default=None):
-            await self._stage.sleep_until(newest.at + LAUNCHES_APART_SECONDS)
+            await self._context.sleep_until(newest.at + LAUNCHES_APART_SECONDS)
         request = Request("PUT", route("job", step.job, "periodic", "force"))
-        await self._writer.send_and_see_eval(Wish("launch", step.job), request, step.via)
+        await self._writer.send_and_see_eval(Intent("launch", step.job), request, step.via)
 
     async def scale(self, step: steps.Scale, entry: ScenarioJob) -> None:
         group = step.group or entry.job["TaskGroups"][0]["Name"]
         body = {"Count": step.count, "Target": {"Group": group}}
-        wish = Wish("scale", step.job, terms=Terms(group=group, count=step.count))
+        intent = Intent("scale", step.job, terms=Terms(group=group, count=step.count))
         request = Request("POST", route("job", step.job, "scale"), body)
-        await self._writer.send_and_see_eval(wish, request, step.via)
+        await self._writer.send_and_see_eval(intent, request, step.via)
 
     async def revert(self, step: steps.Revert) -> None:
         if (await self._job(step.job, step.via)).version != step.version:
             body = {"JobID": step.job, "JobVersion": step.version}
-            wish = Wish("revert", step.job, terms=Terms(version=step.version))
+            intent = Intent("revert", step.job, terms=Terms(version=step.version))
             request = Request("PUT", route("job", step.job, "revert"), body)
-            await self._writer.send_and_see_eval(wish, request, step.via)
+            await self._writer.send_and_see_eval(intent, request, step.via)
 
     async def pause_deployment(self, step: steps.PauseDeployment) -> None:
         deployment = await self._deployment(step.job, step.via)
@@ -106,14 +106,14 @@ class JobVerbs:
             raise Inconclusive(f"the deployment of {seen.job} has ended: it is {seen.status}")
         path = route("deployment", action, seen.id)
         request = Request("PUT", path, {"DeploymentID": seen.id, **body})
-        wish = Wish(verb, seen.job, terms=Terms(deployment=seen.id))
-        if await self._writer.send(wish, request, via) is not None:
-            await self._stage.catch_up()
+        intent = Intent(verb, seen.job, terms=Terms(deployment=seen.id))
+        if await self._writer.send(intent, request, via) is not None:
+            await self._context.catch_up()
             await self._writer.see(lambda: self._view.deployments.get(seen.job) is not seen)
 
     async def _job(self, job_id: str, via: str | None) -> JobChanged:
         await self._writer.recipient(via)
-        await self._stage.catch_up()
+        await self._context.catch_up()
         if job_id not in self._view.jobs:
             raise Inconclusive(f"the server knows no job called {job_id}")
         return self._view.jobs[job_id]

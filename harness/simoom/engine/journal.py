@@ -22,7 +22,7 @@ class Journal:
         self._sealed = False
 
     def store(self, header: Header, path: Path) -> None:
-        """Unbuffered, so that a harness that is killed leaves all that it had seen."""
+        """Starts writing to the file, unbuffered, so that a killed harness loses nothing."""
         try:
             self._file = path.open("xb", buffering=0)
         except OSError as error:
@@ -33,7 +33,7 @@ class Journal:
         self.add_all((record,))
 
     def add_all(self, records: Sequence[AnyRecord]) -> None:
-        """Records that came about together are heard of together."""
+        """Adds records that came about together, and tells each listener of them at once."""
         if self._sealed:
             return
         self.records += records
@@ -42,7 +42,7 @@ class Journal:
             listener(records)
 
     def seal(self, last: Sequence[AnyRecord] = ()) -> None:
-        """Take nothing after these: tearing the cluster down is not part of the run."""
+        """Adds the last records, and ignores any later ones: teardown is not part of the run."""
         if self._sealed:
             return
         self._sealed = True

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from simoom.checks.claims.rows import Alloc, Node, Run
-from simoom.engine.stage import Stage
+from simoom.engine.context import RunContext
 from simoom.errors import Inconclusive
 from simoom.scenario.model import ScenarioJob
 from simoom.scenario.step_options import kind_of, options_of
@@ -22,14 +22,14 @@ _RESOLVED = (Role.NODE, Role.CLIENT, Role.ALLOC, Role.JOB)
 
 
 class Labels:
-    def __init__(self, jobs: Mapping[str, ScenarioJob], stage: Stage) -> None:
+    def __init__(self, jobs: Mapping[str, ScenarioJob], context: RunContext) -> None:
         self.jobs = jobs
         self.bound: dict[str, Bound] = {}
-        self.offices: dict[str, str] = {}  # Whom `leader` and `follower` last stood for.
-        self._stage = stage
+        self.server_roles: dict[str, str] = {}  # Whom `leader` and `follower` last stood for.
+        self._context = context
 
     async def resolve(self, step: S) -> S:
-        """`leader` and `follower` mean the same machines throughout one step."""
+        """Returns the step with IDs for labels. `leader` and `follower` are looked up once."""
         kind: type = type(step)
         roles = _roles_of_options(kind)
         options = {name: getattr(step, name) for name in roles}
@@ -38,7 +38,7 @@ class Labels:
             name: self._values(roles[name], labels) for name, labels in options.items() if labels
         }
         for name, machine in changes.items():
-            if roles[name] is Role.CLIENT and machine in self._stage.view.servers:
+            if roles[name] is Role.CLIENT and machine in self._context.view.servers:
                 raise Inconclusive(f"{options[name]} is {machine}, and this step is for a client")
         if isinstance(query := getattr(step, "query", None), Query):
             changes["query"] = await self.resolve_query(query)
@@ -55,13 +55,13 @@ class Labels:
         self, roles: Mapping[str, Role | None], values: Mapping[str, Any]
     ) -> None:
         machines = (values[name] for name, role in roles.items() if role is Role.NODE)
-        if any(self._is_office(name) for each in machines for name in _each(each)):
-            await self._stage.target.catch_up()
-            await self._stage.await_leader()
+        if any(self._is_server_role(name) for each in machines for name in _each(each)):
+            await self._context.target.catch_up()
+            await self._context.await_leader()
 
-    def _is_office(self, name: str) -> bool:
-        """A client that was given such a name keeps it."""
-        return name in (LEADER, FOLLOWER) and name not in self._stage.target.machines
+    def _is_server_role(self, name: str) -> bool:
+        """Whether the name is `leader` or `follower`, and no client was given that name."""
+        return name in (LEADER, FOLLOWER) and name not in self._context.target.machines
 
     def _values(self, role: Role | None, labels: Any) -> Any:
         if isinstance(labels, tuple):
@@ -75,11 +75,11 @@ class Labels:
             if isinstance(row := self._row(label), Node):
                 raise Inconclusive(f"the label {label!r} is bound to a machine, not to an alloc")
             return row.alloc
-        if role is Role.NODE and self._is_office(label):
-            view = self._stage.view
+        if role is Role.NODE and self._is_server_role(label):
+            view = self._context.view
             if (server := view.leader if label == LEADER else view.follower) is None:
                 raise Inconclusive(f"no follower is up: {view.leader} is the only server that runs")
-            self.offices[label] = server
+            self.server_roles[label] = server
             return server
         return self._row(label.removesuffix(_NODE_OF)).node if label.endswith(_NODE_OF) else label
 
@@ -91,7 +91,7 @@ class Labels:
 
 @cache
 def _roles_of_options(step: type) -> dict[str, Role | None]:
-    """Those that hold labels, singly or in a list."""
+    """Returns the role of each option that holds a label, or a list of labels."""
     kinds = {name: option.kind for name, option in options_of(step).items()}
     members = {n: kind_of(k.arguments[0]) if k.base is tuple else k for n, k in kinds.items()}
     return {name: kind.role for name, kind in members.items() if kind.role in _RESOLVED}

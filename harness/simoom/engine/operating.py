@@ -3,14 +3,14 @@
 from functools import partial
 
 from simoom.durations import format_duration
+from simoom.engine.context import RunContext
 from simoom.engine.opening import JOIN_WITHIN_SECONDS, await_joining
 from simoom.engine.requests import Request
 from simoom.engine.rollouts import deployment_is_current, rollout_awaits
 from simoom.engine.settling import Settler
-from simoom.engine.stage import Stage
 from simoom.engine.submissions import Submissions
 from simoom.engine.watchers import record_holdings
-from simoom.engine.writes import Wish, Writer
+from simoom.engine.writes import Intent, Writer
 from simoom.errors import Inconclusive
 from simoom.history.policy import Drain
 from simoom.history.records import ClientShape, JobSubmitted, NodeChanged, Terms
@@ -25,31 +25,31 @@ NOMAD_COLLECTS_WITHIN_SECONDS = 1.0
 
 
 class Operator:
-    def __init__(self, stage: Stage, settler: Settler, writer: Writer) -> None:
-        self._stage = stage
-        self._view = stage.view
+    def __init__(self, context: RunContext, settler: Settler, writer: Writer) -> None:
+        self._context = context
+        self._view = context.view
         self._settler = settler
         self._writer = writer
         self._submissions = Submissions()
         self.removed: set[str] = set()
 
     async def submit(self, step: steps.Submit, label: str, entry: ScenarioJob) -> None:
-        target = self._stage.target
+        target = self._context.target
         job = self._submissions.next(step, label, entry).job_for(target.spellings)
-        deadline = self._stage.now() + step.within
+        deadline = self._context.now() + step.within
         await self._writer.recipient(step.via)
-        self._stage.journal.add(
-            JobSubmitted(**self._stage.stamp(), label=label, job=job, set_aside=entry.set_aside)
+        self._context.journal.add(
+            JobSubmitted(**self._context.stamp(), label=label, job=job, set_aside=entry.set_aside)
         )
         asked = policy_as_sent(job, target.spellings, target.settings.default_priority)
-        wish = Wish("submit", step.job, job=asked)
+        intent = Intent("submit", step.job, job=asked)
         request = Request("PUT", route("jobs"), {"Job": job})
-        await self._writer.send_and_see_eval(wish, request, step.via)
+        await self._writer.send_and_see_eval(intent, request, step.via)
         awaited = partial(rollout_awaits, self._view, step.job)
-        if step.wait and not await self._stage.until(lambda: not awaited(), deadline):
+        if step.wait and not await self._context.until(lambda: not awaited(), deadline):
             within = format_duration(step.within)
             raise Inconclusive(f"{step.job} did not come up in {within}: {awaited()}")
-        await self._stage.target.catch_up()
+        await self._context.target.catch_up()
 
     async def stop_job(self, step: steps.StopJob) -> None:
         await self._look_afresh(step.via)
@@ -57,10 +57,10 @@ class Operator:
         if job is None or (job.stopped and not step.purge):
             return
         query = {"purge": ["true" if step.purge else "false"]}
-        wish = Wish("purge" if step.purge else "stop", step.job)
+        intent = Intent("purge" if step.purge else "stop", step.job)
         request = Request("DELETE", route("job", step.job), query=query)
-        await self._writer.send_and_see_eval(wish, request, step.via)
-        is_silent = self._stage.target.capabilities.deletes_silently
+        await self._writer.send_and_see_eval(intent, request, step.via)
+        is_silent = self._context.target.capabilities.deletes_silently
         if step.purge and is_silent:
             # Nomad 1.11 deletes the job's allocs and deployments with it, and sends no event.
             await self._writer.see_deletions()
@@ -75,11 +75,11 @@ class Operator:
         if any(group.desired_canaries and not group.promoted for group in groups):
             path = route("deployment", "promote", deployment.id)
             request = Request("PUT", path, {"DeploymentID": deployment.id, "All": True})
-            await self._writer.send_and_see_eval(Wish("promote", step.job), request, step.via)
+            await self._writer.send_and_see_eval(Intent("promote", step.job), request, step.via)
 
     async def evaluate(self, step: steps.Evaluate) -> None:
         request = Request("PUT", route("job", step.job, "evaluate"), {"JobID": step.job})
-        await self._writer.send_and_see_eval(Wish("evaluate", step.job), request, step.via)
+        await self._writer.send_and_see_eval(Intent("evaluate", step.job), request, step.via)
 
     async def stop_alloc(self, step: steps.StopAlloc) -> None:
         await self._look_afresh(step.via)
@@ -89,39 +89,41 @@ class Operator:
             reschedule = policy is not None and policy[0] == "batch" and self._reschedules_stops
             query = {"reschedule": ["true"]} if reschedule else None
             request = Request("PUT", route("allocation", step.alloc, "stop"), {}, query)
-            wish = Wish("stop-alloc", step.alloc, terms=Terms(reschedule=reschedule))
-            await self._writer.send_and_see_eval(wish, request, step.via)
+            intent = Intent("stop-alloc", step.alloc, terms=Terms(reschedule=reschedule))
+            await self._writer.send_and_see_eval(intent, request, step.via)
 
     @property
     def _reschedules_stops(self) -> bool:
         """As `nomad alloc stop` of the target's release does with batch work."""
-        target = self._stage.target
+        target = self._context.target
         return target.capabilities.on_release(target.nomad_version).has(["rescheduling stops"])
 
     async def restart_alloc(self, step: steps.RestartAlloc) -> None:
         await self._writer.recipient(step.via)
-        await self._stage.catch_up()
+        await self._context.catch_up()
         runs = self._view.latest_runs.get(step.alloc, {}).values()
         living = [run for run in runs if run.alive and step.task in (None, run.task)]
         if not living:
             raise Inconclusive(f"the alloc has no running {step.task or 'task'} to restart")
         path = route("client", "allocation", step.alloc, "restart")
-        wish = Wish("restart-alloc", step.alloc, terms=Terms(task=step.task))
-        await self._writer.send(wish, Request("PUT", path, {"TaskName": step.task or ""}), step.via)
-        await self._stage.catch_up()
+        intent = Intent("restart-alloc", step.alloc, terms=Terms(task=step.task))
+        await self._writer.send(
+            intent, Request("PUT", path, {"TaskName": step.task or ""}), step.via
+        )
+        await self._context.catch_up()
 
     async def drain(self, step: steps.Drain) -> None:
         node = await self._node(step.node, step.via)
         deadline = -1 if step.force else round(step.deadline * 1e9)
         spec = {"Deadline": deadline, "IgnoreSystemJobs": step.ignore_system}
         seconds = 0.0 if step.force else step.deadline or None
-        wish = Wish(
+        intent = Intent(
             "drain", node.id, drain=Drain(deadline=seconds, ignore_system=step.ignore_system)
         )
         request = Request("PUT", route("node", node.id, "drain"), {"DrainSpec": spec})
-        reply = await self._writer.send(wish, request, step.via)
+        reply = await self._writer.send(intent, request, step.via)
         if seconds is not None:
-            self._settler.drain_deadlines[step.node] = self._stage.now() + seconds
+            self._settler.drain_deadlines[step.node] = self._context.now() + seconds
         if reply is not None:
             await self._writer.see_node(step.node, lambda node: not node.eligible)
 
@@ -129,7 +131,7 @@ class Operator:
         node = await self._node(step.node, step.via)
         if node.eligible:
             request = _eligibility(node, "ineligible")
-            if await self._writer.send(Wish("cordon", node.id), request, step.via) is not None:
+            if await self._writer.send(Intent("cordon", node.id), request, step.via) is not None:
                 await self._writer.see_node(step.node, lambda node: not node.eligible)
 
     async def uncordon(self, step: steps.Uncordon) -> None:
@@ -141,7 +143,7 @@ class Operator:
             request = _eligibility(node, "eligible")
         else:
             return
-        if await self._writer.send(Wish("uncordon", node.id), request, step.via) is not None:
+        if await self._writer.send(Intent("uncordon", node.id), request, step.via) is not None:
             await self._writer.see_node(step.node, lambda node: node.eligible)
 
     async def gc(self, step: steps.Gc) -> None:
@@ -153,41 +155,41 @@ class Operator:
 
     async def _server_gc(self, server: str) -> None:
         """Any server passes the request on to the leader, which collects for all."""
-        stage = self._stage
+        context = self._context
         await self._look_afresh(None)
-        await self._writer.send(Wish("collect"), Request("PUT", route("system", "gc")), server)
-        if stage.target.capabilities.deletes_silently:
-            await stage.sleep_until(stage.now() + NOMAD_COLLECTS_WITHIN_SECONDS)
+        await self._writer.send(Intent("collect"), Request("PUT", route("system", "gc")), server)
+        if context.target.capabilities.deletes_silently:
+            await context.sleep_until(context.now() + NOMAD_COLLECTS_WITHIN_SECONDS)
         if len(self._view.servers) == 1:
-            await stage.recorder.sweep()
+            await context.recorder.sweep()
         else:
             await self._writer.see_deletions()
 
     async def _client_gc(self, node: str) -> None:
         if (state := self._view.machines[node].agent) != "up":
             raise Inconclusive(f"the agent of {node} is {state}")
-        api = self._stage.target.api(node)
+        api = self._context.target.api(node)
         await await_listening(api)
         await send(api, "GET", route("client", "gc"))
-        await record_holdings(self._stage, node, "gc")
+        await record_holdings(self._context, node, "gc")
 
     async def add_client(self, step: steps.AddClient) -> None:
         if step.name in self.removed:
             raise Inconclusive(f"{step.name} was removed for good")
-        if step.name not in self._stage.target.machines:
-            await self._stage.target.add_client(ClientShape(name=step.name).changed(step.keys))
-            await await_joining(self._stage, [step.name])
+        if step.name not in self._context.target.machines:
+            await self._context.target.add_client(ClientShape(name=step.name).changed(step.keys))
+            await await_joining(self._context, [step.name])
 
     async def remove_client(self, step: steps.RemoveClient) -> None:
         self.removed.add(step.node)
-        await PowerOff(step.node).inject(self._stage.target)
-        await self._stage.target.catch_up()
+        await PowerOff(step.node).inject(self._context.target)
+        await self._context.target.catch_up()
 
     async def _look_afresh(self, via: str | None) -> None:
         """What a step finds left to do may have changed with an election that is under way."""
-        stage = self._stage
+        context = self._context
         if len(self._view.servers) > 1 and via is None:
-            await stage.await_election()
+            await context.await_election()
 
     async def _node(self, name: str, via: str | None) -> NodeChanged:
         """If the machine is about to register, as after a wipe, the node that it becomes."""
@@ -198,8 +200,8 @@ class Operator:
             return registered or not self._view.is_reachable(name)
 
         await self._writer.recipient(via)
-        await self._stage.catch_up()
-        await self._stage.until(is_current, self._stage.now() + JOIN_WITHIN_SECONDS)
+        await self._context.catch_up()
+        await self._context.until(is_current, self._context.now() + JOIN_WITHIN_SECONDS)
         node = machine.node
         if node is None:
             raise Inconclusive(f"the server knows no node called {name}")

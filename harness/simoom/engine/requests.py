@@ -43,8 +43,8 @@ async def exchange(api: Api, request: Request) -> ApiReply:
     return reply
 
 
-async def particulars_of(verb: Verb, reply: ApiReply, api: Api) -> dict[str, Any]:
-    """The fields of `Answered` that tell of a child."""
+async def child_fields(verb: Verb, reply: ApiReply, api: Api) -> dict[str, Any]:
+    """Returns the fields of `Answered` that name the child of a dispatch or a launch."""
     if verb == "dispatch":
         return {"child": decode(reply.body, Receipt).DispatchedJobID}
     if verb == "launch" and (eval_id := decode(reply.body, Receipt).EvalID):

@@ -5,7 +5,7 @@ from simoom.history.records import DeploymentChanged
 
 
 def rollout_awaits(view: View, job_id: str) -> str | None:
-    """None once it has ended, or needs an operator or more room to go on."""
+    """Says what the rollout is waiting for, or None if it is over or cannot go on by itself."""
     job, evals = view.jobs.get(job_id), view.open_evals[job_id].values()
     if job is None:
         return None
@@ -24,7 +24,7 @@ def rollout_awaits(view: View, job_id: str) -> str | None:
 
 
 def deployment_is_current(view: View, job_id: str) -> bool:
-    """False while the scheduler may yet make one for the job's newest version."""
+    """False while the scheduler may still create a deployment for the job's newest version."""
     job, deployment = view.jobs.get(job_id), view.deployments.get(job_id)
     if (
         job

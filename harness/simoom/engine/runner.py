@@ -2,9 +2,9 @@
 
 import contextlib
 
-from simoom.engine.performer import StepsEnded
 from simoom.engine.result import RunOptions, RunResult
 from simoom.engine.session import Observer, Session
+from simoom.engine.step_runner import StepsEnded
 from simoom.scenario.model import Scenario
 
 

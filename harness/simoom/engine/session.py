@@ -14,14 +14,14 @@ from simoom.checks.findings import Judgement, Violated
 from simoom.checks.judge import judge
 from simoom.engine.claims import Claims
 from simoom.engine.closing import close_run, collect_logs
+from simoom.engine.context import RunContext
 from simoom.engine.folder import HISTORY_FILE, make_run_folder, save_run_files
 from simoom.engine.header import header_of
 from simoom.engine.journal import Journal
 from simoom.engine.labels import Bound
 from simoom.engine.opening import open_run
-from simoom.engine.performer import Performer, StepsEnded, outcome_of
 from simoom.engine.result import RunOptions, RunResult
-from simoom.engine.stage import Stage
+from simoom.engine.step_runner import StepRunner, StepsEnded, outcome_of
 from simoom.engine.support import Support
 from simoom.errors import BadInput, HarnessError, Inconclusive
 from simoom.history.history import History
@@ -52,8 +52,8 @@ class Session:
         self._header = header_of(scenario, options)
         self._history_path: Path | None = None
         self._target: Target | None = None
-        self._stage: Stage | None = None
-        self._performer: Performer | None = None
+        self._context: RunContext | None = None
+        self._step_runner: StepRunner | None = None
         self._ended: StepsEnded | None = None
         self._kept: str | None = None
         self.taken: list[Step] = []
@@ -79,13 +79,13 @@ class Session:
             logging.getLogger("simoom").warning("simoom: %s. %s", _NOT_REMOVED, error)
 
     @property
-    def performer(self) -> Performer:
+    def step_runner(self) -> StepRunner:
         if self.is_over:
             raise BadInput("the run has been judged and its cluster is gone")
         if self._ended is not None:
             raise self._ended
-        assert self._performer is not None, "the session has not been started"
-        return self._performer
+        assert self._step_runner is not None, "the session has not been started"
+        return self._step_runner
 
     def start(self) -> None:
         """Raises `StepsEnded`."""
@@ -102,27 +102,27 @@ class Session:
 
     def perform(self, step: Step) -> list[rows.Row]:
         """Returns what a query matched. Raises `StepsEnded`, then and for every later step."""
-        performer = self.performer
+        step_runner = self.step_runner
         assert self._target is not None
         self.taken.append(step)
         with self._recording_failure():
-            return self._target.run(performer.perform(step))
+            return self._target.run(step_runner.perform(step))
 
     def bind(self, label: str, row: Bound, found_by: Query) -> None:
         """Give a label to a row that Python code holds, and a replay a step that finds it."""
-        self.performer.labels.bound[label] = row
+        self.step_runner.labels.bound[label] = row
         self.taken.append(Wait(found_by, label=label))
 
     def select(self, query: Query) -> list[rows.Row]:
-        labels, stage = self.performer.labels, self._stage
-        assert stage is not None
+        labels, context = self.step_runner.labels, self._context
+        assert context is not None
 
         async def look() -> list[rows.Row]:
-            await stage.catch_up()
-            return stage.view.tables.select(await labels.resolve_query(query))
+            await context.catch_up()
+            return context.view.tables.select(await labels.resolve_query(query))
 
         with self._recording_failure():
-            return stage.target.run(look())
+            return context.target.run(look())
 
     def finish(self) -> RunResult:
         """Heal, settle, judge, and remove the cluster."""
@@ -133,7 +133,7 @@ class Session:
         judgement = None
         with contextlib.suppress(StepsEnded), self._recording_failure():
             judgement = self._close()
-        logs = collect_logs(self._stage) if self._stage else {}
+        logs = collect_logs(self._context) if self._context else {}
         self._journal.seal()
         failure = self._journal.write_failure
         try:
@@ -155,7 +155,7 @@ class Session:
             history_path=self._history_path,
             scenario=scenario,
             logs=logs,
-            epoch=-self._stage.target.from_unix(0.0) if self._stage else None,
+            epoch=-self._context.target.from_unix(0.0) if self._context else None,
             check_files=files_of(self._options.checks),
             kept=self._kept,
         )
@@ -170,7 +170,7 @@ class Session:
         return admission.turn_to_start()
 
     def _tell_failed_claims(self) -> None:
-        """A run that is interrupted gets no verdict, but what it had found must not be lost."""
+        """Logs the claims that had failed, for a run that is interrupted and gets no verdict."""
         if EXPECT in self._header.skip_checks:
             return
         for finding in expect(History(self._header, self._journal.records)):
@@ -181,9 +181,9 @@ class Session:
                 logging.getLogger("simoom").warning("simoom: %s", text)
 
     def _stop_a_runaway(self, _: Sequence[AnyRecord]) -> None:
-        most, stage = self._options.most_records, self._stage
-        if most and stage and not stage.aborted and len(self._journal.records) > most:
-            stage.aborted = True  # Or the record below would bring us here again.
+        most, context = self._options.most_records, self._context
+        if most and context and not context.aborted and len(self._journal.records) > most:
+            context.aborted = True  # Or the record below would bring us here again.
             reason = f"the run was cut short after {most:,} records"
             self._journal.add(self._aborted(Inconclusive(reason)))
 
@@ -204,15 +204,15 @@ class Session:
             self._history_path = path
 
     async def _bring_up(self, target: Target, support: Support) -> None:
-        self._stage = stage = Stage(target, self._journal, self._scenario.cluster)
-        performer = Performer(stage, self.jobs, support, Claims(stage, self._header))
-        performer.skips_unmet = self._scenario.skip_unmet
-        await open_run(stage)
-        self._performer = performer
+        self._context = context = RunContext(target, self._journal, self._scenario.cluster)
+        step_runner = StepRunner(context, self.jobs, support, Claims(context, self._header))
+        step_runner.skips_unmet = self._scenario.skip_unmet
+        await open_run(context)
+        self._step_runner = step_runner
 
     def _close(self) -> Judgement | None:
-        stage, performer = self._stage, self._performer
-        if stage is None or performer is None:
+        context, step_runner = self._context, self._step_runner
+        if context is None or step_runner is None:
             return None
 
         def judge_with(tail: Sequence[AnyRecord]) -> Judgement:
@@ -220,10 +220,10 @@ class Session:
             return judge(history, self._options.checks)
 
         outcome, judgement = self._ended.outcome if self._ended else None, None
-        if not stage.aborted and outcome not in ("unsupported", "error"):
-            judgement = stage.target.run(close_run(stage, performer, judge_with))
+        if not context.aborted and outcome not in ("unsupported", "error"):
+            judgement = context.target.run(close_run(context, step_runner, judge_with))
         if judgement is None:
-            stage.target.run(performer.claims.review())
+            context.target.run(step_runner.claims.review())
         return judgement
 
     def _remove_cluster(self, *, keep: bool) -> None:
@@ -237,8 +237,8 @@ class Session:
         assert outcome != "skipped"
         assert outcome != "failed"
         at = max((record.at for record in self._journal.records), default=0.0)
-        if self._stage is not None:
-            at = max(at, round(self._stage.complete_until, 6))
+        if self._context is not None:
+            at = max(at, round(self._context.complete_until, 6))
         return Aborted(at=at, outcome=outcome, message=message)
 
     @contextlib.contextmanager
@@ -252,7 +252,7 @@ class Session:
             # Off the target's loop nobody may be woken, so this is the last record.
             aborted = self._aborted(error)
             self._journal.seal([aborted])
-            self._performer = None
+            self._step_runner = None
             self._ended = StepsEnded(aborted.outcome, aborted.message)
             raise self._ended from error
 

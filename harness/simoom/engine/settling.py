@@ -12,16 +12,16 @@ from functools import partial
 
 from simoom.checks.claims.margins import STAMP_ROUNDING_SECONDS
 from simoom.durations import format_duration
-from simoom.engine.coming import (
+from simoom.engine.context import RunContext
+from simoom.engine.launches import PeriodicLaunches
+from simoom.engine.pending import (
     LATENESS_SECONDS,
-    Coming,
+    Pending,
     expected,
     given_up_at,
     of_node,
     of_servers,
 )
-from simoom.engine.schedules import Schedules
-from simoom.engine.stage import Stage
 from simoom.engine.watchers import RestartWatcher
 from simoom.errors import Inconclusive
 from simoom.history import records
@@ -32,7 +32,7 @@ from simoom.scenario.steps import Settle
 
 _EXPIRY = "max-disconnect-timeout"
 _RESCHEDULING = ("alloc-failure", "alloc-reschedule")
-_STIRRING = (
+_ALWAYS_CHANGES = (
     records.PowerChanged,
     records.AgentChanged,
     records.LinkChanged,
@@ -54,56 +54,56 @@ def _keeps_failing(kind: JobType, task: TaskPolicy, node: str) -> bool:
 
 
 class Settler:
-    def __init__(self, stage: Stage, restarts: RestartWatcher) -> None:
-        self._stage = stage
-        self._view = stage.view
+    def __init__(self, context: RunContext, restarts: RestartWatcher) -> None:
+        self._context = context
+        self._view = context.view
         self._restarts = restarts
         self._failing_allocs: dict[str, bool] = {}
         self._failing_jobs: set[str] = set()
         self._unknown_since: dict[str, dict[str, float]] = defaultdict(dict)  # By job, alloc.
         self._restored_at: float | None = None
-        self.schedules = Schedules()
+        self.launches = PeriodicLaunches()
         self.changed_at = 0.0
         self.drain_deadlines: dict[str, float] = {}
-        stage.journal.listeners.append(self._heard)
+        context.journal.listeners.append(self._on_records)
 
     async def settle(self, step: Settle) -> None:
-        stage = self._stage
-        began = stage.now()
+        context = self._context
+        began = context.now()
         deadline = began + step.within
         while True:
-            now = await stage.catch_up() + STAMP_ROUNDING_SECONDS
+            now = await context.catch_up() + STAMP_ROUNDING_SECONDS
             obstacle = self._obstacle(step, began, now)
             if obstacle is None:
                 return
             if now >= deadline:
                 within = format_duration(step.within)
                 raise Inconclusive(f"the cluster did not settle in {within}: {obstacle.what}")
-            heard = self._news()
+            heard = self._progress()
             if now < self.changed_at + step.quiet:
-                await stage.sleep_until(min(obstacle.overdue, deadline))
+                await context.sleep_until(min(obstacle.overdue, deadline))
             else:
-                await stage.until(
-                    lambda: self._news() != heard,  # noqa: B023
+                await context.until(
+                    lambda: self._progress() != heard,  # noqa: B023
                     min(obstacle.overdue, deadline),
                 )
 
-    def _news(self) -> tuple[int, bool]:
-        """A server can begin to answer again without a change to record."""
-        return len(self._stage.journal.records), self._stage.follows_leader
+    def _progress(self) -> tuple[int, bool]:
+        """Returns a value that changes with each record, and when a server answers again."""
+        return len(self._context.journal.records), self._context.follows_leader
 
-    def _obstacle(self, step: Settle, began: float, now: float) -> Coming | None:
+    def _obstacle(self, step: Settle, began: float, now: float) -> Pending | None:
         if now < self.changed_at + step.quiet:
             what = f"it kept changing, and was never quiet for {format_duration(step.quiet)}"
-            return Coming(what, now, self.changed_at + step.quiet)
-        for coming in self._coming(began):
+            return Pending(what, now, self.changed_at + step.quiet)
+        for pending in self._pending(began):
             # Each of a row of idle timers would bring the next one within the horizon.
-            horizon = (began if coming.is_idle else now) + step.horizon
-            if coming.due <= horizon and now < coming.overdue:
-                return coming
+            horizon = (began if pending.is_idle else now) + step.horizon
+            if pending.due <= horizon and now < pending.overdue:
+                return pending
         return None
 
-    def _heard(self, batch: Sequence[AnyRecord]) -> None:
+    def _on_records(self, batch: Sequence[AnyRecord]) -> None:
         for record in batch:
             if isinstance(record, AllocChanged):
                 self._is_failing(record)  # Noted for launches too, which are passed over below.
@@ -114,28 +114,26 @@ class Settler:
                     unknown.pop(record.id, None)
             elif isinstance(record, records.Restored):
                 self._restored_at = record.at
-            if not self.schedules.hear(record) and self._stirs(record):
+            if not self.launches.note(record) and self._is_a_change(record):
                 self.changed_at = max(self.changed_at, record.at)
 
-    def _stirs(self, record: AnyRecord) -> bool:
+    def _is_a_change(self, record: AnyRecord) -> bool:
         match record:
             case AllocChanged():
                 return not self._is_failing(record)
             case records.RunStarted() | records.RunEnded():
                 run = self._view.runs[record.run]
-                return not (
-                    self._failing_allocs.get(run.alloc) or self.schedules.is_launch(run.job)
-                )
+                return not (self._failing_allocs.get(run.alloc) or self.launches.is_launch(run.job))
             case records.EvalChanged() if self._is_idle(record):
                 return False
             case records.EvalChanged() | records.DeploymentChanged():
                 return record.job not in self._failing_jobs
             case records.JobChanged():
                 return record.id not in self._failing_jobs
-        return isinstance(record, _STIRRING)
+        return isinstance(record, _ALWAYS_CHANGES)
 
     def _is_idle(self, evaluation: records.EvalChanged) -> bool:
-        """The expiry of a disconnect stays pending after its allocs have come back."""
+        """Whether it is the `lost_after` eval of allocs that are back, which stays pending."""
         if evaluation.triggered_by != _EXPIRY:
             return False
         unknown = self._unknown_since[evaluation.job].values()
@@ -152,32 +150,32 @@ class Settler:
                 self._failing_jobs.add(alloc.job)
         return self._failing_allocs[alloc.id]
 
-    def _coming(self, began: float) -> Iterator[Coming]:
-        """What a schedule launches after the step `began` is left out: more always follows."""
-        view, is_later = self._view, partial(self.schedules.launched_after, at=began)
+    def _pending(self, began: float) -> Iterator[Pending]:
+        """Yields all that is on its way, but for periodic launches after the step `began`."""
+        view, is_later = self._view, partial(self.launches.launched_after, at=began)
         if view.has_quorum:
-            yield from of_servers(self._stage)
+            yield from of_servers(self._context)
         if view.has_quorum and view.leader is not None:
             yield from self._nodes()
             yield from self._evaluations(is_later)
             yield from self._deployments()
         for name in self._restarts.awaited:
-            overdue = given_up_at(view, self._stage.shape, name)
-            yield Coming("a restarted agent has not said what it holds", 0.0, overdue)
+            overdue = given_up_at(view, self._context.shape, name)
+            yield Pending("a restarted agent has not said what it holds", 0.0, overdue)
         for alloc in view.allocs.values():
             policy = None if is_later(alloc.job) else view.policy(alloc)
             if policy and view.machines[alloc.node].agent == "up" and not self._is_failing(alloc):
                 yield from self._alloc(alloc, policy[1])
 
-    def _nodes(self) -> Iterator[Coming]:
+    def _nodes(self) -> Iterator[Pending]:
         view = self._view
         for name, machine in view.machines.items():
             if name not in view.servers:
-                yield from of_node(view, self._stage.shape, name, self._restored_at)
+                yield from of_node(view, self._context.shape, name, self._restored_at)
             if machine.node and machine.node.draining and name in self.drain_deadlines:
                 yield expected(f"the drain of {name} is due to end", self.drain_deadlines[name])
 
-    def _evaluations(self, is_later: Callable[[str], bool]) -> Iterator[Coming]:
+    def _evaluations(self, is_later: Callable[[str], bool]) -> Iterator[Pending]:
         for job, evals in self._view.open_evals.items():
             for evaluation in () if is_later(job) else evals.values():
                 excused = job in self._failing_jobs and evaluation.triggered_by in _RESCHEDULING
@@ -187,24 +185,24 @@ class Settler:
                     # By a clock that has jumped since, it may be due days later than recorded.
                     is_sure = self._view.shifted_at is None or evaluation.wait_until is None
                     overdue = math.inf if is_sure else max(due, evaluation.at) + LATENESS_SECONDS
-                    yield Coming(what, due, overdue, self._is_idle(evaluation))
+                    yield Pending(what, due, overdue, self._is_idle(evaluation))
 
-    def _deployments(self) -> Iterator[Coming]:
+    def _deployments(self) -> Iterator[Pending]:
         for job, deployment in self._view.deployments.items():
             for group in deployment.groups.values():
                 unfinished = deployment.status == "running" and group.healthy < group.desired_total
                 if unfinished and group.progress_by is not None:
                     yield expected(f"the deployment of {job} nears its deadline", group.progress_by)
 
-    def _alloc(self, alloc: AllocChanged, group: GroupPolicy) -> Iterator[Coming]:
+    def _alloc(self, alloc: AllocChanged, group: GroupPolicy) -> Iterator[Pending]:
         view = self._view
         runs = view.latest_runs.get(alloc.id, {}).values()
         since = max(alloc.at, view.steady_since(alloc.node))
         wanted = alloc.desired == "run" and alloc.status not in ("complete", "failed", "lost")
         lives = any(run.alive for run in runs)
         if not view.is_reachable(alloc.node):
-            if lives and (fence := group.disconnect.stop_on_client_after):
-                due = view.steady_since(alloc.node) + fence + orderly_stop_seconds(group)
+            if lives and (stop_after := group.disconnect.stop_on_client_after):
+                due = view.steady_since(alloc.node) + stop_after + orderly_stop_seconds(group)
                 yield expected(f"{alloc.name} is due to stop itself", due)
         elif not wanted:
             if lives:
@@ -216,7 +214,7 @@ class Settler:
 
     def _wanted_alloc(
         self, alloc: AllocChanged, group: GroupPolicy, since: float
-    ) -> Iterator[Coming]:
+    ) -> Iterator[Pending]:
         runs = self._view.latest_runs[alloc.id]
         for task in group.tasks:
             run, report = runs.get(task.name), alloc.tasks.get(task.name)
@@ -227,7 +225,7 @@ class Settler:
             yield expected(f"{alloc.name} is not yet healthy", since + health)
 
     def _health_rule(self, alloc: AllocChanged, group: GroupPolicy) -> float | None:
-        """How long it must run before a deployment or a drain takes its next step."""
+        """Returns how long the alloc must run before a deployment or a drain goes on."""
         deployment = self._view.deployments.get(alloc.job)
         if group.update and deployment and deployment.id == alloc.deployment:
             return group.update.min_healthy_time if deployment.status == "running" else None

@@ -46,19 +46,19 @@ class Support:
         self._jobs = jobs
         self._target = target
         self._capabilities = target.capabilities.on_release(target.nomad_version)
-        self._taken = _Story(scenario, jobs, target.spellings)
+        self._taken = _NeedsSoFar(scenario, jobs, target.spellings)
 
     def require_scenario(self) -> None:
-        """Before the cluster starts."""
-        story = _Story(self._scenario, self._jobs, self._target.spellings)
+        """Checks the whole scenario, before the cluster starts."""
+        so_far = _NeedsSoFar(self._scenario, self._jobs, self._target.spellings)
         scenario = self._scenario
         needs = cluster_needs(scenario.cluster, scenario.server_config, scenario.client_config)
         for step in walk(self._scenario.steps):
-            needs += story.needs_of(step)
+            needs += so_far.needs_of(step)
         self._capabilities.require(needs)
 
     def require_step(self, step: Step) -> None:
-        """Before each step too, since a Python test gives them one by one."""
+        """Checks one step, since a Python test gives its steps one by one."""
         self._capabilities.require(self._taken.needs_of(step))
 
 
@@ -98,8 +98,8 @@ def _job_needs(entry: ScenarioJob) -> Iterator[Need]:
         yield Need("max_run_duration", by)
 
 
-class _Story:
-    """Takes the steps in order, since what one needs depends on the jobs that run by then."""
+class _NeedsSoFar:
+    """Follows the steps in order, since what one needs depends on the jobs that run by then."""
 
     def __init__(
         self, scenario: Scenario, jobs: Mapping[str, ScenarioJob], spellings: frozenset[Spelling]
@@ -142,7 +142,7 @@ class _Story:
         self._running[new.entry.id] = new
 
     def _require_a_change(self, old: Submission, new: Submission) -> None:
-        """No target can test an update that has nothing left of it."""
+        """Refuses an update that differs only in parts that are set aside."""
         before, after = old.entry.set_aside, new.entry.set_aside
         changed = [line for line in after if line not in before]
         changed = changed or [line for line in before if line not in after]

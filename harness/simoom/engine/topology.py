@@ -29,7 +29,7 @@ class MachineState:
 
     @property
     def cut(self) -> bool:
-        """Whether any link that it opens is."""
+        """Whether any link that the machine opens is cut."""
         return any(link.cut for link in self.links.values())
 
 
@@ -53,13 +53,13 @@ class Topology:
         self._shapes = {client.name: client for client in shape.client_shapes}
 
     def is_cut(self, opener: str, server: str, channel: Channel = "rpc") -> bool:
-        """A cut in either direction ends every exchange."""
+        """Whether the link is cut in either direction, which ends every exchange."""
         link = self.machines[opener].links.get((server, channel))
         return link is not None and link.cut is not None
 
     @property
     def expects_leader(self) -> bool:
-        """Whether there is one, or one can be elected. Otherwise nothing changes on the servers."""
+        """Whether there is a leader, or one can be elected."""
         return self.leader is not None or self.has_quorum
 
     @property
@@ -68,7 +68,7 @@ class Topology:
 
     @property
     def follower(self) -> str | None:
-        """The lowest-numbered one that is up. Without a leader, nobody follows."""
+        """The lowest-numbered server that is up and does not lead. None while nobody leads."""
         others = (name for name in self.running_servers if name != self.leader)
         return next(others, None) if self.leader else None
 
@@ -87,7 +87,7 @@ class Topology:
         return self.machines[client].agent == "up" and bool(self.ways_to_leader(client))
 
     def steady_since(self, client: str) -> float:
-        """Since when it has been as reachable, or as unreachable, as it is."""
+        """Returns since when the client has been reachable, or unreachable."""
         return max(self.machines[client].changed_at, self.servers_changed_at)
 
     def _power(self, record: records.PowerChanged) -> None:

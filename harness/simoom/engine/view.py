@@ -97,7 +97,7 @@ class View(Topology):
             self.deployments[record.job] = record
 
     def _restored(self, _: records.Restored) -> None:
-        """Those that the snapshot holds follow, oldest first."""
+        """Forgets the deployments. Those in the snapshot are recorded again, oldest first."""
         self.deployments.clear()
         self._deployed.clear()
 

@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Sequence
 from typing import Literal
 
-from simoom.engine.stage import Stage
+from simoom.engine.context import RunContext
 from simoom.history.records import AgentChanged, AgentHolds, AnyRecord, ServerHolds
 from simoom.recorder.client import Refused, route, send
 from simoom.recorder.opinions import holdings_of
@@ -17,19 +17,19 @@ SWEEP_EVERY_SECONDS = 60.0
 FIRST_PULL_SECONDS = 3.0
 
 
-async def sweep_collected(stage: Stage) -> None:
+async def sweep_collected(context: RunContext) -> None:
     while True:
         await asyncio.sleep(SWEEP_EVERY_SECONDS)
-        if stage.follows_leader and stage.view.allocs:
+        if context.follows_leader and context.view.allocs:
             with contextlib.suppress(ConnectionError, Refused):
-                await stage.recorder.sweep()
+                await context.recorder.sweep()
 
 
-async def record_holdings(stage: Stage, node: str, after: Literal["gc", "start"]) -> None:
-    """Raises `ConnectionError` if the agent does not answer."""
-    started = stage.now()
-    allocs = list(stage.view.allocs_on[node])
-    api = stage.target.api(node)
+async def record_holdings(context: RunContext, node: str, after: Literal["gc", "start"]) -> None:
+    """Records which allocs a client's agent has runners for. Raises `ConnectionError`."""
+    started = context.now()
+    allocs = list(context.view.allocs_on[node])
+    api = context.target.api(node)
     runners = []
     for alloc in allocs:
         try:
@@ -37,10 +37,10 @@ async def record_holdings(stage: Stage, node: str, after: Literal["gc", "start"]
         except Refused:
             continue
         runners.append(alloc)
-    directories = set(await stage.target.machines[node].alloc_directories())
-    stage.journal.add(
+    directories = set(await context.target.machines[node].alloc_directories())
+    context.journal.add(
         AgentHolds(
-            **stage.stamp(started),
+            **context.stamp(started),
             node=node,
             after=after,
             runners=tuple(runners),
@@ -49,15 +49,15 @@ async def record_holdings(stage: Stage, node: str, after: Literal["gc", "start"]
     )
 
 
-async def record_server_holdings(stage: Stage, round: int) -> None:
-    """All are asked at the same time, so that they are likely to tell of the same moment."""
-    started = stage.now()
-    running = [name for name in stage.view.servers if stage.view.machines[name].agent != "down"]
-    answers = await asyncio.gather(*(holdings_of(stage.target.api(name)) for name in running))
-    stage.journal.add_all(
+async def record_server_holdings(context: RunContext, round: int) -> None:
+    """Records what each server holds. All are asked at once, to compare the same moment."""
+    started = context.now()
+    running = [name for name in context.view.servers if context.view.machines[name].agent != "down"]
+    answers = await asyncio.gather(*(holdings_of(context.target.api(name)) for name in running))
+    context.journal.add_all(
         [
             ServerHolds(
-                **stage.stamp(started),
+                **context.stamp(started),
                 node=name,
                 round=round,
                 **(held._asdict() if held else {"answered": False}),
@@ -70,18 +70,18 @@ async def record_server_holdings(stage: Stage, round: int) -> None:
 class RestartWatcher:
     """Asks each restarted agent what it holds, once it has had the time to pull."""
 
-    def __init__(self, stage: Stage) -> None:
-        self._stage = stage
+    def __init__(self, context: RunContext) -> None:
+        self._context = context
         self._asking: dict[str, asyncio.Task[None]] = {}
         self._lives: dict[str, int] = {}
-        stage.journal.listeners.append(self._heard)
+        context.journal.listeners.append(self._on_records)
 
     @property
     def awaited(self) -> list[str]:
-        return [node for node in self._asking if self._stage.view.is_reachable(node)]
+        return [node for node in self._asking if self._context.view.is_reachable(node)]
 
-    def _heard(self, records: Sequence[AnyRecord]) -> None:
-        view = self._stage.view
+    def _on_records(self, records: Sequence[AnyRecord]) -> None:
+        view = self._context.view
         for record in records:
             if not isinstance(record, AgentChanged) or record.node in view.servers:
                 continue
@@ -89,22 +89,22 @@ class RestartWatcher:
             if record.state == "down" and (asking := self._asking.pop(node, None)):
                 asking.cancel()
             elif self._lives.get(node) != life and view.allocs_on[node]:
-                self._asking[node] = self._stage.in_background(self._ask(node))
+                self._asking[node] = self._context.in_background(self._ask(node))
             self._lives[node] = life
 
     async def _ask(self, node: str) -> None:
-        view = self._stage.view
+        view = self._context.view
 
         def in_touch() -> bool:
             known = view.machines[node].node
             return view.is_reachable(node) and known is not None and known.status == "ready"
 
         while True:
-            await self._stage.observe(in_touch)
+            await self._context.observe(in_touch)
             await asyncio.sleep(FIRST_PULL_SECONDS)
             if in_touch():
                 with contextlib.suppress(ConnectionError):
-                    await record_holdings(self._stage, node, "start")
+                    await record_holdings(self._context, node, "start")
                     break
         del self._asking[node]
-        self._stage.journal.add_all([])  # Wakes a `settle` that waits for this.
+        self._context.journal.add_all([])  # Wakes a `settle` that waits for this.

@@ -12,9 +12,9 @@ from dataclasses import replace
 from functools import partial
 from random import Random
 
-from simoom.engine.performer import StepsEnded
 from simoom.engine.result import RunOptions, RunResult
 from simoom.engine.session import Observer, Session
+from simoom.engine.step_runner import StepsEnded
 from simoom.errors import Unsupported
 from simoom.explore.focus import FOCUSES
 from simoom.explore.operations import give_work_a_chance

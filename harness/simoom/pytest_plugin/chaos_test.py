@@ -14,9 +14,9 @@ from simoom.checks.findings import Judgement
 from simoom.checks.known import applicable
 from simoom.checks.untested import nothing_tested
 from simoom.cluster import Cluster
-from simoom.engine.performer import StepsEnded
 from simoom.engine.result import RunResult
 from simoom.engine.session import Session
+from simoom.engine.step_runner import StepsEnded
 from simoom.errors import BadInput
 from simoom.interrupts import interruptible
 from simoom.pytest_plugin.allure_view import AllureView

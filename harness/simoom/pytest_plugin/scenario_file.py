@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import pytest
 
-from simoom.engine.performer import StepsEnded
+from simoom.engine.step_runner import StepsEnded
 from simoom.errors import BadInput
 from simoom.pytest_plugin.chaos_test import ChaosTest, NoVerdict, Review
 from simoom.pytest_plugin.settings import own_checks, settings_of

@@ -5,10 +5,10 @@ import json
 import pytest
 
 from simoom.cluster import Cluster
-from simoom.engine.performer import StepsEnded
 from simoom.engine.result import RunOptions
 from simoom.engine.runner import run_scenario
 from simoom.engine.session import Session
+from simoom.engine.step_runner import StepsEnded
 from simoom.engine.support import Support
 from simoom.errors import Unsupported
 from simoom.history.records import ClusterShape

@@ -8,9 +8,9 @@ from contextlib import contextmanager, suppress
 import docker
 import pytest
 
-from simoom.engine.performer import StepsEnded
 from simoom.engine.result import RunOptions
 from simoom.engine.session import Session
+from simoom.engine.step_runner import StepsEnded
 from simoom.history.records import Aborted
 from simoom_node import layout
 from support.command_line import json_lines, simoom_process, wait_until

@@ -19,7 +19,7 @@ BODY_KEYS = {
 }
 
 
-def unheeded(query: Mapping[str, Sequence[str]], body: Any) -> Iterator[str]:
+def ignored_options(query: Mapping[str, Sequence[str]], body: Any) -> Iterator[str]:
     for name, values in query.items():
         if name not in _PARAMETERS and list(values) != [_AS_IF_ABSENT.get(name)]:
             yield f"the parameter {name}"

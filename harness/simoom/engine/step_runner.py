@@ -1,4 +1,4 @@
-"""The one step engine: it takes a step value, carries it out, and records how it went."""
+"""Running one step: resolving its labels, carrying it out, and recording how it went."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -11,12 +11,12 @@ from simoom.checks.claims import rows
 from simoom.checks.claims.wording import word
 from simoom.engine.calling import Caller
 from simoom.engine.claims import Claims, ExpectationFailed
+from simoom.engine.context import Interrupted, RunContext, describe_bug
 from simoom.engine.job_verbs import JobVerbs
 from simoom.engine.labels import Labels
 from simoom.engine.operating import Operator
 from simoom.engine.settling import Settler
 from simoom.engine.snapshots import Snapshots
-from simoom.engine.stage import Interrupted, Stage, describe_bug
 from simoom.engine.support import Support
 from simoom.engine.watchers import RestartWatcher
 from simoom.engine.writes import Writer
@@ -56,23 +56,23 @@ def outcome_of(error: Exception) -> tuple[StepOutcome, str]:
     return "error", describe_bug(error)
 
 
-class Performer:
+class StepRunner:
     def __init__(
-        self, stage: Stage, jobs: Mapping[str, ScenarioJob], support: Support, claims: Claims
+        self, context: RunContext, jobs: Mapping[str, ScenarioJob], support: Support, claims: Claims
     ) -> None:
-        self._stage = stage
+        self._context = context
         self._support = support
         self._steps_started = 0
         self.closing = False
         self.skips_unmet = False
-        self.labels = Labels(jobs, stage)
+        self.labels = Labels(jobs, context)
         self.claims = claims
-        self.settler = Settler(stage, RestartWatcher(stage))
-        writer = Writer(stage, self.settler)
-        self.operator = Operator(stage, self.settler, writer)
-        self.caller = Caller(stage, writer, self.labels)
-        self._job_verbs = JobVerbs(stage, writer)
-        self._snapshots = Snapshots(stage, writer)
+        self.settler = Settler(context, RestartWatcher(context))
+        writer = Writer(context, self.settler)
+        self.operator = Operator(context, self.settler, writer)
+        self.caller = Caller(context, writer, self.labels)
+        self._job_verbs = JobVerbs(context, writer)
+        self._snapshots = Snapshots(context, writer)
 
     async def perform(self, written: Step, parent: int | None = None) -> list[rows.Row]:
         """Returns what a query matched. Raises `StepsEnded`."""
@@ -82,10 +82,10 @@ class Performer:
         except (Inconclusive, Interrupted) as error:
             step, failure = written, error
         self._steps_started += 1
-        number, journal = self._steps_started, self._stage.journal
+        number, journal = self._steps_started, self._context.journal
         journal.add(
             StepStarted(
-                **self._stage.stamp(),
+                **self._context.stamp(),
                 step=number,
                 keyword=step.keyword,
                 text=step_text(written),
@@ -98,7 +98,7 @@ class Performer:
         try:
             if failure is not None:
                 raise failure
-            if self._stage.interrupted:
+            if self._context.interrupted:
                 raise Interrupted
             self._support.require_step(written)
             matches = await self._carry_out(step, written, number)
@@ -108,15 +108,15 @@ class Performer:
             if self._may_skip(step, error):
                 outcome = "skipped"
             journal.add(
-                StepEnded(**self._stage.stamp(), step=number, outcome=outcome, message=message)
+                StepEnded(**self._context.stamp(), step=number, outcome=outcome, message=message)
             )
             if outcome == "skipped":
                 if isinstance(step, steps.Wait) and step.label is not None:
                     self.labels.bound.pop(step.label, None)  # An earlier `wait` may have bound it.
                 return []
-            self._stage.interrupt()
+            self._context.interrupt()
             raise StepsEnded(outcome, message) from error
-        journal.add(StepEnded(**self._stage.stamp(), step=number, outcome="done"))
+        journal.add(StepEnded(**self._context.stamp(), step=number, outcome="done"))
         return matches
 
     def _may_skip(self, step: Step, error: Exception) -> bool:
@@ -124,7 +124,7 @@ class Performer:
         is_unmet = isinstance(error, Inconclusive | FaultDidNotLand) and not (
             isinstance(error, FaultUnconfirmed) or isinstance(step, steps.Settle)
         )
-        return is_unmet and self.skips_unmet and not (self.closing or self._stage.interrupted)
+        return is_unmet and self.skips_unmet and not (self.closing or self._context.interrupted)
 
     async def _carry_out(self, step: Step, written: Any, number: int) -> list[rows.Row]:
         match step:
@@ -133,7 +133,7 @@ class Performer:
             case steps.Never():
                 await self.claims.forbid(step, number, word(written.query))
             case steps.Sleep():
-                await self._stage.sleep_until(self._stage.now() + step.duration)
+                await self._context.sleep_until(self._context.now() + step.duration)
             case steps.Settle():
                 await self.settler.settle(step)
             case steps.Together():
@@ -173,7 +173,10 @@ class Performer:
             await self.perform(step, parent)
 
     async def _together(self, step: steps.Together, number: int) -> None:
-        """A branch that fails interrupts the others' waiting, but no fault is left half done."""
+        """Runs the branches.
+
+        One that fails ends the others' waits, but no fault is left half done.
+        """
         branches = [self._in_order(branch, number) for branch in step.steps]
         results = await asyncio.gather(*branches, return_exceptions=True)
         failures = [result for result in results if result is not None]
@@ -181,21 +184,21 @@ class Performer:
             raise min(failures, key=lambda failure: isinstance(failure.__cause__, Interrupted))
 
     async def _inject(self, fault: Fault, number: int) -> None:
-        stage = self._stage
+        context = self._context
         node = getattr(fault, "node", None)
         if node in self.operator.removed and fault.keyword not in ("heal", "power_off"):
             raise Inconclusive(f"{node} was removed for good")
-        started = stage.now()
-        if await fault.inject(stage.target):
-            stage.journal.add(
+        started = context.now()
+        if await fault.inject(context.target):
+            context.journal.add(
                 FaultLanded(
-                    **stage.stamp(started),
+                    **context.stamp(started),
                     step=number,
                     keyword=fault.keyword,
                     options=_options(fault),
                 )
             )
-        await stage.target.catch_up()
+        await context.target.catch_up()
 
     async def _watch(self, step: steps.Watch, wording: str, number: int) -> list[rows.Row]:
         matches = await self.claims.watch(step, number, wording)
@@ -210,7 +213,7 @@ class Performer:
 
 
 def _options(step: Step) -> dict[str, Any]:
-    """In the form that they read back from a stored history."""
+    """Returns the step's options as plain data, as they read back from a stored history."""
     if isinstance(step, steps.Watch | steps.Never | steps.Together):
         return {}
     values = {

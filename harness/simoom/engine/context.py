@@ -1,4 +1,4 @@
-"""What every step works with: the cluster, its record, and ways to wait for it."""
+"""What every step works with: the cluster, its history so far, and ways to wait for it."""
 
 import asyncio
 import math
@@ -30,7 +30,7 @@ class _Waiter(NamedTuple):
     woken: asyncio.Future[None]
 
 
-class Stage:
+class RunContext:
     def __init__(self, target: Target, journal: Journal, shape: ClusterShape) -> None:
         self.target = target
         self.journal = journal
@@ -44,19 +44,19 @@ class Stage:
         self.complete_until = 0.0
         self._waiters: list[_Waiter] = []
         self._background: set[asyncio.Task[None]] = set()
-        journal.listeners.append(self._heard)
+        journal.listeners.append(self._on_records)
 
     def now(self) -> float:
         return round(self.target.now(), 6)
 
     def stamp(self, since: float | None = None) -> dict[str, Any]:
-        """The `at` and `slack` of something that the harness has just done or seen."""
+        """Returns the `at` and `slack` of something that the harness has just done or seen."""
         now, error = self.target.now(), self.target.clock_error
         slack = 2 * error + (0.0 if since is None else max(0.0, now - since))
         return {"at": round(now + error, 6), "slack": round(slack, 6)}
 
     async def observe(self, condition: Callable[[], bool], deadline: float = math.inf) -> bool:
-        """Whether the condition came true in time. It is tested after each change, not polled."""
+        """Waits for the condition, and returns whether it came in time. Each record retests it."""
         loop = asyncio.get_running_loop()
         while not condition():
             seconds_left = deadline - self.target.now()
@@ -74,7 +74,7 @@ class Stage:
         return True
 
     async def until(self, condition: Callable[[], bool], deadline: float) -> bool:
-        """As `observe`, for a step: it does not outlast the other steps."""
+        """As `observe`, but raises `Interrupted` if another step ends the run meanwhile."""
         came_true = await self.observe(lambda: self.interrupted or condition(), deadline)
         if self.interrupted:
             raise Interrupted
@@ -103,14 +103,14 @@ class Stage:
         return is_current and self.recorder.following and self.view.leader is not None
 
     async def await_election(self) -> None:
-        """Until the recorder follows a leader, or none can be elected, or it has taken too long."""
+        """Waits until the recorder follows a leader, none can be elected, or time runs out."""
         await self.until(
             lambda: self.follows_leader or not self.view.expects_leader,
             self.now() + ELECTION_WITHIN_SECONDS,
         )
 
     async def await_leader(self) -> str:
-        """Returns its name once the recorder follows it. Raises `Inconclusive`."""
+        """Returns the leader's name once the recorder follows it. Raises `Inconclusive`."""
         await self.await_election()
         view, within = self.view, f"{ELECTION_WITHIN_SECONDS:g}s"
         if view.leader is not None:
@@ -153,7 +153,7 @@ class Stage:
         if not task.cancelled() and (error := task.exception()) is not None:
             self.journal.add(Aborted(**self.stamp(), outcome="error", message=describe_bug(error)))
 
-    def _heard(self, records: Sequence[AnyRecord]) -> None:
+    def _on_records(self, records: Sequence[AnyRecord]) -> None:
         for record in records:
             self.view.apply(record)
             self._clocks.apply(record)

@@ -3,7 +3,7 @@
 import msgspec
 import pytest
 
-from simoom.engine.unheeded import BODY_KEYS
+from simoom.engine.ignored_options import BODY_KEYS
 from simoom_system import wire
 from simoom_system.server.api import job_writes, writes
 from support.scenarios import play

@@ -8,9 +8,8 @@ from simoom.cli.status import Status
 from simoom.engine.result import RunResult
 from simoom.explore.account import counted, exercised, tally
 from simoom.explore.campaign import Campaign, Failure
-from simoom.explore.failure import Kind
+from simoom.explore.failure import Kind, scenario_of
 from simoom.explore.keeping import keep
-from simoom.explore.shrinker import scenario_of
 from simoom.explore.tasks import Task, TrySeed
 from simoom.pool import Lost
 from simoom.report.text import format_result, replay_command

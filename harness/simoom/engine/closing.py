@@ -31,14 +31,22 @@ LAUNCH_PAUSE_SECONDS = 0.4
 LAUNCH_PAUSE_WITHIN_SECONDS = 10.0
 
 
+# Both are given the records that would end the history.
+JudgeWith = Callable[[Sequence[AnyRecord]], Judgement]
+IsEnough = Callable[[Sequence[AnyRecord], Judgement], bool]
+
+
 async def close_run(
     context: RunContext,
     step_runner: StepRunner,
-    judge_with: Callable[[Sequence[AnyRecord]], Judgement],
+    judge_with: JudgeWith,
+    is_enough: IsEnough | None = None,
 ) -> Judgement | None:
     """Seals the journal and returns its judgement, unless the surroundings break first."""
     context.interrupted = False
     step_runner.closing = True
+    if is_enough and (early := await _end_unsettled(context, step_runner, judge_with, is_enough)):
+        return early
     await _disarm_crashes(context)
     settled = False
     with contextlib.suppress(StepsEnded):
@@ -64,13 +72,33 @@ async def close_run(
             tail: list[AnyRecord] = [*claims.conclusions(now), end]
             judgement = judge_with(tail)
             until = judgement.record_until
-            if until is None or end.at_limit:
+            if until is None or end.at_limit or (is_enough and is_enough(tail, judgement)):
                 context.journal.seal(tail)
                 return judgement
             if is_last := not until <= limit:  # So written, it is true of NaN too.
                 until = now + LAST_EXTENSION_SECONDS
             deadline = max(now, until) + PAST_THE_GRACE_SECONDS
             await context.until(claims.ends_the_wait(now, until), deadline)
+    return None
+
+
+async def _end_unsettled(
+    context: RunContext, step_runner: StepRunner, judge_with: JudgeWith, is_enough: IsEnough
+) -> Judgement | None:
+    """Skips the repairs if the record is enough as it stands, and still is once verified."""
+    with contextlib.suppress(Interrupted):
+        for is_verified in (False, True):
+            if is_verified:
+                await _verify_record(context)
+            now = round(await context.catch_up() - context.target.clock_error, 6)
+            tail: list[AnyRecord] = [
+                *step_runner.claims.conclusions(now),
+                End(at=now, settled=False),
+            ]
+            if context.aborted or not is_enough(tail, judgement := judge_with(tail)):
+                return None
+        context.journal.seal(tail)
+        return judgement
     return None
 
 

@@ -1,6 +1,6 @@
 """What goes into one run, and what comes out."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
@@ -24,6 +24,8 @@ class RunOptions:
     keep: bool = False
     most_records: int | None = None  # A run that writes more is cut short, and judged so far.
     awaits_admission: bool = False  # Its containers start in turn, and only if the host has room.
+    # Asked after the last step, and whenever the record would go on. True ends the run there.
+    ends_once: Callable[[History, Judgement], bool] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -219,9 +219,15 @@ class Session:
             history = History(self._header, [*self._journal.records, *tail])
             return judge(history, self._options.checks)
 
+        def is_enough(tail: Sequence[AnyRecord], judgement: Judgement) -> bool:
+            assert self._options.ends_once is not None
+            history = History(self._header, [*self._journal.records, *tail])
+            return self._options.ends_once(history, judgement)
+
         outcome, judgement = self._ended.outcome if self._ended else None, None
         if not context.aborted and outcome not in ("unsupported", "error"):
-            judgement = context.target.run(close_run(context, step_runner, judge_with))
+            enough = is_enough if self._options.ends_once else None
+            judgement = context.target.run(close_run(context, step_runner, judge_with, enough))
         if judgement is None:
             context.target.run(step_runner.claims.review())
         return judgement

@@ -12,9 +12,9 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from simoom.engine.result import RunResult
+from simoom.explore.candidates import SHORT_ENOUGH_STEPS
 from simoom.explore.coverage import Coverage
-from simoom.explore.failure import Kind, in_general, kind_of
-from simoom.explore.shrinker import SHORT_ENOUGH_STEPS, scenario_of
+from simoom.explore.failure import Kind, in_general, kind_of, scenario_of
 from simoom.explore.tasks import Shrink, Shrunk, Task, Tried, TrySeed
 from simoom.pool import Lost
 

@@ -14,7 +14,7 @@ from simoom.engine.folder import (
 )
 from simoom.engine.result import RunResult
 from simoom.errors import HarnessError
-from simoom.explore.shrinker import scenario_of
+from simoom.explore.failure import scenario_of
 from simoom.history.file import encode_line
 from simoom.history.history import History
 from simoom.printable import printable

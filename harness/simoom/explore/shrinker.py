@@ -13,34 +13,24 @@ are rare: that is tested once after each pass, which is redone edit by edit if i
 """
 
 import math
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from enum import IntEnum
 from functools import partial
 from itertools import islice
-from pathlib import Path
 
-from simoom.checks.expect import EXPECT
 from simoom.engine.result import RunOptions, RunResult
 from simoom.engine.runner import run_scenario
-from simoom.errors import BadInput
 from simoom.explore import simpler_cluster, simpler_jobs, simpler_steps
-from simoom.explore.failure import Kind, shows
-from simoom.explore.references import names_in, without_loose_ends
+from simoom.explore.candidates import SHORT_ENOUGH_STEPS, Pass, mended, reads_back, size_of
+from simoom.explore.failure import Symptom, scenario_of, shows
+from simoom.explore.first_cut import subject_alone
+from simoom.explore.subject import subject_of
 from simoom.interrupts import raise_if_interrupted
 from simoom.scenario.model import Scenario
-from simoom.scenario.reader import read_scenario
-from simoom.scenario.steps import Expect, Never, Submit
-from simoom.scenario.walk import walk
-from simoom.scenario.writer import write_scenario
 from simoom.targets.names import capabilities_of
-from simoom_faults.step import Role
 
-Pass = Callable[[Scenario, RunResult], Iterator[Scenario]]
-
-SHORT_ENOUGH_STEPS = 8
 ATTEMPTS_ON_CONTAINERS = 3
 _MOST_STUCK_STEPS_DROPPED = 2
 _LEAST_RECORDS_ALLOWED = 2000
@@ -62,11 +52,6 @@ def usual_attempts(target: str) -> int:
     return 1 if capabilities_of(target).repeatable else ATTEMPTS_ON_CONTAINERS
 
 
-def scenario_of(result: RunResult) -> Scenario:
-    assert result.scenario is not None
-    return result.scenario
-
-
 class Shrinker:
     """`best` is always a run that shows the failure, so it may be stopped at any time.
 
@@ -77,7 +62,7 @@ class Shrinker:
     def __init__(
         self,
         failing: RunResult,
-        kind: Kind,
+        symptom: Symptom,
         options: RunOptions,
         *,
         attempts: int,
@@ -88,7 +73,7 @@ class Shrinker:
         self.best = failing
         self.runs = 0
         self._draft = failing  # It shows the failure too, but may have slipped.
-        self._kind = kind
+        self._symptom = symptom
         self._options = options
         self._attempts = attempts
         self._deadline = time.monotonic() + within_seconds
@@ -113,7 +98,8 @@ class Shrinker:
         return self.best is not before
 
     def _passes(self) -> Iterator[Pass]:
-        yield partial(simpler_steps.cut_short, self._kind)
+        yield partial(simpler_steps.cut_short, self._symptom)
+        yield self._first_cut
         yield simpler_jobs.fewer_jobs
         yield simpler_cluster.fewer_servers
         yield simpler_cluster.plainer_clients
@@ -133,6 +119,15 @@ class Shrinker:
         yield simpler_cluster.plainer_cluster
         yield simpler_jobs.plainer_jobs
         yield simpler_steps.plainer_options
+        yield simpler_steps.without_skipping
+
+    def _first_cut(self, scenario: Scenario, result: RunResult) -> Iterator[Scenario]:
+        violation = self._symptom.violation_in(result)
+        if violation and len(scenario.jobs) > 1:
+            subject = subject_of(result.history, violation.finding)
+            cut = subject_alone(scenario, result, violation.finding, subject)
+            if size_of(cut) < size_of(scenario):
+                yield cut
 
     def _last_resort(self) -> bool:
         """Costly edits, and labels, which let a scenario replay wherever the work lands."""
@@ -189,39 +184,36 @@ class Shrinker:
 
     def _still_failing(self, candidate: Scenario) -> RunResult | None:
         for _ in range(1 + _MOST_STUCK_STEPS_DROPPED):
-            fitted = simpler_jobs.fitted_to_the_clients(without_loose_ends(candidate))
-            if fitted is None or not self._is_worth_a_run(fitted):
+            fitted = mended(candidate, scenario_of(self.best), self._symptom)
+            if fitted is None or not self._is_new(fitted):
                 return None
             candidate = fitted
             result = self._run_until_it_shows(candidate)
-            stuck = _stuck_step(result)
+            stuck = simpler_steps.stuck_step(result)
             if result.history.end is None and self._draft.history.end is not None:
                 return None
-            tolerable = stuck is None or _stuck_step(self._draft) is not None
-            if tolerable and shows(result.judgement, self._kind):
+            tolerable = stuck is None or simpler_steps.stuck_step(self._draft) is not None
+            if tolerable and self._symptom.violation_in(result):
                 return result
             if stuck is None:
                 return None
             candidate = simpler_steps.spliced(candidate, stuck, stuck + 1)
         return None
 
-    def _is_worth_a_run(self, candidate: Scenario) -> bool:
-        if not candidate.steps or (text := repr(candidate)) in self._tried:
-            return False
+    def _is_new(self, candidate: Scenario) -> bool:
+        is_new = (text := repr(candidate)) not in self._tried
         self._tried.add(text)
-        return self._kind.check != EXPECT or _unsubmitted(candidate) <= _unsubmitted(
-            scenario_of(self.best)
-        )
+        return is_new
 
     def _run_until_it_shows(self, candidate: Scenario) -> RunResult:
         for _ in range(self._attempts):
             result = self._run(candidate, self._options.defects)
-            if shows(result.judgement, self._kind):
+            if self._symptom.violation_in(result):
                 break
         return result
 
     def _holds_up(self, candidate: Scenario) -> bool:
-        if not self._reads_back(candidate):
+        if not reads_back(candidate, self._options.checks):
             return False
         if not self._options.defects:
             return True
@@ -231,22 +223,12 @@ class Shrinker:
     def _control(self, scenario: Scenario) -> _Control:
         if (text := repr(scenario)) not in self._controls:
             judgement = self._run(scenario, defects=()).judgement
-            if shows(judgement, self._kind):
+            if shows(judgement, self._symptom.kind):
                 self._controls[text] = _Control.FAILS_ALIKE
             else:
                 passes = judgement.verdict == "pass"
                 self._controls[text] = _Control.PASSES if passes else _Control.DOES_NOT_PASS
         return self._controls[text]
-
-    def _reads_back(self, candidate: Scenario) -> bool:
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "candidate.chaos.yaml")
-            path.write_text(write_scenario(candidate), encoding="utf-8")
-            try:
-                read = read_scenario(path, self._options.checks)
-            except BadInput:
-                return False
-        return replace(read, name=candidate.name, path=candidate.path) == candidate
 
     def _run(self, candidate: Scenario, defects: tuple[str, ...]) -> RunResult:
         raise_if_interrupted()
@@ -260,21 +242,3 @@ class Shrinker:
         result = run_scenario(candidate, options)
         self._assured_records -= len(result.history.records)
         return result
-
-
-def _stuck_step(result: RunResult) -> int | None:
-    taken = simpler_steps.steps_taken(result)
-    ended = taken[-1].ended if taken else None
-    return len(taken) - 1 if ended and ended.outcome == "inconclusive" else None
-
-
-def _unsubmitted(scenario: Scenario) -> set[str]:
-    """The jobs that a claim speaks of before any step has submitted them."""
-    submitted: set[str] = set()
-    missing: set[str] = set()
-    for step in walk(scenario.steps):
-        if isinstance(step, Submit):
-            submitted.add(step.job)
-        elif isinstance(step, Expect | Never):
-            missing |= {name for role, name in names_in(step) if role is Role.JOB} - submitted
-    return missing

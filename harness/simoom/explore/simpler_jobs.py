@@ -29,6 +29,13 @@ _TIME_TO_FAIL_SECONDS = 120.0
 _GONE = object()
 
 
+def half_the_jobs(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
+    """The versions of one job stay together."""
+    ids = list(dict.fromkeys(job.id for job in scenario.jobs.values()))
+    for kept in (ids[: len(ids) // 2], ids[len(ids) // 2 :]):
+        yield replace(scenario, jobs={k: job for k, job in scenario.jobs.items() if job.id in kept})
+
+
 def fewer_jobs(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
     for label in scenario.jobs:
         yield replace(scenario, jobs={k: job for k, job in scenario.jobs.items() if k != label})

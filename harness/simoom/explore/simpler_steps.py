@@ -8,7 +8,7 @@ from itertools import combinations, groupby
 from typing import Any
 
 from simoom.engine.result import RunResult
-from simoom.explore.failure import Kind, kind_of
+from simoom.explore.failure import Symptom
 from simoom.explore.references import machine_labels, names_in, with_machines_renamed
 from simoom.history.history import Step as StepTaken
 from simoom.scenario.model import Scenario
@@ -42,13 +42,32 @@ def steps_taken(result: RunResult) -> list[StepTaken]:
     return [step for step in steps if step.started.parent is None and not step.started.closing]
 
 
+def stuck_step(result: RunResult) -> int | None:
+    """The index of the step that ended the steps as inconclusive."""
+    taken = steps_taken(result)
+    ended = taken[-1].ended if taken else None
+    return len(taken) - 1 if ended and ended.outcome == "inconclusive" else None
+
+
+def with_sleeps_joined(scenario: Scenario) -> Scenario:
+    steps: list[Step] = []
+    for step in scenario.steps:
+        if isinstance(step, Sleep) and steps and isinstance(earlier := steps[-1], Sleep):
+            steps[-1] = Sleep(round(earlier.duration + step.duration, 3))
+        else:
+            steps.append(step)
+    return replace(scenario, steps=tuple(steps))
+
+
 def spliced(scenario: Scenario, start: int, stop: int, *steps: Step) -> Scenario:
     return replace(scenario, steps=(*scenario.steps[:start], *steps, *scenario.steps[stop:]))
 
 
-def cut_short(kind: Kind, scenario: Scenario, result: RunResult) -> Iterator[Scenario]:
+def cut_short(symptom: Symptom, scenario: Scenario, result: RunResult) -> Iterator[Scenario]:
     """After the violation's cause, or else after the violation, which may be a grace later."""
-    finding = next(v.finding for v in result.judgement.violations if kind_of(v) == kind)
+    violation = symptom.violation_in(result)
+    assert violation is not None
+    finding = violation.finding
     causes = sorted(at for at, _ in finding.story if at < finding.at)
     for at in (*causes[-1:], finding.at):
         before = sum(step.started.at <= at for step in steps_taken(result))
@@ -76,6 +95,27 @@ def fewer_by(size: int, scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
     """From the end, where a removal disturbs least."""
     for stop in range(len(scenario.steps), size - 1, -max(1, size // 2)):
         yield spliced(scenario, stop - size, stop)
+
+
+def fewer_but_sleeps(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
+    """One step at a time, so that the others keep their timing."""
+    for index, step in reversed(list(enumerate(scenario.steps))):
+        if not isinstance(step, Sleep):
+            yield spliced(scenario, index, index + 1)
+
+
+def without_skipping(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
+    if scenario.skip_unmet:
+        yield replace(scenario, skip_unmet=False)
+
+
+def fewer_remedied_faults(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
+    """A fault with the next step on the same machine, which is mostly its remedy."""
+    nodes = [getattr(step, "node", None) for step in scenario.steps]
+    for earlier, node in reversed(list(enumerate(nodes))):
+        if node is not None and node in nodes[earlier + 1 :]:
+            later = nodes.index(node, earlier + 1)
+            yield spliced(spliced(scenario, later, later + 1), earlier, earlier + 1)
 
 
 def fewer_by_a_pair(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
@@ -169,6 +209,16 @@ def machines_by_name(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
         yield from _called(scenario, label, [*servers, *clients[:MOST_CLIENTS_TRIED]])
 
 
+def fewer_labels(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
+    """A `wait` goes, and its client is called by another label, or by name if it is alone."""
+    waits = {n: s.label for n, s in enumerate(scenario.steps) if isinstance(s, Wait) and s.label}
+    clients = scenario.cluster.client_names
+    for index, label in reversed(waits.items()):
+        others = [f"{other}.node" for n, other in waits.items() if n < index]
+        names = [*others, *clients] if len(clients) == 1 else others
+        yield from _called(spliced(scenario, index, index + 1), label, names)
+
+
 def servers_by_role(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
     """A label is needed only to find a server again once its role has changed."""
     for label in machine_labels(scenario.steps):
@@ -181,6 +231,20 @@ def _called(scenario: Scenario, label: str, names: Iterable[str]) -> Iterator[Sc
         yield replace(scenario, steps=steps)
 
 
+def waits_by_job(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
+    for index, step in enumerate(scenario.steps):
+        for plainer in _by_job(step, scenario.jobs):
+            yield spliced(scenario, index, index + 1, plainer)
+
+
+def _by_job(step: Step, jobs: Iterable[str]) -> Iterator[Step]:
+    """A `wait` for an alloc by its name would pin the job's count."""
+    if isinstance(step, Wait) and "name" in step.query.filters:
+        filters = {key: value for key, value in step.query.filters.items() if key != "name"}
+        for job in jobs:
+            yield replace(step, query=replace(step.query, filters={"job": (job,), **filters}))
+
+
 def plainer_options(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
     for index, step in enumerate(scenario.steps):
         for plainer in _plainer(step, scenario.jobs):
@@ -190,10 +254,7 @@ def plainer_options(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
 def _plainer(step: Step, jobs: Iterable[str]) -> Iterator[Step]:
     if isinstance(step, Expect | Never | Together | Repeat):  # A changed claim is another claim.
         return
-    if isinstance(step, Wait) and "name" in step.query.filters:  # It would pin the job's count.
-        filters = {key: value for key, value in step.query.filters.items() if key != "name"}
-        for job in jobs:
-            yield replace(step, query=replace(step.query, filters={"job": (job,), **filters}))
+    yield from _by_job(step, jobs)
     for name, option in options_of(type(step)).items():
         for value in _plainer_values(option, getattr(step, name)):
             with suppress(ValueError):  # The step has a rule across its options.

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from simoom.checks.findings import Check, Verdict
 from simoom.engine.result import RunOptions, RunResult
 from simoom.explore.coverage import Coverage
-from simoom.explore.failure import Kind
+from simoom.explore.failure import Kind, Symptom, scenario_of
 from simoom.explore.generator import run_seed
 from simoom.explore.reach import Reach
-from simoom.explore.shrinker import Shrinker, scenario_of, usual_attempts
+from simoom.explore.shrinker import Shrinker, usual_attempts
 from simoom.history.history import History
 from simoom.history.records import AnyRecord, StepStarted
 from simoom.pool import Say
@@ -90,7 +90,7 @@ class Exploration:
 
         shrinker = Shrinker(
             portable(task.failing),
-            task.kind,
+            Symptom.of(task.failing.history, task.failing.judgement.violations[0]),
             self._options(seed),
             attempts=usual_attempts(self.target),
             within_seconds=task.within_seconds,

@@ -5,7 +5,7 @@ from simoom import Violated
 from simoom.engine.result import RunOptions
 from simoom.engine.runner import run_scenario
 from simoom.explore import shrinker
-from simoom.explore.failure import kind_of, shows
+from simoom.explore.failure import Symptom
 from simoom.explore.shrinker import Shrinker
 from simoom.history.records import ClusterShape, FaultLanded
 from simoom.scenario.reader import read_scenario
@@ -55,10 +55,10 @@ steps:
 
 def shrunk(scenario, options, **how):
     failing = run_scenario(scenario, options)
-    kind = kind_of(failing.judgement.violations[0])
-    shrinking = Shrinker(failing, kind, options, **{"attempts": 1, **how})
+    symptom = Symptom.of(failing.history, failing.judgement.violations[0])
+    shrinking = Shrinker(failing, symptom, options, **{"attempts": 1, **how})
     finished = shrinking.shrink()
-    assert shows(shrinking.best.judgement, kind)
+    assert symptom.violation_in(shrinking.best)
     return shrinking.best.scenario, finished
 
 

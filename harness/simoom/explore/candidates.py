@@ -1,0 +1,76 @@
+"""What every candidate of a shrink has to be, whatever edit made it."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from simoom.checks.expect import EXPECT
+from simoom.checks.findings import Check
+from simoom.engine.result import RunResult
+from simoom.errors import BadInput
+from simoom.explore.failure import Symptom
+from simoom.explore.references import names_in, without_loose_ends
+from simoom.explore.simpler_jobs import fitted_to_the_clients
+from simoom.scenario.model import Scenario
+from simoom.scenario.reader import read_scenario
+from simoom.scenario.steps import Expect, Never, Sleep, Submit, Watch
+from simoom.scenario.walk import walk
+from simoom.scenario.writer import write_scenario
+from simoom_faults.step import Role
+
+# Yields edits of a scenario, given a run of it.
+Pass = Callable[[Scenario, RunResult], Iterator[Scenario]]
+
+SHORT_ENOUGH_STEPS = 8
+
+
+def size_of(scenario: Scenario) -> tuple[float, ...]:
+    """The smaller of two scenarios has the smaller size."""
+    shape, steps = scenario.cluster, list(walk(scenario.steps))
+    counts = (group["Count"] for each in scenario.jobs.values() for group in each.job["TaskGroups"])
+    return (
+        len(steps),
+        len(scenario.jobs),
+        shape.servers,
+        shape.clients,
+        sum(counts),
+        scenario.skip_unmet,
+        sum("name" in step.query.filters for step in steps if isinstance(step, Watch)),
+        sum(step.duration for step in steps if isinstance(step, Sleep)),
+        len(repr(scenario)),
+    )
+
+
+def mended(edited: Scenario, original: Scenario, symptom: Symptom) -> Scenario | None:
+    """Without what the edit left dangling. None if that leaves nothing worth running."""
+    candidate = fitted_to_the_clients(without_loose_ends(edited))
+    if candidate is None or not candidate.steps:
+        return None
+    if symptom.kind.check == EXPECT and not _unsubmitted(candidate) <= _unsubmitted(original):
+        return None
+    return candidate
+
+
+def reads_back(candidate: Scenario, checks: Mapping[str, Check]) -> bool:
+    """Whether its file would be accepted, and mean the same."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "candidate.chaos.yaml")
+        path.write_text(write_scenario(candidate), encoding="utf-8")
+        try:
+            read = read_scenario(path, checks)
+        except BadInput:
+            return False
+    return replace(read, name=candidate.name, path=candidate.path) == candidate
+
+
+def _unsubmitted(scenario: Scenario) -> set[str]:
+    """The jobs that a claim speaks of before any step has submitted them."""
+    submitted: set[str] = set()
+    missing: set[str] = set()
+    for step in walk(scenario.steps):
+        if isinstance(step, Submit):
+            submitted.add(step.job)
+        elif isinstance(step, Expect | Never):
+            missing |= {name for role, name in names_in(step) if role is Role.JOB} - submitted
+    return missing

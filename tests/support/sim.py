@@ -55,17 +55,17 @@ class Sim:
 
     def within(self, machine, work):
         """Run `work(host)` inside that machine's process, and return its result."""
-        life = self.machine(machine).life
+        host = self.machine(machine).host
         outcome = self.target.world.loop.create_future()
 
         async def inside():
             try:
-                outcome.set_result(await work(life))
+                outcome.set_result(await work(host))
             except Exception as error:
                 outcome.set_exception(error)
 
         async def outside():
-            life.spawn(inside())
+            host.spawn(inside())
             return await outcome
 
         return self.run(outside())

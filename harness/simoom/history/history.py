@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -72,11 +72,12 @@ class History:
         """What `build` makes of this history, made once however many checks ask."""
         if build not in self._views:
             self._views[build] = build(self)
-        return cast(View, self._views[build])
+        built: View = self._views[build]
+        return built
 
     def of(self, kind: type[R]) -> Sequence[R]:
         """The records of one type, in the order in which they were written."""
-        return cast(Sequence[R], self._by_type.get(kind, ()))
+        return self._by_type.get(kind, ())
 
     @cached_property
     def end(self) -> End | None:

@@ -31,7 +31,7 @@ class Spans:
         self._starts, self._ends = starts, ends
 
     def __iter__(self) -> Iterator[Span]:
-        return zip(self._starts, self._ends, strict=True)
+        return zip(self._starts, self._ends)  # noqa: B905  # `strict` would double its cost.
 
     def __len__(self) -> int:
         return len(self._starts)
@@ -51,7 +51,12 @@ class Spans:
         few, many = (self, other) if len(self._starts) <= len(other._starts) else (other, self)
         if not few._starts:
             return few
-        return Spans([part for start, end in few for part in many.between(start, end)])
+        if few is ALWAYS or many is ALWAYS:
+            return many if few is ALWAYS else few
+        parts: list[Span] = []
+        for start, end in few:
+            parts += many.between(start, end)
+        return Spans(parts)
 
     def __sub__(self, other: "Spans") -> "Spans":
         if not self._starts or not other._starts:

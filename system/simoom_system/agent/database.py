@@ -1,14 +1,15 @@
 """The state DB: each alloc as last pulled, and apart from it a record for each task."""
 
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from simoom_system.agent.backlog import Backlog, Turn
 from simoom_system.agent.records import DamagedRecord, TaskRecord, seal, unseal
 from simoom_system.config import AGENT_DATABASE
-from simoom_system.host.interface import Disk, Host
+from simoom_system.host.interface import DatabaseConnection, Disk, Host
 from simoom_system.model.alloc import Allocation
 
 FORMAT_VERSION = 1
@@ -36,8 +37,7 @@ class NewerState(Exception):
     pass
 
 
-@dataclass
-class StoredState:
+class StoredState(Struct):
     allocs: dict[str, Allocation] = field(default_factory=dict)
     tasks: dict[str, dict[str, TaskRecord]] = field(default_factory=dict)
 
@@ -53,14 +53,14 @@ def read_state(disk: Disk, node_id: str) -> StoredState:
         raise UnreadableState(f"{AGENT_DATABASE} is damaged: {error}") from error
 
 
-def _read(connection: sqlite3.Connection, node_id: str, last_serial: int) -> StoredState:
+def _read(connection: DatabaseConnection, node_id: str, last_serial: int) -> StoredState:
     meta = dict(connection.execute("SELECT key, record FROM meta"))
     version = unseal("version", meta.get("version"), int)
     if version > FORMAT_VERSION:
         raise NewerState(
             f"{AGENT_DATABASE} has format {version}, and this agent reads up to {FORMAT_VERSION}"
         )
-    [verdict] = connection.execute("PRAGMA integrity_check(1)").fetchone()
+    [(verdict,)] = connection.execute("PRAGMA integrity_check(1)")
     if verdict != "ok":
         raise DamagedRecord(verdict)
     if unseal("node", meta.get("node"), str) != node_id:
@@ -97,7 +97,7 @@ class StateDatabase:
         self._backlog = backlog
         self._node_id = node_id
         self._serial = self._written_serial = _last_serial(host.disk)
-        self._connection: sqlite3.Connection | None = None
+        self._connection: DatabaseConnection | None = None
         self._unwritten = StoredState(
             dict(state.allocs), {key: dict(records) for key, records in state.tasks.items()}
         )
@@ -105,7 +105,8 @@ class StateDatabase:
         backlog.write(Turn.DATABASE, AGENT_DATABASE, self._write)
 
     def save_allocs(self, allocs: Iterable[Allocation]) -> None:
-        self._unwritten.allocs.update((alloc.id, alloc) for alloc in allocs)
+        for alloc in allocs:
+            self._unwritten.allocs[alloc.id] = alloc
         self._changed()
 
     def save_task(self, alloc_id: str, task: str, record: TaskRecord) -> None:
@@ -135,7 +136,7 @@ class StateDatabase:
             self._written_serial = self._serial
             self._host.crash_point("after-state-write")
 
-    def _create(self) -> sqlite3.Connection:
+    def _create(self) -> DatabaseConnection:
         """Each life writes a new file: damage that reading missed must not fail a later write."""
         disk = self._host.disk
         disk.remove(_DRAFT)
@@ -143,7 +144,8 @@ class StateDatabase:
             draft.execute("BEGIN")
             for table in _TABLES:
                 draft.execute(f"CREATE TABLE {table}")
-            _put_meta(draft, {"version": FORMAT_VERSION, "node": self._node_id})
+            _put_meta(draft, "version", FORMAT_VERSION)
+            _put_meta(draft, "node", self._node_id)
             self._put_changes(draft)
             draft.commit()
         # The journal of a commit that a kill cut short would be played into the new file.
@@ -151,7 +153,7 @@ class StateDatabase:
         disk.rename(_DRAFT, AGENT_DATABASE)
         return disk.open_database(AGENT_DATABASE)
 
-    def _put_changes(self, connection: sqlite3.Connection) -> None:
+    def _put_changes(self, connection: DatabaseConnection) -> None:
         for alloc_id in self._deleted:
             connection.execute("DELETE FROM alloc_records WHERE alloc_id = ?", [alloc_id])
             connection.execute("DELETE FROM task_records WHERE alloc_id = ?", [alloc_id])
@@ -162,9 +164,8 @@ class StateDatabase:
             for task, record in records.items():
                 row = (alloc_id, task, seal(f"{alloc_id}/{task}", record))
                 connection.execute("REPLACE INTO task_records VALUES (?, ?, ?)", row)
-        _put_meta(connection, {"serial": self._serial})
+        _put_meta(connection, "serial", self._serial)
 
 
-def _put_meta(connection: sqlite3.Connection, values: Mapping[str, object]) -> None:
-    rows = [(key, seal(key, value)) for key, value in values.items()]
-    connection.executemany("REPLACE INTO meta VALUES (?, ?)", rows)
+def _put_meta(connection: DatabaseConnection, key: str, value: object) -> None:
+    connection.execute("REPLACE INTO meta VALUES (?, ?)", (key, seal(key, value)))

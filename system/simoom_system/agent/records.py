@@ -12,6 +12,7 @@ from simoom_system.model.alloc import TaskState
 T = TypeVar("T")
 
 _CHECKSUM_BYTES = 4
+_encode = msgpack.Encoder().encode
 
 
 class Handle(Struct, frozen=True):
@@ -38,7 +39,7 @@ class DamagedRecord(Exception):
 
 def seal(key: str, record: object) -> bytes:
     """The checksum covers the key too, so that a record cannot pass for another."""
-    body = msgpack.encode(record)
+    body = _encode(record)
     return _checksum(key, body) + body
 
 

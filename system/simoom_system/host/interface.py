@@ -5,8 +5,15 @@ which a simulation can drive. It may not use threads, sockets, files, `time` or 
 """
 
 import asyncio
-import sqlite3
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping, Sequence
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Coroutine,
+    Iterable,
+    Mapping,
+    Sequence,
+)
 from random import Random
 from signal import Signals
 from typing import Any, Literal, Protocol
@@ -16,6 +23,24 @@ from msgspec import Struct
 from simoom_system.host.log import Log
 
 CrashPoint = Literal["after-state-write", "after-task-start", "after-task-exit"]
+
+
+class DatabaseConnection(Protocol):
+    """What the system uses of a `sqlite3.Connection`."""
+
+    def execute(self, sql: str, parameters: Any = ..., /) -> Iterable[Any]: ...
+
+    def executemany(self, sql: str, parameters: Iterable[Any], /) -> object: ...
+
+    def commit(self) -> None: ...
+
+    def rollback(self) -> None: ...
+
+    def close(self) -> None: ...
+
+    def __enter__(self) -> object: ...
+
+    def __exit__(self, error_type: Any, error: Any, traceback: Any, /) -> Literal[False] | None: ...
 
 
 class Disk(Protocol):
@@ -41,7 +66,7 @@ class Disk(Protocol):
 
     def rename(self, path: str, new_path: str) -> None: ...
 
-    def open_database(self, path: str) -> sqlite3.Connection:
+    def open_database(self, path: str) -> DatabaseConnection:
         """Open or create a one-file database. Damage shows as `sqlite3.Error` when it is read.
 
         End each transaction by calling `commit()` before the next `await`, and close the

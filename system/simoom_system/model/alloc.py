@@ -33,7 +33,7 @@ TaskEventType = Literal[
 _ENDED = ("complete", "failed", "lost")
 
 
-class TaskEvent(ApiObject, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+class TaskEvent(ApiObject, frozen=True, kw_only=True, omit_defaults=True):
     type: TaskEventType
     time: int
     exit_code: int = 0

@@ -17,7 +17,7 @@ def _go_name(field: str) -> str:
     return "".join(_INITIALISMS.get(word, word.capitalize()) for word in field.split("_"))
 
 
-class ApiObject(Struct, frozen=True, kw_only=True, rename=_go_name):
+class ApiObject(Struct, frozen=True, kw_only=True, rename=_go_name, gc=False):
     """Immutable, so that a snapshot of the state is free: change one with `structs.replace`."""
 
 

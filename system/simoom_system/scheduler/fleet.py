@@ -32,6 +32,8 @@ class Room(Struct, frozen=True):
 
 def size_of(group: TaskGroup) -> Size:
     """One-shot lifecycle tasks do not run beside the main ones, so the larger phase counts."""
+    if len(group.tasks) == 1:
+        return Size(group.tasks[0].resources.cpu, group.tasks[0].resources.memory_mb)
     sidecars, phases = Size(), dict[str, Size]()
     for task in group.tasks:
         size = Size(task.resources.cpu, task.resources.memory_mb)

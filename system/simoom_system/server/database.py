@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Sequence
 
+from simoom_system.host.interface import DatabaseConnection
 from simoom_system.host.log import Entry
 
 FORMAT = 1
@@ -19,9 +20,9 @@ class NewerFormat(Exception):
 
 
 class Database:
-    def __init__(self, connection: sqlite3.Connection) -> None:
+    def __init__(self, connection: DatabaseConnection) -> None:
         self._connection = connection
-        (found,) = connection.execute("PRAGMA user_version").fetchone()
+        [(found,)] = connection.execute("PRAGMA user_version")
         if found > FORMAT:
             raise NewerFormat(
                 f"the server's state has format {found}, and this release reads up to {FORMAT}"

@@ -5,12 +5,13 @@ from collections import deque
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import suppress
 
-from msgspec import Raw, json
+from msgspec import Raw, Struct, json
 
 from simoom_system.host.log import Entry, Event
 
 BUFFERED_WRITES = 20_000
 _KEEPALIVE_SECONDS = 30.0
+_encode = json.Encoder().encode
 _TOPICS = ("Node", "Job", "Allocation", "Evaluation", "Deployment")
 
 
@@ -27,11 +28,15 @@ class EventLog:
 
     def publish(self, entry: Entry) -> None:
         index, events = entry.index, entry.events
-        silent_topics = _TOPICS if entry.replaces_all else (topic for topic, _ in entry.removed)
-        touched = dict.fromkeys([*silent_topics, *(event.topic for event in events)], index)
-        self._indexes |= touched
+        indexes = self._indexes
+        for event in events:
+            indexes[event.topic] = index
+        for topic, _ in entry.removed:
+            indexes[topic] = index
+        if entry.replaces_all:
+            indexes.update(dict.fromkeys(_TOPICS, index))
         for changed, topics in self._queries.items():
-            if any(topic in touched for topic in topics):
+            if self.last_index(topics) == index:
                 changed.set()
         if events:
             self._buffer.append((index, events))
@@ -39,9 +44,12 @@ class EventLog:
             for reader in self._readers:
                 reader.put_nowait((index, events))
 
-    def last_index(self, topics: Sequence[str]) -> int | None:
-        """Of the last write to any of them, if there has been one since the server started."""
-        return max((self._indexes[t] for t in topics if t in self._indexes), default=None)
+    def last_index(self, topics: Sequence[str]) -> int:
+        """Returns the index of the last write to any of them, or 0 if this process saw none."""
+        last = 0
+        for topic in topics:
+            last = max(last, self._indexes.get(topic, 0))
+        return last
 
     async def next_write(self, topics: Sequence[str], wait_seconds: float) -> None:
         changed = asyncio.Event()
@@ -77,22 +85,20 @@ class EventLog:
             self._readers.remove(reader)
 
 
-def _is_wanted(event: Event, topics: Topics) -> bool:
-    keys = (*topics.get(event.topic, ()), *topics.get("*", ()))
-    return "*" in keys or event.key in keys
+class _Published(Struct, rename="pascal"):
+    topic: str
+    type: str
+    key: str
+    index: int
+    payload: dict[str, Raw]
 
 
 def _line(batch: Batch, topics: Topics) -> bytes | None:
     index, events = batch
-    wanted = [
-        {
-            "Topic": event.topic,
-            "Type": event.type,
-            "Key": event.key,
-            "Index": index,
-            "Payload": {event.topic: Raw(event.body)},
-        }
-        for event in events
-        if _is_wanted(event, topics)
-    ]
-    return json.encode({"Index": index, "Events": wanted}) + b"\n" if wanted else None
+    wanted = []
+    for event in events:
+        keys = (*topics.get(event.topic, ()), *topics.get("*", ()))
+        if "*" in keys or event.key in keys:
+            payload = {event.topic: Raw(event.body)}
+            wanted.append(_Published(event.topic, event.type, event.key, index, payload))
+    return _encode({"Index": index, "Events": wanted}) + b"\n" if wanted else None

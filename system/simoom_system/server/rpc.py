@@ -46,7 +46,9 @@ class AllocLists:
                 timer.cancel()
 
     def _written(self, write: Write) -> None:
-        changed = (self._state.allocs[alloc_id] for alloc_id in write.allocs)
+        if not (write.allocs or write.removed):
+            return
+        changed = map(self._state.allocs.__getitem__, write.allocs)
         node_ids = [alloc.node_id for alloc in changed if alloc.alloc_modify_index == write.index]
         # A deletion advances the index too: https://github.com/hashicorp/nomad/issues/28394
         node_ids += [each.node_id for each in write.removed if isinstance(each, Allocation)]

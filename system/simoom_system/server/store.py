@@ -5,8 +5,7 @@ the server before `after_commit` says so, and the whole store is thrown away whe
 """
 
 import asyncio
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from weakref import WeakSet
 
 from msgspec.structs import replace
@@ -67,11 +66,11 @@ class Store:
             restamp(write, jump)
             self._append(replace(entry_of(write), events=()))
 
-    @contextmanager
-    def write(self, kind: str) -> Iterator[Write]:
-        """There is no undoing a write: check the input first, and do not `await` inside."""
-        write = Write(self.state, self.now(), self.new_id, kind)
-        yield write
+    def write(self, kind: str) -> Write:
+        """Use it in a `with`. A write cannot be undone: check input first, and do not `await`."""
+        return Write(self.state, self.now(), self.new_id, kind, self._finish)
+
+    def _finish(self, write: Write) -> None:
         if not write.empty:
             derive(write)
             self._append(entry_of(write))

@@ -1,7 +1,7 @@
 """One change of the state, under one index. It shows in memory at once."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -12,9 +12,20 @@ from simoom_system.model.job import Job
 from simoom_system.model.node import Node
 from simoom_system.server.state import State, VersionKey, version_key
 
+Stamped = TypeVar("Stamped", Allocation, Evaluation, Deployment)
+
 
 class Write:
-    def __init__(self, state: State, now: int, new_id: Callable[[], str], kind: str) -> None:
+    def __init__(
+        self,
+        state: State,
+        now: int,
+        new_id: Callable[[], str],
+        kind: str,
+        finish: Callable[["Write"], None] = lambda _: None,
+    ) -> None:
+        """`finish` is called at the end of a `with` block that has raised nothing."""
+        self._finish = finish
         self.state = state
         self.now = now
         self.index = state.index + 1
@@ -29,6 +40,13 @@ class Write:
         self.deployments: dict[str, None] = {}
         self.removed: list[Node | Job | Allocation | Evaluation | Deployment] = []
         self.removed_versions: list[VersionKey] = []
+
+    def __enter__(self) -> "Write":
+        return self
+
+    def __exit__(self, error_type: object, error: object, traceback: object) -> None:
+        if error_type is None:
+            self._finish(self)
 
     @property
     def empty(self) -> bool:
@@ -54,15 +72,15 @@ class Write:
         """`for_agent` says that the change is the server's own, which the agent must fetch."""
         self.allocs.setdefault(alloc.id, self.state.allocs.get(alloc.id))
         noticed = self.index if for_agent else alloc.alloc_modify_index
-        self.state.put_alloc(replace(alloc, alloc_modify_index=noticed, **self._stamps(alloc)))
+        self.state.put_alloc(self._stamped(replace(alloc, alloc_modify_index=noticed)))
 
     def put_eval(self, evaluation: Evaluation) -> None:
         self.evals[evaluation.id] = None
-        self.state.put_eval(replace(evaluation, **self._stamps(evaluation)))
+        self.state.put_eval(self._stamped(evaluation))
 
     def put_deployment(self, deployment: Deployment) -> None:
         self.deployments[deployment.id] = None
-        self.state.put_deployment(replace(deployment, **self._stamps(deployment)))
+        self.state.put_deployment(self._stamped(deployment))
 
     def evaluate(self, job: Job, trigger: Trigger, **fields: Any) -> str:
         """Create an eval, and return its ID."""
@@ -96,10 +114,11 @@ class Write:
         self.removed_versions.append(key)
         del self.state.versions[key]
 
-    def _stamps(self, value: Allocation | Evaluation | Deployment) -> dict[str, int]:
-        return {
-            "create_index": value.create_index or self.index,
-            "create_time": value.create_time or self.now,
-            "modify_index": self.index,
-            "modify_time": self.now,
-        }
+    def _stamped(self, value: Stamped) -> Stamped:
+        return replace(
+            value,
+            create_index=value.create_index or self.index,
+            create_time=value.create_time or self.now,
+            modify_index=self.index,
+            modify_time=self.now,
+        )

@@ -14,7 +14,7 @@ def server_name(number: int) -> str:
 SERVER = server_name(1)  # The first server, and on most clusters the only one.
 
 
-class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Record(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     at: float
     slack: float = 0.0
 

@@ -2,12 +2,12 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
 from http import HTTPStatus
 
 from simoom.targets.interface import ApiReply, NotSent, Query
-from simoom.targets.sim.loop import NEVER_HELD, Loop
+from simoom.targets.sim.loop import NEVER_HELD
 from simoom.targets.sim.machine import SimMachine
 from simoom_system.host.interface import HttpHandler, HttpRequest, HttpResponse
 
@@ -19,93 +19,83 @@ class SimApi:
     async def request(
         self, method: str, path: str, query: Query | None = None, body: bytes = b""
     ) -> ApiReply:
-        with self._send(HttpRequest(method, path, query or {}, body)) as exchange:
-            chunks = []
-            while (chunk := await exchange.next_chunk()) is not None:
-                chunks.append(chunk)
-        assert exchange.response is not None
-        index = int(exchange.response.headers.get("X-Nomad-Index", 0))
-        return ApiReply(exchange.response.status, b"".join(chunks), index)
+        exchange = _Exchange(self._machine, HttpRequest(method, path, query or {}, body))
+        try:
+            return await exchange.reply()
+        finally:
+            exchange.close()
 
     @asynccontextmanager
     async def stream(self, path: str, query: Query) -> AsyncIterator[AsyncIterator[bytes]]:
-        with self._send(HttpRequest("GET", path, query)) as exchange:
+        with closing(_Exchange(self._machine, HttpRequest("GET", path, query))) as exchange:
             yield exchange
-
-    @contextmanager
-    def _send(self, request: HttpRequest) -> Iterator["_Exchange"]:
-        life = self._machine.life
-        if life is None or life.network.http_handler is None:
-            raise NotSent(f"nothing listens on {self._machine.name}")
-        exchange = _Exchange(self._machine.name, self._machine.world.loop)
-        serving = life.spawn(exchange.serve(life.network.http_handler, request))
-        life.on_end[exchange.break_off] = None
-        try:
-            yield exchange
-        finally:
-            del life.on_end[exchange.break_off]
-            # A request that was sent takes effect even if nobody waits for it; a stream ends.
-            exchange.abandoned = True
-            if exchange.response is not None and not exchange.complete:
-                life.loop.call_soon(serving.cancel)
 
 
 class _Exchange:
-    """A reply on its way from a process's loop to the harness's. Iterating gives its lines."""
+    """One request, and its reply on the way to the harness's loop. Iterating gives its lines."""
 
-    def __init__(self, machine: str, harness: Loop) -> None:
-        self.response: HttpResponse | None = None
-        self.complete = False
-        self.abandoned = False
+    def __init__(self, machine: SimMachine, request: HttpRequest) -> None:
+        host = machine.host
+        if host is None or host.network.http_handler is None:
+            raise NotSent(f"nothing listens on {machine.name}")
         self._machine = machine
-        self._harness = harness
-        self._broken = False
-        self._chunks: deque[bytes] = deque()
+        self._host = host
+        self._response: HttpResponse | None = None
+        self._is_complete = self._is_broken = self._is_abandoned = False
         self._lines: deque[bytes] = deque()
         self._reader: asyncio.Future[None] | None = None
+        self._serving = host.loop.spawn(self._serve(host.network.http_handler, request))
+        host.on_end[self._break_off] = None
 
-    async def serve(self, handler: HttpHandler, request: HttpRequest) -> None:
-        self.response = response = await handler(request)
-        if isinstance(response.body, bytes):
-            self._add(response.body)
-        elif not self.abandoned:
-            NEVER_HELD.set(True)
-            async for chunk in response.body:
-                self._add(chunk)
-        self.complete = not self._broken
-        self._wake_reader()
+    async def reply(self) -> ApiReply:
+        while not self._is_complete:
+            await self._next_change()
+        response = self._response
+        assert response is not None
+        body = response.body if isinstance(response.body, bytes) else b"".join(self._lines)
+        return ApiReply(response.status, body, int(response.headers.get("X-Nomad-Index", 0)))
 
-    def break_off(self) -> None:
-        self._broken = True
-        self._wake_reader()
-
-    async def next_chunk(self) -> bytes | None:
-        while not self._chunks:
-            if self.complete:
-                return None
-            if self._broken:
-                raise ConnectionResetError(f"the process on {self._machine} ended while answering")
-            self._reader = self._harness.create_future()
-            await self._reader
-        return self._chunks.popleft()
+    def close(self) -> None:
+        """A request that was sent takes effect even if nobody waits for it; a stream ends."""
+        del self._host.on_end[self._break_off]
+        self._is_abandoned = True
+        if self._response is not None and not self._is_complete:
+            self._host.loop.call_soon(self._serving.cancel)
 
     def __aiter__(self) -> "_Exchange":
         return self
 
     async def __anext__(self) -> bytes:
         while not self._lines:
-            chunk = await self.next_chunk()
-            if self.response is not None and self.response.status != HTTPStatus.OK:
-                raise ConnectionError(f"{self._machine} answered {self.response.status}: {chunk!r}")
-            if chunk is None:
+            if self._is_complete:
+                assert self._response is not None
+                if (status := self._response.status) != HTTPStatus.OK:
+                    name, body = self._machine.name, self._response.body
+                    raise ConnectionError(f"{name} answered {status}: {body!r}")
                 raise StopAsyncIteration
-            self._lines.extend(chunk.splitlines(keepends=True))
+            await self._next_change()
         return self._lines.popleft()
 
-    def _add(self, chunk: bytes) -> None:
-        if not self._broken:
-            self._chunks.append(chunk)
-            self._wake_reader()
+    async def _serve(self, handler: HttpHandler, request: HttpRequest) -> None:
+        self._response = response = await handler(request)
+        if not isinstance(response.body, bytes) and not self._is_abandoned:
+            NEVER_HELD.set(True)
+            async for chunk in response.body:
+                if not self._is_broken:
+                    self._lines += chunk.splitlines(keepends=True)
+                    self._wake_reader()
+        self._is_complete = not self._is_broken
+        self._wake_reader()
+
+    def _break_off(self) -> None:
+        self._is_broken = True
+        self._wake_reader()
+
+    def _next_change(self) -> asyncio.Future[None]:
+        if self._is_broken:
+            raise ConnectionResetError(f"the process on {self._machine.name} ended while answering")
+        self._reader = self._machine.world.loop.create_future()
+        return self._reader
 
     def _wake_reader(self) -> None:
         if self._reader is not None and not self._reader.done():

@@ -1,128 +1,157 @@
-"""A simulated file, and the SQLite connection that may hold it open.
+"""A simulated file, and the SQLite database that it may hold.
 
-Most databases are written all through a run and never read. So a statement that can meet no
-conflict waits, and is run only when somebody looks at the database or at its file.
+Most databases are written all through a run and never read. So a statement that cannot fail is
+deferred, and SQLite runs it only when somebody reads the database or its file.
 """
 
 import sqlite3
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any, Self
 
-Statement = tuple[str, list[Any]]  # With the parameters of each time that it is run.
+Statement = tuple[str, Iterable[Any]]  # With the parameters of each time that it is run.
 
-_WRITES_NOTHING = ("SELECT", "PRAGMA", "BEGIN", "ROLLBACK")
-_MOST_WAITING = 20_000
+_READ_ONLY = ("SELECT", "PRAGMA", "BEGIN", "ROLLBACK")
+_MOST_DEFERRED = 20_000
 
 
 class File:
-    __slots__ = ("database", "is_sound", "stored", "waiting")
+    __slots__ = ("_bytes", "_connection", "_deferred", "is_open", "is_sound")
 
     def __init__(self, content: bytes | None = None) -> None:
-        self.stored = content or b""
         self.is_sound = content is None  # Only SQLite has written it.
-        self.database: Database | None = None  # While one is open, it holds the content.
-        self.waiting: list[Statement] = []
+        self.is_open = False  # As a database.
+        self._bytes = content or b""
+        self._connection: sqlite3.Connection | None = None  # If there is one, it has the content.
+        self._deferred: list[Statement] = []  # Committed, and not yet run.
+
+    @property
+    def is_blank(self) -> bool:
+        return not (self._bytes or self._deferred or self._connection)
 
     def content(self) -> bytes:
-        if self.database is None:
-            if self.waiting:
-                with closing(sqlite3.connect(":memory:")) as connection:
-                    connection.deserialize(self.stored)
-                    self.catch_up(connection)
-                    self.store(connection)
-        elif not self.database.in_transaction:
-            self.catch_up(self.database)
-            self.store(self.database)
-        return self.stored
+        if self._deferred or (self._connection and not self._connection.in_transaction):
+            self._serialize(self.connection())
+            if not self.is_open:
+                self.close()
+        return self._bytes
 
-    def catch_up(self, connection: sqlite3.Connection) -> None:
-        if self.waiting:
-            _run(connection, self.waiting)
-            sqlite3.Connection.commit(connection)
+    def connection(self) -> sqlite3.Connection:
+        """Returns SQLite's connection to the content, with every deferred statement run."""
+        if self._connection is None:
+            # One thread at a time runs a simulation, but it need not always be the same one.
+            self._connection = sqlite3.connect(":memory:", check_same_thread=False)
+            if self._bytes:
+                self._connection.deserialize(self._bytes)
+        if self._deferred:
+            _run(self._connection, self._deferred)
+            self._connection.commit()
+        return self._connection
 
-    def store(self, connection: sqlite3.Connection) -> None:
-        with suppress(sqlite3.Error):  # SQLite has no image of a database with no page yet.
-            self.stored = connection.serialize()
-
-
-class Database(sqlite3.Connection):
-    def attach(
-        self, file: File, committed: Callable[[], None], refuses_writes: Callable[[], bool]
-    ) -> None:
-        self._file = file
-        self._committed = committed
-        self._refuses_writes = refuses_writes
-        self._uncommitted: list[Statement] = []
-        self._no_rows = self.cursor()
-        if file.stored:
-            self.deserialize(file.stored)
-        file.database = self
-
-    def execute(self, sql: str, parameters: Any = (), /) -> sqlite3.Cursor:
-        if self._puts_off(sql, [parameters]):
-            return self._no_rows
-        return super().execute(sql, parameters)
-
-    def executemany(self, sql: str, parameters: Any, /) -> sqlite3.Cursor:
-        parameters = list(parameters)
-        if self._puts_off(sql, parameters):
-            return self._no_rows
-        return super().executemany(sql, parameters)
-
-    def executescript(self, sql: str, /) -> sqlite3.Cursor:
-        self._need_room(sql)
-        self._catch_up()
-        return super().executescript(sql)
-
-    def commit(self) -> None:
-        if not self._uncommitted and not self.in_transaction:
-            super().commit()  # It refuses if it is closed.
-            return
-        self._need_room("COMMIT")
-        super().commit()
-        self._file.waiting += self._uncommitted
-        self._uncommitted.clear()
-        if len(self._file.waiting) > _MOST_WAITING:
-            self._file.catch_up(self)
-        self._committed()
-
-    def rollback(self) -> None:
-        self._uncommitted.clear()
-        super().rollback()
-
-    def __exit__(self, error_type: Any, error: Any, traceback: Any, /) -> Literal[False]:
-        if error_type is None:
-            self.commit()
-        self._uncommitted.clear()
-        return super().__exit__(error_type, error, traceback)
+    def defer(self, statements: list[Statement]) -> None:
+        self._deferred += statements
+        if len(self._deferred) > _MOST_DEFERRED:
+            self.connection()
 
     def close(self) -> None:
-        if self._file.database is self:
+        self.is_open = False
+        if self._connection is not None:
+            self._serialize(self._connection)
+            self._connection.close()
+            self._connection = None
+
+    def _serialize(self, connection: sqlite3.Connection) -> None:
+        with suppress(sqlite3.Error):  # SQLite has no image of a database with no page yet.
+            self._bytes = connection.serialize()
+
+
+class SimDatabase:
+    """An open database, which behaves as a `sqlite3.Connection` to the file would."""
+
+    def __init__(
+        self, file: File, on_commit: Callable[[], None], disk_is_full: Callable[[], bool]
+    ) -> None:
+        file.is_open = True
+        self._file = file
+        self._on_commit = on_commit
+        self._disk_is_full = disk_is_full
+        self._is_closed = False
+        # An open transaction is either deferred as a whole, or under way in SQLite.
+        self._deferred: list[Statement] = []
+        self._under_way: sqlite3.Connection | None = None
+
+    def execute(self, sql: str, parameters: Any = (), /) -> Iterable[Any]:
+        if self._can_defer(sql):
+            self._deferred.append((sql, (parameters,)))
+            return ()
+        return self._run_now(sqlite3.Connection.execute, sql, parameters)
+
+    def executemany(self, sql: str, parameters: Iterable[Any], /) -> None:
+        if self._can_defer(sql):
+            self._deferred.append((sql, list(parameters)))
+        else:
+            self._run_now(sqlite3.Connection.executemany, sql, parameters)
+
+    def commit(self) -> None:
+        if self._deferred:
+            self._require_writable("COMMIT")
+            self._file.defer(self._deferred)
+            self._deferred = []
+        elif self._under_way is not None:
+            self._require_writable("COMMIT")
+            self._under_way.commit()
+            self._under_way = None
+        else:
+            return
+        self._on_commit()
+
+    def rollback(self) -> None:
+        self._deferred = []
+        connection, self._under_way = self._under_way, None
+        if connection is not None:
+            connection.rollback()
+
+    def close(self) -> None:
+        if not self._is_closed:
+            self._is_closed = True
             with suppress(sqlite3.Error):
                 self.rollback()
-            self._file.store(self)
-            self._file.database = None
-        super().close()
+            self._file.close()
 
-    def _puts_off(self, sql: str, parameters: list[Any]) -> bool:
-        """If not, all that came before the statement has now been run."""
-        self._need_room(sql)
-        if self._file.is_sound and _meets_no_conflict(sql) and not self.in_transaction:
-            self._uncommitted.append((sql, parameters))
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: Any, error: Any, traceback: Any, /) -> None:
+        if error_type is None:
+            self.commit()
+        else:
+            self.rollback()
+
+    def _can_defer(self, sql: str) -> bool:
+        self._require_writable(sql)
+        if self._under_way is not None or not self._file.is_sound:
+            return False
+        if _meets_no_conflict(sql):
             return True
-        self._catch_up()
-        return False
+        creates = sql.startswith("CREATE TABLE") if self._deferred else sql == "BEGIN"
+        return creates and self._file.is_blank
 
-    def _catch_up(self) -> None:
-        if self._file.database is self:
-            self._file.catch_up(self)
-            _run(self, self._uncommitted)
+    def _run_now(
+        self, method: Callable[..., sqlite3.Cursor], sql: str, parameters: Any
+    ) -> sqlite3.Cursor:
+        connection = self._file.connection()
+        try:
+            _run(connection, self._deferred)
+            return method(connection, sql, parameters)
+        finally:
+            self._under_way = connection if connection.in_transaction else None
 
-    def _need_room(self, sql: str) -> None:
-        """Even a deletion needs room, for its journal."""
-        if self._refuses_writes() and not sql.lstrip().upper().startswith(_WRITES_NOTHING):
+    def _require_writable(self, sql: str) -> None:
+        """A full disk refuses even a deletion, which needs room for its journal."""
+        if self._is_closed:
+            raise sqlite3.ProgrammingError("Cannot operate on a closed database.")
+        if self._disk_is_full() and not sql.lstrip().upper().startswith(_READ_ONLY):
             self.rollback()
             error = sqlite3.OperationalError("database or disk is full")
             error.sqlite_errorcode, error.sqlite_errorname = sqlite3.SQLITE_FULL, "SQLITE_FULL"
@@ -131,7 +160,10 @@ class Database(sqlite3.Connection):
 
 def _run(connection: sqlite3.Connection, statements: list[Statement]) -> None:
     for sql, parameters in statements:
-        sqlite3.Connection.executemany(connection, sql, parameters)
+        if _meets_no_conflict(sql):
+            connection.executemany(sql, parameters)
+        else:
+            connection.execute(sql)
     statements.clear()
 
 

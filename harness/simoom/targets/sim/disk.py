@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import TypeAlias
 
-from simoom.targets.sim.database import Database, File
+from simoom.targets.sim.database import File, SimDatabase
 
 Directory: TypeAlias = "dict[str, Directory | File]"
 
@@ -14,18 +14,18 @@ _PROBE = "probe"
 
 
 class SimDisk:
-    """One holder's access to a machine's files. A full disk still reads, renames and removes."""
+    """Access to a machine's files. A full disk still reads, renames and removes."""
 
     def __init__(
         self,
         root: Directory,
-        committed: Callable[[], None] = lambda: None,
-        refuses_writes: Callable[[], bool] = lambda: False,
+        on_commit: Callable[[], None] = lambda: None,
+        is_full: Callable[[], bool] = lambda: False,
     ) -> None:
         self.root = root
-        self._refuses_writes = refuses_writes
-        self._committed = committed
-        self._databases: list[Database] = []
+        self._is_full = is_full
+        self._on_commit = on_commit
+        self._databases: list[SimDatabase] = []
         self._revoked = False
 
     def revoke(self) -> None:
@@ -42,9 +42,9 @@ class SimDisk:
         return None if found is None else found.content()
 
     def write(self, path: str, content: bytes) -> None:
-        self._need_room(path)
-        *parents, name = _parts(path)
-        directory = self._make(parents)
+        self._require_room(path)
+        parts = _parts(path)
+        directory, name = self._make(parts[:-1]), parts[-1]
         if isinstance(directory.get(name), dict):
             raise IsADirectoryError(errno.EISDIR, "Is a directory", path)
         directory[name] = File(content)
@@ -59,7 +59,7 @@ class SimDisk:
 
     def make_directory(self, path: str) -> None:
         if not self.exists(path):
-            self._need_room(path)
+            self._require_room(path)
         self._make(_parts(path))
 
     def entries(self, directory: str) -> list[str]:
@@ -83,25 +83,23 @@ class SimDisk:
         self.remove(path)
         directory[name] = found
 
-    def open_database(self, path: str) -> sqlite3.Connection:
+    def open_database(self, path: str) -> SimDatabase:
         if self._revoked:
             raise sqlite3.OperationalError("the process has ended")
         *parents, name = _parts(path)
-        if self._refuses_writes() and not self.exists(path):
+        if self._is_full() and not self.exists(path):
             raise sqlite3.OperationalError("unable to open database file")
         file = self._make(parents).setdefault(name, File())
         if not isinstance(file, File):
             raise sqlite3.OperationalError("unable to open database file")
-        if file.database is not None:
+        if file.is_open:
             raise sqlite3.OperationalError("a simulated database takes one connection at a time")
-        # One thread at a time runs a simulation, but it need not always be the same one.
-        database = sqlite3.connect(":memory:", factory=Database, check_same_thread=False)
-        database.attach(file, self._committed, self._refuses_writes)
+        database = SimDatabase(file, self._on_commit, self._is_full)
         self._databases.append(database)
         return database
 
-    def _need_room(self, path: str) -> None:
-        if self._refuses_writes():
+    def _require_room(self, path: str) -> None:
+        if self._is_full():
             raise OSError(errno.ENOSPC, "No space left on device", path)
 
     def _find(self, parts: Sequence[str]) -> "Directory | File | None":
@@ -124,4 +122,4 @@ class SimDisk:
 
 @lru_cache(maxsize=1024)
 def _parts(path: str) -> tuple[str, ...]:
-    return tuple(part for part in path.split("/") if part and part != ".")
+    return tuple([part for part in path.split("/") if part and part != "."])

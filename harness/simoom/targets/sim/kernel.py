@@ -7,18 +7,17 @@ served, and only when nothing is does it move the clock to the next timer.
 
 import asyncio
 import sys
+from abc import abstractmethod
 from collections import deque
 from collections.abc import AsyncGenerator, Callable, Coroutine
 from contextvars import Context
 from heapq import heapify, heappop, heappush
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from msgspec import Struct
 
 from simoom.errors import HarnessError
-
-if TYPE_CHECKING:
-    from simoom.targets.sim.loop import Loop
 
 T = TypeVar("T")
 
@@ -27,10 +26,37 @@ CALLBACKS_AT_ONE_INSTANT = 3_000_000
 _CANCELLED_TIMERS_TOLERATED = 256
 
 
+class KernelLoop(asyncio.AbstractEventLoop):
+    """What the kernel needs of a loop."""
+
+    kernel: "Kernel"
+    name: str
+    failed: Callable[[BaseException], None]
+    blocked: bool  # Halted, paused or busy, so that its callbacks go to `hold`.
+    runs_asyncio: bool  # If not, its callbacks are spared the cost of making it the running loop.
+    generators: WeakValueDictionary[int, AsyncGenerator[Any, Any]]
+
+    @abstractmethod
+    def hold(self, handle: "Handle") -> None:
+        """Keep a callback until the loop is no longer blocked."""
+
+    @abstractmethod
+    def halt(self) -> None:
+        """Run no more callbacks."""
+
+    @abstractmethod
+    def unwind(self) -> None:
+        """ConnectionEnd a halted loop's coroutines. None of them may be running."""
+
+    @abstractmethod
+    def finish_generator(self, generator: AsyncGenerator[Any, Any]) -> None:
+        """Close a generator that was dropped midway."""
+
+
 class Handle(Struct, eq=False):
     """Stands in for `asyncio.Handle`, at a fraction of its cost."""
 
-    loop: "Loop"
+    loop: KernelLoop
     callback: Callable[..., object] | None
     args: tuple[Any, ...]
     context: Context | None
@@ -63,19 +89,19 @@ class Kernel:
         self.now = 0.0
         self.ready: deque[Handle] = deque()
         self.timers: list[tuple[float, int, Timer]] = []
-        self.current: Loop | None = None
-        self.loops: dict[Loop, None] = {}  # Those that may still have coroutines.
+        self.current: KernelLoop | None = None
+        self.loops: dict[KernelLoop, None] = {}  # Those that may still have coroutines.
         self.livelock_limit = CALLBACKS_AT_ONE_INSTANT
         self._sequence = 0
         self._cancelled_timers = 0
-        self._generator_loops: dict[int, Loop] = {}
+        self._generator_loops: dict[int, KernelLoop] = {}
         self._failure: BaseException | None = None
         self._awaited: asyncio.Task[Any] | None = None
         self._stopping = False
 
     def schedule(
         self,
-        loop: "Loop",
+        loop: KernelLoop,
         when: float,
         callback: Callable[..., object],
         args: tuple[Any, ...] = (),
@@ -99,7 +125,7 @@ class Kernel:
             self._failure = error
         self._stopping = True
 
-    def run(self, loop: "Loop", work: Coroutine[Any, Any, T]) -> T:
+    def run(self, loop: KernelLoop, work: Coroutine[Any, Any, T]) -> T:
         """Run everything until the work is done."""
         if self._awaited is not None or loop.is_closed():
             work.close()
@@ -112,7 +138,7 @@ class Kernel:
             task.add_done_callback(self._stop_for)
             sys.set_asyncgen_hooks(self._generator_started, self._generator_dropped)
             self._stopping = self._failure is not None
-            self._turn()
+            self._run_until_stopped()
         except BaseException:
             task.cancel()  # Or it would go on during the next call.
             raise
@@ -133,8 +159,10 @@ class Kernel:
         try:
             if handle.context is None:
                 callback(*handle.args)
-            else:
+            elif handle.args:
                 handle.context.run(callback, *handle.args)
+            else:
+                handle.context.run(callback)
         except KeyboardInterrupt:
             raise
         except BaseException as error:
@@ -149,7 +177,7 @@ class Kernel:
         self.timers.clear()
         self._generator_loops.clear()
 
-    def _turn(self) -> None:
+    def _run_until_stopped(self) -> None:
         ready, timers, execute = self.ready, self.timers, self.execute
         budget = self.livelock_limit
         while not self._stopping:

@@ -17,9 +17,9 @@ from simoom.history.records import (
     LinkChanged,
 )
 from simoom.targets.sim.countdown import Countdown
-from simoom.targets.sim.life import COMMIT_SECONDS
+from simoom.targets.sim.host import COMMIT_SECONDS
 from simoom.targets.sim.machine import SimMachine
-from simoom.targets.sim.seats import Seat, Seats
+from simoom.targets.sim.peers import Peer, Peers
 from simoom.targets.sim.world import World
 from simoom_system.host.log import FIRST_INDEX, Entry
 
@@ -39,21 +39,21 @@ class IdealLog:
         self._world = world
         self._random = world.random("", "sim/log")
         self._entries: list[Entry] = []
-        self._seats = Seats(
-            [Seat(each, self._entries, self._append, self._joined) for each in servers]
+        self._peers = Peers(
+            [Peer(each, self._entries, self._append, self._joined) for each in servers]
         )
         self._term = 0
-        self._leader: Seat | None = None
-        self._reached: list[Seat] = []  # Those whom the leader reaches, if they are a majority.
+        self._leader: Peer | None = None
+        self._reached: list[Peer] = []  # Those whom the leader reaches, if they are a majority.
         self._uncommitted: list[Entry] = []
         self._round_size = 0  # How many of those are on their way to the followers.
-        self._round_trips: list[tuple[float, Seat]] = []
+        self._round_trips: list[tuple[float, Peer]] = []
         self._election_seconds = self._random.uniform(*FIRST_ELECTION_SECONDS)
         self._election = Countdown(world, self._elect)
         self._lease = Countdown(world, self._depose)
         self._round = Countdown(world, self._commit)
-        self._news = {seat: Countdown(world, partial(self._inform, seat)) for seat in self._seats}
-        self._silences = {seat: Countdown(world, seat.lose_leader) for seat in self._seats}
+        self._news = {peer: Countdown(world, partial(self._inform, peer)) for peer in self._peers}
+        self._silences = {peer: Countdown(world, peer.lose_leader) for peer in self._peers}
         self._names = {server.name for server in servers}
         self._is_review_due = False
 
@@ -66,8 +66,8 @@ class IdealLog:
         if isinstance(record, _NEWS) and record.node in self._names:
             self._review_soon()
 
-    def _joined(self, seat: Seat) -> None:
-        if seat is self._leader:
+    def _joined(self, peer: Peer) -> None:
+        if peer is self._leader:
             self._depose()  # Its last process led.
         self._review_soon()
 
@@ -84,20 +84,20 @@ class IdealLog:
             self._await_election()
         else:
             self._review_leader(self._leader)
-        for seat in self._seats:
-            self._review_follower(seat)
+        for peer in self._peers:
+            self._review_follower(peer)
 
     # Who leads.
 
     def _await_election(self) -> None:
-        if candidates := self._seats.candidates():
-            canvassing = min(map(self._seats.time_to_majority, candidates))
+        if candidates := self._peers.candidates():
+            canvassing = min(map(self._peers.time_to_majority, candidates))
             self._election.run(self._election_seconds + canvassing)
         else:
             self._election.stop()
 
     def _elect(self) -> None:
-        candidates = self._seats.candidates()
+        candidates = self._peers.candidates()
         leader = min(candidates, key=self._time_to_win)
         self._refuse_to_invent_the_state(leader)
         self._leader = leader
@@ -107,25 +107,25 @@ class IdealLog:
         leader.learn(leader.name, self._term, self._index)
         self._review()
 
-    def _refuse_to_invent_the_state(self, leader: Seat) -> None:
+    def _refuse_to_invent_the_state(self, leader: Peer) -> None:
         """The log would hand back what no disk has, and a run that lost it all would pass."""
-        voters = (leader, *self._seats.reached_by(leader))
-        if self._entries and all(seat.holds == FIRST_INDEX for seat in voters):
-            names = ", ".join(sorted(seat.name for seat in voters))
+        voters = (leader, *self._peers.reached_by(leader))
+        if self._entries and all(peer.holds == FIRST_INDEX for peer in voters):
+            names = ", ".join(sorted(peer.name for peer in voters))
             raise Unsupported(
                 f"sim cannot elect a leader among servers that have all lost their state ({names})."
                 " Run this on Nomad"
             )
 
-    def _time_to_win(self, candidate: Seat) -> float:
-        return self._random.random() + self._seats.time_to_majority(candidate)
+    def _time_to_win(self, candidate: Peer) -> float:
+        return self._random.random() + self._peers.time_to_majority(candidate)
 
-    def _review_leader(self, leader: Seat) -> None:
-        has_majority = self._seats.has_majority(leader)
+    def _review_leader(self, leader: Peer) -> None:
+        has_majority = self._peers.has_majority(leader)
         if not has_majority:
             self._cut_round_short()
-        self._reached = self._seats.reached_by(leader) if has_majority else []
-        if has_majority and not self._seats.should_give_way(leader):
+        self._reached = self._peers.reached_by(leader) if has_majority else []
+        if has_majority and not self._peers.should_give_way(leader):
             self._lease.stop()
         elif not self._lease.is_running:
             self._lease.run(self._random.uniform(*LEASE_SECONDS))
@@ -145,8 +145,8 @@ class IdealLog:
 
     # Writes.
 
-    def _append(self, seat: Seat, term: int, entry: Entry) -> None:
-        if seat is self._leader and term == self._term:
+    def _append(self, peer: Peer, term: int, entry: Entry) -> None:
+        if peer is self._leader and term == self._term:
             assert entry.index == self._index + len(self._uncommitted) + 1
             self._uncommitted.append(entry)
             if not self._round.is_running:
@@ -161,19 +161,19 @@ class IdealLog:
             self._round_size = len(self._uncommitted)
         sent = self._uncommitted[: self._round_size]
         self._round_trips = [
-            (leader.round_trip(seat, sent), seat) for seat in self._reached if seat.can_store
+            (leader.round_trip(peer, sent), peer) for peer in self._reached if peer.can_store
         ]
-        if len(self._round_trips) >= self._seats.majority - 1:
+        if len(self._round_trips) >= self._peers.majority - 1:
             trips = sorted(seconds for seconds, _ in self._round_trips)
-            self._round.run(trips[self._seats.majority - 2] + COMMIT_SECONDS)
+            self._round.run(trips[self._peers.majority - 2] + COMMIT_SECONDS)
 
     def _commit(self) -> None:
         assert self._leader is not None
         self._settle_round()
         self._leader.learn(self._leader.name, self._term, self._index)
-        for seat in self._reached:
-            if not self._news[seat].is_running:
-                self._review_follower(seat)
+        for peer in self._reached:
+            if not self._news[peer].is_running:
+                self._review_follower(peer)
         self._replicate()
 
     def _cut_round_short(self) -> None:
@@ -187,29 +187,29 @@ class IdealLog:
         self._entries += self._uncommitted[: self._round_size]
         del self._uncommitted[: self._round_size]
         self._leader.holds = self._index
-        for seconds, seat in self._round_trips:
+        for seconds, peer in self._round_trips:
             if seconds / 2 <= self._round.elapsed:
-                seat.holds = self._index
+                peer.holds = self._index
 
     # What each server is told.
 
-    def _review_follower(self, seat: Seat) -> None:
-        leader, news, silence = self._leader, self._news[seat], self._silences[seat]
-        if leader is not None and seat is leader:
+    def _review_follower(self, peer: Peer) -> None:
+        leader, news, silence = self._leader, self._news[peer], self._silences[peer]
+        if leader is not None and peer is leader:
             news.stop()
             silence.stop()
             if self._reached:
                 leader.learn(leader.name, self._term, self._index)
-        elif leader is not None and leader.is_awake and leader.reaches(seat):
-            if seat.term == self._term:
+        elif leader is not None and leader.is_awake and leader.reaches(peer):
+            if peer.term == self._term:
                 silence.stop()
-            news.run(NEWS_SECONDS + leader.round_trip(seat, ()) / 2)
+            news.run(NEWS_SECONDS + leader.round_trip(peer, ()) / 2)
         else:
             news.stop()
-            if seat.leader is not None and not silence.is_running:
+            if peer.leader is not None and not silence.is_running:
                 silence.run(self._random.uniform(*FORGETTING_SECONDS))
 
-    def _inform(self, seat: Seat) -> None:
+    def _inform(self, peer: Peer) -> None:
         assert self._leader is not None
-        self._silences[seat].stop()
-        seat.learn(self._leader.name, self._term, self._index)
+        self._silences[peer].stop()
+        peer.learn(self._leader.name, self._term, self._index)

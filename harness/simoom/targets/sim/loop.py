@@ -13,7 +13,7 @@ from contextvars import Context, ContextVar
 from typing import Any
 from weakref import WeakValueDictionary
 
-from simoom.targets.sim.kernel import Handle, Kernel
+from simoom.targets.sim.kernel import Handle, Kernel, KernelLoop
 
 # Set in a task that only hands on what its process has already said, as a socket's buffer would.
 # Its wake-ups are not held while the process is busy or paused.
@@ -28,15 +28,15 @@ class Killed(BaseException):
     """Unwinds the code of a process that no longer exists."""
 
 
-class Loop(asyncio.AbstractEventLoop):
+class Loop(KernelLoop):
     def __init__(self, kernel: Kernel, name: str, failed: Callable[[BaseException], None]) -> None:
         self.kernel = kernel
         self.name = name
         self.failed = failed
-        self.blocked = False  # Halted, paused or busy: the one flag that the kernel looks at.
+        self.blocked = False
         self.paused = False
-        self.runs_asyncio = True  # If not, its callbacks are spared the cost of making it current.
-        self.generators: WeakValueDictionary[int, AsyncGenerator[Any, Any]] = WeakValueDictionary()
+        self.runs_asyncio = True
+        self.generators = WeakValueDictionary()
         self._halted = False
         self._busy = False
         self._held: list[Handle] = []
@@ -107,7 +107,7 @@ class Loop(asyncio.AbstractEventLoop):
         """Run nothing more for a while. Work that overlaps shares the wait."""
         if not self._busy:
             self._busy = self.blocked = True
-            timekeeper.call_later(seconds, self._end_busy_spell)
+            self.kernel.schedule(timekeeper, self.kernel.now + seconds, self._end_busy_spell)
 
     def pause(self) -> None:
         self.paused = self.blocked = True
@@ -135,7 +135,6 @@ class Loop(asyncio.AbstractEventLoop):
         self._halted = self.blocked = True
 
     def unwind(self) -> None:
-        """End a halted loop's coroutines. None of them may be running."""
         outer_loop = asyncio._get_running_loop()
         asyncio._set_running_loop(self)
         try:
@@ -149,7 +148,6 @@ class Loop(asyncio.AbstractEventLoop):
         self.kernel.loops.pop(self, None)
 
     def finish_generator(self, generator: AsyncGenerator[Any, Any]) -> None:
-        """Close a generator that was dropped midway."""
         if self._halted:
             _exhaust(_close(generator), started=False)
         else:
@@ -179,6 +177,20 @@ class HarnessLoop(Loop):
 
 class ProcessLoop(Loop):
     """A task's exception ends the process, unless something takes it within the instant."""
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """Start a task that nothing awaits, so that its exception ends the process at once."""
+        task = asyncio.Task(work, loop=self)
+        self._tasks[task] = None
+        task.add_done_callback(self.fail_if_raised)
+        return task
+
+    def fail_if_raised(self, task: "asyncio.Task[Any]") -> None:
+        self._tasks.pop(task, None)
+        error = None if task.cancelled() else task.exception()
+        # Ctrl-C lands in whichever task is running, and is no fault of that process.
+        if error is not None and not isinstance(error, KeyboardInterrupt):
+            self.failed(error)
 
     def _task_ended(self, task: "asyncio.Task[Any]") -> None:
         self._tasks.pop(task, None)

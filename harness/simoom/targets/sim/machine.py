@@ -1,6 +1,5 @@
-"""A simulated machine: power, a disk, a process table, and at most one life of its program."""
+"""A simulated machine: what faults and the harness can do to it, and the program that it runs."""
 
-from collections import deque
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from signal import Signals
 from typing import Any, Literal
@@ -13,25 +12,21 @@ from simoom.history.records import (
     PowerChanged,
 )
 from simoom.targets.capabilities import SIM, Need
-from simoom.targets.sim.disk import SimDisk
-from simoom.targets.sim.life import Life
-from simoom.targets.sim.network import Card, SimLink
-from simoom.targets.sim.processes import ProcessTable
+from simoom.targets.sim.hardware import Hardware
+from simoom.targets.sim.host import SimHost
 from simoom.targets.sim.world import EPOCH, World
-from simoom_faults.machine import AgentState, CrashPoint, StateFormat, TaskProcess
+from simoom_faults.machine import AgentState, StateFormat, TaskProcess
 from simoom_system.config import AGENT_DATABASE, ALLOC_DIRECTORY, SERVER_DATABASE
 from simoom_system.host.interface import Host
-from simoom_system.host.log import Log
 
 # Longer than a launch, as on a real machine: a task that the last agent began to launch is there
 # for the next one to find.
 AGENT_STARTUP_SECONDS = (0.08, 0.12)
-_LOG_LINES_KEPT = 100_000
 
 Program = Callable[[Host, "SimMachine"], Coroutine[Any, Any, None]]
 
 
-class SimMachine:
+class SimMachine(Hardware):
     state_format: StateFormat = "sqlite"
 
     def __init__(
@@ -43,29 +38,13 @@ class SimMachine:
         shape: ClientShape | None,
     ) -> None:
         """A server has no `shape`."""
-        self.world = world
-        self.name = name
+        super().__init__(world, name)
         self.shape = shape
         self.is_server = shape is None
         self.defects = tuple(defects)
-        self.links: list[SimLink] = []
-        self.clock_offset = 0.0
-        self.disk_is_full = False
-        self.card = Card()
-        self.disk = SimDisk({})
-        self.table = ProcessTable(world, name, self.disk)
-        self.life: Life | None = None
-        self.shared_log: Log | None = None
+        self.host: SimHost | None = None  # While its server or agent runs.
         self._program = program
         self._state_path = SERVER_DATABASE if self.is_server else AGENT_DATABASE
-        self._armed: tuple[CrashPoint, int] | None = None
-        self._log: deque[tuple[float, str]] = deque(maxlen=_LOG_LINES_KEPT)
-
-    def log(self, message: str) -> None:
-        self._log.append((self.world.kernel.now, message))
-
-    def log_text(self) -> str:
-        return "".join(f"{at:11.6f} {message}\n" for at, message in self._log)
 
     async def set_clock_offset(self, seconds: float) -> None:
         self.clock_offset = seconds
@@ -73,14 +52,14 @@ class SimMachine:
 
     async def shows_clock_offset(self) -> bool:
         expected = EPOCH + self.world.kernel.now + self.clock_offset
-        return self.life is None or self.life.now() == expected
+        return self.host is None or self.host.now() == expected
 
     async def set_disk_full(self, full: bool) -> None:
         self.disk_is_full = full
         self.world.record(DiskChanged(at=self.world.now(), node=self.name, full=full))
 
     async def shows_disk(self) -> bool:
-        return self.life is None or self.life.disk.takes_a_write() != self.disk_is_full
+        return self.host is None or self.host.disk.takes_a_write() != self.disk_is_full
 
     async def is_on(self) -> bool:
         return self.card.on
@@ -90,8 +69,8 @@ class SimMachine:
             return
         self.card.on = False
         self.world.record(PowerChanged(at=self.world.now(), node=self.name, on=False))
-        if self.life is not None:
-            self.life.end("lost power", with_power=True)
+        if self.host is not None:
+            self.host.end("lost power", with_power=True)
         self.table.lose_power()
 
     async def power_on(self) -> None:
@@ -102,23 +81,23 @@ class SimMachine:
         await self.start_agent()
 
     async def agent_state(self) -> AgentState:
-        if self.life is None:
+        if self.host is None:
             return "down"
-        return "paused" if self.life.loop.paused else "up"
+        return "paused" if self.host.loop.paused else "up"
 
     async def signal_agent(self, signal: Signals) -> None:
-        life = self.life
-        if life is None:
+        host = self.host
+        if host is None:
             return
         if signal == Signals.SIGKILL:
-            life.end("killed")
+            host.end("killed")
         elif signal == Signals.SIGTERM:
-            life.ask_to_stop()
-        elif signal == Signals.SIGSTOP and not life.loop.paused:
-            life.loop.pause()
+            host.ask_to_stop()
+        elif signal == Signals.SIGSTOP and not host.loop.paused:
+            host.loop.pause()
             self._agent_became("paused", "paused")
-        elif signal == Signals.SIGCONT and life.loop.paused:
-            life.loop.resume(self.world.loop)
+        elif signal == Signals.SIGCONT and host.loop.paused:
+            host.loop.resume(self.world.loop)
             self._agent_became("up", "resumed")
 
     async def start_agent(
@@ -129,7 +108,7 @@ class SimMachine:
     ) -> None:
         if release is not None:
             SIM.require([Need("releases", release)])
-        assert self.card.on and self.life is None
+        assert self.card.on and self.host is None
         if defects is not None:
             self.defects = tuple(defects)
         if keys and self.shape is not None:
@@ -138,22 +117,10 @@ class SimMachine:
         if not self.is_server:
             stream = self.world.random(self.name, "sim/startup")
             startup_seconds = stream.uniform(*AGENT_STARTUP_SECONDS)
-        self.life = Life(self, lambda host: self._program(host, self), startup_seconds)
+        self.host = SimHost(
+            self, lambda host: self._program(host, self), startup_seconds, self._forget_host
+        )
         self._agent_became("up", "started")
-
-    async def arm_crash(self, point: CrashPoint, skip: int) -> None:
-        self._armed = (point, skip)
-
-    async def disarm_crash(self) -> bool:
-        armed, self._armed = self._armed, None
-        return armed is not None
-
-    def reaches_armed_crash(self, point: CrashPoint) -> bool:
-        if self._armed is None or self._armed[0] != point:
-            return False
-        skip = self._armed[1]
-        self._armed = (point, skip - 1) if skip else None
-        return not skip
 
     async def task_processes(self) -> list[TaskProcess]:
         return [
@@ -190,6 +157,9 @@ class SimMachine:
             self.disk.root.clear()
         else:
             self.disk.remove(ALLOC_DIRECTORY)
+
+    def _forget_host(self) -> None:
+        self.host = None
 
     def _agent_became(self, state: AgentState, how: str) -> None:
         self.log(f"== {how}")

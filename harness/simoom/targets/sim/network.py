@@ -17,13 +17,13 @@ LATENCY_SPREAD_SECONDS = 0.001
 _BYTES_PER_KB = 1000  # As Toxiproxy counts.
 
 
-class Card:
+class NetworkCard:
     """A machine's side of the network, which outlasts its processes."""
 
     def __init__(self) -> None:
         self.on = False
         self.listener: SimNetwork | None = None
-        self.unanswered: dict[End, None] = {}  # Those who wrote to it while it was off.
+        self.unanswered: dict[ConnectionEnd, None] = {}  # Those who wrote to it while it was off.
 
     def power_on(self) -> None:
         self.on = True
@@ -33,7 +33,7 @@ class Card:
             sender.peer.refuse()
 
 
-class End:
+class ConnectionEnd:
     """One end of a connection, with what it has sent that is still on its way."""
 
     __slots__ = (
@@ -41,11 +41,11 @@ class End:
         "vanished",
     )  # fmt: skip
 
-    peer: "End"
+    peer: "ConnectionEnd"
     receiver: Receiver
 
     def __init__(
-        self, link: "SimLink", direction: Direction, card: Card, owner: "SimNetwork | None"
+        self, link: "SimLink", direction: Direction, card: NetworkCard, owner: "SimNetwork | None"
     ) -> None:
         self.link = link
         self.direction = direction
@@ -160,14 +160,16 @@ class End:
 class SimLink:
     """The connections that one machine opens to one server."""
 
-    def __init__(self, world: World, way: Way, server: Card) -> None:
+    def __init__(self, world: World, way: Way, server: NetworkCard) -> None:
         self.kernel = world.kernel
         self.loop = world.wires
         self.server = server
         self.faults = LinkFaults()
         self.faulty = False
         self.draw = world.random(way.opener, "sim/link").random
-        self.ends: dict[End, None] = {}  # Those that are open, or still have something to deliver.
+        self.ends: dict[
+            ConnectionEnd, None
+        ] = {}  # Those that are open, or still have something to deliver.
         self._world = world
         self.way = way
 
@@ -228,11 +230,11 @@ class SimLink:
 
 
 class SimNetwork:
-    """One life's sockets."""
+    """One process's sockets."""
 
-    def __init__(self, loop: Loop, card: Card, links: Sequence[SimLink]) -> None:
+    def __init__(self, loop: Loop, card: NetworkCard, links: Sequence[SimLink]) -> None:
         self.loop = loop
-        self.ends: dict[End, None] = {}
+        self.ends: dict[ConnectionEnd, None] = {}
         self.http_handler: HttpHandler | None = None
         self._card = card
         self._links = {link.way.server: link for link in links if link.way.channel == "rpc"}
@@ -246,7 +248,10 @@ class SimNetwork:
         listener = link.server.listener
         if link.faults.cut == "refuse" or (link.server.on and listener is None):
             raise ConnectionRefusedError("connection refused")
-        near, far = End(link, "out", self._card, self), End(link, "in", link.server, listener)
+        near, far = (
+            ConnectionEnd(link, "out", self._card, self),
+            ConnectionEnd(link, "in", link.server, listener),
+        )
         near.peer, far.peer, near.receiver = far, near, receiver
         if listener is not None:
             listener.loop.call_soon(listener._take, far)
@@ -270,6 +275,6 @@ class SimNetwork:
             else:
                 end.close()
 
-    def _take(self, end: End) -> None:
+    def _take(self, end: ConnectionEnd) -> None:
         assert self._accept is not None
         end.receiver = self._accept(end)

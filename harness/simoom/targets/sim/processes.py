@@ -192,7 +192,7 @@ class ProcessTable:
 
 
 class SimProcesses:
-    """One life's access to the table."""
+    """One agent process's access to the table."""
 
     def __init__(self, loop: Loop, table: ProcessTable, now: Callable[[], float]) -> None:
         self._loop = loop

@@ -53,8 +53,8 @@ class SimTarget:
 
     def close(self, *, keep: bool = False) -> str | None:
         for machine in self._simulated.values():
-            if machine.life is not None:
-                machine.life.revoke(silently=True)
+            if machine.host is not None:
+                machine.host.revoke(silently=True)
         self.world.kernel.close()
         self._log = None
         self._simulated.clear()

@@ -2,6 +2,8 @@
 
 from typing import NoReturn, TypeVar
 
+from msgspec import Raw
+
 from simoom_system.model.alloc import Allocation
 from simoom_system.model.deployment import Deployment
 from simoom_system.server import jobs, snapshots
@@ -44,7 +46,7 @@ def _job_allocs(call: Call) -> object:
     return list(map(views.alloc_stub, _of_this_job(call, call.state.allocs_by_job.of(call.id))))
 
 
-def _job_deployments(call: Call) -> list[views.View]:
+def _job_deployments(call: Call) -> list[Raw]:
     deployments = _of_this_job(call, call.state.deployments_by_job.of(call.id))
     return list(map(views.plain, reversed(deployments)))
 

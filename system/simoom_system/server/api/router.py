@@ -27,6 +27,7 @@ _LONGEST_WAIT_SECONDS = 600.0
 _UNIT_SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 _DURATION_PART = re.compile(r"(\d+(?:\.\d+)?)(ns|us|ms|s|m|h)")
 _ID = r"([^/]+(?:/(?:periodic|dispatch)-[^/]+)*)"  # The slash of a child need not be escaped.
+_encode = json.Encoder().encode
 _CHANGES = {"PUT": WRITES, "POST": WRITES, "DELETE": DELETES}
 
 
@@ -120,10 +121,11 @@ class Router:
     async def _await_change(self, request: HttpRequest) -> tuple[str, str]:
         """Returns the route of a read and its ID, once a blocking query has its answer."""
         route, object_id = _find(READS, request.path)
-        topics = READS[route][1]
-        seen_index, wait_seconds = _number(request, "index"), _wait_seconds(request)
-        if topics and self._index(topics) <= seen_index:
-            await self._events.next_write(topics, wait_seconds)
+        if request.query:
+            topics = READS[route][1]
+            seen_index, wait_seconds = _number(request, "index"), _wait_seconds(request)
+            if topics and self._index(topics) <= seen_index:
+                await self._events.next_write(topics, wait_seconds)
         return route, object_id
 
     def _index(self, topics: tuple[str, ...]) -> int:
@@ -149,7 +151,7 @@ class Router:
             headers |= {"Content-Type": "application/x-gzip", "Digest": digest}
             headers["X-Nomad-Index"] = str(answer.index)
             return HttpResponse(200, answer.gzipped, headers)
-        return HttpResponse(200, json.encode(answer), headers)
+        return HttpResponse(200, _encode(answer), headers)
 
 
 def _refusal(error: ApiError) -> HttpResponse:

@@ -1,9 +1,8 @@
 """Objects as the API shows them: with the fields that Nomad's Go client takes for granted."""
 
-from collections import Counter
 from typing import Any
 
-from msgspec import to_builtins
+from msgspec import Raw, json, to_builtins
 from msgspec.structs import replace
 
 from simoom_system.model.alloc import Allocation
@@ -16,6 +15,7 @@ from simoom_system.server.state import State
 
 View = dict[str, Any]
 
+_encode = json.Encoder().encode
 _NAMESPACE = {"Namespace": "default"}
 _SUMMARY_COLUMNS = {
     "pending": "Starting",
@@ -27,8 +27,8 @@ _SUMMARY_COLUMNS = {
 }
 
 
-def plain(value: Evaluation | Deployment) -> View:
-    return {**to_builtins(value), **_NAMESPACE}
+def plain(value: Evaluation | Deployment) -> Raw:
+    return _with_fields(value, _NAMESPACE)
 
 
 def job(value: Job) -> View:
@@ -52,11 +52,6 @@ def job_stub(state: State, value: Job) -> View:
 
 
 def job_summary(state: State, value: Job) -> View:
-    counts = Counter(
-        (alloc.task_group, alloc.client_status)
-        for alloc in state.allocs_by_job.of(value.id)
-        if alloc.job_create_index == value.create_index
-    )
     blocked = state.blocked_evals.get(value.id)
     unplaced = blocked.failed_tg_allocs if blocked else {}
     summary = {
@@ -66,14 +61,16 @@ def job_summary(state: State, value: Job) -> View:
         }
         for group in value.task_groups
     }
-    for (name, status), number in counts.items():
-        if name in summary:
-            summary[name][_SUMMARY_COLUMNS[status]] = number
-    children = Counter(child.status.capitalize() for child in state.children.of(value.id))
+    for each in state.allocs_by_job.of(value.id):
+        if each.job_create_index == value.create_index and each.task_group in summary:
+            summary[each.task_group][_SUMMARY_COLUMNS[each.client_status]] += 1
+    children = {"Pending": 0, "Running": 0, "Dead": 0}
+    for child in state.children.of(value.id):
+        children[child.status.capitalize()] += 1
     return {
         "JobID": value.id,
         "Summary": summary,
-        "Children": {"Pending": 0, "Running": 0, "Dead": 0, **children},
+        "Children": children,
         "CreateIndex": value.create_index,
         "ModifyIndex": value.modify_index,
         **_NAMESPACE,
@@ -103,14 +100,17 @@ def scale_status(state: State, value: Job) -> View:
     }
 
 
-def alloc_stub(value: Allocation) -> View:
-    return {**to_builtins(replace(value, job=None)), "JobType": value.spec.type, **_NAMESPACE}
+def alloc_stub(value: Allocation) -> Raw:
+    return _with_fields(replace(value, job=None), {"JobType": value.spec.type, **_NAMESPACE})
 
 
 def alloc(value: Allocation) -> View:
     size = size_of(value.group)
     tasks = {task.name: task.resources for task in value.group.tasks}
-    return alloc_stub(value) | {
+    return {
+        **to_builtins(replace(value, job=None)),
+        **_NAMESPACE,
+        "JobType": value.spec.type,
         "Job": job(value.spec),
         "Resources": _with_disk({"CPU": size.cpu, "MemoryMB": size.memory}),
         "TaskResources": {name: _with_disk(to_builtins(each)) for name, each in tasks.items()},
@@ -133,6 +133,11 @@ def node(value: Node) -> View:
         ),
         "ReservedResources": to_builtins(reserved) | {"Disk": {"DiskMB": 0}},
     }
+
+
+def _with_fields(value: object, fields: View) -> Raw:
+    """Returns its JSON with more fields at the end. Long lists are spared a dict for each item."""
+    return Raw(b"%b,%b" % (_encode(value)[:-1], _encode(fields)[1:]))
 
 
 def _with_disk(resources: View) -> View:

@@ -166,7 +166,7 @@ def test_a_deposed_leader_leaves_no_timer_running(cluster):
     cluster.sleep(1)
     cluster.inject(Partition(old))
     cluster.sleep(3)
-    timers, loop = cluster.target.world.kernel.timers, cluster.machine(old).life.loop
+    timers, loop = cluster.target.world.kernel.timers, cluster.machine(old).host.loop
     assert [timer for *_, timer in timers if timer.loop is loop and timer.waiting] == []
 
 

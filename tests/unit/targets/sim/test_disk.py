@@ -95,14 +95,14 @@ def test_a_full_disk_fails_the_writes_of_the_agent_alone_and_outlasts_a_reboot()
         sim.inject(Reboot("client-1"))
         assert sim.within("client-1", try_everything) == (b"kept", [])
         assert sim.machine("client-1").disk.takes_a_write()
-        assert sim.machine("server-1").life.disk.takes_a_write()
+        assert sim.machine("server-1").host.disk.takes_a_write()
         sim.inject(FreeDisk("client-1"))
-        assert sim.machine("client-1").life.disk.takes_a_write()
+        assert sim.machine("client-1").host.disk.takes_a_write()
 
 
 def test_a_transaction_that_is_open_when_the_disk_fills_is_lost():
     full = False
-    database = SimDisk({}, refuses_writes=lambda: full).open_database("state.db")
+    database = SimDisk({}, is_full=lambda: full).open_database("state.db")
     with closing(database):
         database.execute("CREATE TABLE notes (text)")
         database.execute("INSERT INTO notes VALUES ('pending')")

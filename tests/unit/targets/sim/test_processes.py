@@ -31,7 +31,7 @@ def launch(sim, command, node="client-1"):
 
 
 def processes(sim):
-    return sim.machine("client-1").life.processes
+    return sim.machine("client-1").host.processes
 
 
 def exit_file(sim):
@@ -96,7 +96,7 @@ def test_the_next_agent_finds_a_task_whose_launch_the_last_one_did_not_see_throu
     async def tasks(host):
         return host.processes.tasks()
 
-    sim.machine("client-1").life.spawn(processes(sim).launch(stand_in(), ENV, EXIT_FILE))
+    sim.machine("client-1").host.spawn(processes(sim).launch(stand_in(), ENV, EXIT_FILE))
     sim.sleep(0.001)
     sim.inject(KillAgent("client-1"))
     sim.inject(StartAgent("client-1"))
@@ -104,7 +104,7 @@ def test_the_next_agent_finds_a_task_whose_launch_the_last_one_did_not_see_throu
 
 
 def test_a_power_cut_during_a_launch_starts_nothing(sim):
-    sim.machine("client-1").life.spawn(processes(sim).launch(stand_in(), ENV, EXIT_FILE))
+    sim.machine("client-1").host.spawn(processes(sim).launch(stand_in(), ENV, EXIT_FILE))
     sim.sleep(0.001)
     sim.inject(PowerOff("client-1"))
     sim.sleep(1)

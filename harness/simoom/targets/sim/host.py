@@ -1,37 +1,38 @@
-"""One life of a server or an agent: the simulated `Host`."""
+"""The simulated `Host`: what one server or agent process can reach, from its start to its end."""
 
 import asyncio
 import traceback
 from collections.abc import Callable, Coroutine
 from random import Random
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from simoom.history.records import AgentChanged
 from simoom.targets.sim.disk import SimDisk
+from simoom.targets.sim.hardware import Hardware
 from simoom.targets.sim.loop import Killed, ProcessLoop
 from simoom.targets.sim.network import SimNetwork
 from simoom.targets.sim.processes import SimProcesses
 from simoom.targets.sim.world import EPOCH
 from simoom_system.host.interface import CrashPoint, Host
 
-if TYPE_CHECKING:
-    from simoom.targets.sim.machine import SimMachine
-
 COMMIT_SECONDS = 0.002
 
 Main = Callable[[Host], Coroutine[Any, Any, None]]
 
 
-class Life:
+class SimHost:
     monotonic_clock_id = "sim"
 
-    def __init__(self, machine: "SimMachine", main: Main, startup_seconds: float) -> None:
+    def __init__(
+        self, machine: Hardware, main: Main, startup_seconds: float, on_exit: Callable[[], None]
+    ) -> None:
         self._machine = machine
         self._world = world = machine.world
         self._kernel = world.kernel
+        self._on_exit = on_exit
         self._asked_to_stop = False
         self.loop = ProcessLoop(world.kernel, machine.name, self._crash)  # type: ignore[abstract]
-        self.disk = SimDisk(machine.disk.root, self._pay_for_commit, lambda: machine.disk_is_full)
+        self.disk = SimDisk(machine.disk.root, self._wait_for_commit, lambda: machine.disk_is_full)
         self.network = SimNetwork(self.loop, machine.card, machine.links)
         self.processes = SimProcesses(self.loop, machine.table, self.now)
         self.shared_log = machine.shared_log
@@ -50,9 +51,7 @@ class Life:
         return self._world.random(self._machine.name, purpose)
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        task = self.loop.create_task(work)
-        task.add_done_callback(self._crash_if_failed)
-        return task
+        return self.loop.spawn(work)
 
     def log(self, message: str) -> None:
         if not self.loop.is_closed():
@@ -74,7 +73,7 @@ class Life:
         if self.loop.is_closed():
             return
         self.revoke(silently=with_power)
-        self._machine.life = None
+        self._on_exit()
         self._machine.log(f"== {how}")
         self._world.record(
             AgentChanged(
@@ -98,23 +97,17 @@ class Life:
     async def _run(self, main: Main) -> None:
         await main(self)
 
-    def _pay_for_commit(self) -> None:
+    def _wait_for_commit(self) -> None:
         self.loop.occupy(COMMIT_SECONDS, self._world.loop)
 
     def _main_ended(self, task: asyncio.Task[None]) -> None:
         if not task.cancelled() and task.exception() is not None:
-            self._crash_if_failed(task)
+            self.loop.fail_if_raised(task)
         elif self._asked_to_stop:
             self.end("stopped")
         else:
             how = "was cancelled" if task.cancelled() else "returned"
             self.end(f"exited unasked: its main coroutine {how}", crashed=True)
-
-    def _crash_if_failed(self, task: asyncio.Task[None]) -> None:
-        error = None if task.cancelled() else task.exception()
-        # Ctrl-C lands in whichever task is running, and is no fault of that process.
-        if error is not None and not isinstance(error, KeyboardInterrupt):
-            self._crash(error)
 
     def _crash(self, error: BaseException) -> None:
         if self.loop.is_closed():

@@ -7,15 +7,15 @@ from simoom_system.config import SERVER_DATABASE
 from simoom_system.host.log import FIRST_INDEX, Entry, Member
 
 
-class Seat:
+class Peer:
     """It outlasts the server's processes, and is the `Log` of each."""
 
     def __init__(
         self,
         machine: SimMachine,
         entries: Sequence[Entry],
-        append: Callable[["Seat", int, Entry], None],
-        joined: Callable[["Seat"], None],
+        append: Callable[["Peer", int, Entry], None],
+        joined: Callable[["Peer"], None],
     ) -> None:
         machine.shared_log = self
         self.name = machine.name
@@ -42,8 +42,8 @@ class Seat:
         return True
 
     def join(self, member: Member) -> Sequence[Entry]:
-        assert self._machine.life is not None
-        self._machine.life.on_end[self._leave] = None
+        assert self._machine.host is not None
+        self._machine.host.on_end[self._leave] = None
         self.member = member
         self._joined(self)
         return self._entries[: member.index - FIRST_INDEX]
@@ -60,18 +60,18 @@ class Seat:
 
     @property
     def is_awake(self) -> bool:
-        life = self._machine.life
-        return self.member is not None and life is not None and not life.loop.paused
+        host = self._machine.host
+        return self.member is not None and host is not None and not host.loop.paused
 
     @property
     def can_store(self) -> bool:
         return self.is_awake and not self._machine.disk_is_full
 
-    def reaches(self, other: "Seat") -> bool:
+    def reaches(self, other: "Peer") -> bool:
         """A cut in either direction ends every exchange."""
         return other is not self and other.is_awake and not self._links[other.name].faults.cut
 
-    def round_trip(self, other: "Seat", entries: Sequence[Entry]) -> float:
+    def round_trip(self, other: "Peer", entries: Sequence[Entry]) -> float:
         """With these entries, and all before them that the other lacks."""
         link = self._links[other.name]
         size = 0
@@ -91,8 +91,8 @@ class Seat:
         self._wake()
 
     def _wake(self) -> None:
-        if self.member is not None and self._machine.life is not None:
-            self._machine.life.loop.call_soon(self._act, self.member)
+        if self.member is not None and self._machine.host is not None:
+            self._machine.host.loop.call_soon(self._act, self.member)
 
     def _act(self, member: Member) -> None:
         known = (self.leader, self.term)
@@ -109,29 +109,29 @@ class Seat:
         member.follow(known[0])
 
 
-class Seats:
-    def __init__(self, seats: Sequence[Seat]) -> None:
-        self._seats = seats
-        self.majority = len(seats) // 2 + 1
+class Peers:
+    def __init__(self, peers: Sequence[Peer]) -> None:
+        self._peers = peers
+        self.majority = len(peers) // 2 + 1
 
-    def __iter__(self) -> Iterator[Seat]:
-        return iter(self._seats)
+    def __iter__(self) -> Iterator[Peer]:
+        return iter(self._peers)
 
-    def reached_by(self, seat: Seat) -> list[Seat]:
-        return [other for other in self._seats if seat.reaches(other)]
+    def reached_by(self, peer: Peer) -> list[Peer]:
+        return [other for other in self._peers if peer.reaches(other)]
 
-    def has_majority(self, seat: Seat) -> bool:
-        return seat.can_store and len(self._voters(seat)) + 1 >= self.majority
+    def has_majority(self, peer: Peer) -> bool:
+        return peer.can_store and len(self._voters(peer)) + 1 >= self.majority
 
-    def time_to_majority(self, seat: Seat) -> float:
-        return sorted(seat.round_trip(each, ()) for each in self._voters(seat))[self.majority - 2]
+    def time_to_majority(self, peer: Peer) -> float:
+        return sorted(peer.round_trip(each, ()) for each in self._voters(peer))[self.majority - 2]
 
-    def candidates(self) -> list[Seat]:
+    def candidates(self) -> list[Peer]:
         """Those that a majority would vote for; and of those, any that can be forwarded to."""
-        electable = [seat for seat in self._seats if self._is_electable(seat)]
-        return [seat for seat in electable if self._is_approachable(seat)] or electable
+        electable = [peer for peer in self._peers if self._is_electable(peer)]
+        return [peer for peer in electable if self._is_approachable(peer)] or electable
 
-    def should_give_way(self, leader: Seat) -> bool:
+    def should_give_way(self, leader: Peer) -> bool:
         """A leader that its followers cannot call would mark their healthy clients down.
 
         Nomad's does: https://github.com/hashicorp/nomad/issues/17973
@@ -140,12 +140,12 @@ class Seats:
             return False
         return any(map(self._is_approachable, self.candidates()))
 
-    def _voters(self, seat: Seat) -> list[Seat]:
-        return [other for other in self.reached_by(seat) if other.can_store]
+    def _voters(self, peer: Peer) -> list[Peer]:
+        return [other for other in self.reached_by(peer) if other.can_store]
 
-    def _is_electable(self, seat: Seat) -> bool:
-        votes = 1 + sum(other.holds <= seat.holds for other in self._voters(seat))
-        return seat.can_store and votes >= self.majority
+    def _is_electable(self, peer: Peer) -> bool:
+        votes = 1 + sum(other.holds <= peer.holds for other in self._voters(peer))
+        return peer.can_store and votes >= self.majority
 
-    def _is_approachable(self, seat: Seat) -> bool:
-        return 1 + sum(other.reaches(seat) for other in self.reached_by(seat)) >= self.majority
+    def _is_approachable(self, peer: Peer) -> bool:
+        return 1 + sum(other.reaches(peer) for other in self.reached_by(peer)) >= self.majority

@@ -10,7 +10,7 @@ from functools import partial
 
 from simoom.engine.context import RunContext
 from simoom.engine.view import View
-from simoom.recorder.server import Source
+from simoom.recorder.recording import Source
 
 
 async def follow_leader(context: RunContext) -> None:

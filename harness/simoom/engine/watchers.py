@@ -8,7 +8,7 @@ from typing import Literal
 from simoom.engine.context import RunContext
 from simoom.history.records import AgentChanged, AgentHolds, AnyRecord, ServerHolds
 from simoom.recorder.client import Refused, route, send
-from simoom.recorder.opinions import holdings_of
+from simoom.recorder.stale_reads import holdings_of
 
 # The server collects every five minutes, and says nothing of it.
 SWEEP_EVERY_SECONDS = 60.0

@@ -86,17 +86,22 @@ class Series(Generic[R]):
 
     def surely(self, test: Callable[[R], object]) -> Spans:
         """When the test passed, in every order that slack allows."""
-        spans = [(on.at, off.earliest if off else inf) for on, off in self.stretches(test)]
-        return Spans(spans) if spans else NEVER
+        if not (stretches := self.stretches(test)):
+            return NEVER
+        return Spans([(on.at, off.earliest if off else inf) for on, off in stretches])
 
     def throughout(self, test: Callable[[R], object]) -> Spans:
         """As `surely`, but parted by every instant in which the test may have failed."""
-        return self.surely(test) - self.possibly(lambda state: not test(state))
+        surely = self.surely(test)
+        return surely and surely - self.possibly(lambda state: not test(state))
 
     def possibly(self, test: Callable[[R], object]) -> Spans:
         """When the test passed, in some order that slack allows."""
-        spans = [
-            (on.earliest, max(off.at, on.earliest + INSTANT) if off else inf)
-            for on, off in self.stretches(test)
-        ]
-        return Spans(spans) if spans else NEVER
+        if not (stretches := self.stretches(test)):
+            return NEVER
+        return Spans(
+            [
+                (on.earliest, max(off.at, on.earliest + INSTANT) if off else inf)
+                for on, off in stretches
+            ]
+        )

@@ -25,27 +25,30 @@ class Clocks:
         self._leaders: list[tuple[float, str]] = []
 
     def apply(self, record: AnyRecord) -> None:
-        if isinstance(record, ClockShifted):
+        if type(record) is ClockShifted:
             for period in self._periods[record.node]:
                 period.end = min(period.end, record.at)
             self._periods[record.node].append(_Period(record.offset, record.earliest))
             self._offsets[record.node] = record.offset
-        elif isinstance(record, LeaderChanged) and record.leader is not None:
+        elif type(record) is LeaderChanged and record.leader is not None:
             self._leaders.append((record.at, record.leader))
-        elif isinstance(record, StepStarted):
-            self._foresee(record)
+        elif type(record) is StepStarted:
+            self._expect_shift(record)
 
     def past(self, machine: str, reading: float, seen_at: float) -> float:
-        """When the machine's clock read so. Of two times that fit, the later is the likelier."""
+        """Returns when the machine's clock showed that reading. Of two such times, the later."""
+        periods = self._periods[machine]
+        if len(periods) == 1:
+            return reading
 
         def misfit(period: _Period) -> float:
             moment = reading - period.offset
             return max(0.0, period.start - moment, moment - min(period.end, seen_at))
 
-        return reading - min(reversed(self._periods[machine]), key=misfit).offset
+        return reading - min(reversed(periods), key=misfit).offset
 
     def deadline(self, reading: float, earliest: float, latest: float) -> float:
-        """When a deadline falls due that the leader set between these two times."""
+        """Returns when a deadline falls due that the leader set between these two times."""
         moments = [
             reading - period.offset
             for leader in self._leaders_since(earliest)
@@ -58,7 +61,7 @@ class Clocks:
         before = [leader for at, leader in self._leaders if at <= moment]
         return before[-1:] + [leader for at, leader in self._leaders if at > moment] or [SERVER]
 
-    def _foresee(self, step: StepStarted) -> None:
+    def _expect_shift(self, step: StepStarted) -> None:
         """A time by the new clock can arrive before the shift is confirmed and recorded."""
         node = step.options.get("node")
         if step.keyword == "shift_clock" and node is not None:

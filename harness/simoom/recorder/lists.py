@@ -6,7 +6,7 @@ from simoom.history.records import AnyRecord, Gap, JobChanged, NodeChanged, Serv
 from simoom.recorder import payloads
 from simoom.recorder.client import Refused, fetch, route
 from simoom.recorder.mirror import KINDS, Kind, Listing, Mirror
-from simoom.recorder.opinions import is_with_majority
+from simoom.recorder.stale_reads import is_with_majority
 from simoom.targets.interface import Api, Target
 
 

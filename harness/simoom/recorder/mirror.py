@@ -7,7 +7,7 @@ from msgspec import structs
 
 from simoom.history.records import AnyRecord, Forgot, Gap, JobChanged, ObjectKind, Removed, Restored
 from simoom.recorder import payloads
-from simoom.recorder.editions import Editions
+from simoom.recorder.alloc_versions import AllocVersions
 from simoom.recorder.translation import Sighting, Translator
 from simoom.targets.interface import Api
 
@@ -40,22 +40,25 @@ class Mirror:
         self.indexes: dict[ObjectKind, dict[str, int]] = {kind.name: {} for kind in KINDS}
         self._content: dict[tuple[ObjectKind, str], tuple[object, ...]] = {}
         self._removed_at: dict[tuple[ObjectKind, str], int] = {}
-        self._editions = Editions()
-        self._has_told_the_time = False
+        self._alloc_versions = AllocVersions()
+        self._has_recorded_wall_clock = False
         self.highest_index = 0  # Of any record.
         self.has_services = False  # Some job has asked for one.
 
     async def update(
         self, objects: Iterable[payloads.ApiObject], seen: Sighting, api: Api
     ) -> list[AnyRecord]:
-        """The records of those that have changed."""
-        news = sorted(filter(self._is_news, objects), key=_rank)
+        """Returns the records of those objects that have changed."""
+        news = [content for content in objects if self._is_news(content)]
+        if len(news) > 1:
+            news.sort(key=_rank)
         # A question to the server may fail. Whatever had been noted by then would pass for
         # recorded, and no later listing would make up for it; so all asking comes first.
-        unsure = await self._editions.fill_in(news, api)
-        records: list[AnyRecord] = [_doubt(alloc, seen) for alloc in unsure]
-        for content in filter(self._is_news, news):
-            records += self._note(content, seen)
+        unsure = await self._alloc_versions.fill_in(news, api)
+        records: list[AnyRecord] = [_version_gap(alloc, seen) for alloc in unsure]
+        for content in news:
+            if self._is_news(content):
+                records += self._note(content, seen)
         return records
 
     async def restore(
@@ -63,7 +66,7 @@ class Mirror:
     ) -> list[AnyRecord]:
         """Hold these objects and no others, as if nothing had been seen before."""
         held = sorted(objects, key=lambda content: (_rank(content), content.CreateIndex))
-        await self._editions.fill_in(held, api)
+        await self._alloc_versions.fill_in(held, api)
         kept = {(KIND_OF[type(content)].name, content.ID) for content in held}
         records: list[AnyRecord] = [marker]
         for kind, id in (key for key in self._content if key not in kept):
@@ -86,8 +89,8 @@ class Mirror:
         self.highest_index = max(self.highest_index, record.index)
         if type(record) is JobChanged:
             self.has_services |= any(group.services for group in record.groups)
-            if record.periodic and not self._has_told_the_time:
-                self._has_told_the_time = True
+            if record.periodic and not self._has_recorded_wall_clock:
+                self._has_recorded_wall_clock = True
                 return [self._translator.wall_clock(seen), record]
         return [record]
 
@@ -99,8 +102,8 @@ class Mirror:
         del self._content[kind, id]
         return [Removed(at=seen.at, slack=seen.slack, kind=kind, id=id)]
 
-    def lapses(self, known: Listing, listing: Listing, seen: Sighting) -> Iterator[Forgot]:
-        """What the lists hold in an older state than was `known` before they were asked for."""
+    def forgotten(self, known: Listing, listing: Listing, seen: Sighting) -> Iterator[Forgot]:
+        """Yields what the lists hold in an older state than was `known` before they were read."""
         for kind, listed in listing.items():
             for id, index in listed.items():
                 removed_at = self._removed_at.get((kind, id), -1)
@@ -110,7 +113,7 @@ class Mirror:
                         at=seen.at, slack=seen.slack, kind=kind, id=id, shown=shown, listed=index
                     )
 
-    def missed_a_birth(
+    def missed_a_creation(
         self, objects: Iterable[payloads.ApiObject], last_heard: int, seen: Sighting
     ) -> bool:
         """Whether one of them was created between the last write heard of and this one."""
@@ -123,7 +126,9 @@ class Mirror:
     def is_ahead_of(self, known: Listing, listing: Listing) -> bool:
         """Whether the lists lack anything that was `known`, or hold it in an older state."""
         lacks = any(known[kind].keys() - listed.keys() for kind, listed in listing.items())
-        return lacks or next(self.lapses(known, listing, Sighting(0.0, 0.0, 0)), None) is not None
+        return (
+            lacks or next(self.forgotten(known, listing, Sighting(0.0, 0.0, 0)), None) is not None
+        )
 
     def _is_news(self, content: payloads.ApiObject) -> bool:
         kind, index = KIND_OF[type(content)].name, content.ModifyIndex
@@ -135,6 +140,6 @@ def _rank(content: payloads.ApiObject) -> int:
     return _RANK[type(content)]
 
 
-def _doubt(alloc: payloads.Allocation, seen: Sighting) -> Gap:
+def _version_gap(alloc: payloads.Allocation, seen: Sighting) -> Gap:
     reason = f"the server changed {alloc.Name} again before it told its version"
     return Gap(at=seen.at, slack=seen.slack, of="server", reason=reason, jobs=(alloc.JobID,))

@@ -4,7 +4,7 @@ from simoom.history.records import NodeOffer
 from simoom.recorder import payloads
 
 # Measured again and again, so that each new value would be a record.
-_RESTLESS = ("unique.storage.", "cpu.frequency")
+_ALWAYS_CHANGING = ("unique.storage.", "cpu.frequency")
 
 
 def offer_of(node: payloads.Node) -> NodeOffer:
@@ -29,7 +29,7 @@ def offer_of(node: payloads.Node) -> NodeOffer:
             **{
                 f"attr.{name}": value
                 for name, value in (node.Attributes or {}).items()
-                if not name.startswith(_RESTLESS)
+                if not name.startswith(_ALWAYS_CHANGING)
             },
             **{f"meta.{name}": value for name, value in (node.Meta or {}).items()},
         },

@@ -87,7 +87,7 @@ class Job(JobSpec, kw_only=True):
     DispatchIdempotencyToken: str = ""
 
 
-class Edition(Struct, order=True):
+class VersionId(Struct, order=True):
     """One version of one job."""
 
     CreateIndex: int
@@ -132,7 +132,7 @@ class Allocation(Listed, kw_only=True):
     NodeID: str
     NodeName: str
     JobID: str
-    Job: Edition | None = None
+    Job: VersionId | None = None
     TaskGroup: str
     EvalID: str = ""
     DesiredStatus: records.DesiredStatus

@@ -38,7 +38,7 @@ class Backlog:
         """Says whether it was done at once. It replaces what was owed to the same path."""
         self._owed[turn, path] = action
         self._catch_up()
-        return self.is_clear
+        return not self._owed
 
     def _catch_up(self) -> None:
         while self._owed:

@@ -41,6 +41,8 @@ class TaskDirectory:
 
     def note(self) -> TaskRecord | None:
         """The task's record, less its handle. It is written before the DB, so is never older."""
+        if not self._disk.exists(self._path):
+            return None
         name = self._name_of_note()
         try:
             record = unseal("note", self._disk.read(f"{self._path}/{name}"), TaskRecord)

@@ -91,8 +91,9 @@ class Draft:
         return self.change(alloc, **{moment: due})
 
     def finish(self) -> Plan:
-        for moment in _TRIGGERS:
-            self._create_followups(moment)
+        for moment, waits in self._waits.items():
+            if waits:
+                self._create_followups(moment)
         for alloc in self.changed.values():
             node = self.plan.on(alloc.node_id)
             (node.stops if alloc.terminal else node.placements).append(alloc)

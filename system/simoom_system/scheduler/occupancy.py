@@ -1,6 +1,6 @@
 """Where the job's live allocs will be if the plan is applied, and what that does to room."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from simoom_system.model.alloc import Allocation
@@ -13,11 +13,11 @@ class Occupancy:
         self.extra: dict[str, Size] = {}
         self.extra_ports: Counter[tuple[str, int]] = Counter()
         self.of_job: Counter[str] = Counter()
-        self.of_group: dict[str, Counter[str]] = {}
+        self.of_group: dict[str, Counter[str]] = defaultdict(Counter)
 
     def count(self, alloc: Allocation, times: int) -> None:
         self.of_job[alloc.node_id] += times
-        self.of_group.setdefault(alloc.task_group, Counter())[alloc.node_id] += times
+        self.of_group[alloc.task_group][alloc.node_id] += times
 
     def reserve(self, alloc: Allocation, times: int) -> None:
         group, extra = alloc.group, self.extra.get(alloc.node_id, Size())

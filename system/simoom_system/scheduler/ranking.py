@@ -35,7 +35,7 @@ class Ranking:
         self._group = group
         self._size = size_of(group)
         self._ports = group.static_ports
-        self._siblings = occupancy.of_group.setdefault(group.name, Counter())
+        self._siblings = occupancy.of_group[group.name]
         self._distinct = [
             (constraint, neighbours)
             for constraints, neighbours in (

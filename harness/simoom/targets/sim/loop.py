@@ -138,8 +138,8 @@ class Loop(KernelLoop):
         outer_loop = asyncio._get_running_loop()
         asyncio._set_running_loop(self)
         try:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "coroutine .* was never awaited", RuntimeWarning)
+            # Coroutines that were never started warn of it as they are dropped.
+            with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
                 self._held.clear()
                 while self._tasks or self.generators:
                     self._unwind_one()

@@ -167,9 +167,8 @@ class SimLink:
         self.faults = LinkFaults()
         self.faulty = False
         self.draw = world.random(way.opener, "sim/link").random
-        self.ends: dict[
-            ConnectionEnd, None
-        ] = {}  # Those that are open, or still have something to deliver.
+        # Those that are open, or still have something to deliver.
+        self.ends: dict[ConnectionEnd, None] = {}
         self._world = world
         self.way = way
 

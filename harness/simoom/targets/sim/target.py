@@ -1,6 +1,5 @@
 """The `sim` target: the reference server and agents on simulated machines."""
 
-import asyncio
 from collections.abc import Callable, Coroutine
 from random import Random
 from typing import Any, TypeVar
@@ -96,9 +95,12 @@ class SimTarget:
 
     async def catch_up(self) -> None:
         # A timer, even one that is already due, runs only once nothing else is ready.
-        caught_up = asyncio.Event()
-        self.world.loop.call_later(0, caught_up.set)
-        await caught_up.wait()
+        caught_up = self.world.loop.create_future()
+        timer = self.world.loop.call_later(0, caught_up.set_result, None)
+        try:
+            await caught_up
+        finally:
+            timer.cancel()
 
     async def logs(self) -> dict[str, str]:
         return {name: machine.log_text() for name, machine in self._simulated.items()}

@@ -18,13 +18,18 @@ class World:
         self.loop = HarnessLoop(self.kernel)  # type: ignore[abstract]
         self.wires = HarnessLoop(self.kernel)  # type: ignore[abstract]  # It only moves packets.
         self.wires.runs_asyncio = False
+        self._rounded_from = self._rounded = 0.0
         self._seed = seed
         self._record = record
         self._unrecorded: deque[AnyRecord] = deque()
         self._streams: dict[tuple[str, str], Random] = {}
 
     def now(self) -> float:
-        return round(self.kernel.now, 6)
+        """Returns the time to the microsecond. Rounding is slow, so the last result is kept."""
+        if self._rounded_from != self.kernel.now:
+            self._rounded_from = self.kernel.now
+            self._rounded = round(self._rounded_from, 6)
+        return self._rounded
 
     def random(self, owner: str, purpose: str) -> Random:
         """One stream each, so that a draw here changes no draw elsewhere."""

@@ -1,4 +1,4 @@
-"""What each of several servers says by itself, without asking the leader."""
+"""Stale reads: what each of several servers answers by itself, without asking the leader."""
 
 import asyncio
 import re
@@ -27,7 +27,7 @@ class Holdings(NamedTuple):
 
 
 async def holdings_of(api: Api) -> Holdings | None:
-    """None if it does not answer in time."""
+    """Returns what the server holds, or None if it does not answer in time."""
     try:
         async with asyncio.timeout(OWN_ANSWER_WITHIN_SECONDS):
             lists = [await _statuses(api, name) for name in ("jobs", "nodes", "allocations")]
@@ -37,19 +37,19 @@ async def holdings_of(api: Api) -> Holdings | None:
 
 
 async def is_with_majority(target: Target, server: str, servers: Sequence[str]) -> bool:
-    """Whether most servers take for the leader whom this one does. A deposed one is alone."""
+    """Whether most servers name the same leader as this one. A deposed leader names itself."""
 
-    async def opinion(name: str) -> str | None:
+    async def leader_known_to(name: str) -> str | None:
         try:
             async with asyncio.timeout(OWN_ANSWER_WITHIN_SECONDS):
                 return await _leader_known_to(target.api(name))
         except _NO_ANSWER:
             return None
 
-    leader = await opinion(server)
+    leader = await leader_known_to(server)
     if leader is None:
         return False
-    asking = [asyncio.create_task(opinion(name)) for name in servers if name != server]
+    asking = [asyncio.create_task(leader_known_to(name)) for name in servers if name != server]
     lacking = len(servers) // 2
     try:
         for answer in asyncio.as_completed(asking):

@@ -5,8 +5,8 @@ import asyncio
 import msgspec
 import pytest
 
-from simoom.recorder.editions import Editions
-from simoom.recorder.payloads import Allocation, Edition, Job
+from simoom.recorder.alloc_versions import AllocVersions
+from simoom.recorder.payloads import Allocation, Job, VersionId
 from simoom.targets.interface import ApiReply
 
 CREATED = 5
@@ -19,7 +19,7 @@ def alloc(written_at, eval, version=None):
         NodeID="n1",
         NodeName="client-1",
         JobID="web",
-        Job=None if version is None else Edition(CREATED, version),
+        Job=None if version is None else VersionId(CREATED, version),
         TaskGroup="app",
         EvalID=eval,
         DesiredStatus="run",
@@ -67,6 +67,6 @@ def test_a_version_is_sure_or_said_to_be_unsure(event, later, version):
     )
     objects = [alloc(10, "first", 0), job, event]
 
-    unsure = asyncio.run(Editions().fill_in(objects, Server(later)))
+    unsure = asyncio.run(AllocVersions().fill_in(objects, Server(later)))
 
     assert (None if unsure else event.Job.Version) == version

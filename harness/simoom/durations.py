@@ -1,6 +1,7 @@
 """Go's durations (`500ms`, `1m30s`), which scenario files and job files share."""
 
 import re
+from functools import lru_cache
 
 _UNIT_SECONDS = {
     "ns": 1e-9,
@@ -27,6 +28,7 @@ def parse_duration(text: str) -> float:
     return round(-seconds if text.startswith("-") else seconds, 9)
 
 
+@lru_cache(maxsize=512)
 def format_duration(seconds: float) -> str:
     if seconds < 0:
         return f"-{format_duration(-seconds)}"

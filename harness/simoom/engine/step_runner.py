@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import fields
 from typing import Any
 
 from msgspec import to_builtins
@@ -24,6 +23,7 @@ from simoom.errors import HarnessError, Inconclusive, SimoomError, Unsupported
 from simoom.history.records import FaultLanded, StepEnded, StepOutcome, StepStarted
 from simoom.scenario import steps
 from simoom.scenario.model import ScenarioJob
+from simoom.scenario.step_options import options_of
 from simoom.scenario.writer import step_text
 from simoom_faults.fault import Fault, FaultDidNotLand, FaultUnconfirmed
 from simoom_faults.step import Step
@@ -216,9 +216,8 @@ def _options(step: Step) -> dict[str, Any]:
     """Returns the step's options as plain data, as they read back from a stored history."""
     if isinstance(step, steps.Watch | steps.Never | steps.Together):
         return {}
-    values = {
-        f.name.removesuffix("_"): getattr(step, f.name) for f in fields(step) if f.name != "steps"
-    }
+    names = options_of(type(step))
+    values = {name.removesuffix("_"): getattr(step, name) for name in names if name != "steps"}
     return {
         name: list(value) if isinstance(value, tuple) else to_builtins(value)
         for name, value in values.items()

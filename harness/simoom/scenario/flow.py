@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 _WORDS: dict[str, bool | float | None] = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
@@ -55,6 +56,7 @@ def line_text(value: object) -> str:
     return _text(value, _SENTENCE) if isinstance(value, str) else flow_text(value)
 
 
+@lru_cache(maxsize=512)
 def _text(text: str, unquoted: re.Pattern[str]) -> str:
     if text.isprintable() and unquoted.fullmatch(text) and isinstance(resolve(text), str):
         return text

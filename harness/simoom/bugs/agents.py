@@ -208,13 +208,12 @@ BUGS = (
         "restart-policy-update-takes-effect",
         "A new `restart` block is shown but not obeyed: the update is made in place, and the task "
         "goes on restarting by the old one",
-        None,
+        Report(20011),
         _keeps_the_old_restart_block,
         Risk(
             "is out of date",
             "in its restart block, if an update changes nothing else",
-            "restart",
-            ("service", "system"),
+            kinds=("service", "system"),
         ),
     ),
     Bug(

@@ -176,14 +176,13 @@ BUGS = (
         "system-update-follows-a-failed-one",
         "The version after a system job's failed update gets no deployment, and stops after one "
         "node",
-        None,
+        Report(28538),
         _system_update_gets_no_deployment,
         Risk(
             "is out of date",
             "on all nodes but one, in the update that follows a failed one",
-            "update",
-            ("system",),
-            _has_update_block,
+            kinds=("system",),
+            needs=_has_update_block,
         ),
     ),
     Bug(

@@ -1,4 +1,5 @@
 title: A restart delay that comes with an update in place is the one that counts
+source: https://github.com/hashicorp/nomad/issues/20011
 cluster: {clients: 1}
 jobs:
   hasty:

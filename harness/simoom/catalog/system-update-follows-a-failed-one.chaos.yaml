@@ -1,4 +1,5 @@
 title: The release that mends a system job's failed update reaches every node
+source: https://github.com/hashicorp/nomad/issues/28538
 cluster: {clients: 3}
 jobs:
   good:

@@ -41,12 +41,15 @@ def breach(
 
 
 def verdict_on(subject: object, findings: Iterable[Finding | None]) -> Iterator[Finding]:
-    """Yields the subject's first violation, or else its doubts, or else that it held."""
+    """Yields the subject's violations, or else its doubts, or else that it held.
+
+    No violation is left out for coming second, or a known bug could hide a new one.
+    """
+    violations: dict[object, Finding] = {}
     doubts: list[Finding] = []
     for finding in findings:
         if isinstance(finding, Violated):
-            yield finding
-            return
-        if isinstance(finding, Undecided):
+            violations.setdefault((finding.at, finding.promise, finding.allocs), finding)
+        elif isinstance(finding, Undecided):
             doubts.append(finding)
-    yield from doubts or [Held(str(subject))]
+    yield from violations.values() or doubts or [Held(str(subject))]

@@ -58,6 +58,18 @@ class Kills:
                 return Permit(Cause.NO_CONTACT, began + limit, told)
         return None
 
+    def restart_without_a_volume(self, alloc: Alloc, event: Record) -> Record | None:
+        """Returns the agent's last start, if it then lacked a host volume that the alloc needs."""
+        needed = {volume for group in alloc.policies() for volume in group.host_volumes}
+        start = self._history.machine(alloc.node).start_before(event.at) if needed else None
+        node = self._history.nodes.get(alloc.node_id)
+        if start is None or node is None or start.at < alloc.first.earliest:
+            return None
+        # The agent may stop the task before it has registered what it now has.
+        registered = node.at(self._graces.due(alloc.node, start.at))
+        offer = registered.offer if registered else None
+        return start if offer and not needed.issubset(offer.host_volumes) else None
+
     def _stopped_by(self, alloc: Alloc, moment: float) -> float:
         return self._graces.due(alloc.node, moment, GRACE + stop_seconds(alloc))
 
@@ -135,6 +147,8 @@ class Kills:
             yield Permit(Cause.FAULT, hit.start, hit.text)
         if faults.lost_power(run.node, kill.earliest, kill.at + WRITE_SECONDS):
             yield Permit(Cause.FAULT, kill.earliest, f"{run.node} lost power")
+        if restart := self.restart_without_a_volume(alloc, kill):
+            yield Permit(Cause.FAULT, restart.earliest, f"{run.node} no longer had its host volume")
         died_at = faults.killed_before_writing(run)
         if died_at is not None and kill.earliest <= self._stopped_by(alloc, died_at):
             yield Permit(Cause.FAULT, died_at, "its agent was killed as it started the task")

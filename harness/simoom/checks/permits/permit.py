@@ -82,7 +82,7 @@ class Cause(Enum):
     )
     FAULT = (
         "A fault hit a task, its executor, or its node's records or power; or an agent was "
-        "killed within a second of starting the task",
+        "killed within a second of starting the task, or restarted without its host volume",
         "The end of that process, until 15s after the agent is back and could have stopped it. The "
         "reference agent keeps a service or a sidecar whose executor has died",
     )

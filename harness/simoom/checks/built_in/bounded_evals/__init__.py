@@ -5,7 +5,8 @@ for that growth, so that it need not wait for the flood.
 """
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from math import inf
 
 from simoom.checks import stories
 from simoom.checks.built_in.bounded_evals import rules
@@ -31,15 +32,25 @@ def bounded_evals(history: History) -> Iterator[Finding]:
             by_job[evaluation.first.job].append(evaluation.first)
     for job, evals in by_job.items():
         found = [
-            rule(history, job, evals)
+            violation
             for rule in (_too_many_follow_ups, _chained_delays, _evals_without_cause)
+            for violation in _first_of_each_burst(rule(history, job, evals))
         ]
-        if violations := list(filter(None, found)):
-            yield from violations
+        if found:
+            yield from found
         elif evals:
             yield Held(job)
     yield from filter(None, left_blocked(history))
     yield from history.view(Gaps).in_server()
+
+
+def _first_of_each_burst(violations: Iterable[Violated]) -> Iterator[Violated]:
+    """A storm of evals is one violation. One that follows after a pause may have another cause."""
+    last = -inf
+    for violation in sorted(violations, key=lambda each: each.at):
+        if violation.at - last > GRACE:
+            yield violation
+        last = violation.at
 
 
 def _line(evaluation: EvalChanged) -> stories.Line:
@@ -47,7 +58,9 @@ def _line(evaluation: EvalChanged) -> stories.Line:
     return evaluation.at, f"eval {evaluation.id[:8]} was created ({evaluation.triggered_by}{due})"
 
 
-def _too_many_follow_ups(history: History, job: str, evals: list[EvalChanged]) -> Violated | None:
+def _too_many_follow_ups(
+    history: History, job: str, evals: list[EvalChanged]
+) -> Iterator[Violated]:
     by_parent: dict[tuple[str, str], list[EvalChanged]] = {}
     for evaluation in evals:
         if evaluation.previous:
@@ -63,14 +76,14 @@ def _too_many_follow_ups(history: History, job: str, evals: list[EvalChanged]) -
             if (last.wait_until or last.at) - (
                 first.wait_until or first.earliest
             ) <= BATCHING_SECONDS:
-                return Violated(
+                yield Violated(
                     max(first.at, last.at),
                     f"eval {parent[:8]} of {job} left {len(follow_ups)} {trigger} follow-ups",
                     stories.story(*map(_line, follow_ups[:_MOST_TOLD])),
                     rules.FEW_FOLLOW_UPS.promise,
                     job=job,
                 )
-    return None
+                break
 
 
 def _troubled_groups(history: History) -> dict[str, set[str]]:
@@ -87,7 +100,7 @@ def _delayed_parent(history: History, evaluation: EvalChanged) -> EvalChanged | 
     return parent.first if parent and parent.first.wait_until is not None else None
 
 
-def _chained_delays(history: History, job: str, evals: list[EvalChanged]) -> Violated | None:
+def _chained_delays(history: History, job: str, evals: list[EvalChanged]) -> Iterator[Violated]:
     """Finds a delayed eval that created another delayed eval."""
     for child in evals:
         if child.wait_until is None or not (parent := _delayed_parent(history, child)):
@@ -98,14 +111,13 @@ def _chained_delays(history: History, job: str, evals: list[EvalChanged]) -> Vio
             or parent.triggered_by == "max-disconnect-timeout"
         )
         if not excused:
-            return Violated(
+            yield Violated(
                 child.at,
                 f"a delayed eval of {job} created another delayed eval",
                 stories.story(_line(parent), _line(child)),
                 rules.DELAYS_DO_NOT_CHAIN.promise,
                 job=job,
             )
-    return None
 
 
 def _other_changes(history: History) -> list[float]:
@@ -116,10 +128,12 @@ def _other_changes(history: History) -> list[float]:
     return sorted(times)
 
 
-def _evals_without_cause(history: History, job: str, evals: list[EvalChanged]) -> Violated | None:
+def _evals_without_cause(
+    history: History, job: str, evals: list[EvalChanged]
+) -> Iterator[Violated]:
     """Finds evals that keep coming while nothing else changes."""
     if len(evals) <= _MOST_IDLE_EVALS:
-        return None
+        return
     changes = history.view(_other_changes)
     quiet_periods: dict[int, list[EvalChanged]] = {}
     for evaluation in evals:
@@ -130,12 +144,11 @@ def _evals_without_cause(history: History, job: str, evals: list[EvalChanged]) -
             continue
         idle = quiet_periods.setdefault(period, [])
         idle.append(evaluation)
-        if len(idle) > _MOST_IDLE_EVALS:
-            return Violated(
+        if len(idle) == _MOST_IDLE_EVALS + 1:
+            yield Violated(
                 evaluation.at,
                 f"evals of {job} keep coming while nothing else changes",
                 stories.story((changes[period - 1], "the last other change"), *map(_line, idle)),
                 rules.QUIET_MAKES_NO_EVALS.promise,
                 job=job,
             )
-    return None

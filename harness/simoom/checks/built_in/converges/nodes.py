@@ -19,28 +19,29 @@ def judge_nodes(history: History) -> Iterator[Finding]:
     for machine in history.machines.values():
         for node in machine.nodes:
             given_up = ALWAYS - machine.tenure(node.first.id)
-            finding = (
-                _never_ready(history, machine, node)
-                or _never_missed(history, machine, node, machine.silent, rules.NODE_IS_FOLLOWED)
-                or _never_missed(history, machine, node, given_up, rules.OLD_NODE_IS_MISSED)
-            )
-            yield from filter(None, [finding])
+            unmissed = _never_missed(
+                history, machine, node, machine.silent, rules.NODE_IS_FOLLOWED
+            ) or _never_missed(history, machine, node, given_up, rules.OLD_NODE_IS_MISSED)
+            yield from filter(None, [*_never_ready(history, machine, node), unmissed])
 
 
-def _never_ready(history: History, machine: Machine, node: Series[NodeChanged]) -> Finding | None:
+def _never_ready(
+    history: History, machine: Machine, node: Series[NodeChanged]
+) -> Iterator[Finding | None]:
     unready = node.surely(lambda state: state.status != "ready") & machine.tenure(node.first.id)
-    return demand(
-        history,
-        rules.NODE_IS_FOLLOWED,
-        f"{machine.name} is reachable but never becomes ready",
-        unready,
-        (
-            f"{machine.name} was no longer ready",
-            "it had long been reachable, and was still not ready",
-        ),
-        node=machine.name,
-        seconds=GRACE + history.view(Graces).longest_ttl,
-    )
+    for stretch in history.view(Graces).lasting(unready):
+        yield demand(
+            history,
+            rules.NODE_IS_FOLLOWED,
+            f"{machine.name} is reachable but never becomes ready",
+            [stretch],
+            (
+                f"{machine.name} was no longer ready",
+                "it had long been reachable, and was still not ready",
+            ),
+            node=machine.name,
+            seconds=GRACE + history.view(Graces).longest_ttl,
+        )
 
 
 def _never_missed(

@@ -70,7 +70,7 @@ def _up_to_count(
         if history.view(Graces).lasting(short) or _falls_due(history, short):
             short &= history.view(Room).anywhere(job, version, group)
             claim = f"{job.id}.{group.name} stays short of its count of {group.count}"
-            yield _overdue(history, job, allocs, short, claim)
+            yield from _overdue(history, job, allocs, short, claim)
             yield from _overlooked(history, job, short, claim)
 
 
@@ -108,7 +108,7 @@ def _vacated_on_hold(
             )
             since_the_stop = Spans(filter(None, [short.around(stop.at + INSTANT)]))
             claim = f"{job.id}.{group.name} stays short of its count of {group.count}"
-            yield _overdue(
+            yield from _overdue(
                 history, job, [alloc], since_the_stop & Spans([(stop.at, refilled_at)]), claim
             )
 
@@ -154,11 +154,19 @@ def _on_each_node(
             if job.is_batch:  # It is owed only to the nodes that could take it when it came.
                 room = Spans(filter(None, [room.around(era[0])]))
             claim = f"{job.id}.{group.name} is not placed on {history.nodes[node_id].first.node}"
-            yield _overdue(history, job, there, short & room, claim)
+            yield from _overdue(history, job, there, short & room, claim)
 
 
 def _overdue(
     history: History, job: Job, allocs: list[Alloc], short: Spans, claim: str
+) -> Iterator[Finding | None]:
+    """Judges each shortage by itself, since each may have a cause of its own."""
+    for shortage in history.view(Graces).lasting(short):
+        yield _unplaced(history, job, allocs, shortage, claim)
+
+
+def _unplaced(
+    history: History, job: Job, allocs: list[Alloc], shortage: Span, claim: str
 ) -> Finding | None:
     told: list[Alloc] = []
 
@@ -171,7 +179,7 @@ def _overdue(
         yield overdue.since, "another alloc was due, and there was room for it"
         yield overdue.due, "none had been placed"
 
-    finding = demand(history, rules.WORK_IS_PLACED, claim, short, tell, of=job)
+    finding = demand(history, rules.WORK_IS_PLACED, claim, [shortage], tell, of=job)
     return (
         replace(finding, allocs=tuple(a.id for a in told))
         if isinstance(finding, Violated)

@@ -11,7 +11,7 @@ from itertools import chain
 from simoom.checks.breaches import verdict_on
 from simoom.checks.built_in.no_duplicates.copies import beyond_count, lasting_duplicates
 from simoom.checks.built_in.no_duplicates.starts import early_starts
-from simoom.checks.findings import Finding, Held
+from simoom.checks.findings import Finding, Held, Violated
 from simoom.checks.gaps import Gaps
 from simoom.history.history import History
 from simoom.history.runs import Run
@@ -28,8 +28,8 @@ def no_duplicates(history: History) -> Iterator[Finding]:
         machine = run.node if run.job in per_node else ""
         work.setdefault((run.job, run.name, machine), []).append(run)
 
-    suspect_groups = set()
-    for (job_id, name, _), runs in work.items():
+    doubled: set[str] = set()
+    for (_, name, _), runs in work.items():
         if not crowded([(run.started.earliest, run.gone_by + INSTANT) for run in runs], 1):
             yield Held(name)
             continue
@@ -37,10 +37,14 @@ def no_duplicates(history: History) -> Iterator[Finding]:
             name, chain(early_starts(history, runs), lasting_duplicates(history, runs))
         ):
             yield finding
-            if not isinstance(finding, Held):
-                suspect_groups.add((job_id, runs[0].group))
+            if isinstance(finding, Violated):
+                doubled.update(finding.allocs)
     for job in history.jobs:
-        for group in job.groups:
-            if not job.per_node and (job.id, group) not in suspect_groups:
-                yield from beyond_count(history, job, group)
+        for group in () if job.per_node else job.groups:
+            for finding in beyond_count(history, job, group):
+                if not isinstance(finding, Violated):
+                    yield finding
+                elif doubled.isdisjoint(finding.allocs):  # Or it would say the same again.
+                    doubled.update(finding.allocs)
+                    yield finding
     yield from history.view(Gaps).in_either()

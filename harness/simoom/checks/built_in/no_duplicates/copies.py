@@ -28,7 +28,7 @@ def lasting_duplicates(history: History, runs: list[Run]) -> Iterator[Finding | 
         if _crowded_for_long(history, same_task, 1):
             crowd = crowded([span for run in same_task for span in counted.of(run)], 1)
             claim = f"{runs[0].name} runs twice"
-            yield _outlasts_grace(
+            yield from _outlasts_grace(
                 history, counted, same_task, crowd, claim, alloc.job if alloc else None
             )
 
@@ -45,9 +45,7 @@ def beyond_count(history: History, job: Job, group: str) -> Iterator[Finding]:
                 continue
             crowd = crowded([span for run in runs for span in counted.of(run)], count) & Spans(when)
             claim = f"{job.id}.{group} runs more than its count of {count}"
-            if finding := _outlasts_grace(history, counted, runs, crowd, claim, job):
-                yield finding
-                return
+            yield from _outlasts_grace(history, counted, runs, crowd, claim, job)
 
 
 def _by_task(runs: list[Run]) -> list[list[Run]]:
@@ -116,9 +114,8 @@ class _Counted:
 
 def _outlasts_grace(
     history: History, counted: _Counted, runs: list[Run], crowd: Spans, claim: str, job: Job | None
-) -> Finding | None:
+) -> Iterator[Finding]:
     graces = history.view(Graces)
-    undecided: Finding | None = None
     for start, end in graces.lasting(crowd):
         there = [run for run in runs if any(a < end and start < b for a, b in counted.of(run))]
         nodes = dict.fromkeys(run.node for run in there)
@@ -130,12 +127,12 @@ def _outlasts_grace(
         )
         if isinstance(found, Violated):
             allocs = dict.fromkeys(run.alloc for run in there if run.start < found.at)
-            return replace(found, allocs=tuple(allocs))
-        undecided = found or undecided
+            yield replace(found, allocs=tuple(allocs))
+        elif found:
+            yield found
     # Copies that run now count only from when their node has had the time to get back in touch.
     if counts_from := next((start for start, _ in crowd if start > history.ends_at), None):
-        return Undecided(f"the record ends too soon to tell whether {claim}", counts_from)
-    return undecided
+        yield Undecided(f"the record ends too soon to tell whether {claim}", counts_from)
 
 
 def _story(runs: list[Run], overdue: Overdue) -> list[stories.Line]:

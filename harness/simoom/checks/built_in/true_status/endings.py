@@ -92,6 +92,7 @@ def _why_task_has_not_failed(
         or faults.on(alloc.node, "removes-directories", alloc.first.earliest, report.at)
         or _was_damaged(history, alloc, report)
         or faults.on_task(run, "ends-executors", run.started.earliest, report.at)
+        or history.view(Kills).restart_without_a_volume(alloc, report)
     ):
         return None
     if run.signalled or (run.ended and run.ended.cause == "stopped"):

@@ -7,10 +7,12 @@ from simoom.bugs.bug import Bug, Report, Risk
 from simoom.bugs.evidence import Evidence
 from simoom.checks.built_in import lean_restart, no_crashes, no_leaks
 from simoom.checks.built_in.acknowledged_writes import rules as acknowledged_writes
+from simoom.checks.built_in.converges import rules as converges
 from simoom.checks.built_in.drain_policy import rules as drain_policy
 from simoom.checks.built_in.no_duplicates import rules as no_duplicates
 from simoom.checks.built_in.task_lifecycle import rules as task_lifecycle
 from simoom.checks.built_in.true_status import rules as true_status
+from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.graces import GRACE
 from simoom.checks.wanted.writes import Writes
 from simoom.history.runs import Run
@@ -96,8 +98,12 @@ def _restart_breaks_the_stop_order(seen: Evidence) -> bool:
 def _restart_skips_poststop(seen: Evidence) -> bool:
     for alloc in seen.allocs_if_it_breaks(task_lifecycle.HOOKS_RUN):
         if alloc.stopped and seen.runs and not any(seen.live_runs):
-            since = min(alloc.stopped.earliest, max(run.end for run in seen.runs))
-            return seen.agent_started(alloc.node, since, seen.at)
+            last = max(seen.runs, key=lambda run: run.end)
+            until = last.gone_by + WRITE_SECONDS
+            states = seen.history.machine(alloc.node).agent.during(
+                min(alloc.stopped.at, last.end), until
+            )
+            return any(state.state == "down" for state in states)
     return False
 
 
@@ -128,6 +134,28 @@ def _forgets_what_it_collected_unreported(seen: Evidence) -> bool:
 def _calls_a_lost_exit_a_success(seen: Evidence) -> bool:
     return seen.breaks(true_status.EXIT_CODE_IS_TRUE) and any(
         seen.faults.on_task(run, "ends-executors", run.start, seen.at) for run in seen.runs
+    )
+
+
+def _started_on_a_full_disk(seen: Evidence) -> bool:
+    """Its agent could not record the process, and was then restarted."""
+    return any(
+        seen.history.machine(run.node).full.touches(run.started.earliest, run.start)
+        and seen.agent_started(run.node, run.start, seen.at)
+        and run.signalled is None
+        for run in _possible_orphans(seen)
+    )
+
+
+def _failure_on_a_full_disk_turns_complete(seen: Evidence) -> bool:
+    return any(
+        (failed := alloc.first_called("failed"))
+        and seen.history.machine(alloc.node).full.touches(failed.earliest - GRACE, failed.at)
+        and seen.agent_started(alloc.node, failed.earliest, seen.at)
+        for alloc in seen.allocs_if_it_breaks(
+            true_status.COMPLETE_IS_TRUE, converges.WORK_IS_PLACED
+        )
+        if "complete" in alloc.statuses
     )
 
 
@@ -164,6 +192,31 @@ BUGS = (
         _outlives_its_executor,
         Risk(
             "runs twice", "if its executor is killed, since the task runs on and is started again"
+        ),
+    ),
+    Bug(
+        "full-disk-leaves-no-orphan",
+        "A task that restarts while its agent cannot write is not recorded. After the agent's next "
+        "restart it runs twice, and the first copy is never stopped",
+        None,
+        _started_on_a_full_disk,
+        Risk(
+            "runs twice",
+            "if it restarts while its node's disk is full, and the agent is then restarted",
+            "restart",
+        ),
+    ),
+    Bug(
+        "full-disk-failure-stays-failed",
+        "An alloc that failed on a full disk becomes `complete` when its agent restarts. Batch "
+        "work that never ran then counts as done, and is not rescheduled",
+        None,
+        _failure_on_a_full_disk_turns_complete,
+        Risk(
+            "is left undone",
+            "and called complete, if it fails on a full disk and the agent is then restarted",
+            "reschedule",
+            ("batch",),
         ),
     ),
     Bug(

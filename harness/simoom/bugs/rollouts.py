@@ -115,6 +115,19 @@ def _drain_ends_on_the_stop(seen: Evidence) -> bool:
     )
 
 
+def _drain_waits_for_allocs_that_were_stopping(seen: Evidence) -> bool:
+    """The last alloc to end on the node had been stopped by something other than this drain."""
+    if seen.allocs or not seen.node or not seen.breaks(drain_policy.DRAIN_GOES_ON):
+        return False
+    for node in seen.history.machine(seen.node).nodes:
+        drains = [began for began, _ in node.stretches(lambda s: s.draining) if began.at < seen.at]
+        there = (alloc for alloc in seen.history.allocs.values() if alloc.node_id == node.first.id)
+        states = (alloc.as_of(began.index) for alloc in there for began in drains[-1:])
+        if any(s and s.desired != "run" and s.status in ("pending", "running") for s in states):
+            return True
+    return False
+
+
 def _sticky_originals(seen: Evidence) -> Iterator[int]:
     """The versions of the originals that an unsuitable placement followed to their node."""
     for alloc in seen.allocs_if_it_breaks(placement.NODE_SUITS):
@@ -220,10 +233,22 @@ BUGS = (
         Report(25621),
     ),
     Bug(
+        "raised-count-keeps-an-even-spread",
+        "Raising a count leaves an even spread uneven: allocs that the same plan updates in place "
+        "are scored as if each were there twice",
+    ),
+    Bug(
         "pool-change-moves-a-sticky-alloc",
         "An alloc with a migrating disk is placed in its job's old node pool",
         Report(26600),
         _follows_its_disk_into_the_old_pool,
+    ),
+    Bug(
+        "drain-outlasts-a-stopping-alloc",
+        "A drain does not end before its deadline if the node's last alloc was already stopping "
+        "when it began",
+        None,
+        _drain_waits_for_allocs_that_were_stopping,
     ),
     Bug(
         "two-drains-keep-max-parallel",

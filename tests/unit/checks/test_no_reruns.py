@@ -18,7 +18,8 @@ def test_an_alloc_that_was_reported_complete_starts_nothing_whatever_the_agent_f
     tale.at(6).fault("corrupt_state", node="client-1", how="drop-task-state")
     tale.at(7).start(alloc)
     assert tale.violations(no_reruns) == [
-        "web.app[0] started a process after its alloc was complete"
+        "web.app[0] started a process after its alloc was complete",
+        "web.app[0] ran again after it had succeeded",
     ]
 
 

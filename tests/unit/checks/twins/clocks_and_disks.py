@@ -70,6 +70,16 @@ def with_a_disk_full_until_100s_the_poststop_task_starts_at(moment):
     return tale
 
 
+@twins(rules.HOOKS_RUN)
+def a_poststop_task_is_reported_failed_unlaunched(on_a_full_disk):
+    tale, alloc = running(tasks=(MAIN, TIDY))
+    disk(tale, on_a_full_disk).stop_job()
+    tale.stop(alloc)
+    tale.end(alloc, "stopped", 0)
+    tale.says(alloc, "failed", tasks={"tidy": TaskReport(state="dead", failed=True)})
+    return disk(tale.at(100), False)
+
+
 @twins(rules.RESTART_NEEDS_NO_SERVER, right=201, wrong=220)
 def with_a_disk_full_until_200s_a_task_behind_a_cut_is_restarted_at(moment):
     tale, alloc = missed("unknown", disconnect=Disconnect(lost_after=3600))

@@ -10,6 +10,7 @@ from simoom.checks.facts.faults import WRITE_SECONDS, Faults
 from simoom.checks.facts.restarts import Exit, Restarts
 from simoom.checks.findings import Finding
 from simoom.checks.obligations import demand
+from simoom.checks.permits.kills import Kills
 from simoom.checks.wanted.stopping import is_wanted
 from simoom.history.history import History
 from simoom.history.objects import Alloc
@@ -99,4 +100,6 @@ def _had_attempts_left(
 ) -> bool:
     if task.name not in alloc.task_runs and report.desired != "run":
         return False  # A launch that is cut short by a stop may count as failed.
+    if history.view(Kills).restart_without_a_volume(alloc, report):
+        return False
     return history.view(Restarts).may_fail_at(alloc, task) > report.at

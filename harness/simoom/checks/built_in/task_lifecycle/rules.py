@@ -21,7 +21,7 @@ RESTART_IS_ALLOWED = permit(
 )
 RESTARTS_ARE_USED = permit(
     "A task fails only when its restart attempts are spent.",
-    "Or after damage to its node's records, or the loss of its executor",
+    "Or after damage to its node's records, or the loss of its executor or of a host volume",
 )
 RESTART_NEEDS_NO_SERVER = obligation(
     "An agent that is cut off still restarts a task that exits.",
@@ -30,7 +30,8 @@ RESTART_NEEDS_NO_SERVER = obligation(
 HOOKS_RUN = obligation(
     "Poststart tasks run once the main tasks do, and poststop tasks once the others have ended.",
     "No poststop task is owed if no main task ran, or after a purge, collection, a power cut, "
-    "damage or `stop_on_client_after`. Not while its disk is full",
+    "damage or `stop_on_client_after`. Not while its disk is full, nor if it was reported "
+    "failed then",
 )
 TASKS_END = obligation(
     "A task ends at its kill_timeout, and with its leader or the last task that is no sidecar.",

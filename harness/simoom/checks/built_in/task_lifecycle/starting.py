@@ -90,10 +90,18 @@ def _may_be_stopping(history: History, alloc: Alloc, run: Run) -> bool:
     return stopped or history.view(Faults).lost_power(run.node, run.started.earliest, soon)
 
 
+def _failed_on_a_full_disk(history: History, alloc: Alloc, task: TaskPolicy) -> bool:
+    """Nomad's agent gives up a task that it cannot launch for want of room, and says so."""
+    report = alloc.when(lambda state: (own := state.tasks.get(task.name)) and own.failed)
+    return report is not None and history.machine(alloc.node).full.touches(
+        report.earliest - GRACE, report.at
+    )
+
+
 def _poststart(history: History, alloc: Alloc, task: TaskPolicy, ran_at: float) -> Finding | None:
     mains = main_tasks(alloc)
     owed = Spans(all_alive(alloc, mains).between(-inf, ran_at)) if mains else Spans()
-    if not owed:
+    if not owed or _failed_on_a_full_disk(history, alloc, task):
         return None
     owed &= alloc.surely(is_wanted) & history.machine(alloc.node).tenure(alloc.node_id)
     owed -= history.machine(alloc.node).full
@@ -123,7 +131,7 @@ def _poststop(
     born, purge = alloc.first.earliest, writes.purge_of(alloc.job)
     if history.view(Kills).no_contact(alloc, born, since + GRACE):
         return None
-    if out_of_time_from(alloc) <= since + GRACE:
+    if out_of_time_from(alloc) <= since + GRACE or _failed_on_a_full_disk(history, alloc, task):
         return None
     powered = history.machine(alloc.node).power.surely(lambda power: power.on).around(born)
     until = min(

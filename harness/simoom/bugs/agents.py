@@ -36,6 +36,12 @@ _BROKEN_BY_AN_ORPHAN = (
     acknowledged_writes.RESTART_SHOWS,
     drain_policy.DRAIN_AWAITS_THE_END,
 )
+# What an agent breaks by holding an alloc whose tasks it never starts.
+_BROKEN_BY_AN_IDLE_ALLOC = (
+    converges.TASKS_RUN,
+    true_status.STATUS_FOLLOWS,
+    true_status.TASK_STATE_FOLLOWS,
+)
 
 
 def _possible_orphans(seen: Evidence) -> Iterator[Run]:
@@ -159,6 +165,17 @@ def _failure_on_a_full_disk_turns_complete(seen: Evidence) -> bool:
     )
 
 
+def _runs_nothing_after_losing_its_records(seen: Evidence) -> bool:
+    """The alloc was `running` when the records went, and has started nothing since."""
+    for alloc in seen.allocs_if_it_breaks(*_BROKEN_BY_AN_IDLE_ALLOC):
+        hits = seen.faults.on(alloc.node, "destroys-records", alloc.first.earliest, seen.at)
+        for hit in hits if not any(seen.live_runs) else ():
+            was_running = all(s.status == "running" for s in alloc.during(hit.start, seen.at))
+            if was_running and all(run.start < hit.end for run in seen.runs):
+                return True
+    return False
+
+
 BUGS = (
     Bug(
         "damaged-state-db-is-set-aside",
@@ -177,12 +194,23 @@ BUGS = (
     ),
     Bug(
         "lost-state-db-leaves-no-orphan",
-        "An agent without its state DB starts a second copy of a live task, and never stops the "
-        "first",
+        "An agent without its state DB does not find the tasks that still run, and never stops "
+        "them",
         Report(9512),
         _outlives_its_records,
         Risk(
             "runs twice", "if its agent starts without its state DB, and forgets the running copy"
+        ),
+    ),
+    Bug(
+        "lost-state-db-restarts-work",
+        "An agent without its state DB never starts the tasks of an alloc that the server holds as "
+        "`running`. It stays `running`, with no process",
+        Report(9512, is_only_alike=True),
+        _runs_nothing_after_losing_its_records,
+        Risk(
+            "goes down",
+            "for good, and is still called running, if its node boots without its state DB",
         ),
     ),
     Bug(

@@ -11,6 +11,7 @@ from simoom.checks.built_in.disconnect_policy import rules as disconnect_policy
 from simoom.checks.built_in.no_duplicates import rules as no_duplicates
 from simoom.checks.built_in.rollout_policy import rules as rollout_policy
 from simoom.checks.built_in.true_status import rules as true_status
+from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.graces import GRACE
 from simoom.history.policy import GroupPolicy
 from simoom.history.records import Restored
@@ -110,6 +111,17 @@ def _vanished_with_a_restore(seen: Evidence) -> bool:
     )
 
 
+def _stays_blocked_under_a_new_leader(seen: Evidence) -> bool:
+    """The shortage began with the leader's term, and its eval has been blocked since before."""
+    term = seen.history.servers.term_before(seen.at)
+    if term is None or not seen.breaks(converges.WORK_IS_PLACED):
+        return False
+    evals = (each.at(seen.at) for each in seen.history.evals.values())
+    waiting = [each for each in evals if each and each.job == seen.job_id]
+    is_blocked = any(each.status == "blocked" and each.at < term.begun.at for each in waiting)
+    return is_blocked and seen.at <= term.begun.at + GRACE + WRITE_SECONDS
+
+
 BUGS = (
     Bug(
         "client-leaves-a-cut-off-server",
@@ -171,6 +183,12 @@ BUGS = (
         Report(12263, is_only_alike=True),
         _failed_on_an_ineligible_node,
         also_in=("blocked-reschedule-keeps-count",),
+    ),
+    Bug(
+        "blocked-work-outlives-its-leader",
+        "Work stays blocked beside a free node if the room appeared just before a change of leader",
+        None,
+        _stays_blocked_under_a_new_leader,
     ),
     Bug(
         "deployment-outlives-early-gc",

@@ -3,6 +3,7 @@
 import math
 import re
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -48,6 +49,23 @@ def explore(
     exit_first: Annotated[
         bool, typer.Option("--exitfirst", help="End once the first failure is shrunk.")
     ] = False,
+    guide: Annotated[
+        str | None,
+        typer.Option(
+            metavar="coverage|none",
+            help="Steer by coverage, or draw each seed alone. coverage, unless the seeds end.",
+        ),
+    ] = None,
+    corpus: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Go on from what this folder holds, and add to it."),
+    ] = None,
+    no_pack: Annotated[
+        bool, typer.Option("--no-pack", help="On containers, one plot to a run, not many jobs.")
+    ] = False,
+    no_shrink: Annotated[
+        bool, typer.Option("--no-shrink", help="Write each failure as it was found.")
+    ] = False,
     workers: options.Workers = 1,
     dask: options.Dask = None,
     out: options.Out = options.DEFAULT_OUT,
@@ -58,6 +76,7 @@ def explore(
     seed_range = read_seeds("0:" if seeds is None else seeds)
     endless = seed_range.stop == SEED_LIMIT
     budget_seconds = read_budget(budget, USUAL_BUDGET_SECONDS if endless else math.inf)
+    guided = _is_guided(guide, has_corpus=corpus is not None, endless=endless)
     if servers not in (None, 1, 3, 5):
         raise BadInput(f"--servers must be 1, 3 or 5, not {servers}")
     if (variables or variable_files) and not job_files:
@@ -66,7 +85,8 @@ def explore(
     from simoom.checks.custom import load_checks
     from simoom.cli.exploring import Reporter
     from simoom.cli.workers import open_workers
-    from simoom.explore.campaign import Campaign
+    from simoom.explore.campaign import Campaign, Settings
+    from simoom.explore.guidance.choice import guide_for
     from simoom.explore.own_jobs import read_own_jobs
     from simoom.explore.reach import reach_of
     from simoom.explore.tasks import Exploration
@@ -76,6 +96,8 @@ def explore(
     reach = reach_of(target, servers)
     if (servers or 1) > 1 and not reach.capabilities.has(["several servers"]):
         raise BadInput(f"--servers {servers}: {target} has one server. Use sim or nomad:VERSION")
+    if no_pack or job_files:
+        reach = replace(reach, packed=False)
     own_jobs = read_own_jobs(job_files or (), options.assignments(variables), variable_files or ())
     exploration = Exploration(
         target=target,
@@ -83,24 +105,42 @@ def explore(
         defects=options.distinct(defects),
         checks=load_checks(checks),
         own_jobs=own_jobs,
+        guided=guided,
     )
     options.prepare_out(out)
-    reporter = Reporter(out, as_json=as_json)
     with ExitStack() as stack:
         pool = stack.enter_context(open_workers(workers, dask, [target]))
-        execute = partial(
-            pool.run_all, exploration.work, on_news=lambda _, news: reporter.status.say(news)
+        settings = Settings(
+            seeds=seed_range,
+            budget_seconds=budget_seconds,
+            real_time=reach.real_time,
+            workers=pool.size,
+            shrink=not no_shrink,
+            exit_first=exit_first,
         )
-        campaign = Campaign(seed_range, budget_seconds, reporter, exit_first=exit_first)
+        reporter = Reporter(out, settings, as_json=as_json)
+        say = reporter.status.say
+        campaign = Campaign(settings, guide_for(exploration, seed_range, corpus, say), reporter)
         stack.callback(reporter.sum_up, campaign)  # After an interrupt too.
         try:
-            campaign.run(execute)
+            campaign.run(partial(pool.run_all, exploration.work, on_news=lambda _, news: say(news)))
         except HarnessError as error:
             complain(str(error))
-            return VIOLATION if campaign.failures else NO_VERDICT
-    if campaign.failures:
+            return VIOLATION if campaign.findings.failures else NO_VERDICT
+    if campaign.findings.failures:
         return VIOLATION
-    return NO_VERDICT if campaign.inconclusive else OK
+    return NO_VERDICT if campaign.findings.inconclusive else OK
+
+
+def _is_guided(guide: str | None, *, has_corpus: bool, endless: bool) -> bool:
+    """A range with an end asks for those very seeds, so it is guided only on request."""
+    if guide is None:
+        return endless or has_corpus
+    if guide.lower() not in ("coverage", "none"):
+        raise BadInput(f"--guide must be coverage or none, not {guide!r}")
+    if guide.lower() == "none" and has_corpus:
+        raise BadInput("--corpus cannot go with --guide none, which neither reads nor adds to one")
+    return guide.lower() == "coverage"
 
 
 def read_seeds(text: str) -> range:

@@ -5,18 +5,22 @@ step with the cluster in view, so every mutation is a valid scenario whose steps
 act on ("Semantic Fuzzing with Zest", Padhye and others, 2019).
 """
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+Natural = Annotated[int, Meta(ge=0)]
 
 
 class Redeal(Struct, frozen=True):
     """A share of a plot's choices are those of another turn of the plot. `salt` says which."""
 
-    turn: int
+    turn: Natural
     salt: int
     share: float
 
 
 class Recipe(Struct, frozen=True, omit_defaults=True):
-    seed: int
+    seed: Natural
     redeals: tuple[Redeal, ...] = ()  # A later one overrides an earlier one.
     reseeds: tuple[tuple[int, int], ...] = ()  # After so many steps, chance goes on from that seed.

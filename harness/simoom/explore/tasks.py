@@ -2,16 +2,18 @@
 
 import gc
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from simoom.checks.findings import Check, Verdict
+from simoom.bugs import diagnose
+from simoom.checks.findings import Check, Verdict, Violation
 from simoom.engine.result import RunOptions, RunResult
 from simoom.explore.coverage import Coverage
-from simoom.explore.failure import Kind, Symptom, scenario_of
+from simoom.explore.failure import Symptom
 from simoom.explore.generator import run_seed
+from simoom.explore.guidance.points import Points, points_of
 from simoom.explore.reach import Reach
-from simoom.explore.shrinker import Shrinker, usual_attempts
-from simoom.history.history import History
+from simoom.explore.recipe import Recipe
+from simoom.explore.shrinking import ShrinkResult, ShrinkTask
 from simoom.history.records import AnyRecord, StepStarted
 from simoom.pool import Say
 from simoom.scenario.model import ScenarioJob
@@ -19,38 +21,55 @@ from simoom.scenario.model import ScenarioJob
 # Python's own threshold has the collector go through each cluster dozens of times while it lives.
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
-# On `sim`, a failure gets so much shrinking even if the budget is spent. Most need a tenth of it.
-ASSURED_RECORDS = 100_000
-
 
 @dataclass(frozen=True)
 class TrySeed:
+    """One run on the target. The recipe gives the scenario, and the seed the target's timing."""
+
     seed: int
+    recipe: Recipe
     is_retry: bool = False
-
-
-@dataclass(frozen=True)
-class Shrink:
-    kind: Kind
-    failing: RunResult
-    within_seconds: float
 
 
 @dataclass(frozen=True, kw_only=True)
 class Tried:
     verdict: Verdict
     cluster_seconds: float
+    records: int
     coverage: Coverage
-    result: RunResult | None  # Unless it passed.
+    points: Points = frozenset()  # Only for a guide.
+    known: tuple[str, ...] = ()  # The catalogue's name of each known bug that it shows.
+    failures: Mapping[Symptom, Violation] = field(default_factory=dict)  # The other ones.
+    result: RunResult | None = None  # Unless it passed.
+
+    @property
+    def has_verdict(self) -> bool:
+        return self.verdict in ("pass", "violation")
 
 
 @dataclass(frozen=True)
-class Shrunk:
-    result: RunResult
-    finished: bool
+class Rehearse:
+    """A run on `sim` of what the recipe would draw for a container target."""
+
+    seed: int
+    recipe: Recipe
 
 
-Task = TrySeed | Shrink
+@dataclass(frozen=True, kw_only=True)
+class Rehearsal:
+    passed: bool
+    cluster_seconds: float
+    points: Points
+
+
+@dataclass(frozen=True)
+class Shrink:
+    shrinking: int  # Which of the campaign's it belongs to.
+    task: ShrinkTask
+
+
+Task = TrySeed | Rehearse | Shrink
+TaskResult = Tried | Rehearsal | ShrinkResult
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,50 +79,62 @@ class Exploration:
     defects: tuple[str, ...] = ()
     checks: Mapping[str, Check] = field(default_factory=dict)
     own_jobs: Mapping[str, ScenarioJob] = field(default_factory=dict)
+    guided: bool = False
 
-    def work(self, task: Task, say: Say) -> Tried | Shrunk:
+    def work(self, task: Task, say: Say) -> TaskResult:
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         gc.collect(0)  # The last cluster: all of it is garbage, and still in the processor's cache.
-        return self._try(task.seed, say) if isinstance(task, TrySeed) else self._shrink(task, say)
+        if isinstance(task, Shrink):
+            return task.task.run(self._options(task.task.seed))
+        return self._try(task, say) if isinstance(task, TrySeed) else self._rehearse(task)
 
-    def _try(self, seed: int, say: Say) -> Tried:
+    def _try(self, task: TrySeed, say: Say) -> Tried:
         def narrate(record: AnyRecord) -> None:
             if isinstance(record, StepStarted):
-                say(f"seed {seed}: {record.text}")
+                say(f"seed {task.seed}: {record.text}")
 
         observer = narrate if self.reach.real_time else None
-        result = run_seed(self._options(seed), self.reach, self.own_jobs, observer)
+        options = self._options(task.seed)
+        result = run_seed(options, self.reach, self.own_jobs, observer, task.recipe)
         judgement = result.judgement
+        known, failures = _sorted_out(result, jobs_are_unrelated=self.reach.packed)
         return Tried(
             verdict=judgement.verdict,
             cluster_seconds=judgement.cluster_seconds,
+            records=len(result.history.records),
             coverage=Coverage.of(result),
-            result=None if judgement.verdict == "pass" else portable(result),
+            points=points_of(result.history) if self.guided else frozenset(),
+            known=known,
+            failures=failures,
+            result=None if judgement.verdict == "pass" else result,
         )
 
-    def _shrink(self, task: Shrink, say: Say) -> Shrunk:
-        seed = task.failing.history.header.seed
-
-        def narrate(best: RunResult) -> None:
-            if self.reach.real_time:
-                say(f"seed {seed}: {task.kind.check} fails in {len(scenario_of(best).steps)} steps")
-
-        shrinker = Shrinker(
-            portable(task.failing),
-            Symptom.of(task.failing.history, task.failing.judgement.violations[0]),
-            self._options(seed),
-            attempts=usual_attempts(self.target),
-            within_seconds=task.within_seconds,
-            assured_records=0 if self.reach.real_time else ASSURED_RECORDS,
-            on_progress=narrate,
+    def _rehearse(self, task: Rehearse) -> Rehearsal:
+        options = RunOptions(target="sim", seed=task.seed)
+        result = run_seed(options, self.reach, self.own_jobs, recipe=task.recipe)
+        return Rehearsal(
+            passed=result.judgement.verdict == "pass",
+            cluster_seconds=result.judgement.cluster_seconds,
+            points=points_of(result.history),
         )
-        finished = shrinker.shrink()
-        return Shrunk(portable(shrinker.best), finished)
 
     def _options(self, seed: int) -> RunOptions:
         return RunOptions(target=self.target, seed=seed, defects=self.defects, checks=self.checks)
 
 
-def portable(result: RunResult) -> RunResult:
-    """Without the indexes that the checks built over its history."""
-    return replace(result, history=History(result.history.header, result.history.records))
+def _sorted_out(
+    result: RunResult, *, jobs_are_unrelated: bool
+) -> tuple[tuple[str, ...], dict[Symptom, Violation]]:
+    """The run's known bugs, and its earliest other violation, since later ones mostly follow.
+
+    Where the jobs have nothing to do with each other, each job has an earliest of its own.
+    """
+    diagnoses = diagnose(result.history, result.judgement.violations)
+    earliest: dict[str | None, Violation] = {}
+    for diagnosis in diagnoses:
+        if diagnosis.known is None:
+            earliest.setdefault(diagnosis.job if jobs_are_unrelated else None, diagnosis.violation)
+    failures: dict[Symptom, Violation] = {}
+    for violation in earliest.values():
+        failures.setdefault(Symptom.of(result.history, violation), violation)
+    return tuple(dict.fromkeys(each.known for each in diagnoses if each.known)), failures

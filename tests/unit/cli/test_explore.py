@@ -72,6 +72,10 @@ def test_a_quiet_exploration_prints_its_totals_and_writes_no_run():
         "cluster_seconds",
         "wall_seconds",
         "failures",
+        "inconclusive_share",
+        "bugs",
+        "points",
+        "new_points",
     ]
     assert (totals["histories"], totals["inconclusive"], totals["failures"]) == (3, 0, 0)
     assert not list(Path("simoom-results").iterdir())
@@ -103,6 +107,24 @@ def test_exitfirst_ends_with_the_first_seed_that_fails():
     failure, totals = json_lines(result.stdout)
     assert (result.exit_code, failure["shrunk"]) == (1, True)
     assert totals["histories"] == failure["seed"] + 1
+
+
+def test_without_shrinking_a_failure_is_written_as_found_and_a_guided_one_replays():
+    checks = own_checks(NO_BATCH.replace("job.is_batch", "job.id"))
+    simoom("explore", "--seeds", "0:3", "--corpus", "corpus")
+    asked = ("--seeds", "7:8", "--corpus", "corpus", "--no-shrink", "--checks", checks, "--json")
+    failure, totals = json_lines(simoom("explore", *asked).stdout)
+    assert not failure["shrunk"] and failure["steps"] > 1
+    assert [(bug["name"], bug["first_seed"]) for bug in totals["bugs"]] == [(failure["bug"], 7)]
+    replay = simoom("run", failure["file"], "--seed", 7, "--checks", checks, "--json")
+    assert json_lines(replay.stdout)[0]["digest"] == failure["digest"]
+
+
+def test_the_same_command_gets_further_each_time_with_a_corpus():
+    asked = ("explore", "--seeds", "0:6", "--corpus", "corpus", "--json")
+    [first], [second] = (json_lines(simoom(*asked).stdout) for _ in range(2))
+    assert first["points"] == first["new_points"] > 0
+    assert second["points"] - first["points"] == second["new_points"] > 0
 
 
 def test_the_users_job_is_explored_without_its_secrets_and_replays():
@@ -189,6 +211,9 @@ def test_without_an_engine_it_gives_up_and_says_why():
         ("--defect reconnect-by-score", "Did you mean 'reconnect-by-score-only'"),
         ("--target nomad:1.9.7 --defect pull-terminal-allocs", "has none"),
         ("--job absent.hcl", "absent.hcl: cannot be read"),
+        ("--guide smart", "--guide must be coverage or none"),
+        ("--guide none --corpus c", "cannot go with --guide none"),
+        ("--corpus /dev/null", "--corpus: cannot make the folder /dev/null/sim"),
         ("--var a=1", "given with --job"),
         ("--dask tcp://127.0.0.1:1 --workers 2", "cannot go with --dask"),
     ],

@@ -1,10 +1,18 @@
 """Faults on what an agent has stored, and on its room for more."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Protocol, runtime_checkable
 
 from simoom_faults import damage
-from simoom_faults.fault import Effect, Fault, FaultDidNotLand, FaultFeature, confirm, machine_named
+from simoom_faults.fault import (
+    Effect,
+    Fault,
+    FaultDidNotLand,
+    FaultFeature,
+    able_to,
+    confirm,
+    machine_named,
+)
 from simoom_faults.machine import Fleet, Machine
 from simoom_faults.step import Node
 
@@ -106,6 +114,14 @@ class Wipe(Fault):
         return True
 
 
+@runtime_checkable
+class FillableDisk(Protocol):
+    async def set_disk_full(self, full: bool) -> None: ...
+
+    async def shows_disk(self) -> bool:
+        """Whether a write by the agent, if there is one, really fails or works as was set."""
+
+
 @dataclass(frozen=True)
 class FillDisk(Fault):
     """Make an agent's writes to its data directory fail."""
@@ -138,9 +154,10 @@ NOT_FOR_A_LONE_SERVER = (SaveState, CorruptState, Wipe)
 async def _set_full(machine: Machine, full: bool) -> bool:
     if machine.disk_is_full == full:
         return False
-    await machine.set_disk_full(full)
+    disk = able_to(machine, FillableDisk)
+    await disk.set_disk_full(full)
     still = "work" if full else "fail"
-    await confirm(machine.shows_disk, f"the writes of the agent of {machine.name} still {still}")
+    await confirm(disk.shows_disk, f"the writes of the agent of {machine.name} still {still}")
     return True
 
 

@@ -4,7 +4,7 @@ import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import Literal, TypeVar, cast
 
 from simoom_faults.machine import Fleet, Machine
 from simoom_faults.step import Step
@@ -86,6 +86,15 @@ def machine_named(fleet: Fleet, name: str) -> Machine:
     if machine is None:
         raise FaultDidNotLand(f"the cluster has no machine called {name}")
     return machine
+
+
+def able_to(machine: Machine, ability: Callable[..., T]) -> T:
+    """Returns the machine as `ability`: a `runtime_checkable` protocol of what one fault needs."""
+    assert isinstance(ability, type)
+    if not isinstance(machine, ability):
+        kind = type(machine).__name__
+        raise FaultDidNotLand(f"{machine.name} is a {kind}, which is no {ability.__name__}")
+    return cast(T, machine)
 
 
 async def running_machine(fleet: Fleet, name: str) -> Machine:

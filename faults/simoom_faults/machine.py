@@ -1,7 +1,8 @@
 """What a fault needs from a cluster. Simulated machines and containers both provide it.
 
 Methods that act return once the machine has taken the order; methods that look report what is
-really there. Each fault acts, then looks.
+really there. Each fault acts, then looks. What one module's faults alone need is a protocol in
+that module, as `disk.FillableDisk` is.
 """
 
 from collections.abc import Mapping, Sequence
@@ -128,11 +129,6 @@ class Machine(Protocol):
     @property
     def disk_is_full(self) -> bool:
         """As last set."""
-
-    async def set_disk_full(self, full: bool) -> None: ...
-
-    async def shows_disk(self) -> bool:
-        """Whether a write by the agent, if there is one, really fails or works as was set."""
 
     # The disk can be reached whether the machine is on or off.
 

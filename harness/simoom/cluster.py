@@ -19,11 +19,12 @@ from simoom.handles import FoundServer, Handles
 from simoom.jobspec import Masks
 from simoom.scenario import steps
 from simoom.scenario.job_reader import read_job_entry
-from simoom.scenario.job_steps import IMPLIED_KEEPS
 from simoom.scenario.registry import STEPS
 from simoom.scenario.scope import Scope
 from simoom.scenario.step_options import options_of
 from simoom.scenario.step_reader import read_step
+from simoom.scenario.steps.base import OperatorStep
+from simoom.scenario.steps.children import IMPLIED_KEEPS
 from simoom_faults.fault import Fault
 from simoom_faults.step import Step
 
@@ -67,9 +68,7 @@ class TakenStep:
             self._take(ending)
 
     def _ending(self) -> Step | None:
-        if isinstance(self._step, steps.Cordon | steps.Drain):
-            return steps.Uncordon(self._step.node)
-        return self._step.undo() if isinstance(self._step, Fault) else None
+        return self._step.undo() if isinstance(self._step, Fault | OperatorStep) else None
 
 
 class Cluster:
@@ -143,7 +142,7 @@ class Cluster:
         if "path" in options:
             options["path"] = self._handles.with_placeholders(options["path"])
         self._call("api", *map(self._handles.with_placeholders, arguments), **options)
-        reply = self._session.step_runner.caller.last_reply
+        reply = self._session.step_runner.operator.replies[-1]
         return reply and ApiAnswer(reply.status, reply.body)
 
     def together(self, *branches: Any) -> TakenStep:

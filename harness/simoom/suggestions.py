@@ -6,8 +6,14 @@ from difflib import SequenceMatcher, get_close_matches
 
 _LONGEST_NAME = 60  # Comparing takes quadratic time.
 _LONG_ENOUGH_FOR_TWO_SLIPS = 8
+_LONGEST_QUOTE = 60
 _CANDIDATES = 5
 _WORD = re.compile(r"[^\W_]+")
+
+
+def quote(text: str) -> str:
+    """Quotes a user's text for a message, cut short if it is long."""
+    return repr(text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}...")
 
 
 def nearest(name: str, known: Iterable[str]) -> str | None:

@@ -29,6 +29,8 @@ LAST_EXTENSION_SECONDS = 60.0
 # How long the launches of periodic jobs must have been still, and how long that is waited for.
 LAUNCH_PAUSE_SECONDS = 0.4
 LAUNCH_PAUSE_WITHIN_SECONDS = 10.0
+# Whether these are needed shows in the machines' state, which later faults may have changed.
+_BY_STATE = (Heal, FreeDisk, PowerOn, Resume, StartAgent)
 
 
 # Both are given the records that would end the history.
@@ -137,6 +139,7 @@ async def _disarm_crashes(context: RunContext) -> None:
 
 
 def _repairs(context: RunContext, step_runner: StepRunner) -> Iterator[Step]:
+    """Yields the steps that end every fault that still stands."""
     machines = context.target.machines
     links = (link for machine in machines.values() for link in machine.links)
     is_shifted = any(machine.clock_offset for machine in machines.values())
@@ -153,6 +156,10 @@ def _repairs(context: RunContext, step_runner: StepRunner) -> Iterator[Step]:
             yield Resume(name)
         elif state.agent == "down" and (not state.crashed or state.crashed_on_full_disk):
             yield StartAgent(name)
+    for undo in step_runner.undo_steps[::-1]:
+        is_gone = getattr(undo, "node", None) in step_runner.operator.removed
+        if not (is_gone or isinstance(undo, _BY_STATE)):
+            yield undo
 
 
 async def _verify_record(context: RunContext, tries: int = 3) -> None:

@@ -2,28 +2,17 @@
 
 import asyncio
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import Struct, json
 
 from simoom.history.records import Verb
 from simoom.recorder.client import ANSWER_WITHIN_SECONDS, Refused, fetch, route
 from simoom.recorder.decoding import decode
-from simoom.targets.interface import Api, ApiReply, Query
+from simoom.scenario.steps.base import Receipt, Request
+from simoom.targets.interface import Api, ApiReply
 
 _SUCCESS = range(200, 300)
-
-
-class Request(NamedTuple):
-    method: str
-    path: str
-    body: Any = None
-    query: Query | None = None
-
-
-class Receipt(Struct):
-    EvalID: str = ""
-    DispatchedJobID: str = ""
 
 
 class _Evaluation(Struct):

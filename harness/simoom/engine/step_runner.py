@@ -1,21 +1,19 @@
 """Running one step: resolving its labels, carrying it out, and recording how it went."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from msgspec import to_builtins
 
 from simoom.checks.claims import rows
 from simoom.checks.claims.wording import word
-from simoom.engine.calling import Caller
 from simoom.engine.claims import Claims, ExpectationFailed
 from simoom.engine.context import Interrupted, RunContext, describe_bug
-from simoom.engine.job_verbs import JobVerbs
 from simoom.engine.labels import Labels
-from simoom.engine.operating import Operator
+from simoom.engine.operator import Operator
 from simoom.engine.settling import Settler
-from simoom.engine.snapshots import Snapshots
 from simoom.engine.support import Support
 from simoom.engine.watchers import RestartWatcher
 from simoom.engine.writes import Writer
@@ -24,6 +22,7 @@ from simoom.history.records import FaultLanded, StepEnded, StepOutcome, StepStar
 from simoom.scenario import steps
 from simoom.scenario.model import ScenarioJob
 from simoom.scenario.step_options import options_of
+from simoom.scenario.steps.base import OperatorStep
 from simoom.scenario.writer import step_text
 from simoom_faults.fault import Fault, FaultDidNotLand, FaultUnconfirmed
 from simoom_faults.step import Step
@@ -65,14 +64,12 @@ class StepRunner:
         self._steps_started = 0
         self.closing = False
         self.skips_unmet = False
+        self.undo_steps: list[Fault] = []  # Of the faults that have landed, and not been undone.
         self.labels = Labels(jobs, context)
         self.claims = claims
         self.settler = Settler(context, RestartWatcher(context))
         writer = Writer(context, self.settler)
-        self.operator = Operator(context, self.settler, writer)
-        self.caller = Caller(context, writer, self.labels)
-        self._job_verbs = JobVerbs(context, writer)
-        self._snapshots = Snapshots(context, writer)
+        self.operator = Operator(context, writer, self.settler, self.labels, claims)
 
     async def perform(self, written: Step, parent: int | None = None) -> list[rows.Row]:
         """Returns what a query matched. Raises `StepsEnded`."""
@@ -143,30 +140,14 @@ class StepRunner:
                     await self._in_order(step.steps, number)
             case Fault():
                 await self._inject(step, number)
+            case OperatorStep():
+                job_label = getattr(written, "job", "")
+                await step.carry_out(
+                    replace(self.operator, step_number=number, job_label=job_label)
+                )
             case _:
-                await self._operate(step, written, number)
+                raise TypeError(f"{step.keyword} is neither a fault nor an operator step")
         return []
-
-    async def _operate(self, step: Step, written: Any, number: int) -> None:
-        match step:
-            case steps.Submit():
-                await self.operator.submit(step, written.job, self.labels.jobs[written.job])
-            case steps.Dispatch():
-                await self._job_verbs.dispatch(step, self.labels.jobs[written.job])
-            case steps.Scale():
-                await self._job_verbs.scale(step, self.labels.jobs[written.job])
-            case steps.SaveSnapshot():
-                await self._snapshots.save(step)
-            case steps.RestoreSnapshot():
-                await self._snapshots.restore(step)
-            case steps.Api():
-                await self.caller.call(step, number)
-                if step.status is not None:
-                    self.claims.judge_reply(number)
-            case _:
-                owner = self._job_verbs if hasattr(JobVerbs, step.keyword) else self.operator
-                operate: Callable[[Step], Awaitable[None]] = getattr(owner, step.keyword)
-                await operate(step)
 
     async def _in_order(self, sequence: Sequence[Step], parent: int) -> None:
         for step in sequence:
@@ -198,6 +179,10 @@ class StepRunner:
                     options=_options(fault),
                 )
             )
+            if (undo := fault.undo()) and undo not in self.undo_steps:
+                self.undo_steps.append(undo)
+        if fault in self.undo_steps:
+            self.undo_steps.remove(fault)
         await context.target.catch_up()
 
     async def _watch(self, step: steps.Watch, wording: str, number: int) -> list[rows.Row]:

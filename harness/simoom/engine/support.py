@@ -26,6 +26,7 @@ from simoom.scenario.steps import (
     StopJob,
     Submit,
 )
+from simoom.scenario.steps.base import OperatorStep
 from simoom.scenario.walk import walk
 from simoom.targets.capabilities import Feature, Need, Spelling
 from simoom.targets.interface import Target
@@ -112,6 +113,8 @@ class _NeedsSoFar:
 
     def needs_of(self, step: Step) -> list[Need]:
         needs = self._own_needs(step)
+        if isinstance(step, OperatorStep):
+            needs += (Need(*need) for need in step.needs.items())
         if (via := getattr(step, "via", None)) in self._clients:
             needs.append(Need("forwarding clients", f"via {via}"))
         return needs

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 from simoom.engine.context import ELECTION_WITHIN_SECONDS, RunContext
 from simoom.engine.refusals import LOST_TOUCH, NO_LEADER, is_left_to_nomad
-from simoom.engine.requests import Receipt, Request, child_fields, exchange
+from simoom.engine.requests import child_fields, exchange
 from simoom.engine.settling import Settler
 from simoom.errors import HarnessError, Inconclusive
-from simoom.history.policy import Drain, JobPolicy
-from simoom.history.records import Answered, Asked, NodeChanged, Remark, StatusClaim, Terms, Verb
+from simoom.history.records import Answered, Asked, NodeChanged, Remark
 from simoom.recorder.client import ANSWER_WITHIN_SECONDS, Refused, await_listening
 from simoom.recorder.decoding import decode
 from simoom.recorder.snapshots import saved_index
+from simoom.scenario.steps.base import Intent, Receipt, Request
 from simoom.targets.capabilities import Need
 from simoom.targets.interface import NotSent
 
@@ -28,17 +28,6 @@ RETRY_PAUSE_SECONDS = 1.0
 # The server need not be at fault if these get no reply: it waits for a client, or for anything.
 _MAY_HANG = ("restart-alloc", "api")
 _LONGEST_MESSAGE = 500
-
-
-class Intent(NamedTuple):
-    """What a request means, as the history records it for the checks."""
-
-    verb: Verb
-    subject: str = ""
-    job: JobPolicy | None = None
-    drain: Drain | None = None
-    terms: Terms = Terms()
-    claim: StatusClaim | None = None
 
 
 class Reply(NamedTuple):

@@ -12,7 +12,8 @@ from simoom.scenario.api_calls import check_body, safe_call, sent_job
 from simoom.scenario.placeholders import Part, filled
 from simoom.scenario.scope import Scope
 from simoom.scenario.steps import Api
-from simoom.scenario.value import Value, quote
+from simoom.scenario.value import Value
+from simoom.suggestions import quote
 
 _STATUSES = (100, 599)
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from simoom.errors import BadInput, HarnessError, Unsupported
 from simoom.history.records import ClientShape, ClusterShape
-from simoom.scenario.value import Value, quote
+from simoom.scenario.value import Value
+from simoom.suggestions import quote
 
 _POOL = re.compile(r"[A-Za-z0-9_-]{1,128}")  # Nomad's own rule.
 _PLAIN_NAME = re.compile(

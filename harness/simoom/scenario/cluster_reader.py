@@ -13,7 +13,8 @@ from simoom.scenario.client_reader import check_room, read_client_keys
 from simoom.scenario.document import read_document, without_anchor_holders
 from simoom.scenario.limits import MAX_CHARACTERS, MAX_CLIENTS, SERVER_COUNTS
 from simoom.scenario.machine_names import check_client_count, read_client_name
-from simoom.scenario.value import Value, quote
+from simoom.scenario.value import Value
+from simoom.suggestions import quote
 
 _SIZES = ("cpu", "memory")
 _TIMES = ("heartbeat", "heartbeat_grace")

@@ -17,7 +17,8 @@ import yaml
 from simoom.errors import BadInput
 from simoom.scenario.flow import resolve
 from simoom.scenario.limits import MAX_CHARACTERS
-from simoom.scenario.value import Value, quote
+from simoom.scenario.value import Value
+from simoom.suggestions import quote
 from simoom.text_files import MAX_NESTING, MAX_VALUES, read_text
 
 _TOO_DEEP = f"values are nested more than {MAX_NESTING} deep"

@@ -6,7 +6,8 @@ from simoom.history.records.base import SERVER_NAME
 from simoom.scenario.limits import MAX_CLIENTS
 from simoom.scenario.scope import OF_A_LABEL, Scope
 from simoom.scenario.steps import FOLLOWER, LEADER
-from simoom.scenario.value import Value, quote
+from simoom.scenario.value import Value
+from simoom.suggestions import quote
 
 _HOSTNAME = re.compile(r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?")
 _RESERVED = re.compile(rf"{SERVER_NAME.pattern}|gateway|localhost")

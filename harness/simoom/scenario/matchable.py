@@ -13,7 +13,8 @@ from simoom.scenario.limits import HIGHEST_EXIT_CODE
 from simoom.scenario.matchable_work import tasks_of
 from simoom.scenario.scope import Scope, WrittenQuery
 from simoom.scenario.steps import Query
-from simoom.scenario.value import Value, quote
+from simoom.scenario.value import Value
+from simoom.suggestions import quote
 
 _ALLOC_NAME = re.compile(r"(.*)\[(?:0|[1-9][0-9]*)\]", re.DOTALL)
 _TRIGGERS = (

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from simoom.history.records.steps import Query, Subject
 from simoom.scenario.scope import Scope, WrittenQuery
-from simoom.scenario.value import Value, quote
+from simoom.scenario.value import Value
+from simoom.suggestions import quote
 
 # The filters that say whose work a row is, in the order in which they narrow it down.
 _OF_WORK = ("job", "alloc", "replaces", "group", "name", "task")

@@ -13,7 +13,8 @@ from simoom.scenario.machine_names import (
 )
 from simoom.scenario.scope import Scope
 from simoom.scenario.step_options import Kind, kind_of
-from simoom.scenario.value import Value, quote
+from simoom.scenario.value import Value
+from simoom.suggestions import quote
 from simoom.targets.defects import DEFECTS
 from simoom_faults.step import Role
 

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 
 from simoom.scenario.client_reader import check_room
-from simoom.scenario.job_steps import check_job_step
 from simoom.scenario.scope import Scope
-from simoom.scenario.steps import AddClient, RestoreSnapshot, SaveSnapshot
-from simoom.scenario.value import Value, quote
+from simoom.scenario.steps import AddClient
+from simoom.scenario.steps.base import OperatorStep
+from simoom.scenario.value import Value
+from simoom.suggestions import quote
 from simoom_faults.agent import StartAgent
 from simoom_faults.disk import NOT_FOR_A_LONE_SERVER, CorruptState, Wipe
 from simoom_faults.network import Partition
@@ -26,13 +27,8 @@ def check_possible(step: Step, written: Value, scope: Scope) -> None:
         _check_changed(step, given["set"], scope)
     elif isinstance(step, AddClient):
         _check_added(step, written, scope)
-    elif isinstance(step, SaveSnapshot):
-        scope.snapshots.add(step.name)
-    elif isinstance(step, RestoreSnapshot) and step.name not in scope.snapshots:
-        name = f" with the name {quote(step.name)}" if "name" in given else ""
-        raise written.refuse(f"`restore_snapshot` needs an earlier `save_snapshot`{name}")
-    else:
-        check_job_step(step, given, scope)
+    elif isinstance(step, OperatorStep):
+        step.check(given, written, scope)
 
 
 def _check_peers(node: str, peers: Value, scope: Scope) -> None:

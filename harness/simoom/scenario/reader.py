@@ -15,8 +15,8 @@ from simoom.scenario.clients import Clients
 from simoom.scenario.cluster_reader import cluster_mapping, read_cluster
 from simoom.scenario.document import read_document, without_anchor_holders
 from simoom.scenario.files import scenario_name
+from simoom.scenario.implied_keeps import implied_keeps
 from simoom.scenario.job_reader import read_jobs
-from simoom.scenario.job_steps import implied_keeps
 from simoom.scenario.limits import FORMAT
 from simoom.scenario.matchable import check_node_counts, check_places
 from simoom.scenario.matchable_work import check_work

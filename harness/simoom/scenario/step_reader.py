@@ -29,8 +29,9 @@ from simoom.scenario.steps import (
     Together,
     Watch,
 )
-from simoom.scenario.value import Value, quote
+from simoom.scenario.value import Value
 from simoom.scenario.walk import walk
+from simoom.suggestions import quote
 from simoom_faults.step import Step
 
 

@@ -11,14 +11,13 @@ from simoom.errors import BadInput
 from simoom.scenario.flow import flow_text, resolve
 from simoom.scenario.limits import MAX_SHIFT_HOURS, MAX_WHOLE_NUMBER
 from simoom.scenario.step_values import step_value
-from simoom.suggestions import nearest
+from simoom.suggestions import nearest, quote
 from simoom.text_files import MAX_NESTING
 from simoom_faults.step import Step
 
 Scalar = str | int | float | bool | None
 
 _LONGEST_SECONDS = (2**63 - 1) // 10**9  # Go's longest duration.
-_LONGEST_QUOTE = 60
 _MOST_NAMES_LISTED = 12
 
 
@@ -176,10 +175,6 @@ class Value:
         if isinstance(self.data, list):
             return [item.plain() for item in self.data]
         return self.data
-
-
-def quote(text: str) -> str:
-    return repr(text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}...")
 
 
 def hint(name: str, known: Collection[str], advice: str | None = None) -> str:

@@ -22,11 +22,13 @@ from simoom.history.history import History
 from simoom.history.machines import Machine
 from simoom.history.objects import Alloc, Job
 from simoom.history.records import StepStarted
-from simoom.scenario.steps import CONTROL_STEPS
+from simoom.scenario.steps import Expect, Never, Repeat, Settle, Sleep, Together, Wait
 
 Facts = frozenset[str]
 
-_CONTROL_KEYWORDS = frozenset(step.keyword for step in CONTROL_STEPS)
+_CONTROL_KEYWORDS = {
+    step.keyword for step in (Sleep, Settle, Together, Repeat, Wait, Expect, Never)
+}
 _ANY_ALLOC = "an alloc"
 _OF_SERVERS = "among the servers,"
 _AGENT_IS_UP = "has its agent up"

@@ -11,6 +11,7 @@ from simoom.scenario.steps.api import Api
 from simoom.scenario.steps.base import FOLLOWER, LEADER
 from simoom.scenario.steps.children import Dispatch, Launch
 from simoom.scenario.steps.control import (
+    CONTROL_STEPS,
     Expect,
     Never,
     Repeat,
@@ -32,6 +33,7 @@ from simoom.scenario.steps.nodes import AddClient, Cordon, Drain, RemoveClient, 
 from simoom.scenario.steps.snapshots import RestoreSnapshot, SaveSnapshot
 
 __all__ = [
+    "CONTROL_STEPS",
     "FILTERS",
     "FOLLOWER",
     "LEADER",

@@ -78,3 +78,6 @@ class Never(Step):
     keyword: ClassVar[str] = "never"
     query: Query
     hold: Seconds = 0.0
+
+
+CONTROL_STEPS: tuple[type[Step], ...] = (Sleep, Settle, Together, Repeat, Wait, Expect, Never)

@@ -9,17 +9,21 @@ CLUSTERS ?= 4
 
 .PHONY: run test soak conformance matrix lint venv
 
-# A suite must fail under its defect, and pytest's exit code 1 says that tests ran and failed.
-define catch
-	@printf '\nPutting the bug $(2) back: this suite must now fail.\n'
-	@$(SUITE) tests/chaos/$(1) --simoom-defect $(2) --quiet --exitfirst --tb=short -rN; test $$? = 1
-endef
+# Without Python's cache, every start would compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
 
-run: venv
-	@$(SUITE) tests/chaos --verbose --clean-alluredir
-	$(call catch,test_duplicates.py,skip-any-with-next-alloc)
-	$(call catch,test_leaks.py,ignore-surviving-tasks)
-	$(call catch,test_reconnects.py,reconnect-by-score-only)
+# A suite must fail under its defect, and pytest's exit code 1 says that tests ran and failed.
+catch = printf '\nPutting the bug $(2) back: this suite must now fail.\n' && { \
+	$(SUITE) tests/chaos/$(1) --simoom-defect $(2) --quiet --exitfirst --tb=short -rN; test $$? = 1; }
+
+# The suites with bugs run beside the clean ones, and are printed after them.
+run: $(VENV)/runs
+	@rm -rf $(RESULTS)/allure-results
+	@{ $(call catch,test_duplicates.py,skip-any-with-next-alloc) && \
+	   $(call catch,test_leaks.py,ignore-surviving-tasks) && \
+	   $(call catch,test_reconnects.py,reconnect-by-score-only); } > $(VENV)/bugs.log 2>&1 & \
+	$(SUITE) tests/chaos --verbose; clean=$$?; \
+	wait $$!; caught=$$?; cat $(VENV)/bugs.log; test $$clean$$caught = 00
 	@printf '\nThe suites passed with no defect, and caught each of the three bugs.\n'
 	@$(BIN)/simoom report $(RESULTS)
 
@@ -49,8 +53,24 @@ lint: venv
 
 venv: $(VENV)/installed
 
-$(VENV)/installed: pyproject.toml constraints.txt
+$(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Simoom needs Python 3.11 or newer: make PYTHON=python3.11")'
-	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,dask]'
-	touch $@
+	$(PYTHON) -m venv $$($(PYTHON) -c 'import pip' 2>/dev/null && echo --without-pip) $(VENV)
+
+# Borrowing the pip that Python has saves compiling another.
+PIP = $$(test -x $(BIN)/pip && echo $(BIN)/pip || echo $(PYTHON) -m pip --python $(BIN)/python)
+INSTALL = $(PIP) install --quiet --constraint constraints.txt
+DEPENDENCIES = import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"], sep="\n")
+
+# Simoom without the tools for working on it. It is built while its dependencies arrive.
+$(VENV)/runs: pyproject.toml constraints.txt | $(BIN)/python
+	@echo 'Installing Simoom into $(VENV)'
+	@$(BIN)/python -c '$(DEPENDENCIES)' > $(VENV)/requirements.txt
+	@$(INSTALL) --no-deps --editable . & \
+	$(INSTALL) --no-compile --requirement $(VENV)/requirements.txt; fetched=$$?; \
+	wait $$! && test $$fetched = 0
+	@touch $@
+
+$(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[dev,dask]'
+	touch $@ $(VENV)/runs

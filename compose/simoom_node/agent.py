@@ -82,7 +82,7 @@ class Agent:
         else:
             self.log.catch_up()
             asked = self._crash_point_fired(status) or self._asked_to_exit
-            crash = None if asked else self._child.obituary(status)
+            crash = None if asked else self._child.describe_exit(status)
             self._child = None
             self._journal.write("agent", state="down", crash=crash)
 

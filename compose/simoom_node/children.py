@@ -5,8 +5,8 @@ import signal
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-LAST_WORDS_LINES = 12
-LAST_WORDS_BYTES = 4 * 1024 * 1024  # A fatal error in Go prints every goroutine after its cause.
+END_OF_LOG_LINES = 12
+END_OF_LOG_BYTES = 4 * 1024 * 1024  # A fatal error in Go prints every goroutine after its cause.
 
 
 def spawn(command: Sequence[str], environment: Mapping[str, str], output: int) -> int:
@@ -37,21 +37,21 @@ class Child:
             self._log_start = output.tell()
             self.pid = spawn(command, {**os.environ, **environment}, output.fileno())
 
-    def obituary(self, status: int) -> str:
+    def describe_exit(self, status: int) -> str:
         code = os.waitstatus_to_exitcode(status)
         how = f"exit code {code}" if code >= 0 else f"killed by signal {-code}"
-        words = self._last_words()
+        words = self._end_of_log()
         return f"{how}: {words}" if words else how
 
-    def _last_words(self) -> str:
+    def _end_of_log(self) -> str:
         try:
             with self._log.open("rb") as log:
-                log.seek(max(self._log_start, log.seek(0, os.SEEK_END) - LAST_WORDS_BYTES))
+                log.seek(max(self._log_start, log.seek(0, os.SEEK_END) - END_OF_LOG_BYTES))
                 lines = log.read().decode(errors="replace").strip().splitlines()
         except OSError:
             return ""
         # Go names the cause first and prints long stacks after it; Python names it last.
         for number, line in enumerate(lines):
             if line.startswith(("panic:", "fatal error:")):
-                return "\n".join(lines[number : number + LAST_WORDS_LINES])
-        return "\n".join(lines[-LAST_WORDS_LINES:])
+                return "\n".join(lines[number : number + END_OF_LOG_LINES])
+        return "\n".join(lines[-END_OF_LOG_LINES:])

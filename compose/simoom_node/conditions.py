@@ -41,7 +41,7 @@ class Conditions:
     def look(self) -> None:
         """Frees what the agent has launched, since the fault is the agent's alone."""
         if self._agent.condition.disk_is_full or time.monotonic() < self._sweep_until:
-            for pid in write_limit.heirs(self._agent.pid):
+            for pid in write_limit.inheritors(self._agent.pid):
                 with suppress(OSError):
                     write_limit.lift(pid)
 
@@ -96,7 +96,7 @@ class Conditions:
             None,
             self._agent.condition.disk_is_full,
         )
-        return is_as_set and not write_limit.heirs(self._agent.pid)
+        return is_as_set and not write_limit.inheritors(self._agent.pid)
 
     def _on_agent(self, act: Callable[[int], bool | None]) -> bool | None:
         """None if there is no agent, or if it ends meanwhile."""

@@ -158,7 +158,7 @@ class Init:
         if os.WIFSTOPPED(status):
             self._journal.write("toxiproxy-failed", detail="it was frozen")
         elif not os.WIFCONTINUED(status):
-            self._journal.write("toxiproxy-failed", detail=self._toxiproxy.obituary(status))
+            self._journal.write("toxiproxy-failed", detail=self._toxiproxy.describe_exit(status))
             self._toxiproxy = None
 
     def _watch_lease(self) -> None:

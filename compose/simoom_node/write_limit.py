@@ -24,7 +24,7 @@ def is_imposed(pid: int) -> bool:
     return resource.prlimit(pid, resource.RLIMIT_FSIZE)[0] == 0
 
 
-def heirs(agent: int | None) -> list[int]:
+def inheritors(agent: int | None) -> list[int]:
     """The other processes below init that have the limit, having inherited it from an agent."""
     found = []
     for pid in procfs.pids():

@@ -9,7 +9,8 @@ import threading
 from contextlib import closing, contextmanager, suppress
 from urllib.parse import urlsplit
 
-from simoom.targets.docker import engine, remains
+from simoom.targets.docker import engine
+from simoom.targets.docker.leftovers import find_clusters, remove_clusters
 
 
 class EngineRelay(socketserver.ThreadingUnixStreamServer):
@@ -79,4 +80,4 @@ def engine_relay():
             relay.hang_up()
             relay.shutdown()
             for cluster in relay.clusters:
-                remains.remove_clusters(api, remains.find_clusters(api, cluster))
+                remove_clusters(api, find_clusters(api, cluster))

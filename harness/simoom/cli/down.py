@@ -7,7 +7,7 @@ from simoom.cli.output import show_removed
 
 def down(as_json: options.Json = False) -> int:
     """Remove the clusters left by `up` and `run --keep`."""
-    from simoom.targets.docker import by_hand
+    from simoom.targets.docker import up_and_down
 
-    show_removed(by_hand.down(), as_json=as_json)
+    show_removed(up_and_down.down(), as_json=as_json)
     return OK

@@ -41,9 +41,9 @@ def up(
         raise BadInput("`up` needs containers: give --target docker or --target nomad:VERSION")
     capabilities_of(target).require(cluster_needs(shape, server_config, client_config))
 
-    from simoom.targets.docker import by_hand
+    from simoom.targets.docker import up_and_down
 
-    message = by_hand.up(profile_for(target), shape, chosen, server_config, client_config)
+    message = up_and_down.up(profile_for(target), shape, chosen, server_config, client_config)
     if as_json:
         counts = {"servers": shape.servers, "clients": shape.clients}
         show_json({"target": target, **counts, "defects": chosen, "message": message})

@@ -5,13 +5,13 @@ from dataclasses import replace
 from functools import partial
 from typing import get_args
 
-from simoom.explore import moments
-from simoom.explore.fleets import other_keys
+from simoom.explore import pauses
+from simoom.explore.client_traits import other_keys
 from simoom.explore.hardware import HARDWARE_FAULTS
 from simoom.explore.leaders import MODES
 from simoom.explore.server_faults import hit_server, some_server
 from simoom.explore.situation import Move, Situation, Steps, StepsGiving
-from simoom.explore.standing import DOWNERS, bring_back, reviver
+from simoom.explore.standing import WAYS_DOWN, bring_back, way_up
 from simoom.scenario.steps import LEADER, Gc, RemoveClient, Repeat, Sleep, Together
 from simoom_faults.agent import KillAgent, Pause, RestartAgent, StartAgent, StopAgent
 from simoom_faults.disk import Corruption, CorruptState, SaveState, Wipe
@@ -27,7 +27,7 @@ _DIRECTIONS: tuple[Direction, ...] = ("both", "both", "both", "both", "out", "in
 def partition(now: Situation) -> Steps:
     if not (nodes := [node for node in now.clients if not now.view.machines[node].cut]):
         return
-    node = now.random.choice(now.servers) if now.chance(0.08) else now.victim(nodes)
+    node = now.random.choice(now.servers) if now.chance(0.08) else now.pick_node(nodes)
     reference = yield from now.refer_to(node)
     cut = Partition(reference, now.random.choice(MODES), now.random.choice(_DIRECTIONS))
     if len(now.servers) > 1 and node in nodes and now.chance(0.5):  # It has to find another.
@@ -52,10 +52,10 @@ def agent_outage(now: Situation) -> Steps:
 def _away(now: Situation, *ways: Callable[[str], Step], collect: bool = False) -> Steps:
     """A client is away until the server has acted on that, and then returns."""
     if nodes := [node for node in now.clients if now.is_sound(node)]:
-        node = now.victim(nodes)
+        node = now.pick_node(nodes)
         reference = yield from now.refer_to(node)
         yield now.random.choice(ways)(reference)
-        yield from moments.eventful_while(now)
+        yield from pauses.eventful_while(now)
         if collect and now.is_led:  # It returns to a server that has forgotten.
             yield Gc(LEADER)
         if now.chance(0.9):
@@ -63,7 +63,7 @@ def _away(now: Situation, *ways: Callable[[str], Step], collect: bool = False) -
 
 
 def slow_down(now: Situation) -> Steps:
-    reference = yield from now.refer_to(now.victim(now.clients))
+    reference = yield from now.refer_to(now.pick_node(now.clients))
     if now.chance(0.3):
         yield Throttle(reference, now.random.choice((1, 4, 32)))
     else:
@@ -72,7 +72,7 @@ def slow_down(now: Situation) -> Steps:
 
 
 def flap(now: Situation) -> Steps:
-    reference = yield from now.refer_to(now.victim(now.clients))
+    reference = yield from now.refer_to(now.pick_node(now.clients))
     away, back = (Sleep(now.random.choice((0.5, 2.0, 4.0, 6.0))) for _ in range(2))
     cut = Partition(reference, now.random.choice(MODES))
     yield Repeat(now.random.randint(2, 3), (cut, away, Heal(reference), back))
@@ -93,7 +93,7 @@ def collect_on_client(now: Situation) -> Steps:
     if reference := (yield from running_client(now)):
         yield Gc(reference)
         if now.chance(0.4):
-            yield from now.random.choice((moments.a_while, moments.long_while))(now)
+            yield from now.random.choice((pauses.a_while, pauses.long_while))(now)
             yield RestartAgent(reference)
 
 
@@ -110,7 +110,7 @@ def arm_crash(now: Situation) -> Steps:
     nodes = now.running_clients()
     if not nodes or not now.reach.capabilities.has(["crash points"]):
         return
-    node, point = now.victim(nodes), now.random.choice(get_args(CrashPoint))
+    node, point = now.pick_node(nodes), now.random.choice(get_args(CrashPoint))
     if now.chance(0.15) and (server := some_server(now)):
         node, point = server, "after-state-write"
     reference = yield from now.refer_to(node)
@@ -125,7 +125,7 @@ def _hit_process(fault: Callable[[str, str | None], Step], now: Situation) -> St
     fleeting = {run.alloc for run in runs if now.scripted_end(run) <= soon}
     wanted = {id for id, alloc in now.view.allocs.items() if alloc.desired == "run"} - fleeting
     if runs := [run for run in runs if run.alloc in wanted]:
-        node = now.victim([run.node for run in runs])
+        node = now.pick_node([run.node for run in runs])
         run = now.random.choice([run for run in runs if run.node == node])
         label = yield from now.label(run)
         if label and now.view.runs[run.id].alive:
@@ -136,7 +136,7 @@ def _hit_process(fault: Callable[[str, str | None], Step], now: Situation) -> St
 def damage_state(now: Situation) -> Steps:
     if not (nodes := _clients_with_state(now)):
         return
-    node = now.victim(nodes)
+    node = now.pick_node(nodes)
     reference = yield from now.refer_to(node)
     # Damaged bytes are all much the same to an agent; a DB that is sound but wrong is not.
     sound: tuple[Corruption, ...] = ("delete", "rollback", "drop-task-state", "drop-task-state")
@@ -153,7 +153,7 @@ def damage_state(now: Situation) -> Steps:
 
 def wipe(now: Situation) -> Steps:
     if nodes := _clients_with_state(now):
-        node = now.victim(nodes)
+        node = now.pick_node(nodes)
         reference = yield from now.refer_to(node)
         fault = Wipe(reference, "alloc-dirs" if now.chance(0.5) else "data-dir")
         yield from _while_down(now, node, reference, fault)
@@ -161,7 +161,7 @@ def wipe(now: Situation) -> Steps:
 
 def redescribe(now: Situation) -> Steps:
     if now.shape.described and (nodes := now.running_clients()):
-        node = now.victim(nodes)
+        node = now.pick_node(nodes)
         reference, client = (yield from now.refer_to(node)), now.view.machines[node].shape
         assert client is not None
         yield StopAgent(reference)
@@ -172,22 +172,22 @@ def remove_client(now: Situation) -> Steps:
     nodes = [node for node in now.clients if node not in now.armed]
     # Before anything has run, it could be the only one where anything can.
     if nodes and len(now.clients) > 1 and now.view.runs:
-        node = now.victim(nodes)
+        node = now.pick_node(nodes)
         reference = yield from now.refer_to(node)
         now.clients.remove(node)
         yield RemoveClient(reference)
 
 
 def _while_down(now: Situation, node: str, reference: str, fault: Step) -> Steps:
-    yield now.random.choice(DOWNERS)(reference)
+    yield now.random.choice(WAYS_DOWN)(reference)
     yield fault
     if now.chance(0.7):
-        yield reviver(now, node)(reference)
+        yield way_up(now, node)(reference)
 
 
 def running_client(now: Situation) -> StepsGiving[str | None]:
     nodes = now.running_clients()
-    return (yield from now.refer_to(now.victim(nodes))) if nodes else None
+    return (yield from now.refer_to(now.pick_node(nodes))) if nodes else None
 
 
 def _clients_with_state(now: Situation) -> list[str]:

@@ -7,7 +7,7 @@ unless a node stays away, nor a reschedule policy unless tasks fail. A focus dra
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from simoom.explore import faults, moments, operations
+from simoom.explore import faults, operations, pauses
 from simoom.explore.server_faults import hit_server
 from simoom.explore.situation import Move
 
@@ -22,7 +22,7 @@ class Focus:
     type_weights: Mapping[str, int] = field(
         default_factory=lambda: {"service": 6, "batch": 3, "system": 1, "sysbatch": 1}
     )
-    wants_company: bool = False  # A cluster of one client is drawn less often.
+    wants_several_clients: bool = False  # A cluster of one client is drawn less often.
     # Shares of the jobs:
     failing: float = 0.15
     slow_to_stop: float = 0.12
@@ -40,7 +40,7 @@ RECONNECTS = Focus(
     ),
     policies=("Disconnect", "ReschedulePolicy"),
     type_weights={"service": 12, "batch": 3, "system": 1},
-    wants_company=True,
+    wants_several_clients=True,
     failing=0.1,
     with_two_groups=0.6,  # Then one outage tries two policies.
     fenced=0.03,
@@ -56,7 +56,7 @@ FENCING = Focus(
     ),
     policies=("Disconnect",),
     type_weights={"service": 4, "batch": 1},
-    wants_company=True,
+    wants_several_clients=True,
     failing=0.05,
     slow_to_stop=0.5,
     fenced=0.97,
@@ -67,7 +67,7 @@ RESTORING = Focus(
         (*[faults.collect_on_client] * 3, faults.damage_state, faults.arm_crash, faults.wipe),
     ),
     meanwhile=(faults.kill_task, operations.stop_job, operations.update),
-    pauses=(moments.long_while,),  # Agents save and collect by the minute.
+    pauses=(pauses.long_while,),  # Agents save and collect by the minute.
     type_weights={"service": 4, "batch": 6, "system": 1, "sysbatch": 2},
     failing=0.25,
 )

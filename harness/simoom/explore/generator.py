@@ -16,17 +16,17 @@ from simoom.engine.result import RunOptions, RunResult
 from simoom.engine.session import Observer, Session
 from simoom.engine.step_runner import StepsEnded
 from simoom.errors import Unsupported
+from simoom.explore.choices import Choices
 from simoom.explore.focus import FOCUSES
 from simoom.explore.operations import give_work_a_chance
 from simoom.explore.packed.story import compose_packed
-from simoom.explore.plots.beats import rest
-from simoom.explore.plots.cast import Cast
-from simoom.explore.plots.deck import Decks
+from simoom.explore.plots.moves import rest
+from simoom.explore.plots.setup import Setup
+from simoom.explore.random_moves import extra_moves, random_story
 from simoom.explore.reach import Reach
 from simoom.explore.recipe import Recipe, Redeal
 from simoom.explore.rotation import HANDOVERS, turn_of
 from simoom.explore.situation import Move, Situation, Steps
-from simoom.explore.swarm import encore, random_story
 from simoom.explore.topology import addressed, draw_topology, with_a_change_of_leader
 from simoom.explore.workload import draw_workload
 from simoom.history.records import AnyRecord
@@ -36,7 +36,7 @@ from simoom.scenario.steps import Settle, Sleep
 # A scheduler that loops writes hundreds a second, and a single seed would use up the budget.
 _RUNAWAY_RECORDS = 20_000
 _RECORDS_PER_ALLOC = 200
-_ENCORES = 0.25  # The share of plots that random moves follow.
+_WITH_EXTRA_MOVES = 0.25  # The share of plots that random moves follow.
 _UNLIKE_AT_RANDOM = 0.3  # The further share of random stories whose clients differ.
 
 
@@ -69,7 +69,7 @@ def run_seed(
         with suppress(StepsEnded):
             session.start()
             now.catch_up()
-            for taken, step in enumerate(_told(story, now), 1):
+            for taken, step in enumerate(_addressed_steps(story, now), 1):
                 session.perform(step)
                 now.catch_up()
                 has_crashed = any(machine.crashed for machine in now.view.machines.values())
@@ -91,18 +91,18 @@ def compose(
     plot, turn = (None, seed) if own_jobs else turn_of(seed, reach.servers)
     topology = draw_topology(random, reach, needs_several=plot in HANDOVERS)
     if plot is not None:
-        cast = Cast(plot.__name__, turn, reach, topology, redeals)
-        story = plot(cast)
+        setup = Setup(plot.__name__, turn, reach, topology, redeals)
+        story = plot(setup)
         with suppress(Unsupported):
-            return cast.workload(), partial(_play, story)
-    focus = Decks("swarm", turn).pick("focus", *FOCUSES)
+            return setup.workload(), partial(_play, story)
+    focus = Choices("swarm", turn).pick("focus", *FOCUSES)
     topology = topology._replace(unlike=topology.unlike or random.random() < _UNLIKE_AT_RANDOM)
     return draw_workload(random, reach, focus, own_jobs, topology), partial(
         random_story, focus=focus
     )
 
 
-def _told(story: Move, now: Situation) -> Steps:
+def _addressed_steps(story: Move, now: Situation) -> Steps:
     for step in story(now):
         yield addressed(now, step)
     if not now.view.runs:
@@ -117,6 +117,6 @@ def _play(story: Move, now: Situation) -> Steps:
         yield from with_a_change_of_leader(now, step)
         if now.now > ends_at and isinstance(step, Sleep | Settle):
             return
-    if not now.reach.real_time and now.chance(_ENCORES):
+    if not now.reach.real_time and now.chance(_WITH_EXTRA_MOVES):
         yield from rest(now)
-        yield from encore(now)
+        yield from extra_moves(now)

@@ -1,6 +1,6 @@
 """Random moves against a machine's clock and disk."""
 
-from simoom.explore import moments
+from simoom.explore import pauses
 from simoom.explore.server_faults import some_server
 from simoom.explore.situation import Move, Situation, Steps
 from simoom_faults.agent import RestartAgent
@@ -13,7 +13,7 @@ _SHIFTS_SECONDS = (2.0, 45.0, 600.0, 3600.0, 48 * 3600.0)
 def _any_machine(now: Situation) -> str | None:
     if now.chance(0.3):
         return some_server(now)
-    return now.victim(nodes) if (nodes := now.running_clients()) else None
+    return now.pick_node(nodes) if (nodes := now.running_clients()) else None
 
 
 def shift_clock(now: Situation) -> Steps:
@@ -30,10 +30,10 @@ def fill_disk(now: Situation) -> Steps:
         reference = yield from now.refer_to(node)
         yield FillDisk(reference)
         yield from now.meanwhile()
-        yield from moments.a_while(now)
+        yield from pauses.a_while(now)
         if now.is_running(node) and now.chance(0.4):
             yield RestartAgent(reference)
-            yield from moments.a_while(now)
+            yield from pauses.a_while(now)
         if now.chance(0.8):
             yield FreeDisk(reference)
 

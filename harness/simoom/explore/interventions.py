@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from simoom.explore import moments
+from simoom.explore import pauses
 from simoom.explore.situation import Move, Situation, Steps
 from simoom.history.records import AllocChanged, JobChanged
 from simoom.scenario import steps
@@ -60,9 +60,9 @@ def fail_deployments(now: Situation) -> Steps:
 
 
 def hold_deployments(now: Situation) -> Steps:
-    if pauses := list(pause_deployments(now)):
-        yield from pauses
-        yield from moments.eventful_while(now)
+    if paused := list(pause_deployments(now)):
+        yield from paused
+        yield from pauses.eventful_while(now)
         yield from now.random.choice((resume_deployments, fail_deployments))(now)
 
 
@@ -98,7 +98,7 @@ def start_a_child(now: Situation) -> Steps:
 
 def return_to_a_snapshot(now: Situation) -> Steps:
     yield steps.SaveSnapshot()
-    yield from moments.eventful_while(now)
+    yield from pauses.eventful_while(now)
     if now.is_led:
         yield steps.RestoreSnapshot()
 

@@ -17,7 +17,7 @@ from simoom_faults.power import PowerOff, PowerOn
 from simoom_faults.step import Step
 
 # It takes a reference to a server, and gives a fault with its remedy.
-Ousting = Callable[[Situation, str], tuple[Step, Step]]
+Unseating = Callable[[Situation, str], tuple[Step, Step]]
 
 MODES: tuple[CutMode, ...] = ("stall", "stall", "drop", "refuse")
 DIRECTIONS: tuple[Direction, ...] = ("both", "both", "out", "in")
@@ -51,8 +51,8 @@ def cut_from_all(now: Situation, server: str) -> tuple[Step, Step]:
     return Partition(server, now.random.choice(MODES), from_=others), Heal(server, others)
 
 
-SURVIVED: tuple[Ousting, ...] = (frozen, cut_from_peers, cut_from_peers, cut_from_all)
-OUSTINGS: tuple[Ousting, ...] = (killed, powered_off, *SURVIVED)
+SURVIVED: tuple[Unseating, ...] = (frozen, cut_from_peers, cut_from_peers, cut_from_all)
+UNSEATINGS: tuple[Unseating, ...] = (killed, powered_off, *SURVIVED)
 
 
 def until_led(now: Situation) -> Steps:
@@ -62,7 +62,7 @@ def until_led(now: Situation) -> Steps:
         yield Wait(Query("nodes", {LEADER: (True,)}))
 
 
-def oust(now: Situation, how: Ousting) -> StepsGiving[tuple[str, Step] | None]:
+def unseat_leader(now: Situation, how: Unseating) -> StepsGiving[tuple[str, Step] | None]:
     """Until another leads. Returns a reference to the old one, and what brings it back."""
     if now.view.leader is None:
         return None
@@ -73,16 +73,16 @@ def oust(now: Situation, how: Ousting) -> StepsGiving[tuple[str, Step] | None]:
     return old, remedy
 
 
-def hand_over(now: Situation, how: Ousting | None = None, away: float = 0.0) -> Steps:
+def hand_over(now: Situation, how: Unseating | None = None, away: float = 0.0) -> Steps:
     """The old leader is back after `away` more seconds, as a follower."""
-    if ousted := (yield from oust(now, how or now.random.choice(OUSTINGS))):
+    if unseated := (yield from unseat_leader(now, how or now.random.choice(UNSEATINGS))):
         if away:
             yield Sleep(now.reach.paced(away))
-        yield ousted[1]
+        yield unseated[1]
 
 
 def come_back_to_lead(now: Situation, away: float = 0.0) -> Steps:
-    """Leaders are ousted until the first is elected again, with what it had then in memory."""
+    """Leaders are unseated until the first is elected again, with what it had then in memory."""
     first = now.view.leader
     yield from hand_over(now, now.random.choice(SURVIVED), away)
     for _ in range(2 if now.reach.real_time else _MOST_ELECTIONS_FOR_A_COMEBACK):

@@ -1,6 +1,6 @@
 """An operator's moves. Like every move, one that has nothing to act on yields no step."""
 
-from simoom.explore import faults, fleets, interventions, moments
+from simoom.explore import client_traits, faults, interventions, pauses
 from simoom.explore.situation import Move, Situation, Steps
 from simoom.explore.standing import bring_back, mend_all
 from simoom.jobspec.defaults import SECOND, SYSTEM_TYPES
@@ -64,7 +64,7 @@ def stop_alloc(now: Situation) -> Steps:
 
 def drain(now: Situation) -> Steps:
     if nodes := _known_clients(now):
-        node = now.victim(nodes)
+        node = now.pick_node(nodes)
         reference = yield from now.refer_to(node)
         ignore_system = now.chance(0.2)
         if now.chance(0.25):
@@ -77,7 +77,7 @@ def drain(now: Situation) -> Steps:
 
 def cordon(now: Situation) -> Steps:
     if nodes := [node for node in _known_clients(now) if not now.is_cordoned(node)]:
-        yield steps.Cordon((yield from now.refer_to(now.victim(nodes))))
+        yield steps.Cordon((yield from now.refer_to(now.pick_node(nodes))))
 
 
 def no_room(now: Situation) -> Steps:
@@ -89,7 +89,7 @@ def no_room(now: Situation) -> Steps:
     unseat = now.random.choice(ways)
     yield from map(steps.Cordon, nodes)
     yield from unseat(now)
-    yield from moments.eventful_while(now)
+    yield from pauses.eventful_while(now)
     for server in now.servers:
         yield from bring_back(now, server, server)
     if now.is_led:
@@ -97,7 +97,7 @@ def no_room(now: Situation) -> Steps:
         if now.chance(0.7):  # What was forgotten during the wait shows the next time.
             yield steps.Sleep(now.random.choice((2.0, 3.0, 5.0)))
             yield from unseat(now)
-            yield from moments.a_while(now)
+            yield from pauses.a_while(now)
 
 
 def collect_on_server(now: Situation) -> Steps:
@@ -108,10 +108,12 @@ def collect_on_server(now: Situation) -> Steps:
 
 
 def add_client(now: Situation) -> Steps:
-    yield from join(now, fleets.harmless_keys(now.random, now.shape) if now.shape.described else {})
+    yield from join(
+        now, client_traits.harmless_keys(now.random, now.shape) if now.shape.described else {}
+    )
 
 
-def join(now: Situation, keys: fleets.Block) -> Steps:
+def join(now: Situation, keys: client_traits.Block) -> Steps:
     number = len(now.view.machines) - len(now.servers) + 1
     if number <= _MOST_CLIENTS:
         now.clients.append(f"client-{number}")

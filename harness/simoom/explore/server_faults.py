@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from simoom.explore import leaders, moments
+from simoom.explore import leaders, pauses
 from simoom.explore.leaders import DIRECTIONS, MODES
 from simoom.explore.situation import Move, Situation, Steps, StepsGiving
-from simoom.explore.standing import DOWNERS, bring_back, reviver
+from simoom.explore.standing import WAYS_DOWN, bring_back, way_up
 from simoom.scenario.steps import Evaluate, Sleep, StopJob, Submit
 from simoom_faults.agent import Pause, RestartAgent
 from simoom_faults.disk import Corruption, CorruptState, Wipe
@@ -33,7 +33,7 @@ def _one_of_several(now: Situation) -> StepsGiving[str | None]:
 
 def hit_server(now: Situation) -> Steps:
     if server := some_server(now):
-        faults: tuple[Callable[[str], Step], ...] = (*DOWNERS, RestartAgent, Reboot, Pause)
+        faults: tuple[Callable[[str], Step], ...] = (*WAYS_DOWN, RestartAgent, Reboot, Pause)
         yield now.random.choice(faults)((yield from now.refer_to(server)))
 
 
@@ -47,9 +47,9 @@ def cut_server(now: Situation) -> Steps:
         {},
         {"from_": now.peers_of(reference)},
         {"from_": (peer,)},
-        {"from_": (now.victim(now.clients),)},
+        {"from_": (now.pick_node(now.clients),)},
         {"from_": tuple(now.clients)},
-        {"from_": (peer, now.victim(now.clients))},
+        {"from_": (peer, now.pick_node(now.clients))},
         {"only": "rpc"},
         {"only": "gossip"},
         {"opened_by": "peer"},
@@ -58,9 +58,9 @@ def cut_server(now: Situation) -> Steps:
     direction = now.random.choice(DIRECTIONS)
     yield Partition(reference, now.random.choice(MODES), direction, **now.random.choice(scopes))
     if now.chance(0.6):
-        yield from moments.a_while(now)
+        yield from pauses.a_while(now)
         yield from now.meanwhile()
-        yield from moments.a_while(now)
+        yield from pauses.a_while(now)
         yield from bring_back(now, server, reference)
 
 
@@ -88,7 +88,7 @@ def write_via_deposed(now: Situation) -> Steps:
     old = yield from now.refer_to(now.view.leader)
     cut, remedy = now.random.choice((leaders.cut_from_peers, leaders.cut_from_all))(now, old)
     yield cut
-    yield from now.random.choice((moments.instant, leaders.until_led))(now)
+    yield from now.random.choice((pauses.instant, leaders.until_led))(now)
     if labels := [label for label, entry in now.jobs.items() if entry.id in now.view.jobs]:
         label = now.random.choice(labels)
         update = Submit(label, env=now.next_release(), wait=False)
@@ -108,9 +108,9 @@ def damage_follower(now: Situation) -> Steps:
     reference = yield from now.refer_to(follower)
     damages: tuple[Corruption, ...] = ("delete", "truncate", "garbage", "zero-page")
     damage = CorruptState(reference, now.random.choice(damages))
-    yield now.random.choice(DOWNERS)(reference)
+    yield now.random.choice(WAYS_DOWN)(reference)
     yield now.random.choice((damage, Wipe(reference, "data-dir")))
-    yield reviver(now, follower)(reference)
+    yield way_up(now, follower)(reference)
     yield Sleep(_CATCHING_UP_SECONDS)
     if now.chance(0.7):  # What it has failed to get back shows once it leads.
         yield from change_leader(now)

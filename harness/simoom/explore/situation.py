@@ -61,7 +61,7 @@ class Situation:
         self._references: dict[str, str] = {}
         self._roles_bound: Counter[str] = Counter()
         self._labels: dict[str, str] = {}
-        self._last_victim: str | None = None
+        self._last_picked: str | None = None
 
     def catch_up(self) -> None:
         while self.unheard:
@@ -207,13 +207,13 @@ class Situation:
         runs_for = task.script.on(run.node).runs_for if task else None
         return math.inf if runs_for is None else run.started_at + runs_for
 
-    def victim(self, nodes: Sequence[str]) -> str:
-        """Bugs need several blows to one place, and most of them need work to run there."""
-        if self._last_victim not in nodes or self.chance(0.35):
+    def pick_node(self, nodes: Sequence[str]) -> str:
+        """Bugs need several faults in one place, and most of them need work to run there."""
+        if self._last_picked not in nodes or self.chance(0.35):
             busy = [run.node for run in self.live_runs() if run.node in nodes]
-            self._last_victim = self.random.choice(busy if busy and self.chance(0.8) else nodes)
-        assert self._last_victim is not None
-        return self._last_victim
+            self._last_picked = self.random.choice(busy if busy and self.chance(0.8) else nodes)
+        assert self._last_picked is not None
+        return self._last_picked
 
     def refer_to(self, node: str) -> StepsGiving[str]:
         """By its role or by an alloc that it holds, if possible: in a replay, another may."""

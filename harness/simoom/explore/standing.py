@@ -12,7 +12,7 @@ from simoom_faults.step import Step
 
 OfAMachine = Callable[[str], Step]
 
-DOWNERS: tuple[OfAMachine, ...] = (StopAgent, KillAgent, PowerOff)
+WAYS_DOWN: tuple[OfAMachine, ...] = (StopAgent, KillAgent, PowerOff)
 
 
 def mend(now: Situation) -> Steps:
@@ -29,8 +29,8 @@ def mend_all(now: Situation) -> Steps:
 
 
 def bring_back(now: Situation, node: str, reference: str) -> Steps:
-    for remedy, ailing in list(standing_faults(now)):
-        if ailing == node and remedy is not Uncordon:
+    for remedy, affected in list(standing_faults(now)):
+        if affected == node and remedy is not Uncordon:
             yield remedy(reference)
 
 
@@ -38,7 +38,7 @@ def any_stands(now: Situation) -> bool:
     return any(standing_faults(now))
 
 
-def reviver(now: Situation, node: str) -> OfAMachine:
+def way_up(now: Situation, node: str) -> OfAMachine:
     if not now.view.machines[node].on:
         return PowerOn
     return Resume if now.agent(node) == "paused" else StartAgent
@@ -54,4 +54,4 @@ def standing_faults(now: Situation) -> Iterator[tuple[OfAMachine, str]]:
         if now.is_cordoned(node) and now.is_led:
             yield Uncordon, node
         if machine.agent != "up":
-            yield reviver(now, node), node
+            yield way_up(now, node), node

@@ -9,7 +9,7 @@ from random import Random
 from msgspec import structs
 
 from simoom.errors import Unsupported
-from simoom.explore import fleets
+from simoom.explore import client_traits
 from simoom.explore.focus import Focus
 from simoom.explore.policies import Block, Policies
 from simoom.explore.reach import Reach
@@ -49,9 +49,9 @@ def draw_workload(
 ) -> Scenario:
     """A scenario with no steps yet. Two labels with one job ID are two releases of that job."""
     clients = random.choice(reach.client_counts)
-    if clients == 1 and focus.wants_company:
+    if clients == 1 and focus.wants_several_clients:
         clients = random.choice(reach.client_counts)
-    jobs = dict(own_jobs) or _Designer(random, reach, focus, clients).jobs()
+    jobs = dict(own_jobs) or _JobDrawer(random, reach, focus, clients).jobs()
     heartbeat, grace = random.choice(reach.heartbeats)
     usual = ClusterShape()
     cpu = max(usual.cpu, _room(jobs, "CPU", clients, spare=2))
@@ -63,7 +63,9 @@ def draw_workload(
     )
     shape = structs.replace(shape, servers=topology.servers)
     if topology.unlike and not own_jobs:  # Their placement settings speak of another cluster.
-        shape = structs.replace(shape, described=fleets.described(random, shape, fleets.any_keys))
+        shape = structs.replace(
+            shape, described=client_traits.described(random, shape, client_traits.any_keys)
+        )
         jobs = {label: _placed(random, entry, shape) for label, entry in jobs.items()}
     return Scenario(name="explored", cluster=shape, jobs=jobs)
 
@@ -74,7 +76,7 @@ def _placed(random: Random, entry: ScenarioJob, shape: ClusterShape) -> Scenario
     if any("Constraints" in group for group in job["TaskGroups"]):
         job["NodePool"] = "all"
     else:
-        job = fleets.placed(random, job, shape.described)
+        job = client_traits.placed(random, job, shape.described)
     script = script_of(entry.job)
     return ScenarioJob(adapt(job, script, Masks(), (), shape.described, kept_in(job)).job)
 
@@ -93,7 +95,7 @@ def _scripted(job: ApiJob, script: TaskScript) -> ScenarioJob:
     return ScenarioJob(adapt(job, script, Masks(), keep=kept_in(job)).job)
 
 
-class _Designer:
+class _JobDrawer:
     def __init__(self, random: Random, reach: Reach, focus: Focus, clients: int) -> None:
         self._random = random
         self._reach = reach

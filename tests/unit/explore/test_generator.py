@@ -84,7 +84,7 @@ def test_a_drawn_job_reads_back_as_it_was_written(seed, tmp_path):
 
 
 def test_for_an_old_nomad_it_draws_only_short_pauses_and_what_that_release_can_do():
-    reach = reach_of("nomad:1.3.14")
+    reach = replace(reach_of("nomad:1.3.14"), packed=False)
     for seed in {turn_of(seed)[0]: seed for seed in range(200)}.values():
         scenario = run_seed(RunOptions(seed=seed), reach, {}).scenario
         for entry in scenario.jobs.values():

@@ -5,23 +5,23 @@ from random import Random
 import pytest
 
 from simoom.engine.result import RunOptions
+from simoom.explore.choices import Choices
 from simoom.explore.generator import compose, run_seed
 from simoom.explore.plots import (
     bad_releases,
     disconnects,
     drains,
     failures,
-    halts,
+    halted_rollouts,
+    ill_timed_writes,
+    interventions,
     launches,
     placement,
     rollouts,
-    steering,
+    servers,
     system_rollouts,
-    upheavals,
-    verbs,
 )
-from simoom.explore.plots.cast import Cast
-from simoom.explore.plots.deck import Decks
+from simoom.explore.plots.setup import Setup
 from simoom.explore.reach import reach_of
 from simoom.explore.rotation import SHARES, turn_of
 from simoom.history.records import (
@@ -65,8 +65,12 @@ def test_any_200_seeds_in_a_row_give_each_plot_its_share_and_its_turns_in_order(
         assert own == list(range(own[0], own[0] + len(own)))
 
 
-def test_a_deck_deals_every_option_before_any_comes_again_and_then_in_another_order():
-    dealt = [card for turn in range(10) for card in Decks("plot", turn).hand("deck", 3, range(10))]
+def test_a_choice_gives_every_option_before_any_comes_again_and_then_in_another_order():
+    dealt = [
+        card
+        for turn in range(10)
+        for card in Choices("plot", turn).pick_several("deck", 3, range(10))
+    ]
     rounds = [tuple(dealt[first : first + 10]) for first in (0, 10, 20)]
     assert all(sorted(each) == list(range(10)) for each in rounds)
     assert len(set(rounds)) == 3
@@ -74,15 +78,15 @@ def test_a_deck_deals_every_option_before_any_comes_again_and_then_in_another_or
 
 @pytest.mark.parametrize("target", ["sim", "docker", "nomad:1.11.3"])
 @pytest.mark.parametrize("plot", PLOTS, ids=lambda plot: plot.__name__)
-def test_a_plot_casts_only_jobs_that_the_target_takes(plot, target):
+def test_a_plot_sets_up_only_jobs_that_the_target_takes(plot, target):
     for turn in range(12):
-        cast = Cast(plot.__name__, turn, reach_of(target))
-        plot(cast)
-        assert cast.workload().jobs
+        setup = Setup(plot.__name__, turn, replace(reach_of(target), packed=False))
+        plot(setup)
+        assert setup.workload().jobs
 
 
 def test_a_plot_that_an_old_release_cannot_play_gives_way_to_random_moves():
-    reach = reach_of("nomad:1.3.14")
+    reach = replace(reach_of("nomad:1.3.14"), packed=False)
     for seed in seeds_of(disconnects.absence):
         for entry in compose(seed, Random(seed), reach, {})[0].jobs.values():
             assert spell_for(entry.job, reach.spellings)
@@ -129,7 +133,7 @@ def test_two_nodes_are_updated_after_their_deployment_has_succeeded():
 
 
 def test_a_node_gets_back_the_old_version_while_a_system_rollout_is_halted():
-    for changes in records(halts.halted_system_rollout, AllocChanged):
+    for changes in records(halted_rollouts.halted_system_rollout, AllocChanged):
         updated_at = min(change.at for change in changes if change.version == 1)
         before = {change.id for change in changes if change.at <= updated_at}
         again = {each.job for each in changes if each.version == 0 and each.id not in before}
@@ -143,7 +147,7 @@ def test_batch_work_is_fenced_and_runs_again_in_every_seed_with_a_fence():
 
 def test_allocs_are_stopped_by_hand_in_every_state():
     states = set()
-    for plot in (verbs.awkward_moments, verbs.not_yet_missed):
+    for plot in (ill_timed_writes.ill_timed_writes, ill_timed_writes.not_yet_missed):
         for changes in records(plot, AllocChanged):
             marked = {each.id: each for each in reversed(changes) if each.migrate}
             states |= {each.status for each in marked.values()}
@@ -183,14 +187,14 @@ def test_every_schedule_has_children_and_a_token_has_one():
 
 
 def test_a_rollout_is_paused_and_a_restore_takes_a_job_away():
-    steered = records(steering.steered_rollout, DeploymentChanged)
+    steered = records(interventions.steered_rollout, DeploymentChanged)
     assert sum(any(each.status == "paused" for each in changes) for changes in steered) >= 4
-    for removals in records(steering.snapshots, Removed):
+    for removals in records(interventions.snapshots, Removed):
         assert "late" in {each.id for each in removals}
 
 
 def test_every_handover_has_a_second_election():
-    for plot in (upheavals.handover_with_nodes, upheavals.handover_with_jobs):
+    for plot in (servers.handover_with_nodes, servers.handover_with_jobs):
         for changes in records(plot, LeaderChanged):
             assert sum(each.leader is not None for each in changes) >= 2
 

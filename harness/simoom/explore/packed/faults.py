@@ -6,10 +6,10 @@ servers have a leader: another fault may have come first.
 
 from collections.abc import Callable
 
-from simoom.explore import fleets, leaders, operations, server_faults
+from simoom.explore import client_traits, leaders, operations, server_faults
 from simoom.explore.leaders import MODES
 from simoom.explore.situation import Situation, Steps
-from simoom.explore.standing import reviver
+from simoom.explore.standing import way_up
 from simoom.scenario.steps import (
     LEADER,
     Cordon,
@@ -113,14 +113,14 @@ def lost_state(now: Situation, node: str) -> Steps:
     if loss == CorruptState(node, "rollback"):
         yield from (SaveState(node), Sleep(4.0))
     yield from (now.random.choice((KillAgent, StopAgent, PowerOff))(node), loss)
-    yield reviver(now, node)(node)
+    yield way_up(now, node)(node)
 
 
 def other_settings(now: Situation, node: str) -> Steps:
     machine = now.view.machines[node]
     if now.is_running(node) and machine.shape and not machine.disk_is_full:
         yield StopAgent(node)
-        yield StartAgent(node, set=fleets.other_keys(now.random, machine.shape))
+        yield StartAgent(node, set=client_traits.other_keys(now.random, machine.shape))
 
 
 def new_client(now: Situation, node: str) -> Steps:
@@ -136,7 +136,7 @@ def leader_lost(now: Situation, node: str) -> Steps:
         yield now.random.choice((RestartAgent, Reboot))(LEADER)
         yield Sleep(3.0)
     else:
-        yield from leaders.oust(now, now.random.choice(leaders.OUSTINGS))
+        yield from leaders.unseat_leader(now, now.random.choice(leaders.UNSEATINGS))
 
 
 def leader_returns(now: Situation, node: str) -> Steps:

@@ -8,8 +8,7 @@ from collections.abc import Callable
 from copy import deepcopy
 from typing import Any, NamedTuple, TypeVar
 
-from simoom.explore import fleets
-from simoom.explore.plots.cast import Cast
+from simoom.explore import client_traits
 from simoom.explore.plots.jobs import (
     AN_HOUR,
     DISTINCT_HOSTS,
@@ -25,6 +24,7 @@ from simoom.explore.plots.jobs import (
     task,
     tasks_of,
 )
+from simoom.explore.plots.setup import Setup
 from simoom.jobspec import Override
 from simoom.jobspec.defaults import BATCH_TYPES, SYSTEM_TYPES
 from simoom.targets.capabilities import Capabilities
@@ -57,11 +57,11 @@ _HELPERS: tuple[list[Block], ...] = (
 class Picker(NamedTuple):
     """The choices for one job."""
 
-    cast: Cast
+    setup: Setup
     name: str
 
     def __call__(self, what: str, *options: T) -> T:
-        return self.cast.pick(f"{self.name}: {what}", *options)
+        return self.setup.pick(f"{self.name}: {what}", *options)
 
 
 Template = Callable[[Picker], Block]
@@ -209,9 +209,9 @@ def single(pick: Picker) -> Block:
         "bound by",
         {"Count": 3, "Constraints": [DISTINCT_HOSTS]},
         {"Count": 1, "Constraints": [rule("=", BUSY_CLIENT)]},
-        {"Count": 1, **fleets.volumes("pgdata")},
-        {"Count": 2, "Constraints": [rule("distinct_property", "", fleets.RACK)]},
-        {"Count": 2, **fleets.ports(8080)},
+        {"Count": 1, **client_traits.volumes("pgdata")},
+        {"Count": 2, "Constraints": [rule("distinct_property", "", client_traits.RACK)]},
+        {"Count": 2, **client_traits.ports(8080)},
     )
     return _plain(pick, "service", **settings)
 
@@ -254,7 +254,7 @@ def with_other_policies(pick: Picker, plain: Block, can: Capabilities) -> Block:
     if kind not in SYSTEM_TYPES:
         extras["ReschedulePolicy"] = _reschedules(pick)
         preference = {"Affinities": [rule("=", BUSY_CLIENT) | {"Weight": 100}]}
-        spread = {"Spreads": [{"Attribute": fleets.RACK, "Weight": 50}]}
+        spread = {"Spreads": [{"Attribute": client_traits.RACK, "Weight": 50}]}
         extras |= pick("preference", *[preference] * 4, spread, {})
         disk = pick("disk", None, None, None, None, {"Sticky": True}, {"Migrate": True})
         if disk and can.has(["ephemeral_disk"]):

@@ -9,9 +9,9 @@ from simoom.errors import Unsupported
 from simoom.explore import leaders
 from simoom.explore.packed import faults, jobs, verbs
 from simoom.explore.packed.jobs import BUSY_CLIENT, Picker
-from simoom.explore.plots.cast import Cast
 from simoom.explore.plots.jobs import Block
 from simoom.explore.plots.preemption import PREEMPTING
+from simoom.explore.plots.setup import Setup
 from simoom.explore.reach import Reach
 from simoom.explore.recipe import Recipe
 from simoom.explore.situation import Move, Situation, Steps
@@ -49,24 +49,24 @@ def compose_packed(
     lack the blocks that `sim` does not have.
     """
     topology = draw_topology(random, reach, needs_several=False)
-    cast = Cast("packed", recipe.seed, reach, topology, recipe.redeals)
-    cast.fleet(*_CLIENTS, memory=jobs.CLIENT_MEMORY_MB)
+    setup = Setup("packed", recipe.seed, reach, topology, recipe.redeals)
+    setup.described_cluster(*_CLIENTS, memory=jobs.CLIENT_MEMORY_MB)
     can = capabilities_of(target)
     at_start = []
     for place, alike in enumerate(jobs.TEMPLATES):
-        template = cast.pick(f"job {place}", *alike)
-        if _add(cast, template.__name__, template, can):
+        template = setup.pick(f"job {place}", *alike)
+        if _add(setup, template.__name__, template, can):
             at_start.append(template.__name__)
     if "bulky" in at_start:
         kind = "system"
         if reach.capabilities.has(["agent settings"]):
-            kind = cast.pick("preemption by", "system", "service", "batch")
-        cast.server_config = "" if kind == "system" else PREEMPTING % kind
-        _add(cast, "urgent", lambda pick: jobs.urgent(pick, kind), can)
+            kind = setup.pick("preemption by", "system", "service", "batch")
+        setup.server_config = "" if kind == "system" else PREEMPTING % kind
+        _add(setup, "urgent", lambda pick: jobs.urgent(pick, kind), can)
     rounds = [
         (
-            cast.pick(f"first fault {number}", *faults.FIRST_FAULTS),
-            *cast.hand(f"further faults {number}", 2, faults.FURTHER_FAULTS),
+            setup.pick(f"first fault {number}", *faults.FIRST_FAULTS),
+            *setup.pick_several(f"further faults {number}", 2, faults.FURTHER_FAULTS),
         )
         for number in range(ROUNDS)
     ]
@@ -78,20 +78,20 @@ def compose_packed(
             else:
                 yield step
 
-    return replace(cast.workload(), skip_unmet=True), story
+    return replace(setup.workload(), skip_unmet=True), story
 
 
-def _add(cast: Cast, name: str, template: jobs.Template, can: Capabilities) -> bool:
+def _add(setup: Setup, name: str, template: jobs.Template, can: Capabilities) -> bool:
     """Adds two releases of the job, unless the target would refuse them. Old releases of Nomad
     lack some disconnect settings.
     """
-    pick = Picker(cast, name)
+    pick = Picker(setup, name)
     first = jobs.with_other_policies(pick, template(pick), can)
     added = False
     with suppress(Unsupported):
         for release in (first, jobs.next_release(pick, first)):
-            cast.fitted(release)
-            added = bool(cast.add(release))
+            setup.fitted(release)
+            added = bool(setup.add(release))
     return added
 
 

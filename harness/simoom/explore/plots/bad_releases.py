@@ -2,10 +2,8 @@
 
 from typing import NamedTuple
 
-from simoom.explore.plots import beats
-from simoom.explore.plots.beats import after, nothing, restart_server, start
-from simoom.explore.plots.cast import Cast
-from simoom.explore.plots.deck import T
+from simoom.explore.choices import T
+from simoom.explore.plots import moves
 from simoom.explore.plots.jobs import (
     AN_HOUR,
     NEVER_UP,
@@ -19,6 +17,8 @@ from simoom.explore.plots.jobs import (
     reschedules,
     task,
 )
+from simoom.explore.plots.moves import after, nothing, restart_server, start
+from simoom.explore.plots.setup import Setup
 from simoom.explore.situation import Move, Situation, Steps
 from simoom.scenario.steps import LEADER, Gc, StopJob
 
@@ -54,9 +54,9 @@ class _Releases(NamedTuple):
     reverts: bool
 
 
-def _ending_badly(cast: Cast, name: str) -> _Releases:
-    def pick(deck: str, *options: T) -> T:
-        return cast.pick(f"{name}/{deck}", *options)
+def _ending_badly(setup: Setup, name: str) -> _Releases:
+    def pick(choice: str, *options: T) -> T:
+        return setup.pick(f"{name}/{choice}", *options)
 
     reverts, before, count, canary = pick("history", *_HISTORIES)
     update = _DEADLINES | ({"Canary": 1, "AutoPromote": True} if canary else {})
@@ -69,31 +69,31 @@ def _ending_badly(cast: Cast, name: str) -> _Releases:
     good = job(name, "service", group(Count=count, **policies))
     more = count + pick("growth", 0, 0, 1)
     bad = job(name, "service", group("app", *pick("flaw", *_FLAWS), Count=more, **policies))
-    first = cast.add(good)
-    between = [cast.add(released(good if before == "good" else bad, 1))] if before else []
-    return _Releases(first, between, cast.add(released(bad, 2)), reverts)
+    first = setup.add(good)
+    between = [setup.add(released(good if before == "good" else bad, 1))] if before else []
+    return _Releases(first, between, setup.add(released(bad, 2)), reverts)
 
 
-def _half_healthy(cast: Cast) -> list[str]:
+def _half_healthy(setup: Setup) -> list[str]:
     """Its two allocs are updated together, and one of them will be killed for good."""
-    update = _DEADLINES | cast.pick("pair", {"Canary": 2}, {"MaxParallel": 2})
+    update = _DEADLINES | setup.pick("pair", {"Canary": 2}, {"MaxParallel": 2})
     app = group(Count=2, Update=update, RestartPolicy=NO_RESTARTS, ReschedulePolicy=NO_RESCHEDULES)
     pair = job(_PAIR, "service", app)
-    return [cast.add(pair), cast.add(released(pair, 1))]
+    return [setup.add(pair), setup.add(released(pair, 1))]
 
 
-def _uneven(cast: Cast) -> list[str]:
+def _uneven(setup: Setup) -> list[str]:
     """Two groups that both get stuck. The earlier deadline is the one that counts."""
 
     def release(*tasks: Block) -> str:
         deadlines = {"app": _DEADLINES, "side": _DEADLINES | {"ProgressDeadline": AN_HOUR}}
         groups = (group(name, *tasks, Update=update) for name, update in deadlines.items())
-        return cast.add(job("uneven", "service", *groups))
+        return setup.add(job("uneven", "service", *groups))
 
     return [release(task("app")), release(*NEVER_UP)]
 
 
-def _fleeting(cast: Cast) -> list[str]:
+def _fleeting(setup: Setup) -> list[str]:
     """One group's canary is healthy and then fails by itself, before the other's is healthy."""
 
     def release(number: int, app: Block) -> str:
@@ -101,17 +101,17 @@ def _fleeting(cast: Cast) -> list[str]:
         policies = {"RestartPolicy": NO_RESTARTS, "ReschedulePolicy": reschedules(50)}
         quick = group("app", app, Update=update | {"MinHealthyTime": 10}, **policies)
         slow = group("side", Update=update | {"MinHealthyTime": 28}, **policies)
-        return cast.add(released(job("fleeting", "service", quick, slow), number))
+        return setup.add(released(job("fleeting", "service", quick, slow), number))
 
     return [release(1, task("app")), release(2, task("app", 18, 1))]
 
 
-def bad_release(cast: Cast) -> Move:
-    jobs = [_ending_badly(cast, name) for name in ("web", "shop")]
+def bad_release(setup: Setup) -> Move:
+    jobs = [_ending_badly(setup, name) for name in ("web", "shop")]
     between = [label for each in jobs for label in each.between]
-    whole, halved = _half_healthy(cast)
-    two_groups = cast.pick("two groups", _uneven, _fleeting, None)
-    uneven = two_groups(cast) if two_groups else []
+    whole, halved = _half_healthy(setup)
+    two_groups = setup.pick("two groups", _uneven, _fleeting, None)
+    uneven = two_groups(setup) if two_groups else []
 
     def story(now: Situation) -> Steps:
         yield from start(whole, *uneven[:1], *(each.first for each in jobs))
@@ -121,16 +121,16 @@ def bad_release(cast: Cast) -> Move:
             yield from after(now, 60)  # A good one is stable by then, and a bad one still trying.
         yield from start(halved, *uneven[1:], *(each.bad for each in jobs))
         yield from after(now, 20)
-        yield from beats.kill(now, lambda alloc: (alloc.job, alloc.version) == (_PAIR, 1))
-        yield from cast.pick("collection", beats.doing(Gc(LEADER)), beats.collect)(now)
+        yield from moves.kill(now, lambda alloc: (alloc.job, alloc.version) == (_PAIR, 1))
+        yield from setup.pick("collection", moves.doing(Gc(LEADER)), moves.collect)(now)
         yield from after(now, 70)  # The last news of its allocs is in, and only the timer is left.
-        yield from cast.pick("mishap", nothing, restart_server, beats.server_outage)(now)
+        yield from setup.pick("mishap", nothing, restart_server, moves.server_outage)(now)
         yield from after(now, 110)
         if stuck := [each.first for each in jobs if not each.reverts]:
-            yield from beats.collect(now)
-            loss = cast.pick("loss", beats.stop_alloc, beats.kill)
+            yield from moves.collect(now)
+            loss = setup.pick("loss", moves.stop_alloc, moves.kill)
             yield from loss(now, lambda alloc: alloc.job in stuck)
             yield from after(now, 80)
-            yield from cast.pick("way out", start(*stuck), map(StopJob, stuck))
+            yield from setup.pick("way out", start(*stuck), map(StopJob, stuck))
 
     return story

@@ -5,8 +5,6 @@ from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 
-from simoom.explore.plots.beats import rest, start
-from simoom.explore.plots.cast import Cast
 from simoom.explore.plots.jobs import (
     AN_HOUR,
     NO_DEPLOYMENT,
@@ -20,6 +18,8 @@ from simoom.explore.plots.jobs import (
     task,
     token,
 )
+from simoom.explore.plots.moves import rest, start
+from simoom.explore.plots.setup import Setup
 from simoom.explore.situation import Move, Situation, Steps
 from simoom.scenario.steps import Submit
 
@@ -106,21 +106,21 @@ _CHANGES: tuple[Change, ...] = (
 )
 
 
-def changes(cast: Cast) -> Move:
-    cast.cluster(clients=2)
-    kind = cast.pick("type", "service", "service", "system", "batch")
+def changes(setup: Setup) -> Move:
+    setup.cluster(clients=2)
+    kind = setup.pick("type", "service", "service", "system", "batch")
     lasts = AN_HOUR if kind == "batch" else None
     pinned = {"Constraints": [rule("=", "client-1")]}
     app = group("app", task("app", lasts), task("peer", lasts), **pinned)
     side = group("side", task("side", lasts), **deepcopy(pinned))  # Most changes leave it alone.
     block = job("web", kind, app, side)
     if kind == "service":
-        block["Update"] = cast.pick("update", QUICK_DEPLOYMENT, NO_DEPLOYMENT)
-    first, labels = cast.add(block), []
-    for number, change in enumerate(cast.hand("changes", _RELEASES, _CHANGES), 1):
+        block["Update"] = setup.pick("update", QUICK_DEPLOYMENT, NO_DEPLOYMENT)
+    first, labels = setup.add(block), []
+    for number, change in enumerate(setup.pick_several("changes", _RELEASES, _CHANGES), 1):
         block = deepcopy(block)
         change(block, number)
-        labels.append(cast.add(block))
+        labels.append(setup.add(block))
 
     def story(now: Situation) -> Steps:
         yield Submit(first)

@@ -1,8 +1,6 @@
 """Tasks that keep failing, through every step of a restart or reschedule policy."""
 
-from simoom.explore.plots import beats
-from simoom.explore.plots.beats import after, nothing, rest, restart_server, start
-from simoom.explore.plots.cast import Cast
+from simoom.explore.plots import moves
 from simoom.explore.plots.jobs import (
     NO_RESCHEDULES,
     NO_RESTARTS,
@@ -13,6 +11,8 @@ from simoom.explore.plots.jobs import (
     reschedules,
     task,
 )
+from simoom.explore.plots.moves import after, nothing, rest, restart_server, start
+from simoom.explore.plots.setup import Setup
 from simoom.explore.situation import Move, Situation, Steps
 from simoom.scenario.steps import Cordon, StopJob, Submit, Uncordon
 
@@ -38,30 +38,32 @@ _RESCHEDULES: tuple[tuple[float, Block], ...] = (
 )
 
 
-def restarts(cast: Cast) -> Move:
+def restarts(setup: Setup) -> Move:
     labels = []
-    kinds = cast.hand("types", 5, ("service", "service", "batch", "system"))
-    for number, (runs_for, code, policy, own) in enumerate(cast.hand("policies", 5, _RESTARTS), 1):
+    kinds = setup.pick_several("types", 5, ("service", "service", "batch", "system"))
+    for number, (runs_for, code, policy, own) in enumerate(
+        setup.pick_several("policies", 5, _RESTARTS), 1
+    ):
         kind, main = kinds.pop(), task("app", runs_for, code)
         app = group("app", main | ({"RestartPolicy": own} if own else {}))
         app |= {"RestartPolicy": policy} if policy else {}
         app |= {"ReschedulePolicy": NO_RESCHEDULES} if kind != "system" else {}
-        labels.append(cast.add(job(f"{kind}{number}", kind, app)))
+        labels.append(setup.add(job(f"{kind}{number}", kind, app)))
     # Only in a long delay does an error of a few percent outlast a grace.
     policies = {"RestartPolicy": {"Attempts": 1, "Delay": 400}, "ReschedulePolicy": NO_RESCHEDULES}
-    patient = cast.add(
+    patient = setup.add(
         job("patient", "service", group("app", task("app", 3, 1), Count=2, **policies))
     )
     # With its one attempt used, nothing left of that first end may count as a second.
     policies["RestartPolicy"] = {"Attempts": 1, "Delay": 2}
-    spent = cast.add(job("spent", "service", group("app", **policies)))
+    spent = setup.add(job("spent", "service", group("app", **policies)))
 
     def story(now: Situation) -> Steps:
         yield from start(*labels, patient, spent)
         yield from after(now, 3)
-        yield from beats.kill(now, lambda alloc: alloc.job == spent)
+        yield from moves.kill(now, lambda alloc: alloc.job == spent)
         yield from after(now, 9)
-        yield from cast.pick("mishap", nothing, beats.restart_agent, *[beats.reboot] * 2)(now)
+        yield from setup.pick("mishap", nothing, moves.restart_agent, *[moves.reboot] * 2)(now)
         yield from after(now, 190)
         yield from map(StopJob, labels)
         if not now.reach.real_time:
@@ -70,50 +72,52 @@ def restarts(cast: Cast) -> Move:
     return story
 
 
-def reschedule_delays(cast: Cast) -> Move:
-    cast.cluster(clients=cast.pick("clients", 1, 2))
-    kind = cast.pick("type", "service", "batch")
+def reschedule_delays(setup: Setup) -> Move:
+    setup.cluster(clients=setup.pick("clients", 1, 2))
+    kind = setup.pick("type", "service", "batch")
     groups = [
         group(f"group{number}", task(f"app{number}", runs_for, 1), RestartPolicy=NO_RESTARTS)
         | ({"ReschedulePolicy": policy} if policy else {})
-        for number, (runs_for, policy) in enumerate(cast.hand("policies", 3, _RESCHEDULES), 1)
+        for number, (runs_for, policy) in enumerate(
+            setup.pick_several("policies", 3, _RESCHEDULES), 1
+        )
     ]
-    label = cast.add(job("web", kind, *groups))
-    mishaps = (nothing, restart_server, beats.collect, beats.evaluate)
+    label = setup.add(job("web", kind, *groups))
+    troubles = (nothing, restart_server, moves.collect, moves.evaluate)
 
     def story(now: Situation) -> Steps:
         yield from start(label)
-        for mishap in cast.hand("mishaps", 2, mishaps):
+        for trouble in setup.pick_several("mishaps", 2, troubles):
             yield from after(now, 105)
-            yield from mishap(now)
+            yield from trouble(now)
         yield from after(now, 160)
         yield StopJob(label)
 
     return story
 
 
-def killed_in_turn(cast: Cast) -> Move:
+def killed_in_turn(setup: Setup) -> Move:
     """Two allocs fail too far apart to share an eval, and then again, once too often."""
-    cast.cluster(clients=cast.pick("clients", 1, 2))
+    setup.cluster(clients=setup.pick("clients", 1, 2))
     policy = reschedules(45, Attempts=1, Interval=3600)
     app = group(Count=2, RestartPolicy=NO_RESTARTS)
-    label = cast.add(job("web", "service", app, Update=QUICK_DEPLOYMENT, Reschedule=policy))
-    closes = cast.pick("no room", True, False)
+    label = setup.add(job("web", "service", app, Update=QUICK_DEPLOYMENT, Reschedule=policy))
+    closes = setup.pick("no room", True, False)
 
     def story(now: Situation) -> Steps:
         yield Submit(label)
         yield from map(Cordon, now.clients if closes else ())
-        yield from beats.kill(now)
+        yield from moves.kill(now)
         yield from after(now, 20)
-        yield from beats.kill(now)
+        yield from moves.kill(now)
         yield from after(now, 5)
-        yield from cast.pick("mishap", restart_server, restart_server, beats.server_outage)(now)
+        yield from setup.pick("mishap", restart_server, restart_server, moves.server_outage)(now)
         yield from rest(now)
         yield from map(Uncordon, now.clients if closes else ())
         yield from after(now, 5)
-        yield from beats.kill(now)
+        yield from moves.kill(now)
         yield from after(now, 5)
-        yield from beats.collect(now)
+        yield from moves.collect(now)
         yield from after(now, 70)
 
     return story

@@ -5,9 +5,7 @@ from collections.abc import Callable
 from copy import deepcopy
 
 from simoom.explore import operations
-from simoom.explore.plots import beats
-from simoom.explore.plots.beats import after, nothing, rest, restart_agent, start
-from simoom.explore.plots.cast import Cast
+from simoom.explore.plots import moves
 from simoom.explore.plots.jobs import (
     NO_RESCHEDULES,
     NO_RESTARTS,
@@ -19,6 +17,8 @@ from simoom.explore.plots.jobs import (
     task,
     tasks_of,
 )
+from simoom.explore.plots.moves import after, nothing, rest, restart_agent, start
+from simoom.explore.plots.setup import Setup
 from simoom.explore.situation import Move, Situation, Steps
 from simoom.scenario.steps import Drain, StopJob, Submit
 from simoom_faults.agent import KillAgent, StartAgent
@@ -30,7 +30,7 @@ _WATCH = hooked("poststart", task("watch"), sidecar=True)
 _TIDY = hooked("poststop", task("tidy", 20))
 
 # Each takes the main task, which in a batch job ends by itself.
-_ENSEMBLES: tuple[Callable[[Block], list[Block]], ...] = (
+_TASK_SETS: tuple[Callable[[Block], list[Block]], ...] = (
     lambda main: [main, _SETUP, _PROXY, hooked("poststart", task("announce", 5)), _TIDY],
     lambda main: [main, hooked("prestart", task("check", 2)), _SETUP, _WATCH],
     lambda main: [main, hooked("prestart", task("setup", 20, 1)), _PROXY, _TIDY],
@@ -56,7 +56,7 @@ _STOPPERS: tuple[tuple[list[Block], int], ...] = (
 )
 
 
-def _troupe(number: int, tasks: list[Block], **settings: object) -> Block:
+def _numbered_group(number: int, tasks: list[Block], **settings: object) -> Block:
     """Scripts go by a task's name, so no two groups share one."""
     named = (each | {"Name": f"{each['Name']}{number}"} for each in tasks)
     return group(f"group{number}", *named, **settings)
@@ -64,27 +64,29 @@ def _troupe(number: int, tasks: list[Block], **settings: object) -> Block:
 
 def _agent_outage(now: Situation) -> Steps:
     """It is down when a timer runs out."""
-    yield KillAgent(beats.HOME)
+    yield KillAgent(moves.FIRST_CLIENT)
     yield from after(now, 20)
-    yield StartAgent(beats.HOME)
+    yield StartAgent(moves.FIRST_CLIENT)
 
 
-def task_order(cast: Cast) -> Move:
-    kind = cast.pick("type", "service", "batch")
+def task_order(setup: Setup) -> Move:
+    kind = setup.pick("type", "service", "batch")
     main = task("app", 60 if kind == "batch" else None)
     groups = [
-        _troupe(number, ensemble(main), RestartPolicy=_ONE_RESTART, ReschedulePolicy=NO_RESCHEDULES)
-        for number, ensemble in enumerate(cast.hand("ensembles", 4, _ENSEMBLES), 1)
+        _numbered_group(
+            number, task_set(main), RestartPolicy=_ONE_RESTART, ReschedulePolicy=NO_RESCHEDULES
+        )
+        for number, task_set in enumerate(setup.pick_several("ensembles", 4, _TASK_SETS), 1)
     ]
-    label = cast.add(job("web", kind, *groups))
-    early, late = cast.hand("mishaps", 2, (nothing, nothing, restart_agent, restart_agent))
+    label = setup.add(job("web", kind, *groups))
+    early, late = setup.pick_several("mishaps", 2, (nothing, nothing, restart_agent, restart_agent))
 
     def story(now: Situation) -> Steps:
         yield from start(label)
         yield from after(now, 10)
         yield from early(now)
         yield from after(now, 30)
-        yield from cast.pick("midway", nothing, restart_agent, beats.reboot)(now)
+        yield from setup.pick("midway", nothing, restart_agent, moves.reboot)(now)
         yield from after(now, 130)
         yield StopJob(label)
         yield from after(now, 8)
@@ -94,18 +96,18 @@ def task_order(cast: Cast) -> Move:
     return story
 
 
-def stopping(cast: Cast) -> Move:
+def stopping(setup: Setup) -> Move:
     groups = [
-        _troupe(number, tasks, RestartPolicy=NO_RESTARTS, ShutdownDelay=delay)
-        for number, (tasks, delay) in enumerate(cast.hand("groups", 4, _STOPPERS), 1)
+        _numbered_group(number, tasks, RestartPolicy=NO_RESTARTS, ShutdownDelay=delay)
+        for number, (tasks, delay) in enumerate(setup.pick_several("groups", 4, _STOPPERS), 1)
     ]
     web = job("web", "service", *groups)
     hasty = deepcopy(web)  # The timeouts that count may have come with an update in place.
     for each in tasks_of(hasty):
         each |= {"KillTimeout": 1, "ShutdownDelay": 0}
-    releases = [cast.add(each) for each in cast.pick("releases", [web], [web], [hasty, web])]
-    label, update = releases[-1], cast.add(released(web, 1))
-    cause = cast.pick(
+    releases = [setup.add(each) for each in setup.pick("releases", [web], [web], [hasty, web])]
+    label, update = releases[-1], setup.add(released(web, 1))
+    cause = setup.pick(
         "cause",
         StopJob(label),
         StopJob(label, purge=True),
@@ -115,7 +117,7 @@ def stopping(cast: Cast) -> Move:
     )
     # Allocs that still wait for their predecessors are stopped in turn, and never run.
     relents = cause == Submit(update, wait=False)
-    mishaps = (nothing, restart_agent, restart_agent, beats.collect, _agent_outage)
+    troubles = (nothing, restart_agent, restart_agent, moves.collect, _agent_outage)
 
     def story(now: Situation) -> Steps:
         for release in releases:
@@ -125,7 +127,7 @@ def stopping(cast: Cast) -> Move:
             yield from operations.add_client(now)
         yield cause
         yield from after(now, 8)
-        yield from cast.pick("mishap", *mishaps)(now)
+        yield from setup.pick("mishap", *troubles)(now)
         if relents:
             yield from start(label)
         yield from after(now, 60)

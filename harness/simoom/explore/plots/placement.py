@@ -3,9 +3,7 @@
 from functools import partial
 
 from simoom.explore import operations
-from simoom.explore.plots import beats
-from simoom.explore.plots.beats import after, nothing, rest, restart_server, start
-from simoom.explore.plots.cast import Cast
+from simoom.explore.plots import moves
 from simoom.explore.plots.jobs import (
     DISTINCT_HOSTS,
     NO_RESCHEDULES,
@@ -18,6 +16,8 @@ from simoom.explore.plots.jobs import (
     rule,
     task,
 )
+from simoom.explore.plots.moves import after, nothing, rest, restart_server, start
+from simoom.explore.plots.setup import Setup
 from simoom.explore.situation import Move, Situation, Steps
 from simoom.scenario.steps import Cordon, StopJob, Submit, Together, Uncordon
 from simoom_faults.power import PowerOff, PowerOn
@@ -36,12 +36,12 @@ _RULES: tuple[list[Block], ...] = (
 )
 
 
-def scarce_room(cast: Cast) -> Move:
+def scarce_room(setup: Setup) -> Move:
     """A node has 1000 of one resource, and a hog holds 600 of that."""
-    scarce, key = cast.pick("resource", ("CPU", "cpu"), ("MemoryMB", "memory"))
-    freeing = cast.pick("freeing", "stop", "purge", "scale", "finish", "failure", "shrink")
-    opening = cast.pick("opening", "join", "uncordon", "return")
-    cast.cluster(1 if opening == "join" else 2, 30, 30, **{key: 1000})
+    scarce, key = setup.pick("resource", ("CPU", "cpu"), ("MemoryMB", "memory"))
+    freeing = setup.pick("freeing", "stop", "purge", "scale", "finish", "failure", "shrink")
+    opening = setup.pick("opening", "join", "uncordon", "return")
+    setup.cluster(1 if opening == "join" else 2, 30, 30, **{key: 1000})
 
     def sized(plain: Block, size: int) -> Block:
         return plain | {"Resources": plain["Resources"] | {scarce: size}}
@@ -53,7 +53,7 @@ def scarce_room(cast: Cast) -> Move:
             sized(task("app"), size - 200),
             hooked("prestart", sized(task("proxy"), 100), sidecar=True),
             hooked("poststart", sized(task("announce"), 100)),
-            hooked(cast.pick("hook", "prestart", "poststop"), sized(task("chore"), 250)),
+            hooked(setup.pick("hook", "prestart", "poststop"), sized(task("chore"), 250)),
         )
 
     def hog(size: int) -> str:
@@ -61,20 +61,20 @@ def scarce_room(cast: Cast) -> Move:
         slow = task("app", ends, stubborn=True, KillTimeout=25)  # It holds its room till it ends.
         policies = {"RestartPolicy": NO_RESTARTS, "ReschedulePolicy": NO_RESCHEDULES}
         app = group("app", sized(slow, size), **policies)
-        return cast.add(job("hog", "batch" if ends else "service", app))
+        return setup.add(job("hog", "batch" if ends else "service", app))
 
     big, small = hog(600), hog(100)
-    over = cast.add(job("over", "service", phased(401)))
-    snug = job("snug", cast.pick("snug", "service", "system"), phased(400))
-    exact, updated = cast.add(snug), cast.add(released(snug, 1))
-    grown = cast.add(job("snug", snug["Type"], phased(401)))
-    rival = cast.add(job("rival", "service", group("app", sized(task("app"), 600))))
+    over = setup.add(job("over", "service", phased(401)))
+    snug = job("snug", setup.pick("snug", "service", "system"), phased(400))
+    exact, updated = setup.add(snug), setup.add(released(snug, 1))
+    grown = setup.add(job("snug", snug["Type"], phased(401)))
+    rival = setup.add(job("rival", "service", group("app", sized(task("app"), 600))))
     free: dict[str, Move] = {
-        "stop": beats.doing(StopJob(big)),
-        "purge": beats.doing(StopJob(big, purge=True)),
-        "scale": beats.doing(Submit(big, count=0, wait=False)),
+        "stop": moves.doing(StopJob(big)),
+        "purge": moves.doing(StopJob(big, purge=True)),
+        "scale": moves.doing(Submit(big, count=0, wait=False)),
         "finish": nothing,
-        "failure": lambda now: beats.kill(now, lambda alloc: alloc.job == "hog"),
+        "failure": lambda now: moves.kill(now, lambda alloc: alloc.job == "hog"),
         "shrink": lambda now: start(small),
     }
 
@@ -83,19 +83,19 @@ def scarce_room(cast: Cast) -> Move:
             yield Cordon("client-2")
         elif opening == "return":
             yield PowerOff("client-2")
-            yield from beats.until_missed(now, "client-2")
+            yield from moves.until_missed(now, "client-2")
         yield Submit(big)
         yield Together(tuple((step,) for step in start(over, rival)))
         yield Submit(exact)
         yield from start(grown)  # It does not fit, so the old alloc stays.
         yield from rest(now)
         yield from start(updated)  # This fits, but only in the place of the old.
-        yield from cast.pick("mishap", nothing, restart_server, beats.collect)(now)
+        yield from setup.pick("mishap", nothing, restart_server, moves.collect)(now)
         yield from rest(now)
         yield from free[freeing](now)
-        if cast.pick("crash as room appears", True, False):
+        if setup.pick("crash as room appears", True, False):
             yield from after(now, 5)  # The next news is that the hog has ended.
-            yield from beats.server_crash(now)
+            yield from moves.server_crash(now)
         yield from rest(now)
         if opening == "join":
             yield from operations.add_client(now)
@@ -106,18 +106,18 @@ def scarce_room(cast: Cast) -> Move:
     return story
 
 
-def constraints(cast: Cast) -> Move:
+def constraints(setup: Setup) -> Move:
     """A system job shows just which nodes are thought to suit it. A group of two spreads out."""
-    cast.cluster(clients=3)
-    kinds = cast.hand("types", 4, ("system", "system", "sysbatch", "service", "batch"))
-    levels = cast.hand("levels", 4, ("job", "group", "task"))
+    setup.cluster(clients=3)
+    kinds = setup.pick_several("types", 4, ("system", "system", "sysbatch", "service", "batch"))
+    levels = setup.pick_several("levels", 4, ("job", "group", "task"))
     labels = []
-    for index, rules in enumerate(cast.hand("rules", 4, _RULES)):
+    for index, rules in enumerate(setup.pick_several("rules", 4, _RULES)):
         main = task("app")
         app = group("app", main, Count=1 if kinds[index].startswith("sys") else 2)
         block = job(f"picky{index + 1}", kinds[index], app)
         {"job": block, "group": app, "task": main}[levels[index]]["Constraints"] = rules
-        labels.append(cast.add(block))
+        labels.append(setup.add(block))
 
     def story(now: Situation) -> Steps:
         yield from start(*labels)
@@ -128,22 +128,22 @@ def constraints(cast: Cast) -> Move:
     return story
 
 
-def distinct_hosts(cast: Cast) -> Move:
+def distinct_hosts(setup: Setup) -> Move:
     """Some allocs have no host that may take them until one more joins."""
-    cast.cluster(clients=2)
+    setup.cluster(clients=2)
     apart: Block = {"Constraints": [DISTINCT_HOSTS]}
     jobs = (
         job("web", "service", group(), group("side", Count=2), **apart),
         job("shop", "service", group(Count=3, **apart), group("side", **apart)),
         job("pairs", "service", group(Count=5), Constraints=[rule("distinct_property", "2")]),
     )
-    first = [cast.add(each) for each in jobs]
-    second = [cast.add(released(each, 1)) for each in jobs]
-    stopped = cast.pick("stopped", *first)
+    first = [setup.add(each) for each in jobs]
+    second = [setup.add(released(each, 1)) for each in jobs]
+    stopped = setup.pick("stopped", *first)
 
     def story(now: Situation) -> Steps:
-        stop_one = partial(beats.stop_alloc, which=lambda alloc: alloc.job == stopped)
-        for move in (beats.doing(*start(*first)), stop_one, beats.doing(*start(*second))):
+        stop_one = partial(moves.stop_alloc, which=lambda alloc: alloc.job == stopped)
+        for move in (moves.doing(*start(*first)), stop_one, moves.doing(*start(*second))):
             yield from move(now)
             yield from rest(now)
         yield from operations.add_client(now)
@@ -152,34 +152,34 @@ def distinct_hosts(cast: Cast) -> Move:
     return story
 
 
-def queue(cast: Cast) -> Move:
+def queue(setup: Setup) -> Move:
     """Work waits in several groups and jobs, and room appears for one alloc at a time."""
-    cast.cluster(1, 30, 30, memory=1000)
+    setup.cluster(1, 30, 30, memory=1000)
 
     def bulky(name: str, count: int = 1) -> Block:
         return group(name, task(name, Resources={"CPU": 50, "MemoryMB": 300}), Count=count)
 
-    hog = cast.add(job("hog", "service", bulky("app", 3)))
-    kind = cast.pick("type", "service", "batch")
-    waiting = cast.pick(
+    hog = setup.add(job("hog", "service", bulky("app", 3)))
+    kind = setup.pick("type", "service", "batch")
+    waiting = setup.pick(
         "waiting",
         [job("web", "service", bulky("app"), bulky("side"), bulky("more"))],
         [job("web", "service", bulky("app"), bulky("side")), job("shop", kind, bulky("app"))],
         [job("web", "service", bulky("app", 2)), job("shop", kind, bulky("app"))],
     )
-    labels = [cast.add(each) for each in waiting]
+    labels = [setup.add(each) for each in waiting]
     # It never fits, and ends up wanting nothing. Its eval must not stay blocked.
-    hopeless = cast.add(job("hopeless", "service", Constraints=[rule("=", "client-9")]))
+    hopeless = setup.add(job("hopeless", "service", Constraints=[rule("=", "client-9")]))
     giving_up = StopJob(hopeless), Submit(hopeless, count=0, wait=False)
 
     def story(now: Situation) -> Steps:
         yield Submit(hog)
         yield from start(*labels, hopeless)
-        mishaps = cast.hand("mishaps", 3, (nothing, nothing, nothing, restart_server))
-        for count, mishap in zip((2, 1, 0), mishaps, strict=True):
-            yield from mishap(now)
+        troubles = setup.pick_several("mishaps", 3, (nothing, nothing, nothing, restart_server))
+        for count, trouble in zip((2, 1, 0), troubles, strict=True):
+            yield from trouble(now)
             yield Submit(hog, count=count, wait=False)
             yield from rest(now)
-        yield cast.pick("giving up", *giving_up)
+        yield setup.pick("giving up", *giving_up)
 
     return story

@@ -1,11 +1,11 @@
 """A full node, and work of a higher priority that wants to be on it."""
 
 from simoom.explore import operations
-from simoom.explore.fleets import ports
-from simoom.explore.plots import beats
-from simoom.explore.plots.beats import after, nothing, rest, restart_server, start
-from simoom.explore.plots.cast import Cast
+from simoom.explore.client_traits import ports
+from simoom.explore.plots import moves
 from simoom.explore.plots.jobs import AN_HOUR, Block, group, job, task
+from simoom.explore.plots.moves import after, nothing, rest, restart_server, start
+from simoom.explore.plots.setup import Setup
 from simoom.explore.situation import Move, Situation, Steps
 from simoom.scenario.steps import StopJob, Submit
 
@@ -30,47 +30,49 @@ _CLAIMS: tuple[tuple[int, int, Block], ...] = (
 )
 
 
-def eviction(cast: Cast) -> Move:
+def eviction(setup: Setup) -> Move:
     # `docker` takes no settings.
-    can = cast.reach.capabilities
+    can = setup.reach.capabilities
     kind = "system"
     if can.virtual_time or can.has(["agent settings"]):
-        kind = cast.pick("claimants", "system", "system", "system", "service", "batch")
+        kind = setup.pick("claimants", "system", "system", "system", "service", "batch")
     if kind != "system":
-        cast.server_config = PREEMPTING % kind
-    scarce, key = cast.pick("resource", ("CPU", "cpu"), ("MemoryMB", "memory"))
-    cast.fleet({key: 1200, "reserved": {key: 200}})
+        setup.server_config = PREEMPTING % kind
+    scarce, key = setup.pick("resource", ("CPU", "cpu"), ("MemoryMB", "memory"))
+    setup.described_cluster({key: 1200, "reserved": {key: 200}})
 
     def sized(name: str, kind: str, priority: int, size: int, settings: Block) -> str:
         main = task("app", AN_HOUR if kind == "batch" else None, stubborn=name == "low")
         main["KillTimeout"] = 25  # What takes its room has to wait for that long.
         main["Resources"][scarce] = size
-        return cast.add(job(name, kind, group("app", main, **settings), Priority=priority))
+        return setup.add(job(name, kind, group("app", main, **settings), Priority=priority))
 
     types = ("service", "batch", "system", "batch")
-    kinds = [cast.pick(f"type of {name}", *types) for name in _TENANTS]
+    kinds = [setup.pick(f"type of {name}", *types) for name in _TENANTS]
     tenants = [
         sized(name, own, priority, 300, ports(80) if name == "middle" else {})
         for (name, priority), own in zip(_TENANTS.items(), kinds, strict=True)
     ]
-    claims = enumerate(cast.hand("claims", 3, _CLAIMS), 1)
+    claims = enumerate(setup.pick_several("claims", 3, _CLAIMS), 1)
     claimants = [sized(f"urgent{number}", kind, *claim) for number, claim in claims]
     # No other type may evict, however important it is.
     others = [each for each in ("service", "batch", "sysbatch") if each != kind]
-    polite = sized("polite", cast.pick("polite", *others), 95, 400, {})
-    mishaps = cast.hand("mishaps", 3, (nothing, beats.restart_agent, restart_server, beats.collect))
+    polite = sized("polite", setup.pick("polite", *others), 95, 400, {})
+    troubles = setup.pick_several(
+        "mishaps", 3, (nothing, moves.restart_agent, restart_server, moves.collect)
+    )
 
     def story(now: Situation) -> Steps:
         yield from (Submit(label) for label in tenants)
         yield from start(polite)
         yield from after(now, 5)
         yield StopJob(polite, purge=True)
-        for label, mishap in zip(claimants, mishaps, strict=True):
+        for label, trouble in zip(claimants, troubles, strict=True):
             yield from start(label)
             yield from after(now, 2)
-            yield from mishap(now)
+            yield from trouble(now)
             yield from rest(now)
-            if label == claimants[-1] and cast.pick("refuge", True, False):
+            if label == claimants[-1] and setup.pick("refuge", True, False):
                 yield from operations.add_client(now)
                 yield from rest(now)
             yield StopJob(label)  # What it evicted comes back.

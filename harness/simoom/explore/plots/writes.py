@@ -1,10 +1,8 @@
-"""An operator's everyday writes, each with a mishap right after the server has accepted it."""
+"""An operator's everyday writes, each with a fault right after the server has accepted it."""
 
 from collections.abc import Callable, Iterator
 
-from simoom.explore.plots import beats
-from simoom.explore.plots.beats import after, nothing, rest, restart_server, start
-from simoom.explore.plots.cast import Cast
+from simoom.explore.plots import moves
 from simoom.explore.plots.jobs import (
     NO_DEPLOYMENT,
     NO_RESCHEDULES,
@@ -14,6 +12,8 @@ from simoom.explore.plots.jobs import (
     job,
     task,
 )
+from simoom.explore.plots.moves import after, nothing, rest, restart_server, start
+from simoom.explore.plots.setup import Setup
 from simoom.explore.situation import Move, Situation, Steps
 from simoom.scenario.steps import Cordon, StopJob, Submit, Uncordon
 from simoom_faults.agent import RestartAgent
@@ -44,7 +44,7 @@ def _down_by_several(now: Situation) -> Iterator[Steps]:
 
 
 def _down_past_a_failure(now: Situation) -> Iterator[Steps]:
-    yield beats.kill(now, lambda alloc: alloc.job == _WEB)
+    yield moves.kill(now, lambda alloc: alloc.job == _WEB)
     yield from _down_by_one(now)
 
 
@@ -61,7 +61,7 @@ def _resubmit_at_once(now: Situation) -> Iterator[Steps]:
 
 
 def _stop_alloc(now: Situation) -> Iterator[Steps]:
-    yield beats.stop_alloc(now, lambda alloc: alloc.job == _WEB)
+    yield moves.stop_alloc(now, lambda alloc: alloc.job == _WEB)
 
 
 def _cordon(now: Situation) -> Iterator[Steps]:
@@ -78,50 +78,50 @@ _ALL: tuple[Episode, ...] = (
 )
 
 
-def everyday_writes(cast: Cast) -> Move:
-    cast.cluster(clients=cast.pick("clients", 1, 2))
+def everyday_writes(setup: Setup) -> Move:
+    setup.cluster(clients=setup.pick("clients", 1, 2))
     app = group(Count=_COUNT, RestartPolicy=NO_RESTARTS, ReschedulePolicy=NO_RESCHEDULES)
-    update = cast.pick("update", NO_DEPLOYMENT, NO_DEPLOYMENT, QUICK_DEPLOYMENT)
-    cast.add(job(_WEB, "service", app, Update=update))
+    update = setup.pick("update", NO_DEPLOYMENT, NO_DEPLOYMENT, QUICK_DEPLOYMENT)
+    setup.add(job(_WEB, "service", app, Update=update))
     # One ID begins with the other, and neither job's fate is the other's.
-    twin = cast.add(
-        cast.pick(
+    twin = setup.add(
+        setup.pick(
             "twin",
             job(f"{_WEB}-api", "service"),
             job(f"{_WEB}-api", "system"),
             job(_WEB[:-1], "batch", group("app", task("app", 20))),
         )
     )
-    mishaps = cast.hand("mishaps", 16, (nothing, nothing, restart_server, beats.collect))
+    troubles = setup.pick_several("mishaps", 16, (nothing, nothing, restart_server, moves.collect))
 
     def story(now: Situation) -> Steps:
         yield from start(twin, _WEB)
         yield from after(now, 5)
-        for episode in cast.hand("episodes", _EPISODES, _ALL):
+        for episode in setup.pick_several("episodes", _EPISODES, _ALL):
             for writes in episode(now):
                 yield from writes
-                yield from mishaps.pop()(now)
+                yield from troubles.pop()(now)
                 yield from rest(now)
         yield StopJob(twin, purge=now.chance(0.5))
 
     return story
 
 
-def second_comings(cast: Cast) -> Move:
+def resubmissions(setup: Setup) -> Move:
     """The same job again: unchanged it is no new version, and after a purge it is a new job."""
     update = {"MaxParallel": 1, "MinHealthyTime": 20}
-    web = cast.add(job(_WEB, "service", group(Count=2), Update=update))
-    report = cast.add(job("report", "batch", group("app", task("app", 2))))
+    web = setup.add(job(_WEB, "service", group(Count=2), Update=update))
+    report = setup.add(job("report", "batch", group("app", task("app", 2))))
 
     def story(now: Situation) -> Steps:
         for purge in (True, False):
             yield from start(web, report)
             yield from rest(now)
-            yield from cast.pick("mishap", nothing, restart_server)(now)
+            yield from setup.pick("mishap", nothing, restart_server)(now)
             yield from start(web, report)
             yield from rest(now)
             yield from (StopJob(web, purge=purge), StopJob(report, purge=purge))
-            yield from cast.pick("pause", nothing, rest)(now)
+            yield from setup.pick("pause", nothing, rest)(now)
         yield from start(web, report)
 
     return story

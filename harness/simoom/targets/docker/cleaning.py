@@ -8,7 +8,7 @@ import docker
 from docker.errors import APIError
 
 from simoom.errors import HarnessError
-from simoom.targets.docker import labels, remains
+from simoom.targets.docker import labels, leftovers
 from simoom.targets.docker.engine import asking_docker, connect
 from simoom.targets.docker.image import REPOSITORY
 from simoom.targets.tools.settings import cache_folder
@@ -26,8 +26,8 @@ def clean(*, caches: bool) -> list[str]:
     if caches and _engine_is_absent():
         return _remove_downloads()
     with closing(connect()) as api:
-        removed = [str(each) for each in remains.sweep(api)]
-        if caches and any(not each.is_kept for each in remains.find_clusters(api)):
+        removed = [str(each) for each in leftovers.sweep(api)]
+        if caches and any(not each.is_kept for each in leftovers.find_clusters(api)):
             print("simoom: the caches stay, because a run is under way", file=sys.stderr)
         elif caches:
             removed += _remove_engine_caches(api) + _remove_downloads()

@@ -5,8 +5,8 @@ from typing import Any
 
 from simoom.errors import Unsupported
 from simoom.history.records import ClockShifted, DiskChanged
+from simoom.targets.docker.context import ClusterContext
 from simoom.targets.docker.profile import HTTP_PORT
-from simoom.targets.docker.site import Site
 from simoom.targets.docker.threads import never_halfway
 
 Ask = Callable[..., Awaitable[Any]]
@@ -17,9 +17,9 @@ _TRIALS = {"shift_clock": "clock", "fill_disk": "disk"}
 class Conditions:
     """Init keeps both on its disk, and starts every later agent under them."""
 
-    def __init__(self, site: Site, node: str, ask: Ask) -> None:
+    def __init__(self, context: ClusterContext, node: str, ask: Ask) -> None:
         """`ask` reaches the machine's init, even while the machine is off."""
-        self._site = site
+        self._context = context
         self._node = node
         self._ask = ask
         self.clock_offset = self._recorded_offset = 0.0
@@ -38,7 +38,7 @@ class Conditions:
             self.clock_offset = self._recorded_offset
             raise
         self._recorded_offset = seconds
-        self._site.record(ClockShifted(**when, node=self._node, offset=seconds))
+        self._context.record(ClockShifted(**when, node=self._node, offset=seconds))
 
     async def shows_clock_offset(self) -> bool:
         return bool(await self._ask("shows_clock", port=HTTP_PORT))
@@ -47,7 +47,7 @@ class Conditions:
     async def set_disk_full(self, full: bool) -> None:
         when = await self._change("fill_disk", full=full)
         self.disk_is_full = full
-        self._site.record(DiskChanged(**when, node=self._node, full=full))
+        self._context.record(DiskChanged(**when, node=self._node, full=full))
 
     async def shows_disk(self) -> bool:
         return bool(await self._ask("shows_disk"))
@@ -61,4 +61,4 @@ class Conditions:
         if "refused" in outcome:
             raise Unsupported(f"{step} cannot be done on this Docker engine: {outcome['refused']}")
         at, since = outcome["at"], outcome["since"]
-        return {"at": self._site.clock.from_stamp(at), "slack": at - since}
+        return {"at": self._context.clock.from_stamp(at), "slack": at - since}

@@ -12,9 +12,9 @@ from docker.types import Mount
 
 from simoom.errors import HarnessError
 from simoom.targets.docker.channel import Channel, Listener
+from simoom.targets.docker.context import ClusterContext
 from simoom.targets.docker.engine import ANSWER_WITHIN_SECONDS, SMALL_LOG
 from simoom.targets.docker.networks import Network
-from simoom.targets.docker.site import Site
 from simoom.targets.docker.toxiproxy import CONTROL_PORT
 from simoom.targets.docker.wiring import LOOPBACK
 
@@ -23,12 +23,14 @@ LOOK_AGAIN_SECONDS = 0.02
 
 
 class Container:
-    def __init__(self, site: Site, name: str, network: Network, listener: Listener) -> None:
+    def __init__(
+        self, context: ClusterContext, name: str, network: Network, listener: Listener
+    ) -> None:
         self.name = name
         self.address = network.next_address()
         self.id = ""
         self.channel: Channel | None = None
-        self._site = site
+        self._context = context
         self._network = network
         self._listener = listener
 
@@ -55,27 +57,29 @@ class Container:
             )
             endpoint: Any = api.create_endpoint_config(ipv4_address=self.address)
             created = api.create_container(
-                self._site.image.name,
+                self._context.image.name,
                 [json.dumps(settings)],
-                name=self._site.name_of(self.name),
+                name=self._context.name_of(self.name),
                 hostname=self.name,
                 stdin_open=True,
                 ports=list(published_ports),
-                labels=self._site.labels,
+                labels=self._context.labels,
                 host_config=host_config,
                 networking_config={"EndpointsConfig": {self._network.name: endpoint}},
                 use_config_proxy=False,
             )
             return str(created["Id"])
 
-        self.id = await self._site.docker(f"create {self.name}", create)
+        self.id = await self._context.docker(f"create {self.name}", create)
 
     async def boot(self) -> Channel:
-        attachment = await self._site.docker(f"attach to {self.name}", self._attach)
+        attachment = await self._context.docker(f"attach to {self.name}", self._attach)
         streams = await asyncio.open_connection(sock=attachment)
-        channel = Channel(self.name, streams, self._site.clock, self._listener, self._site.abort)
+        channel = Channel(
+            self.name, streams, self._context.clock, self._listener, self._context.abort
+        )
         try:
-            await self._site.docker(f"start {self.name}", lambda api: api.start(self.id))
+            await self._context.docker(f"start {self.name}", lambda api: api.start(self.id))
             await channel.greet()
         except BaseException:
             channel.close()
@@ -88,8 +92,8 @@ class Container:
         assert self.channel
         deadline = time.monotonic() + ANSWER_WITHIN_SECONDS
         while not await self.channel.ask("listens", port=CONTROL_PORT):
-            if self._site.failure or time.monotonic() > deadline:
-                raise HarnessError(self._site.failure or f"{self.name}: Toxiproxy did not start")
+            if self._context.failure or time.monotonic() > deadline:
+                raise HarnessError(self._context.failure or f"{self.name}: Toxiproxy did not start")
             await asyncio.sleep(LOOK_AGAIN_SECONDS)
 
     async def halt(self) -> None:
@@ -97,12 +101,12 @@ class Container:
         if self.channel:
             await self.channel.halt()
             self.channel = None
-            await self._site.docker(
+            await self._context.docker(
                 f"stop {self.name}", lambda api: api.wait(self.id, timeout=ANSWER_WITHIN_SECONDS)
             )
 
     async def inspect(self) -> dict[str, Any]:
-        return await self._site.docker(
+        return await self._context.docker(
             f"inspect {self.name}", lambda api: dict(api.inspect_container(self.id))
         )
 

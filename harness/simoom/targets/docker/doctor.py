@@ -7,11 +7,11 @@ import docker
 
 from simoom.errors import SimoomError
 from simoom.history.records import ClusterShape
-from simoom.targets.docker import remains
-from simoom.targets.docker.by_hand import ready_cluster
+from simoom.targets.docker import leftovers
 from simoom.targets.docker.engine import asking_docker, connect
 from simoom.targets.docker.image import inspect, node_image
 from simoom.targets.docker.reference import ReferenceProfile
+from simoom.targets.docker.up_and_down import ready_cluster
 from simoom.targets.tools.settings import base_image, offline
 from simoom.targets.tools.toxiproxy import toxiproxy_download
 
@@ -73,7 +73,7 @@ def _part(name: str, where: str, is_there: bool, remedy: str) -> Diagnosis:
 
 
 def _leftovers(api: docker.APIClient) -> Diagnosis:
-    clusters = remains.find_clusters(api)
+    clusters = leftovers.find_clusters(api)
     kept = sum(each.is_kept for each in clusters)
     dead = sum(each.is_dead for each in clusters)
     detail = (

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from simoom.errors import HarnessError
 from simoom.targets.docker.channel import InitRecord
 from simoom.targets.docker.container import LOOK_AGAIN_SECONDS, Container
+from simoom.targets.docker.context import ClusterContext
 from simoom.targets.docker.networks import Network
-from simoom.targets.docker.site import Site
 from simoom.targets.docker.toxiproxy import CONTROL_PORT
 from simoom.targets.docker.wiring import LOOPBACK, Address
 
@@ -19,9 +19,11 @@ PUBLISHED_WITHIN_SECONDS = 15.0
 class Gateway:
     """A container's ports are fixed when it is made, so a client added later gets another."""
 
-    def __init__(self, site: Site, name: str, inside: Network, upstreams: Sequence[Address]):
-        self.container = Container(site, name, inside, self)
-        self._site = site
+    def __init__(
+        self, context: ClusterContext, name: str, inside: Network, upstreams: Sequence[Address]
+    ):
+        self.container = Container(context, name, inside, self)
+        self._context = context
         self._ports = {upstream: port for port, upstream in enumerate(upstreams, FIRST_PORT)}
         self._published: dict[Address, int] = {}
 
@@ -34,7 +36,7 @@ class Gateway:
             {"toxiproxy": {"control": f"{LOOPBACK}:{CONTROL_PORT}", "routes": routes}},
             published_ports=list(self._ports.values()),
         )
-        await self._site.docker(
+        await self._context.docker(
             "connect the gateway",
             lambda api: api.connect_container_to_network(self.container.id, outside.name),
         )
@@ -53,7 +55,7 @@ class Gateway:
 
     def heard(self, record: InitRecord) -> None:
         if record["kind"] == "tick":
-            clock, late_seconds = self._site.clock, record["late"]
+            clock, late_seconds = self._context.clock, record["late"]
             clock.note_lateness(late_seconds)
             clock.note_stillness(self.container.name, late_seconds, clock.from_stamp(record["at"]))
 

@@ -14,7 +14,7 @@ from simoom.errors import HarnessError
 from simoom.history.records import LinkChanged
 from simoom.targets.docker import toxics
 from simoom.targets.docker.channel import Channel, PoweredOff
-from simoom.targets.docker.site import Site
+from simoom.targets.docker.context import ClusterContext
 from simoom.targets.docker.threads import in_background, never_halfway
 from simoom.targets.docker.toxiproxy import Toxiproxy
 from simoom.targets.docker.wiring import Route
@@ -24,9 +24,11 @@ T = TypeVar("T")
 
 
 class ContainerLink:
-    def __init__(self, site: Site, route: Route, control_port: Callable[[], int]) -> None:
+    def __init__(
+        self, context: ClusterContext, route: Route, control_port: Callable[[], int]
+    ) -> None:
         self.way = route.way
-        self._site = site
+        self._context = context
         self._route = route
         self._control_port = control_port
         self._faults = LinkFaults()
@@ -102,13 +104,16 @@ class ContainerLink:
 
     async def _control(self, call: Callable[[Toxiproxy], T]) -> T:
         """If the call fails, nobody knows what the link has been doing since it began."""
-        if self._site.failure:
-            raise HarnessError(self._site.failure)
-        server, began_at = Toxiproxy(self.way.opener, self._control_port()), self._site.clock.now()
+        if self._context.failure:
+            raise HarnessError(self._context.failure)
+        server, began_at = (
+            Toxiproxy(self.way.opener, self._control_port()),
+            self._context.clock.now(),
+        )
         try:
             return await in_background(lambda: call(server))
         except HarnessError as error:
-            self._site.abort(str(error), began_at)
+            self._context.abort(str(error), began_at)
             raise
 
     async def _connections(self, channel: Channel) -> Any:
@@ -130,7 +135,7 @@ class ContainerLink:
         faults, proxy = self._faults, self._route.proxy
         if self._channel:
             await self._ready_chain()
-        began_at = self._site.clock.now()
+        began_at = self._context.clock.now()
         if self._channel:
             await self._control(lambda server: toxics.apply(server, proxy, faults))
             if self.way.channel == "gossip":
@@ -147,11 +152,11 @@ class ContainerLink:
             self._record(faults, began_at)
 
     def _record(self, faults: LinkFaults, began_at: float) -> None:
-        at = self._site.clock.now()
-        self._site.record(
+        at = self._context.clock.now()
+        self._context.record(
             LinkChanged(
                 at=at,
-                slack=at - began_at + self._site.clock.error,
+                slack=at - began_at + self._context.clock.error,
                 node=self.way.opener,
                 server=self.way.server,
                 channel=self.way.channel,

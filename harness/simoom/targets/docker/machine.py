@@ -14,16 +14,16 @@ from simoom.targets.docker.archives import read_file
 from simoom.targets.docker.channel import PoweredOff
 from simoom.targets.docker.conditions import Conditions
 from simoom.targets.docker.container import Container
+from simoom.targets.docker.context import ClusterContext
 from simoom.targets.docker.gateway import Gateway
 from simoom.targets.docker.leadership import Leadership
 from simoom.targets.docker.link import ContainerLink
+from simoom.targets.docker.machine_recorder import MachineRecorder
 from simoom.targets.docker.networks import Network
 from simoom.targets.docker.profile import HTTP_PORT, Launch, NodeSpec, Profile
-from simoom.targets.docker.site import Site
 from simoom.targets.docker.threads import in_background, never_halfway, side_by_side
 from simoom.targets.docker.toxiproxy import CONTROL_PORT
 from simoom.targets.docker.wiring import Address, Route, init_settings
-from simoom.targets.docker.witness import Witness
 from simoom.targets.nomad import raft_log
 from simoom_faults.machine import AgentState, CrashPoint, StateFormat, TaskProcess
 from simoom_node import layout
@@ -35,7 +35,7 @@ LINUX_SIGNALS = {"SIGKILL": 9, "SIGTERM": 15, "SIGCONT": 18, "SIGSTOP": 19}
 class ContainerMachine:
     def __init__(
         self,
-        site: Site,
+        context: ClusterContext,
         profile: Profile,
         plan: tuple[NodeSpec, Launch],
         network: Network,
@@ -44,14 +44,14 @@ class ContainerMachine:
         self._spec, self._launch = plan
         self.name = self._spec.name
         self.is_server = self._spec.role == "server"
-        self.conditions = Conditions(site, self.name, self._ask_disk)
-        self._site = site
+        self.conditions = Conditions(context, self.name, self._ask_disk)
+        self._context = context
         self._profile = profile
         self._has_peers = leadership is not None
-        self._witness = Witness(
-            self.name, site.clock, site.record, leadership, lambda: self.clock_offset
+        self._recorder = MachineRecorder(
+            self.name, context.clock, context.record, leadership, lambda: self.clock_offset
         )
-        self.container = Container(site, self.name, network, self._witness)
+        self.container = Container(context, self.name, network, self._recorder)
         self.gateway: Gateway | None = None
         self.links: list[ContainerLink] = []
         self._routes: list[Route] = []
@@ -81,7 +81,7 @@ class ContainerMachine:
     def wire(self, routes: list[Route]) -> None:
         self._routes = routes
         self.links = [
-            ContainerLink(self._site, route, lambda: self.published(CONTROL_PORT))
+            ContainerLink(self._context, route, lambda: self.published(CONTROL_PORT))
             for route in routes
             if route.is_link
         ]
@@ -118,7 +118,7 @@ class ContainerMachine:
 
     async def is_on(self) -> bool:
         await self.catch_up()
-        return self._witness.is_on
+        return self._recorder.is_on
 
     @never_halfway
     async def power_off(self) -> None:
@@ -130,18 +130,18 @@ class ContainerMachine:
     @never_halfway
     async def power_on(self) -> None:
         async with self._power:
-            if self._witness.is_on:
+            if self._recorder.is_on:
                 return
             channel = self.container.channel or await self.container.boot()
             if self.links:
                 await self.container.await_toxiproxy()
                 await side_by_side(*(link.plug_in(channel) for link in self.links))
-            self._witness.powered_on()
+            self._recorder.powered_on()
             await self._start_agent()
 
     async def agent_state(self) -> AgentState:
         await self._ask_if_on("clocks")
-        return self._witness.agent_state
+        return self._recorder.agent_state
 
     async def signal_agent(self, signal: Signals) -> None:
         self._is_stopping |= signal is Signals.SIGTERM
@@ -155,10 +155,12 @@ class ContainerMachine:
     ) -> None:
         spec = self._spec.changed(defects, release, keys or {})
         if spec != self._spec:
-            self._launch = await in_background(lambda: self._profile.launch(self._site.setup, spec))
+            self._launch = await in_background(
+                lambda: self._profile.launch(self._context.setup, spec)
+            )
             self._spec = spec
         async with self._power:
-            if self._witness.is_on and self._witness.agent_state == "down":
+            if self._recorder.is_on and self._recorder.agent_state == "down":
                 await self._start_agent()
 
     async def arm_crash(self, point: CrashPoint, skip: int) -> None:
@@ -201,7 +203,7 @@ class ContainerMachine:
 
     async def is_serving(self) -> bool:
         """Whether a request would reach the agent."""
-        if self._witness.agent_state == "down":
+        if self._recorder.agent_state == "down":
             return False
         if self._is_stopping or not self._has_served:
             self._has_served = bool(await self._ask_if_on("listens", port=HTTP_PORT))
@@ -210,7 +212,7 @@ class ContainerMachine:
     async def log(self) -> str:
         path = f"{layout.HOME}/{layout.AGENT_LOG}"
         try:
-            content = await self._site.docker(
+            content = await self._context.docker(
                 f"read the log of {self.name}", lambda api: read_file(api, self.container.id, path)
             )
         except HarnessError as error:
@@ -222,7 +224,7 @@ class ContainerMachine:
         assert channel
         program = launch.program
         if isinstance(program, Path):
-            program = await programs.path_in_node(self._site, channel, program)
+            program = await programs.path_in_node(self._context, channel, program)
         self._has_served = self._is_stopping = False
         await channel.ask(
             "start_agent",
@@ -233,7 +235,7 @@ class ContainerMachine:
 
     async def _ask_if_on(self, do: str, /, **arguments: object) -> Any:
         """None from a machine that is off."""
-        if self._witness.is_on and self.container.channel:
+        if self._recorder.is_on and self.container.channel:
             with suppress(PoweredOff):
                 return await self.container.channel.ask(do, **arguments)
         return None

@@ -14,7 +14,7 @@ from docker.errors import APIError
 from docker.types import IPAMConfig, IPAMPool
 
 from simoom.errors import HarnessError
-from simoom.targets.docker.site import Site
+from simoom.targets.docker.context import ClusterContext
 
 # Reserved for testing networks (RFC 2544), so it hides no address that the host needs.
 POOL = IPv4Network("198.18.128.0/17")
@@ -37,38 +37,40 @@ class Network:
         return str(self.subnet[host])
 
 
-async def create_inside(site: Site) -> Network:
+async def create_inside(context: ClusterContext) -> Network:
     """Every container is on this one. Being internal, it publishes no ports."""
-    return await site.docker(
-        "create a network", lambda api: _create(api, site, "inside", INSIDE_PREFIX, internal=True)
+    return await context.docker(
+        "create a network",
+        lambda api: _create(api, context, "inside", INSIDE_PREFIX, internal=True),
     )
 
 
-async def create_outside(site: Site) -> Network:
+async def create_outside(context: ClusterContext) -> Network:
     """Only gateways are on this one, to publish their ports."""
-    return await site.docker(
-        "create a network", lambda api: _create(api, site, "ports", OUTSIDE_PREFIX, internal=False)
+    return await context.docker(
+        "create a network",
+        lambda api: _create(api, context, "ports", OUTSIDE_PREFIX, internal=False),
     )
 
 
 def _create(
-    api: docker.APIClient, site: Site, part: str, prefix: int, *, internal: bool
+    api: docker.APIClient, context: ClusterContext, part: str, prefix: int, *, internal: bool
 ) -> Network:
     subnets = list(POOL.subnets(new_prefix=prefix))
     secrets.SystemRandom().shuffle(subnets)
     for subnet in subnets:
         try:
             api.create_network(
-                site.name_of(part),
+                context.name_of(part),
                 driver="bridge",
                 internal=internal,
                 options={"com.docker.network.bridge.enable_ip_masquerade": "false"},
                 ipam=IPAMConfig(pool_configs=[IPAMPool(subnet=str(subnet))]),
-                labels=site.labels,
+                labels=context.labels,
             )
         except APIError as error:
             if "overlap" not in str(error.explanation):
                 raise
         else:
-            return Network(site.name_of(part), subnet)
+            return Network(context.name_of(part), subnet)
     raise HarnessError(f"Every subnet of {POOL} is taken. Try `simoom down` and `simoom clean`.")

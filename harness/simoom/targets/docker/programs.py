@@ -12,9 +12,9 @@ from docker.types import DriverConfig, Mount
 from simoom.targets.docker import labels
 from simoom.targets.docker.archives import archive_of, digest_of, read_file
 from simoom.targets.docker.channel import Channel
+from simoom.targets.docker.context import ClusterContext
 from simoom.targets.docker.engine import asking_docker
 from simoom.targets.docker.scratch import scratch_container
-from simoom.targets.docker.site import Site
 from simoom.targets.docker.threads import in_background
 from simoom.targets.tools.locks import making
 from simoom.targets.tools.settings import cache_folder
@@ -36,21 +36,21 @@ def mount(*, read_only: bool = True) -> Mount:
     )
 
 
-async def path_in_node(site: Site, channel: Channel, program: Path) -> str:
+async def path_in_node(context: ClusterContext, channel: Channel, program: Path) -> str:
     digest = await in_background(lambda: digest_of(program))
     folder = f"{program.name}-{digest[:16]}"
     if not await channel.ask("exists", path=f"{PROGRAMS}/{folder}/{COMPLETE}"):
-        await in_background(lambda: _install(site, program, folder))
+        await in_background(lambda: _install(context, program, folder))
     return f"{PROGRAMS}/{folder}/bin/{program.name}"
 
 
-def _install(site: Site, program: Path, folder: str) -> None:
-    api, mounts = site.api, [mount(read_only=False)]
+def _install(context: ClusterContext, program: Path, folder: str) -> None:
+    api, mounts = context.api, [mount(read_only=False)]
     with (
         making("a copy of a program", cache_folder() / "node" / "programs"),
         asking_docker(f"take a copy of {program}"),
         # It only gives the engine a place where the volume can be written.
-        scratch_container(api, site.image.name, mounts=mounts, part_of=site.labels) as holder,
+        scratch_container(api, context.image.name, mounts=mounts, part_of=context.labels) as holder,
     ):
         if read_file(api, holder, f"{PROGRAMS}/{folder}/{COMPLETE}") is None:
             files = {f"{folder}/bin/{program.name}": program}

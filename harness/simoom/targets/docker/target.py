@@ -13,19 +13,19 @@ from simoom.errors import HarnessError
 from simoom.history.records import SERVER, AgentSettings, ClientShape
 from simoom.interrupts import interrupts_held
 from simoom.targets.capabilities import Capabilities, Spelling
-from simoom.targets.docker import networks, remains
+from simoom.targets.docker import leftovers, networks
 from simoom.targets.docker.api import NodeApi, new_session
 from simoom.targets.docker.clock import Clock
 from simoom.targets.docker.container import LOOK_AGAIN_SECONDS
+from simoom.targets.docker.context import ClusterContext
 from simoom.targets.docker.engine import connect
 from simoom.targets.docker.gateway import Gateway
 from simoom.targets.docker.image import node_image
 from simoom.targets.docker.keeping import keep_cluster
 from simoom.targets.docker.leadership import Leadership
+from simoom.targets.docker.loop_lag import LoopLag
 from simoom.targets.docker.machine import ContainerMachine
 from simoom.targets.docker.profile import HTTP_PORT, Launch, NodeSpec, Profile
-from simoom.targets.docker.pulse import Pulse
-from simoom.targets.docker.site import Site
 from simoom.targets.docker.threads import LoopThread, in_background, side_by_side
 from simoom.targets.docker.wiring import Wiring
 from simoom.targets.interface import TargetSetup
@@ -48,10 +48,10 @@ class ContainerTarget:
         # A stall longer than the grace can miss a heartbeat all by itself.
         stall = min(max(setup.shape.heartbeat_grace, SHORTEST_STALL_SECONDS), LONGEST_STALL_SECONDS)
         self._clock = Clock(lambda record: self._started.record(record), stall_seconds=stall)
-        self._pulse = Pulse(self._clock)
+        self._loop_lag = LoopLag(self._clock)
         self._thread = LoopThread()
         self._api: docker.APIClient | None = None
-        self._site: Site | None = None
+        self._context: ClusterContext | None = None
         self._session: aiohttp.ClientSession | None = None
         self._machines: dict[str, ContainerMachine] = {}
         self._gateways: list[Gateway] = []
@@ -88,7 +88,7 @@ class ContainerTarget:
 
     @property
     def failure(self) -> str | None:
-        return self._site.failure if self._site else None
+        return self._context.failure if self._context else None
 
     @property
     def clock_error(self) -> float:
@@ -97,7 +97,7 @@ class ContainerTarget:
     @property
     def stream_lag(self) -> float:
         """A change waits for the server's processor and for ours; lateness shows how long."""
-        late_seconds = max(self._clock.recent_lateness(), self._pulse.late_seconds)
+        late_seconds = max(self._clock.recent_lateness(), self._loop_lag.late_seconds)
         return LEAST_STREAM_LAG_SECONDS + 2 * late_seconds
 
     def now(self) -> float:
@@ -119,10 +119,10 @@ class ContainerTarget:
         # This may download for minutes, and a cluster that stays empty so long counts as dead.
         server_plans = [await self._plan(name, architecture) for name in shape.server_names]
         client_plans = [await self._plan(c.name, architecture, c) for c in shape.client_shapes]
-        site = self._site = Site(api, image, self._setup, self._clock)
+        context = self._context = ClusterContext(api, image, self._setup, self._clock)
         self._session = new_session()
-        self._inside = await networks.create_inside(site)
-        leadership = Leadership(site.record, self.now) if shape.servers > 1 else None
+        self._inside = await networks.create_inside(context)
+        leadership = Leadership(context.record, self.now) if shape.servers > 1 else None
         servers = self._new_machines(server_plans, leadership)
         clients = self._new_machines(client_plans)
         # The servers go first, so that all the rest is made while they elect a leader.
@@ -137,7 +137,7 @@ class ContainerTarget:
         await side_by_side(*(client.power_on() for client in clients))
         if shape.servers > 1:  # One fault will then change many links.
             await side_by_side(*(link.prepare() for m in servers + clients for link in m.links))
-        self._taking_pulse = asyncio.create_task(self._pulse.take())
+        self._measuring_lag = asyncio.create_task(self._loop_lag.measure())
         self._is_up = True
 
     async def add_client(self, client: ClientShape) -> None:
@@ -166,21 +166,21 @@ class ContainerTarget:
     def close(self, *, keep: bool = False) -> str | None:
         notice = None
         try:
-            if self._site:
-                self._site.stop_recording()
-            if keep and self._site and self._is_up and not self.failure:
+            if self._context:
+                self._context.stop_recording()
+            if keep and self._context and self._is_up and not self.failure:
                 notice = self.run(
-                    keep_cluster(self._site, self._gateways, list(self._machines.values()))
+                    keep_cluster(self._context, self._gateways, list(self._machines.values()))
                 )
         finally:
             with interrupts_held():
-                self._let_go(remove=notice is None)
+                self._release(remove=notice is None)
         return notice
 
     @property
-    def _started(self) -> Site:
-        assert self._site, "the target has not been started"
-        return self._site
+    def _started(self) -> ClusterContext:
+        assert self._context, "the target has not been started"
+        return self._context
 
     @property
     def _parts(self) -> list[ContainerMachine | Gateway]:
@@ -238,21 +238,21 @@ class ContainerTarget:
 
     async def _sweep(self) -> None:
         with suppress(HarnessError):  # Another run's remains are no reason to fail this one.
-            await self._started.docker("sweep", remains.sweep)
+            await self._started.docker("sweep", leftovers.sweep)
 
-    def _let_go(self, *, remove: bool) -> None:
+    def _release(self, *, remove: bool) -> None:
         self._is_up = False
-        self._thread.stop(last_work=self._hang_up)
+        self._thread.stop(last_work=self._close_connections)
         api, self._api = self._api, None
         if api is None:
             return
         with closing(api):
-            if self._site:
-                self._site.finish_calls()
+            if self._context:
+                self._context.finish_calls()
                 if remove:
-                    remains.remove_clusters(api, remains.find_clusters(api, self._site.id))
+                    leftovers.remove_clusters(api, leftovers.find_clusters(api, self._context.id))
 
-    async def _hang_up(self) -> None:
+    async def _close_connections(self) -> None:
         for part in self._parts:
             if part.container.channel:
                 part.container.channel.close()

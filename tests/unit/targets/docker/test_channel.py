@@ -5,7 +5,7 @@ import socket
 from simoom.history.records import Gap, RunEnded, RunStarted
 from simoom.targets.docker.channel import FRAME_HEADER, Channel
 from simoom.targets.docker.clock import Clock, Reading
-from simoom.targets.docker.witness import Witness
+from simoom.targets.docker.machine_recorder import MachineRecorder
 
 IDENTITY = {"alloc": "a1", "name": "web.app[0]", "job": "web", "group": "app", "task": "server"}
 
@@ -27,8 +27,10 @@ def follow(*frames):
             for stream, payload in frames:
                 engines.sendall(FRAME_HEADER.pack(stream, len(payload)) + payload)
         streams = await asyncio.open_connection(sock=ours)
-        witness = Witness("client-1", clock, records.append)
-        Channel("client-1", streams, clock, witness, lambda cause, since: causes.append(cause))
+        machine_recorder = MachineRecorder("client-1", clock, records.append)
+        Channel(
+            "client-1", streams, clock, machine_recorder, lambda cause, since: causes.append(cause)
+        )
         await streams[1].wait_closed()
 
     asyncio.run(play())

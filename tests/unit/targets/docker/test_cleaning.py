@@ -5,7 +5,7 @@ import pytest
 from docker.errors import APIError
 
 from simoom.targets.docker import cleaning, labels
-from simoom.targets.docker.remains import Found
+from simoom.targets.docker.leftovers import Found
 
 
 def test_cleaning_the_cache_spares_what_else_is_in_its_folder(no_engine, empty_cache):

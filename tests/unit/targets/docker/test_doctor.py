@@ -2,7 +2,7 @@ import pytest
 
 from simoom.errors import MissingTool
 from simoom.history.records import ClusterShape
-from simoom.targets.docker import by_hand, doctor
+from simoom.targets.docker import doctor, up_and_down
 from simoom.targets.docker.image import node_image
 from simoom.targets.docker.reference import ReferenceProfile
 from simoom.targets.docker.wheels import Platform, unpacked_wheels
@@ -14,7 +14,7 @@ def test_no_engine_is_one_line_that_says_what_to_do(no_engine):
     assert "\n" not in problem
     assert doctor.examine() == [doctor.Diagnosis("Docker engine", False, problem)]
     with pytest.raises(MissingTool, match="No Docker engine answers"):
-        by_hand.up(ReferenceProfile(), ClusterShape())
+        up_and_down.up(ReferenceProfile(), ClusterShape())
 
 
 def test_missing_wheels_are_named_when_offline(empty_cache):

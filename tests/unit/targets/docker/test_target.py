@@ -18,7 +18,7 @@ from docker.errors import NotFound
 
 from simoom.errors import HarnessError
 from simoom.history.records import Aborted, Gap, PowerChanged
-from simoom.targets.docker import by_hand, channel, cleaning, image, networks, toxiproxy
+from simoom.targets.docker import channel, cleaning, image, networks, toxiproxy, up_and_down
 from simoom.targets.docker.container import Container
 from simoom.targets.docker.gateway import Gateway
 from simoom_faults.network import Partition
@@ -182,4 +182,4 @@ def test_a_killed_harness_stops_its_cluster_and_only_that_is_swept(engine, sweep
             assert leftovers(dead) == []
             assert len(engine.containers(all=True, filters={"id": ids})) == 2
         assert live.ask("client-1", "dial") == "connected"
-        assert by_hand.down(live.target.cluster_id) == []
+        assert up_and_down.down(live.target.cluster_id) == []

@@ -17,7 +17,7 @@ from simoom.targets.interface import TargetSetup
 T = TypeVar("T")
 
 
-class Site:
+class ClusterContext:
     def __init__(
         self, api: docker.APIClient, image: NodeImage, setup: TargetSetup, clock: Clock
     ) -> None:

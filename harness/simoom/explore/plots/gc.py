@@ -1,9 +1,7 @@
 """GC: the server's, of jobs that are finished only in part, and a crowded client's own."""
 
 from simoom.explore import operations
-from simoom.explore.plots import beats
-from simoom.explore.plots.beats import after, nothing, rest, restart_server, start
-from simoom.explore.plots.cast import Cast
+from simoom.explore.plots import moves
 from simoom.explore.plots.jobs import (
     AN_HOUR,
     NO_RESCHEDULES,
@@ -14,6 +12,8 @@ from simoom.explore.plots.jobs import (
     rule,
     task,
 )
+from simoom.explore.plots.moves import after, nothing, rest, restart_server, start
+from simoom.explore.plots.setup import Setup
 from simoom.explore.situation import Move, Situation, Steps
 from simoom.scenario.steps import Gc, StopJob, Submit
 from simoom_faults.agent import RestartAgent
@@ -23,7 +23,7 @@ _PERIODIC_GC_SECONDS = 310
 _CROWD = 52  # A client collects once it holds more than 50 allocs.
 
 
-def half_finished(cast: Cast) -> Move:
+def half_finished(setup: Setup) -> Move:
     def failing(name: str) -> dict[str, object]:
         policies = {"RestartPolicy": NO_RESTARTS, "ReschedulePolicy": NO_RESCHEDULES}
         return group(name, task(name, 2, 1), **policies)
@@ -40,25 +40,28 @@ def half_finished(cast: Cast) -> Move:
         job("web", "service", group(), failing("broken")),
         job("monitor", "system", Constraints=[rule("=", "client-2")]),
     )
-    labels = [cast.add(each) for each in {j["ID"]: j for j in cast.hand("jobs", 4, jobs)}.values()]
+    labels = [
+        setup.add(each)
+        for each in {j["ID"]: j for j in setup.pick_several("jobs", 4, jobs)}.values()
+    ]
     spent = group("app", task("app", 2, 1), RestartPolicy=NO_RESTARTS)
-    labels.append(cast.add(job("scan", "sysbatch", spent, lasting)))
+    labels.append(setup.add(job("scan", "sysbatch", spent, lasting)))
     once = spent | {"ReschedulePolicy": reschedules(5, Attempts=1, Interval=AN_HOUR)}
-    labels.append(cast.add(job("spent", cast.pick("spent", "service", "batch"), once, lasting)))
+    labels.append(setup.add(job("spent", setup.pick("spent", "service", "batch"), once, lasting)))
 
     def story(now: Situation) -> Steps:
         yield from start(*labels)
         yield from after(
-            now, 30 if now.reach.real_time else cast.pick("age", 30, _PERIODIC_GC_SECONDS)
+            now, 30 if now.reach.real_time else setup.pick("age", 30, _PERIODIC_GC_SECONDS)
         )
         yield from start(*labels)  # The same job again is no new version.
         yield from rest(now)
         # Work that was stopped is not done, and has to run again.
-        yield from beats.stop_alloc(now, lambda alloc: alloc.job in ("report", "export"))
-        yield from beats.stop_alloc(now, lambda alloc: alloc.job == "cleanup")
+        yield from moves.stop_alloc(now, lambda alloc: alloc.job in ("report", "export"))
+        yield from moves.stop_alloc(now, lambda alloc: alloc.job == "cleanup")
         yield from rest(now)
-        yield from beats.collect(now)
-        yield from cast.pick("mishap", nothing, restart_server, beats.restart_agent)(now)
+        yield from moves.collect(now)
+        yield from setup.pick("mishap", nothing, restart_server, moves.restart_agent)(now)
         yield from rest(now)
         yield from operations.add_client(now)
         yield from rest(now)
@@ -69,39 +72,39 @@ def half_finished(cast: Cast) -> Move:
     return story
 
 
-def crowd(cast: Cast) -> Move:
+def crowd(setup: Setup) -> Move:
     """The oldest alloc is the one that is still needed."""
-    web = cast.add(job("web", "service"))
-    many = group("app", task("app", 2), Count=5 if cast.reach.real_time else _CROWD)
-    report = cast.add(job("report", "batch", many))
+    web = setup.add(job("web", "service"))
+    many = group("app", task("app", 2), Count=5 if setup.reach.real_time else _CROWD)
+    report = setup.add(job("report", "batch", many))
 
     def story(now: Situation) -> Steps:
         yield from (Submit(web), Submit(report))
         yield from rest(now)
-        yield from beats.restart_agent(now)
+        yield from moves.restart_agent(now)
 
     return story
 
 
-def unreported(cast: Cast) -> Move:
+def unreported(setup: Setup) -> Move:
     """Work ends while its node is cut off, so that only the agent's disk knows."""
-    cast.cluster(clients=1, heartbeat=60, grace=60)
+    setup.cluster(clients=1, heartbeat=60, grace=60)
     failing = {"RestartPolicy": NO_RESTARTS, "ReschedulePolicy": NO_RESCHEDULES}
     labels = [
-        cast.add(job("report", "batch", group("app", task("app", 8)))),
-        cast.add(job("sweep", "sysbatch", group("app", task("app", 8)))),
-        cast.add(job("web", "service", group("app", task("app", 8, 1), **failing))),
+        setup.add(job("report", "batch", group("app", task("app", 8)))),
+        setup.add(job("sweep", "sysbatch", group("app", task("app", 8)))),
+        setup.add(job("web", "service", group("app", task("app", 8, 1), **failing))),
     ]
 
     def story(now: Situation) -> Steps:
         yield from start(*labels)
         yield from after(now, 4)
-        yield from beats.cut(now)
+        yield from moves.cut(now)
         yield from after(now, 10)
-        yield Gc(beats.HOME)
-        yield cast.pick("blow", RestartAgent(beats.HOME), Reboot(beats.HOME))
+        yield Gc(moves.FIRST_CLIENT)
+        yield setup.pick("blow", RestartAgent(moves.FIRST_CLIENT), Reboot(moves.FIRST_CLIENT))
         yield from after(now, 5)
-        yield from beats.come_back(now)
+        yield from moves.come_back(now)
         yield from rest(now)
 
     return story

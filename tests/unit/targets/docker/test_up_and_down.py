@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import requests
 
-from simoom.targets.docker import by_hand, cleaning, doctor
+from simoom.targets.docker import cleaning, doctor, up_and_down
 from simoom.targets.docker.image import node_image
 from support.toy_cluster import eventually, leftovers
 
@@ -40,7 +40,7 @@ def test_a_cluster_that_is_up_outlives_its_maker_and_a_clean_until_down(engine):
 
         assert list(eventually(lambda: statuses(address))) == ["client-1"]
     finally:
-        assert by_hand.down(id) == [f"cluster {id}"]
+        assert up_and_down.down(id) == [f"cluster {id}"]
     assert leftovers(id) == []
 
 

@@ -9,7 +9,7 @@ from simoom.targets.docker.clock import Clock
 EVERY_SECONDS = 0.05
 
 
-class Pulse:
+class LoopLag:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._due_at = float("inf")
@@ -19,7 +19,7 @@ class Pulse:
         """Negative if it is not due yet."""
         return time.monotonic() - self._due_at
 
-    async def take(self) -> NoReturn:
+    async def measure(self) -> NoReturn:
         while True:
             self._due_at, worked_before = time.monotonic() + EVERY_SECONDS, time.thread_time()
             await asyncio.sleep(EVERY_SECONDS)

@@ -22,7 +22,7 @@ class Wait(NamedTuple):
     seconds: float
 
 
-class Witness:
+class MachineRecorder:
     """It lasts over all of the machine's lives, and knows what state they have left it in."""
 
     def __init__(

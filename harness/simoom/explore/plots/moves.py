@@ -1,4 +1,4 @@
-"""What plots are made of: waits, and mishaps that last no longer than they must."""
+"""What plots are made of: waits, and faults that last no longer than they must."""
 
 from collections.abc import Callable
 
@@ -28,7 +28,7 @@ from simoom_faults.tasks import KillTask
 Which = Callable[[AllocChanged], bool]
 
 # Work starts on the only client, and a second joins to take it over.
-HOME, REFUGE = "client-1", "client-2"
+FIRST_CLIENT, SECOND_CLIENT = "client-1", "client-2"
 
 # A grace, after an agent has had its time to find a restarted server.
 _STILL_SECONDS = 45.0
@@ -59,11 +59,13 @@ def until_missed(now: Situation, reference: str) -> Steps:
 
 
 def cut(now: Situation) -> Steps:
-    yield Partition(HOME, now.random.choice(MODES), now.random.choice(("both", "both", "out")))
+    yield Partition(
+        FIRST_CLIENT, now.random.choice(MODES), now.random.choice(("both", "both", "out"))
+    )
 
 
 def come_back(now: Situation) -> Steps:
-    return bring_back(now, HOME, HOME)
+    return bring_back(now, FIRST_CLIENT, FIRST_CLIENT)
 
 
 def doing(*steps: Step) -> Move:

@@ -3,9 +3,7 @@
 from functools import partial
 
 from simoom.explore import interventions, operations
-from simoom.explore.plots import beats
-from simoom.explore.plots.beats import after, doing, in_turn, nothing, pause, rest, start
-from simoom.explore.plots.cast import Cast
+from simoom.explore.plots import moves
 from simoom.explore.plots.jobs import (
     AN_HOUR,
     NEVER_UP,
@@ -18,7 +16,9 @@ from simoom.explore.plots.jobs import (
     reschedules,
     task,
 )
+from simoom.explore.plots.moves import after, doing, in_turn, nothing, pause, rest, start
 from simoom.explore.plots.rollouts import PACE
+from simoom.explore.plots.setup import Setup
 from simoom.explore.plots.system_rollouts import ONE_BY_ONE, has_deployments, system_job
 from simoom.explore.situation import Move, Situation, Steps
 from simoom.history.records import AllocChanged
@@ -29,7 +29,7 @@ def _is_of(name: str, alloc: AllocChanged) -> bool:
     return alloc.job == name
 
 
-def restarts_by_hand(cast: Cast) -> Move:
+def requested_restarts(setup: Setup) -> Move:
     """Each task has one attempt or none, which a restart that was asked for must not use."""
     hooks = (
         hooked("prestart", task("setup", 2)),
@@ -43,100 +43,100 @@ def restarts_by_hand(cast: Cast) -> Move:
         "slow": ("service", [task("app", stubborn=True, KillTimeout=10)]),
         "report": ("batch", [task("app", AN_HOUR)]),
     }
-    policy = cast.pick("policy", NO_RESTARTS, {"Attempts": 1, "Delay": 40})
+    policy = setup.pick("policy", NO_RESTARTS, {"Attempts": 1, "Delay": 40})
     policies = {"RestartPolicy": policy, "ReschedulePolicy": NO_RESCHEDULES}
     labels = [
-        cast.add(job(name, kind, group("app", *tasks, **policies)))
+        setup.add(job(name, kind, group("app", *tasks, **policies)))
         for name, (kind, tasks) in troupes.items()
     ]
-    tasks = cast.hand("tasks", len(labels), ("", "app", "peer"))
+    tasks = setup.pick_several("tasks", len(labels), ("", "app", "peer"))
 
     def story(now: Situation) -> Steps:
         yield from start(*labels)
         yield from after(now, 10)
         for label, name in zip(labels, tasks, strict=True):
             yield from interventions.restart_alloc(now, partial(_is_of, label), name)
-        yield from after(now, cast.pick("pause", 3, 40))
-        yield from cast.pick("mishap", nothing, beats.restart_agent, nothing)(now)
+        yield from after(now, setup.pick("pause", 3, 40))
+        yield from setup.pick("mishap", nothing, moves.restart_agent, nothing)(now)
         yield from after(now, 30)
-        yield from beats.kill(now, most=len(labels))
+        yield from moves.kill(now, most=len(labels))
         yield from rest(now)
 
     return story
 
 
-def steered_rollout(cast: Cast) -> Move:
+def steered_rollout(setup: Setup) -> Move:
     """One rollout would succeed and the other fail, and both are paused past their deadlines."""
-    update = PACE | {"AutoRevert": cast.pick("auto_revert", True, False)}
-    canary = cast.pick("canary", {}, {"Canary": 1, "AutoPromote": True}, {})
+    update = PACE | {"AutoRevert": setup.pick("auto_revert", True, False)}
+    canary = setup.pick("canary", {}, {"Canary": 1, "AutoPromote": True}, {})
     web = job("web", "service", group(Count=3), Update=update | canary)
     never_up = group("app", *NEVER_UP)
-    old = cast.add(web), cast.add(job("shop", "service", Update=update))
-    new = cast.add(released(web, 1)), cast.add(job("shop", "service", never_up, Update=update))
-    if has_deployments(cast) and cast.pick("system job", True, False):
-        cast.cluster(clients=3)
+    old = setup.add(web), setup.add(job("shop", "service", Update=update))
+    new = setup.add(released(web, 1)), setup.add(job("shop", "service", never_up, Update=update))
+    if has_deployments(setup) and setup.pick("system job", True, False):
+        setup.cluster(clients=3)
         logs = system_job("logs", ONE_BY_ONE)
-        old, new = (*old[1:], cast.add(logs)), (*new[1:], cast.add(released(logs, 1)))
+        old, new = (*old[1:], setup.add(logs)), (*new[1:], setup.add(released(logs, 1)))
     hold = in_turn(interventions.pause_deployments, pause(45))
-    mishap = cast.pick("mishap", nothing, beats.restart_server, beats.evaluate)
+    trouble = setup.pick("mishap", nothing, moves.restart_server, moves.evaluate)
     resume, fail = interventions.resume_deployments, interventions.fail_deployments
-    steering = cast.pick(
+    steering = setup.pick(
         "steering",
-        in_turn(hold, mishap, pause(45), resume),
-        in_turn(hold, mishap, pause(45), resume),
-        in_turn(hold, mishap, fail),
-        in_turn(fail, mishap),
-        in_turn(hold, partial(interventions.revert, back=1), mishap),
+        in_turn(hold, trouble, pause(45), resume),
+        in_turn(hold, trouble, pause(45), resume),
+        in_turn(hold, trouble, fail),
+        in_turn(fail, trouble),
+        in_turn(hold, partial(interventions.revert, back=1), trouble),
     )
 
     def story(now: Situation) -> Steps:
         yield from start(*old)
         yield from after(now, 30)
         yield from start(*new)
-        yield from after(now, cast.pick("moment", 10, 35))
+        yield from after(now, setup.pick("moment", 10, 35))
         yield from steering(now)
         yield from after(now, 130)
-        for move in cast.hand("then", 2, (interventions.scale, interventions.revert)):
+        for move in setup.pick_several("then", 2, (interventions.scale, interventions.revert)):
             yield from move(now)
             yield from rest(now)
 
     return story
 
 
-def snapshots(cast: Cast) -> Move:
+def snapshots(setup: Setup) -> Move:
     """The snapshot holds a timer, and much happens that it does not hold."""
-    cast.cluster(clients=2, heartbeat=10, grace=10)
+    setup.cluster(clients=2, heartbeat=10, grace=10)
     web = job("web", "service", group(Count=2))
     frail = group(RestartPolicy=NO_RESTARTS, ReschedulePolicy=reschedules(120))
     report = job("report", "batch", group("app", task("app", AN_HOUR)))
     others = job("frail", "service", frail), job("logs", "system"), report
-    kept = [cast.add(each) for each in (web, *others)]
-    update, late = cast.add(released(web, 1)), cast.add(job("late", "service"))
+    kept = [setup.add(each) for each in (web, *others)]
+    update, late = setup.add(released(web, 1)), setup.add(job("late", "service"))
     changes: list[Move] = [
         doing(*start(update)),
         doing(Scale("web", count=4)),
         doing(StopJob("web"), StopJob("report")),
         doing(StopJob("logs", purge=True)),
-        doing(Cordon(beats.HOME)),
-        doing(Drain(beats.HOME, force=True)),
+        doing(Cordon(moves.FIRST_CLIENT)),
+        doing(Drain(moves.FIRST_CLIENT, force=True)),
         operations.add_client,
-        beats.lose_node,
-        beats.lose_node,
-        in_turn(beats.stop_alloc, pause(10), beats.collect),
+        moves.lose_node,
+        moves.lose_node,
+        in_turn(moves.stop_alloc, pause(10), moves.collect),
     ]
 
     def story(now: Situation) -> Steps:
         yield from start(*kept)
         yield from after(now, 10)
-        yield from beats.kill(now, partial(_is_of, "frail"))
+        yield from moves.kill(now, partial(_is_of, "frail"))
         yield from after(now, 3)
         yield SaveSnapshot()
         yield from start(late)
-        for change in dict.fromkeys(cast.hand("changes", 2, changes)):
+        for change in dict.fromkeys(setup.pick_several("changes", 2, changes)):
             yield from change(now)
             yield from after(now, 15)
         yield RestoreSnapshot()
-        yield from cast.pick("mishap", nothing, beats.restart_server, nothing)(now)
+        yield from setup.pick("mishap", nothing, moves.restart_server, nothing)(now)
         yield from after(now, 130)
         yield from rest(now)
 

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, suppress
 
 from simoom.errors import HarnessError
 from simoom.history.records import SERVER, Aborted, AgentChanged, AnyRecord, ClusterShape
-from simoom.targets.docker import remains
+from simoom.targets.docker import leftovers
 from simoom.targets.docker.engine import connect
 from simoom.targets.docker.profile import Profile
 from simoom.targets.docker.target import ContainerTarget
@@ -34,8 +34,8 @@ def up(
 def down(cluster: str | None = None) -> list[str]:
     """Remove what `up` and `--keep` left, or only the cluster with this ID."""
     with closing(connect()) as api:
-        kept = [each for each in remains.find_clusters(api, cluster) if each.is_kept]
-        remains.remove_clusters(api, kept)
+        kept = [each for each in leftovers.find_clusters(api, cluster) if each.is_kept]
+        leftovers.remove_clusters(api, kept)
     return [str(each) for each in kept]
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
 from random import Random
 
-from simoom.explore import faults, moments, operations
+from simoom.explore import faults, operations, pauses
 from simoom.explore.focus import Focus
 from simoom.explore.server_faults import SERVER_FAULTS, hit_server
 from simoom.explore.situation import Move, Situation, Steps
@@ -19,7 +19,7 @@ Weights = Mapping[Move, int]
 
 # Beyond this, a seed is mostly one task failing again and again, and another seed is worth more.
 _MOST_RECORDS = 1000
-_MOST_RECORDS_FOR_AN_ENCORE = 250
+_MOST_RECORDS_FOR_EXTRA_MOVES = 250
 
 _LAST_MOVES: Weights = {
     operations.scale: 3,
@@ -46,9 +46,9 @@ def random_story(now: Situation, focus: Focus) -> Steps:
         moves |= _some(random, SERVER_FAULTS, random.choice((1, 2, 3)))
     for move in map(random.choice, focus.moves):
         moves[move] = moves.get(move, 0) + 3
-    now.meanwhile = _interludes(now, focus)
-    pauses = {
-        **_some(random, moments.PAUSES, random.randint(3, len(moments.PAUSES))),
+    now.meanwhile = _moves_inside_others(now, focus)
+    own_pauses = {
+        **_some(random, pauses.PAUSES, random.randint(3, len(pauses.PAUSES))),
         **dict.fromkeys(focus.pauses, 4),
     }
     mending, pausing = random.choice((0.3, 0.5, 0.8)), random.choice((0.6, 0.9, 1.0))
@@ -58,7 +58,7 @@ def random_story(now: Situation, focus: Focus) -> Steps:
         yield from operations.first_submit(now, label)
     for _ in range(random.choice(now.reach.move_counts)):
         if now.chance(pausing):
-            yield from _one_of(now, pauses)
+            yield from _one_of(now, own_pauses)
         if now.now > ends_at or now.records > _MOST_RECORDS:
             break
         urgent = [operations.promote] * (now.is_led and now.chance(0.4))
@@ -66,41 +66,41 @@ def random_story(now: Situation, focus: Focus) -> Steps:
         yield from _one_of(now, moves, urgent)
     # The harness would heal at once, and work must also run without that.
     if any_stands(now) and now.chance(0.6):
-        yield from moments.long_while(now)
+        yield from pauses.long_while(now)
     # Last, it disturbs nothing that the seed was after, and may bring out what that left behind.
     if now.chance(0.5) and now.now <= ends_at:
-        yield from _one_of(now, pauses)
+        yield from _one_of(now, own_pauses)
         yield from _one_of(now, _LAST_MOVES)
 
 
-def encore(now: Situation) -> Steps:
+def extra_moves(now: Situation) -> Steps:
     """A few moves of any kind, on what a plot has built up."""
     for _ in range(now.random.randint(2, 3)):
-        if now.records <= _MOST_RECORDS_FOR_AN_ENCORE:
+        if now.records <= _MOST_RECORDS_FOR_EXTRA_MOVES:
             urgent = [mend] * now.chance(0.3)
             yield from _one_of(now, _all_moves(now), urgent)
-            yield from _one_of(now, moments.PAUSES)
+            yield from _one_of(now, pauses.PAUSES)
 
 
 def _all_moves(now: Situation) -> Weights:
     return faults.FAULTS | operations.OPERATIONS | (SERVER_FAULTS if len(now.servers) > 1 else {})
 
 
-def _interludes(now: Situation, focus: Focus) -> Callable[[], Steps]:
+def _moves_inside_others(now: Situation, focus: Focus) -> Callable[[], Steps]:
     moves = dict(_some(now.random, _all_moves(now), 1))
     if focus.meanwhile:
         moves |= dict.fromkeys(now.random.choices(focus.meanwhile, k=2), 4)
     share = now.random.choice((0.1, 0.5, 0.9))
     under_way = False
 
-    def interlude() -> Steps:
+    def move_inside() -> Steps:
         nonlocal under_way
         if not under_way and now.chance(share):
             under_way = True
             yield from _one_of(now, moves)
             under_way = False
 
-    return interlude
+    return move_inside
 
 
 def _some(random: Random, weights: Weights, count: int) -> Weights:

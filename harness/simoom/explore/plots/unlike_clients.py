@@ -1,18 +1,18 @@
 """Clients that differ, and jobs that care."""
 
 from simoom.explore import operations
-from simoom.explore.fleets import CLASS, DATACENTER, RACK, ports, rule_on, volumes
-from simoom.explore.plots import beats
-from simoom.explore.plots.beats import nothing, rest, restart_server, start
-from simoom.explore.plots.cast import Cast
+from simoom.explore.client_traits import CLASS, DATACENTER, RACK, ports, rule_on, volumes
+from simoom.explore.plots import moves
 from simoom.explore.plots.jobs import Block, group, job, released, task
+from simoom.explore.plots.moves import nothing, rest, restart_server, start
+from simoom.explore.plots.setup import Setup
 from simoom.explore.situation import Move, Situation, Steps
 from simoom.scenario.steps import StopJob, Submit
 from simoom_faults.agent import StartAgent, StopAgent
 
 _EAST: Block = {"datacenter": "east", "meta": {"rack": "r1"}}
 _WEST: Block = {"datacenter": "west", "class": "ssd", "meta": {"rack": "r2"}}
-_FLEET: tuple[Block, ...] = (
+_CLIENTS: tuple[Block, ...] = (
     _EAST | {"host_volumes": ["logs"]},
     _WEST | {"host_volumes": ["pgdata", "logs"]},
     _EAST | {"pool": "storage", "class": "ssd", "host_volumes": ["pgdata"]},
@@ -57,60 +57,64 @@ _DEMANDS: tuple[tuple[Block, Block], ...] = (
 )
 
 
-def whereabouts(cast: Cast) -> Move:
+def suitable_nodes(setup: Setup) -> Move:
     """A system job shows just which nodes are thought to suit it, as they come and change."""
-    made_up = _MADE_UP if cast.reach.capabilities.has(["made-up attributes"]) else {}
-    cast.fleet(_FLEET[0] | made_up, *_FLEET[1:])
-    kinds = cast.hand("types", 5, ("system", "system", "system", "sysbatch", "service", "batch"))
+    made_up = _MADE_UP if setup.reach.capabilities.has(["made-up attributes"]) else {}
+    setup.described_cluster(_CLIENTS[0] | made_up, *_CLIENTS[1:])
+    kinds = setup.pick_several(
+        "types", 5, ("system", "system", "system", "sysbatch", "service", "batch")
+    )
 
     def demanding(number: int, demand: tuple[Block, Block]) -> str:
         app = group(Count=1 if kinds[number].startswith("sys") else 2, **demand[1])
-        return cast.add(job(f"picky{number + 1}", kinds[number], app, **demand[0]))
+        return setup.add(job(f"picky{number + 1}", kinds[number], app, **demand[0]))
 
-    labels = [demanding(*each) for each in enumerate(cast.hand("demands", 5, _DEMANDS))]
-    moved = [demanding(*each) for each in enumerate(cast.hand("next demands", 2, _DEMANDS))]
+    labels = [demanding(*each) for each in enumerate(setup.pick_several("demands", 5, _DEMANDS))]
+    moved = [
+        demanding(*each) for each in enumerate(setup.pick_several("next demands", 2, _DEMANDS))
+    ]
     apart = _constrained(rule_on(RACK, "", "distinct_property"))
-    labels.append(cast.add(job("racked", "service", group(Count=3), NodePool="all", **apart)))
+    labels.append(setup.add(job("racked", "service", group(Count=3), NodePool="all", **apart)))
 
     def story(now: Situation) -> Steps:
         yield from start(*labels)
         yield from rest(now)
-        yield from cast.pick("mishap", nothing, restart_server)(now)
-        for node, keys in cast.hand("changes", 2, _CHANGES):
+        yield from setup.pick("mishap", nothing, restart_server)(now)
+        for node, keys in setup.pick_several("changes", 2, _CHANGES):
             yield from (StopAgent(node), StartAgent(node, set=keys))
             yield from rest(now)
-        yield from operations.join(now, cast.pick("newcomer", *_NEWCOMERS))
+        yield from operations.join(now, setup.pick("newcomer", *_NEWCOMERS))
         yield from rest(now)
         yield from start(*moved)
 
     return story
 
 
-def static_ports(cast: Cast) -> Move:
+def static_ports(setup: Setup) -> Move:
     """A port is taken until the last task of its holder has ended."""
-    cast.fleet(_EAST, _WEST)
+    setup.described_cluster(_EAST, _WEST)
     slow = task("app", stubborn=True, KillTimeout=25)
     web = job("web", "service", group("app", slow, Count=3, **ports(80, 443)))
-    rival = job("rival", cast.pick("rival", "service", "system"), group(**ports(443)))
+    rival = job("rival", setup.pick("rival", "service", "system"), group(**ports(443)))
     twins = job("twins", "service", *(group(name, **ports(8080)) for name in ("a", "b", "c")))
-    labels = [cast.add(each) for each in (web, rival, twins)]
-    update = cast.add(released(web, 1))
-    moved = cast.add(job("web", "service", group("app", slow, Count=2, **ports(80, 8443))))
+    labels = [setup.add(each) for each in (web, rival, twins)]
+    update = setup.add(released(web, 1))
+    moved = setup.add(job("web", "service", group("app", slow, Count=2, **ports(80, 8443))))
 
     def story(now: Situation) -> Steps:
         yield from start(*labels)
         yield from rest(now)
-        yield from cast.pick("mishap", nothing, restart_server)(now)
+        yield from setup.pick("mishap", nothing, restart_server)(now)
         yield from start(update)
         yield from rest(now)
-        yield cast.pick("freeing", StopJob(update), *start(moved))
+        yield setup.pick("freeing", StopJob(update), *start(moved))
         yield from rest(now)
         yield from operations.add_client(now)
 
     return story
 
 
-def _liking(attribute: str, value: str, weight: int) -> Block:
+def _affinity(attribute: str, value: str, weight: int) -> Block:
     return rule_on(attribute, value) | {"Weight": weight}
 
 
@@ -124,35 +128,35 @@ def _spread(attribute: str, **percents: int) -> Block:
 
 # A group's count, and what it prefers.
 _PREFERENCES: tuple[tuple[int, Block], ...] = (
-    (1, {"Affinities": [_liking(CLASS, "ssd", 100)]}),
-    (1, {"Affinities": [_liking(RACK, "r3", 50)]}),
-    (1, {"Affinities": [_liking(DATACENTER, "east", -100)]}),
-    (1, {"Affinities": [_liking(RACK, "r1", 25), _liking(RACK, "r3", 100)]}),
-    (2, {"Affinities": [_liking(RACK, "r9", 100)]}),  # No node has it, and any will do.
+    (1, {"Affinities": [_affinity(CLASS, "ssd", 100)]}),
+    (1, {"Affinities": [_affinity(RACK, "r3", 50)]}),
+    (1, {"Affinities": [_affinity(DATACENTER, "east", -100)]}),
+    (1, {"Affinities": [_affinity(RACK, "r1", 25), _affinity(RACK, "r3", 100)]}),
+    (2, {"Affinities": [_affinity(RACK, "r9", 100)]}),  # No node has it, and any will do.
     (4, _spread(DATACENTER)),
     (3, _spread(RACK)),
     (4, _spread(DATACENTER, east=25, west=75)),
 )
 
 
-def preferences(cast: Cast) -> Move:
+def preferences(setup: Setup) -> Move:
     """The nodes are so large that how full they are hardly counts."""
-    cast.fleet(_EAST, _WEST, _EAST | {"meta": {"rack": "r3"}}, cpu=40000, memory=40960)
-    labels, dealt = [], cast.hand("preferences", 3, _PREFERENCES)
-    for number, level in enumerate(cast.hand("levels", 3, ("job", "group", "task"))):
+    setup.described_cluster(_EAST, _WEST, _EAST | {"meta": {"rack": "r3"}}, cpu=40000, memory=40960)
+    labels, dealt = [], setup.pick_several("preferences", 3, _PREFERENCES)
+    for number, level in enumerate(setup.pick_several("levels", 3, ("job", "group", "task"))):
         (count, preference), main = dealt[number], task("app")
         app = group("app", main, Count=count)
-        block = job(f"choosy{number + 1}", cast.pick("type", "service", "service", "batch"), app)
+        block = job(f"choosy{number + 1}", setup.pick("type", "service", "service", "batch"), app)
         of_task = main if "Affinities" in preference else app
         {"job": block, "group": app, "task": of_task}[level].update(preference)
-        labels.append(cast.add(block))
+        labels.append(setup.add(block))
     # Other preferences move nothing that runs.
-    reconsidered = cast.add(block | {"Affinities": [_liking(RACK, "r2", -50)]})
+    reconsidered = setup.add(block | {"Affinities": [_affinity(RACK, "r2", -50)]})
 
     def story(now: Situation) -> Steps:
         for label in labels:
             yield Submit(label)
-        yield from beats.stop_alloc(now, lambda alloc: alloc.job == labels[0])
+        yield from moves.stop_alloc(now, lambda alloc: alloc.job == labels[0])
         yield from rest(now)
         yield Submit(labels[1], count=dealt[1][0] + 2, wait=False)
         yield from start(reconsidered)

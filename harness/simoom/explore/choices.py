@@ -1,4 +1,4 @@
-"""Choices that are dealt, not drawn, so that a few seeds in a row see every option."""
+"""Choices without repetition, so that a few seeds in a row see every option."""
 
 from collections.abc import Sequence
 from random import Random
@@ -9,25 +9,25 @@ from simoom.explore.recipe import Redeal
 T = TypeVar("T")
 
 
-class Decks:
-    """Each name is a deck, shuffled anew when it runs out, so options also meet in new ways."""
+class Choices:
+    """Each named choice goes through its options in a shuffled order, and then in another."""
 
     def __init__(self, owner: str, turn: int, redeals: Sequence[Redeal] = ()) -> None:
         self._owner = owner
-        self._turn = turn  # How many earlier seeds have dealt from these decks.
+        self._turn = turn  # How many earlier seeds have made these choices.
         self._redeals = redeals
 
     def pick(self, name: str, *options: T) -> T:
-        return self.hand(name, 1, options)[0]
+        return self.pick_several(name, 1, options)[0]
 
-    def hand(self, name: str, size: int, options: Sequence[T]) -> list[T]:
-        """One option may come twice, if the deck runs out on the way."""
-        cards, turn = [], self._turn_of(name)
+    def pick_several(self, name: str, size: int, options: Sequence[T]) -> list[T]:
+        """One option may come twice, if the options run out on the way."""
+        picked, turn = [], self._turn_of(name)
         for position in range(turn * size, (turn + 1) * size):
             shuffles, index = divmod(position, len(options))
             random = Random(f"{self._owner}/{name}/{shuffles}")
-            cards.append(random.sample(options, len(options))[index])
-        return cards
+            picked.append(random.sample(options, len(options))[index])
+        return picked
 
     def _turn_of(self, name: str) -> int:
         for redeal in reversed(self._redeals):

@@ -8,9 +8,7 @@ from itertools import product
 from typing import NamedTuple
 
 from simoom.explore import operations
-from simoom.explore.plots import beats
-from simoom.explore.plots.beats import HOME, after, nothing, rest, start
-from simoom.explore.plots.cast import Cast
+from simoom.explore.plots import moves
 from simoom.explore.plots.jobs import (
     NO_RESCHEDULES,
     NO_RESTARTS,
@@ -23,6 +21,8 @@ from simoom.explore.plots.jobs import (
     rule,
     task,
 )
+from simoom.explore.plots.moves import FIRST_CLIENT, after, nothing, rest, start
+from simoom.explore.plots.setup import Setup
 from simoom.explore.situation import Move, Situation, Steps
 from simoom.scenario.steps import Cordon, Drain, StopAlloc, StopJob, Submit
 from simoom_faults.power import PowerOff
@@ -106,60 +106,62 @@ _POLICIES: tuple[Block, ...] = (
 )
 
 
-def _subject(cast: Cast, number: int, app: Block) -> _Subject:
+def _subject(setup: Setup, number: int, app: Block) -> _Subject:
     block = job(f"job{number}", "service", app)
     releases = block, released(block, 1), block | {"Constraints": [rule("is_set")]}
-    return _Subject(*map(cast.add, releases))
+    return _Subject(*map(setup.add, releases))
 
 
-def awkward_moments(cast: Cast) -> Move:
+def ill_timed_writes(setup: Setup) -> Move:
     pairs = [*product(_STATES, _VERBS), *product(_STATES, [_stop_alloc])]
-    dealt = cast.hand("pairs", 4 if cast.reach.real_time else 16, pairs)
+    dealt = setup.pick_several("pairs", 4 if setup.reach.real_time else 16, pairs)
     cases = [
-        (_subject(cast, n, state.app), state, verb) for n, (state, verb) in enumerate(dealt, 1)
+        (_subject(setup, n, state.app), state, verb) for n, (state, verb) in enumerate(dealt, 1)
     ]
     # Whatever is placed from then on goes to another node than its predecessor's.
-    moves_out = cast.pick("moves out", True, True, False)
+    moves_out = setup.pick("moves out", True, True, False)
 
     def story(now: Situation) -> Steps:
         yield from start(*(subject.label for subject, _, _ in cases))
         yield from after(now, 10)
         if moves_out:
             yield from operations.add_client(now)
-            yield Cordon(HOME)
+            yield Cordon(FIRST_CLIENT)
         for subject, state, _ in cases:
             yield from state.before(now, subject)
         yield from after(now, 5)
         for subject, _, verb in cases:
             yield from verb(now, subject)
         yield from after(now, 65)
-        drains = (Drain(HOME, force=True), Drain(HOME, now.reach.paced(30)))
-        yield cast.pick("drain", *drains)
+        drains = (Drain(FIRST_CLIENT, force=True), Drain(FIRST_CLIENT, now.reach.paced(30)))
+        yield setup.pick("drain", *drains)
         yield from after(now, 70)
         yield from (StopJob(each.label) for each, _, _ in cases if each.label in now.view.jobs)
 
     return story
 
 
-def not_yet_missed(cast: Cast) -> Move:
+def not_yet_missed(setup: Setup) -> Move:
     """The server takes each write for a node that is gone already, and never comes back."""
-    cast.cluster(clients=1, heartbeat=15, grace=20)
-    policies: list[Block] = [{}, cast.pick("policy", *_POLICIES)]
-    dealt = cast.hand("pairs", 4 if cast.reach.real_time else 12, [*product(policies, _VERBS)])
-    cases = [(_subject(cast, n, group(**each)), verb) for n, (each, verb) in enumerate(dealt, 1)]
-    closing = cast.pick(
-        "node", nothing, beats.doing(Cordon(HOME)), beats.doing(Drain(HOME, 3600.0))
+    setup.cluster(clients=1, heartbeat=15, grace=20)
+    policies: list[Block] = [{}, setup.pick("policy", *_POLICIES)]
+    dealt = setup.pick_several(
+        "pairs", 4 if setup.reach.real_time else 12, [*product(policies, _VERBS)]
+    )
+    cases = [(_subject(setup, n, group(**each)), verb) for n, (each, verb) in enumerate(dealt, 1)]
+    closing = setup.pick(
+        "node", nothing, moves.doing(Cordon(FIRST_CLIENT)), moves.doing(Drain(FIRST_CLIENT, 3600.0))
     )
 
     def story(now: Situation) -> Steps:
         yield from start(*(subject.label for subject, _ in cases))
         yield from after(now, 15)
         yield from operations.add_client(now)
-        yield from beats.cut(now) if cast.pick("way", True, False) else [PowerOff(HOME)]
+        yield from moves.cut(now) if setup.pick("way", True, False) else [PowerOff(FIRST_CLIENT)]
         for subject, verb in cases:
             yield from verb(now, subject)
         yield from closing(now)
-        yield from beats.until_missed(now, HOME)
+        yield from moves.until_missed(now, FIRST_CLIENT)
         yield from after(now, 90)
         yield from rest(now)
 

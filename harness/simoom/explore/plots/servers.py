@@ -1,15 +1,15 @@
-"""Something befalls the servers while a timer or a queue is pending."""
+"""A fault hits the servers while a timer or a queue is pending."""
 
 from collections.abc import Sequence
 from functools import partial
 
 from simoom.explore import leaders, operations, server_faults
-from simoom.explore.plots import beats, stakes
-from simoom.explore.plots.beats import after, in_turn, rest, start
-from simoom.explore.plots.cast import Cast
+from simoom.explore.plots import moves, pending_jobs
 from simoom.explore.plots.jobs import AN_HOUR, group, job, reschedules, task
-from simoom.explore.plots.node_stakes import OF_NODES
-from simoom.explore.plots.stakes import Stake
+from simoom.explore.plots.moves import after, in_turn, rest, start
+from simoom.explore.plots.pending_jobs import Pending
+from simoom.explore.plots.pending_nodes import OF_NODES
+from simoom.explore.plots.setup import Setup
 from simoom.explore.situation import Move, Situation, Steps
 from simoom.scenario.steps import LEADER, Drain
 from simoom_faults.clock import ShiftClock
@@ -20,7 +20,7 @@ _PAST_EVERY_TIMER = 110
 _PERIODIC_GC_SECONDS = 310
 
 _HANDOVERS: tuple[Move, ...] = (
-    *(partial(leaders.hand_over, how=how) for how in dict.fromkeys(leaders.OUSTINGS)),
+    *(partial(leaders.hand_over, how=how) for how in dict.fromkeys(leaders.UNSEATINGS)),
     partial(leaders.hand_over, how=leaders.cut_from_peers, away=_PAST_EVERY_TIMER),
     *[leaders.come_back_to_lead] * 3,
     partial(leaders.come_back_to_lead, away=_PAST_EVERY_TIMER),
@@ -30,47 +30,51 @@ _HANDOVERS: tuple[Move, ...] = (
 )
 
 
-def _handover(cast: Cast) -> Move:
-    way = cast.pick("way", *_HANDOVERS)
-    return lambda now: (way if len(now.servers) > 1 else beats.restart_server)(now)
+def _handover(setup: Setup) -> Move:
+    way = setup.pick("way", *_HANDOVERS)
+    return lambda now: (way if len(now.servers) > 1 else moves.restart_server)(now)
 
 
-def _amid(cast: Cast, held: Sequence[Stake], upheaval: Move, idle: float = 0.0) -> Move:
+def _story(setup: Setup, held: Sequence[Pending], fault: Move, idle: float = 0.0) -> Move:
     # The first leader has built its memory write by write, and any other from what was stored.
-    prelude = cast.pick("prelude", *[beats.nothing] * 3, server_faults.change_leader)
+    earlier_election = setup.pick("prelude", *[moves.nothing] * 3, server_faults.change_leader)
 
     # Then its successor has another clock, whether that one or its own is wrong.
-    skew = cast.pick("skew", *[0] * 4, AN_HOUR, -AN_HOUR)
-    of_the_leader = cast.pick("skewed", True, False, False)
+    skew = setup.pick("skew", *[0] * 4, AN_HOUR, -AN_HOUR)
+    of_the_leader = setup.pick("skewed", True, False, False)
 
     def story(now: Situation) -> Steps:
         if skew and len(now.servers) > 1:
             skewed = [each for each in now.servers if (each == now.view.leader) == of_the_leader]
             yield from (ShiftClock(server, float(skew)) for server in skewed)
-        yield from start(*(label for stake in held for label in stake.jobs))
+        yield from start(*(label for pending in held for label in pending.jobs))
         yield from after(now, 30)
-        yield from prelude(now)
-        for stake in held:
-            yield from stake.arm(now)
+        yield from earlier_election(now)
+        for pending in held:
+            yield from pending.before(now)
         yield from after(now, 1)
-        yield from upheaval(now)
-        for stake in held:
-            yield from stake.sequel(now)
-        yield from after(now, max(idle, *(stake.lasts for stake in held)))
+        yield from fault(now)
+        for pending in held:
+            yield from pending.afterwards(now)
+        yield from after(now, max(idle, *(pending.lasts for pending in held)))
         yield from rest(now)
 
     return story
 
 
-def handover_with_nodes(cast: Cast) -> Move:
-    return _amid(cast, [cast.pick("stake", *OF_NODES)(cast)], _handover(cast))
+def handover_with_nodes(setup: Setup) -> Move:
+    return _story(setup, [setup.pick("stake", *OF_NODES)(setup)], _handover(setup))
 
 
-def handover_with_jobs(cast: Cast) -> Move:
-    cast.cluster(clients=1, heartbeat=60, grace=60)
-    held = [staking(cast) for staking in dict.fromkeys(cast.hand("stakes", 2, stakes.OF_JOBS))]
+def handover_with_jobs(setup: Setup) -> Move:
+    setup.cluster(clients=1, heartbeat=60, grace=60)
+    held = [
+        make(setup) for make in dict.fromkeys(setup.pick_several("stakes", 2, pending_jobs.OF_JOBS))
+    ]
     # A deposed leader's collector must have stopped too.
-    return _amid(cast, held, _handover(cast), 0 if cast.reach.real_time else _PERIODIC_GC_SECONDS)
+    return _story(
+        setup, held, _handover(setup), 0 if setup.reach.real_time else _PERIODIC_GC_SECONDS
+    )
 
 
 def _jump(seconds: float, then: Move, now: Situation) -> Steps:
@@ -95,46 +99,46 @@ def _put_right(now: Situation) -> Steps:
             yield Heal((yield from now.refer_to(server)))
 
 
-def server_hardware(cast: Cast) -> Move:
-    trouble = cast.pick(
+def server_hardware(setup: Setup) -> Move:
+    trouble = setup.pick(
         "trouble",
-        partial(_jump, 48 * AN_HOUR, beats.nothing),
+        partial(_jump, 48 * AN_HOUR, moves.nothing),
         partial(_full, _PAST_EVERY_TIMER),
-        partial(_jump, -AN_HOUR, beats.nothing),
+        partial(_jump, -AN_HOUR, moves.nothing),
         partial(_full, 20, everywhere=True),
-        partial(_jump, AN_HOUR, beats.restart_server),
+        partial(_jump, AN_HOUR, moves.restart_server),
         partial(_jump, -AN_HOUR, _put_right),
     )
-    of_a_node = cast.pick("node", *OF_NODES)(cast)
-    of_a_job = cast.pick("job", *stakes.OF_JOBS)(cast)
-    return _amid(cast, [of_a_job._replace(lasts=0), of_a_node], trouble)
+    of_a_node = setup.pick("node", *OF_NODES)(setup)
+    of_a_job = setup.pick("job", *pending_jobs.OF_JOBS)(setup)
+    return _story(setup, [of_a_job._replace(lasts=0), of_a_node], trouble)
 
 
-def server_clock(cast: Cast) -> Move:
+def server_clock(setup: Setup) -> Move:
     """It jumps while a moment of every kind is stored. An eval and a restart then read each."""
-    cast.cluster(clients=1, heartbeat=8, grace=4)
+    setup.cluster(clients=1, heartbeat=8, grace=4)
     held = group(Disconnect={"LostAfter": 150}, ReschedulePolicy=reschedules(100))
     fenced = group(Disconnect={"StopOnClientAfter": 100})
-    away = [cast.add(job("held", "service", held)), cast.add(job("fenced", "service", fenced))]
-    report = cast.add(job("report", "batch", group("app", task("app", AN_HOUR))))
-    others = stakes.deadline(cast, reverts=False), stakes.delayed(cast)
-    seconds = cast.pick("jump", 48 * AN_HOUR, -AN_HOUR)
+    away = [setup.add(job("held", "service", held)), setup.add(job("fenced", "service", fenced))]
+    report = setup.add(job("report", "batch", group("app", task("app", AN_HOUR))))
+    others = pending_jobs.deadline(setup, reverts=False), pending_jobs.delayed(setup)
+    seconds = setup.pick("jump", 48 * AN_HOUR, -AN_HOUR)
 
     def story(now: Situation) -> Steps:
         yield from start(*away)
         yield from after(now, 2)
-        yield from beats.cut(now)
+        yield from moves.cut(now)
         yield from operations.add_client(now)
-        yield from beats.until_missed(now, beats.HOME)
+        yield from moves.until_missed(now, moves.FIRST_CLIENT)
         yield from start(report)
         yield from after(now, 2)
-        yield Drain(beats.REFUGE, now.reach.paced(120))
+        yield Drain(moves.SECOND_CLIENT, now.reach.paced(120))
         yield from operations.add_client(now)
-        yield from start(*(label for stake in others for label in stake.jobs))
+        yield from start(*(label for pending in others for label in pending.jobs))
         yield from after(now, 8)
-        for stake in others:
-            yield from stake.arm(now)
-        yield from _jump(seconds, in_turn(beats.evaluate, beats.restart_server), now)
+        for pending in others:
+            yield from pending.before(now)
+        yield from _jump(seconds, in_turn(moves.evaluate, moves.restart_server), now)
         yield from after(now, 150)
 
     return story

@@ -9,8 +9,8 @@ from typing import Any
 from msgspec import structs
 
 from simoom.errors import Unsupported
-from simoom.explore import fleets
-from simoom.explore.plots.deck import Decks
+from simoom.explore import client_traits
+from simoom.explore.choices import Choices
 from simoom.explore.plots.jobs import SCRIPT, Block, tasks_of
 from simoom.explore.reach import Reach
 from simoom.explore.recipe import Redeal
@@ -29,7 +29,7 @@ _DURATIONS = (
 )
 
 
-class Cast(Decks):
+class Setup(Choices):
     def __init__(
         self,
         plot: str,
@@ -59,10 +59,12 @@ class Cast(Decks):
         )
         self._shape = shape = structs.replace(shape, **room)
         if self._topology.unlike:
-            clients_as_drawn = fleets.described(self._random, shape, fleets.harmless_keys)
+            clients_as_drawn = client_traits.described(
+                self._random, shape, client_traits.harmless_keys
+            )
             self._shape = structs.replace(shape, described=clients_as_drawn)
 
-    def fleet(self, *clients: Block, **room: int) -> None:
+    def described_cluster(self, *clients: Block, **room: int) -> None:
         """A cluster of clients with these keys: client-1, client-2 and so on."""
         self.cluster(len(clients), 30, 30, **room)
         named = zip(self._shape.client_names, clients, strict=True)
@@ -104,5 +106,5 @@ class Cast(Decks):
         return round(self.reach.paced(value) * SECOND) if key in _DURATIONS else value
 
 
-# A plot casts its cluster and jobs, and returns its story.
-Plot = Callable[[Cast], Move]
+# A plot sets up its cluster and jobs, and returns its story.
+Plot = Callable[[Setup], Move]

@@ -104,7 +104,7 @@ def _update(pick: Picker, **settings: Any) -> Block:
 
 def _disconnect(pick: Picker, kind: str) -> Block:
     policy: Block = {"LostAfter": pick("lost_after", AN_HOUR, AN_HOUR, 8, 20)}
-    if kind not in SYSTEM_TYPES:
+    if kind not in SYSTEM_TYPES and "block" in pick.setup.reach.spellings:
         policy["Reconcile"] = pick("reconcile", *_RECONCILE)
         policy["Replace"] = pick("replace", True, True, True, False)
     return policy

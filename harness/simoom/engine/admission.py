@@ -1,7 +1,7 @@
 """When one more cluster of a search may start on this host.
 
 Starting is bound by the processors and waiting is not, so clusters start one at a time. And none
-starts while the servers of another are short of a processor, since a starved run cannot tell
+starts while most machines of another are short of a processor, since a starved run cannot tell
 whether anything was late. The clusters' own waits are the measure, not the host's load: work at
 a lower priority takes nothing from them.
 
@@ -9,7 +9,7 @@ Processes meet in two files of the cache folder, so this holds across pools and 
 """
 
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -26,10 +26,11 @@ _LOOK_EVERY_SECONDS = 0.5
 class Admission:
     """A folder that cannot be written admits every cluster at once."""
 
-    def __init__(self, folder: Path, servers: Collection[str]) -> None:
+    def __init__(self, folder: Path, machines: int) -> None:
         self._lock = FileLock(folder / "starting.lock")
         self._starved = folder / "starved"  # Touched whenever a cluster is.
-        self._servers = frozenset(servers)
+        self._machines = machines
+        self._starved_at: dict[str, float] = {}  # By machine, on the cluster's clock.
 
     @contextmanager
     def turn_to_start(self) -> Iterator[None]:
@@ -40,9 +41,12 @@ class Admission:
             yield
 
     def hear(self, records: Sequence[AnyRecord]) -> None:
-        """A client is often starved for a moment by its own tasks, as when it has rebooted."""
+        """One busy machine, such as the leader or a rebooted client, often starves itself."""
         for gap in (record for record in records if type(record) is Gap):
-            if gap.of == "clock" or (gap.of == "processor" and self._servers & set(gap.nodes)):
+            if gap.of == "processor":
+                self._starved_at |= dict.fromkeys(gap.nodes, gap.at)
+            starved = sum(at > gap.at - CALM_SECONDS for at in self._starved_at.values())
+            if gap.of == "clock" or 2 * starved > self._machines:
                 with suppress(OSError):
                     self._starved.touch()
 

@@ -165,7 +165,7 @@ class Session:
             return contextlib.nullcontext()
         from simoom.engine.admission import Admission  # Slow to load.
 
-        admission = Admission(cache_folder(), self.shape.server_names)
+        admission = Admission(cache_folder(), self.shape.servers + self.shape.clients)
         self._journal.listeners.append(admission.hear)
         return admission.turn_to_start()
 

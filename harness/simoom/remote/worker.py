@@ -62,10 +62,10 @@ def _find_problem(needs: Needs) -> str | None:
 
 
 def _remove_dead_clusters() -> None:
-    from simoom.targets.docker import engine, remains
+    from simoom.targets.docker import engine, leftovers
 
     with suppress(HarnessError), closing(engine.connect()) as api:
-        remains.sweep(api)
+        leftovers.sweep(api)
 
 
 def _this_worker() -> Any:

@@ -2,6 +2,9 @@ import shutil
 
 import pytest
 
+from support.browsing import IDLE, run
+from support.reports import DEFECT
+
 # The Allure page loads an analytics tag, and Chromium has errands of its own.
 NO_NETWORK = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
@@ -49,3 +52,15 @@ def page(browser, blocked):
         page.on("dialog", lambda dialog: (mishaps.append(dialog.message), dialog.dismiss()))
         yield page
     assert mishaps == []
+
+
+@pytest.fixture(scope="session")
+def idle_results(tmp_path_factory):
+    """Two scenarios: with the defect in `sim-seed-3`, and without it in the seeds 3 and 4."""
+    project = tmp_path_factory.mktemp("idle #1")
+    (project / "idle.chaos.yaml").write_text(IDLE)
+    command = "simoom", "run", "idle.chaos.yaml", "reboot-keeps-replacement", "--seed=3"
+    run(project, *command, f"--defect={DEFECT}", exit_code=1)
+    run(project, *command, "--repeat=2", exit_code=0)
+    run(project, "simoom", "report", "--no-allure", exit_code=0)
+    return project / "simoom-results"

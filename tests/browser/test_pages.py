@@ -2,11 +2,10 @@
 
 import re
 import shutil
-import subprocess
-import sys
 
 import pytest
 
+from support.browsing import run
 from support.reports import DEFECT, HOSTILE, write_hostile_scenario
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -45,11 +44,6 @@ steps: [{submit: agent}, {partition: client-77}, {sleep: 10s}]
 """
 
 
-def run(folder, *arguments, exit_code):
-    done = subprocess.run([sys.executable, "-m", *arguments], cwd=folder, capture_output=True)
-    assert done.returncode == exit_code, done.stdout + done.stderr
-
-
 @pytest.fixture(scope="module")
 def results(browser, tmp_path_factory):
     project = tmp_path_factory.mktemp("a project (1) {a,b}")
@@ -73,7 +67,7 @@ def allure_report(results):
 
 def open_timeline(page, results, name):
     page.goto((results / "index.html").as_uri())
-    page.get_by_role("link", name=name).click()
+    page.locator(".scenario > a", has_text=name).click()
     expect(page.get_by_role("button", name="Whole run")).to_be_visible()
 
 

@@ -21,15 +21,16 @@ from simoom.cli import (
     up,
 )
 from simoom.cli.exits import with_exit_code
+from simoom.cli.index import refreshing_the_index
 
 # Each returns its exit code.
 COMMANDS: dict[str, Callable[..., int]] = {
-    "run": run.run,
+    "run": refreshing_the_index(run.run),
     "snapshot": snapshot.snapshot,
-    "drill": drill.drill,
+    "drill": refreshing_the_index(drill.drill),
     "inspect": inspect.inspect,
-    "explore": explore.explore,
-    "shrink": shrink.shrink,
+    "explore": refreshing_the_index(explore.explore),
+    "shrink": refreshing_the_index(shrink.shrink),
     "check": check.check,
     "report": report.report,
     "list": listing.listing,

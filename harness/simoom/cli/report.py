@@ -23,11 +23,21 @@ def report(
         Path | None,
         typer.Option(metavar="RUN_FOLDER", help="Print this failed run as a bug report for Nomad."),
     ] = None,
+    compare: Annotated[
+        tuple[Path, Path] | None,
+        typer.Option(metavar="RUN RUN", help="Set two runs' folders side by side instead."),
+    ] = None,
     as_json: options.Json = False,
 ) -> int:
     """Build an index of verdicts and timelines, and the Allure report."""
+    if issue and compare:
+        raise BadInput("give either --issue or --compare")
     if issue is not None:
         return _print_issue(issue, as_json=as_json)
+    if compare:
+        from simoom.cli.compare_runs import compare_runs
+
+        return compare_runs(compare, folder, as_json=as_json)
 
     from simoom.report.allure.program import HOW_TO_INSTALL, find_allure, generate
     from simoom.report.collection import collect
@@ -44,8 +54,7 @@ def report(
         except HarnessError as error:
             complain(str(error))
             code = NO_VERDICT
-        linked = built.page if built and not built.needs_server else None
-        index = write_index(folder, collection, linked).absolute()
+        index = write_index(folder, collection).absolute()
     except OSError as error:
         raise BadInput(f"{error.filename or folder}: cannot write: {error.strerror}") from None
     for problem in collection.problems:
@@ -55,7 +64,7 @@ def report(
         runs = len(collection.summaries)
         show_json({"index": str(index), "allure": str(page) if page else None, "runs": runs})
         return code
-    if page and linked:
+    if built and not built.needs_server:
         show(f"Allure report: {page}")
     elif page:
         show(f"Allure report: allure open {shlex.quote(str(page.parent))}")

@@ -71,6 +71,7 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
 
 def pytest_configure(config: pytest.Config) -> None:
     from simoom.pytest_plugin.drill_summary import DrillSummary
+    from simoom.pytest_plugin.index import IndexRefresher
     from simoom.pytest_plugin.summary import VerdictSummary
 
     config.addinivalue_line(
@@ -79,6 +80,7 @@ def pytest_configure(config: pytest.Config) -> None:
         "cluster=FILE, and its title, source, known and skip_checks",
     )
     config.pluginmanager.register(VerdictSummary(), "simoom-summary")
+    config.pluginmanager.register(IndexRefresher(), "simoom-index")
     if config.getini("simoom_jobs"):
         config.pluginmanager.register(DrillSummary(), "simoom-drills")
     if config.getoption("dist", "no") != "no":

@@ -19,12 +19,14 @@ from simoom.engine.result import RunOptions, RunResult
 from simoom.jobspec import Masks
 from simoom.printable import printable
 from simoom.pytest_plugin.cases import TARGET_PARAMETER, own_parameters
+from simoom.pytest_plugin.rerun import rerun_command
 from simoom.pytest_plugin.secrets import HIDDEN, Secrets
 from simoom.report.allure.case import attachments, describe
 from simoom.report.allure.results import RESULTS_FOLDER, add_shared_files
 from simoom.report.allure.steps import scenario_steps
 from simoom.report.publish import identity_of, logging_write_errors, publish
 from simoom.report.stored import StoredRun
+from simoom.report.text import replay_command
 from simoom.scenario.model import Scenario
 from simoom.scenario.writer import step_text, write_scenario
 from simoom_faults.step import Step
@@ -65,6 +67,10 @@ class AllureView:
             name=name,
             identity=identity,
             test_failure=failure,
+            replay_in_place=replay_command(result, self._item.config.invocation_params.dir),
+            rerun_test=rerun_command(
+                self._item, result.history.header, hide_parameters=bool(self._secret_parameters())
+            ),
             in_allure_results=bool(self._results and self._results.resolve() == beside_runs),
         )
         if self._results:

@@ -42,6 +42,10 @@ def note_verdict(item: pytest.Item, result: "RunResult", *, own_failure: bool) -
     item.user_properties += [(_REMARK, printable(remark)) for remark in remarks]
 
 
+def has_verdict(report: pytest.TestReport) -> bool:
+    return any(name == _VERDICT for name, _ in report.user_properties)
+
+
 @contextlib.contextmanager
 def warnings_shown(config: pytest.Config) -> Iterator[None]:
     """pytest shows a test's log only in its report, and an interrupted test has none."""

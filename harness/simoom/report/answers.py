@@ -2,7 +2,6 @@
 
 import hashlib
 import textwrap
-import uuid
 from itertools import zip_longest
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from simoom.engine.folder import file_name
 from simoom.errors import BadInput
 from simoom.printable import printable
 from simoom.report.matrix import columns
-from simoom.report.stored import Ending
+from simoom.report.stored import Ending, replace_file
 
 FORMAT = 1
 ANSWERS_FOLDER = "drills"
@@ -75,9 +74,7 @@ def write_answer(results: Path, answer: Answer) -> None:
     stem = file_name(Path(answer.identity).name[:_LONGEST_STEM])
     path = results / ANSWERS_FOLDER / f"{stem}-{key.hexdigest()[:12]}.json"
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f"{uuid.uuid4()}.tmp")
-    draft.write_bytes(msgspec.json.encode(_storable(msgspec.to_builtins(answer))))
-    draft.replace(path)
+    replace_file(path, msgspec.json.encode(_storable(msgspec.to_builtins(answer))))
 
 
 def read_answer(path: Path) -> Answer:

@@ -1,4 +1,4 @@
-"""What every report says of the cluster: its machines, who led when, and whom a step meant."""
+"""What every report says of the cluster: its machines, who led when, and whom a step hit."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from simoom.history.records import (
 )
 from simoom.history.series import time_of
 
-_MOST_TERMS_TOLD = 8
+_MOST_TERMS_LISTED = 8
 
 
 class Term(NamedTuple):
@@ -24,7 +24,7 @@ class Term(NamedTuple):
 
 
 def terms(history: History) -> list[Term]:
-    """From the start to the end, with no hole. A lone server has none."""
+    """Who led at each time, covering the whole run. A lone server has no terms."""
     if history.header.cluster.servers == 1:
         return []
     leadership, starts = Leadership(history.header.cluster), [Term(None, 0.0, 0.0)]
@@ -48,9 +48,9 @@ def leader_lines(history: History) -> Iterator[str]:
     found = terms(history)
     if found and found[0].leader is None:  # No cluster starts with a leader.
         found = found[1:]
-    if told := [f"{term.leader or 'none'} from {term.start:.1f}s" for term in found]:
-        more = len(told) - _MOST_TERMS_TOLD
-        yield f"Leader: {', '.join(told[:_MOST_TERMS_TOLD])}" + (
+    if listed := [f"{term.leader or 'none'} from {term.start:.1f}s" for term in found]:
+        more = len(listed) - _MOST_TERMS_LISTED
+        yield f"Leader: {', '.join(listed[:_MOST_TERMS_LISTED])}" + (
             f" and {more} more" if more > 0 else ""
         )
 
@@ -66,10 +66,10 @@ def describe_cluster(shape: ClusterShape) -> str:
 
 def resolved_machines(step: StepStarted) -> dict[str, str]:
     """By option, the machines that the step's text calls `leader`, `follower` or `LABEL.node`."""
-    meant = {}
+    resolved = {}
     for key in ("node", "from", "via"):
         value = step.options.get(key) or []
         names = [str(name) for name in (value if isinstance(value, list) else [value])]
         if any(name not in step.text for name in names):
-            meant[key] = ", ".join(names)
-    return meant
+            resolved[key] = ", ".join(names)
+    return resolved

@@ -1,16 +1,19 @@
 """What the HTML pages share. Every value that reaches a template is escaped."""
 
+import os
 import re
 from functools import cache
 from pathlib import Path
+from urllib.parse import quote
 
 import jinja2
 from markupsafe import Markup
 
 from simoom.printable import printable
-from simoom.report.stored import ENDINGS
+from simoom.report.stored import ENDINGS, Summary, replace_file
 
 _TEMPLATES = Path(__file__).with_name("templates")
+_REPEAT = re.compile(r"-seed-[0-9]+\.([0-9]+)$")  # As `make_run_folder` numbers them.
 _WEB_ADDRESS = re.compile(r"https?://[^\s<>\"]+", re.IGNORECASE)
 _OF_NOMAD = re.compile(
     r"(https://(?:github\.com/hashicorp|developer\.hashicorp\.com)/nomad/[\w/-]+)", re.ASCII
@@ -27,10 +30,21 @@ def render(template: str, **values: object) -> str:
 
 
 def write_page(path: Path, template: str, **values: object) -> None:
-    page = render(template, **values)
-    # An Allure attachment may be a hard link to the old page.
-    path.unlink(missing_ok=True)
-    path.write_bytes(page.encode(errors="replace"))
+    replace_file(path, render(template, **values).encode(errors="replace"))
+
+
+def link(folder: Path, path: Path) -> str:
+    """The address of a file, for a page in the folder."""
+    return quote(os.fsencode(os.path.relpath(path, folder)))
+
+
+def run_title(summary: Summary, folder: Path) -> str:
+    """A name for the run that no other run in its results folder has."""
+    header = summary.header
+    defects = f" with {', '.join(header.defects)}" if header.defects else ""
+    repeat = _REPEAT.search(folder.absolute().name)
+    number = f", run {repeat[1]}" if repeat else ""
+    return f"{summary.name} on {header.target}{defects}, seed {header.seed}{number}"
 
 
 @cache

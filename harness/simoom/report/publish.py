@@ -1,4 +1,4 @@
-"""From a finished run to its timeline, its stored verdict and its Allure result."""
+"""From a finished run to its pages, its stored verdict and its Allure result."""
 
 import contextlib
 import logging
@@ -18,9 +18,17 @@ from simoom.printable import printable
 from simoom.report.allure.answers import add_answer
 from simoom.report.allure.results import RESULTS_FOLDER, add_result
 from simoom.report.answers import Answer, write_answer
-from simoom.report.stored import StoredRun, Summary, check_file_names, saved_scenario, write_summary
-from simoom.report.text import command_for
-from simoom.report.timeline import write_timeline
+from simoom.report.index_notice import announce_run, is_foreign_index
+from simoom.report.run_pages import write_run_pages
+from simoom.report.stored import (
+    StoredRun,
+    Summary,
+    check_file_names,
+    results_holding,
+    saved_scenario,
+    write_summary,
+)
+from simoom.report.text import command_for, replay_command
 
 _log = logging.getLogger("simoom")
 
@@ -38,7 +46,11 @@ def publish(
             write_summary(folder, summary)
             for file, name in zip(result.check_files, check_file_names(), strict=False):
                 shutil.copyfile(file, folder / name)
-            write_timeline(run, folder)
+            results = results_holding(folder)
+            results = None if results and is_foreign_index(results) else results
+            write_run_pages(run, folder, results)
+            if results:
+                announce_run(results, folder, summary)
     if allure_results is not None:
         with logging_write_errors(f"the Allure result in {allure_results}"):
             add_result(allure_results, run)
@@ -68,6 +80,7 @@ def summarise(result: RunResult, **overrides: Any) -> Summary:
         "wall_seconds": result.wall_seconds,
         "epoch": result.epoch,
         "replay": command_for(saved.name, header, check_files) if saved else None,
+        "replay_in_place": replay_command(result),
     }
     return Summary(**fields | overrides)
 
@@ -84,7 +97,7 @@ def identity_of(scenario: Path, project: Path) -> str:
 
 @contextlib.contextmanager
 def logging_write_errors(what: str) -> Iterator[None]:
-    """A report that cannot be written must not turn a violation into an error."""
+    """Logs a failure to write a report, which must not turn a violation into an error."""
     try:
         yield
     except OSError as error:

@@ -3,6 +3,7 @@
 Judging again would lose the user's own checks, and a Python test's own failure.
 """
 
+import uuid
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ from simoom.history.records import Header
 FORMAT = 1
 VERDICT_FILE = "verdict.json"
 TIMELINE_FILE = "timeline.html"
+LOGS_FILE = "logs.html"
+INDEX_FILE = "index.html"
 
 # A history of format 1 does not name the user's checks. They are the others in its stored verdict.
 _FORMAT_1_CHECKS = (
@@ -63,6 +66,8 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     wall_seconds: float = 0.0
     epoch: float | None = None  # The Unix time at 0 on the cluster's clock.
     replay: str | None = None  # For a folder that holds the saved scenario.
+    replay_in_place: str | None = None  # For the folder in which Simoom was run.
+    rerun_test: str | None = None  # For that folder too: the command that runs the Python test.
     test_failure: str | None = None  # Why pytest failed a run, if its verdict does not say.
     in_allure_results: bool = False
     judged_again: bool = False
@@ -96,8 +101,20 @@ class _Versioned(msgspec.Struct):
     format: int
 
 
+def replace_file(path: Path, content: bytes) -> None:
+    """Another process sees the old file or the new one, and a hard link keeps the old one."""
+    draft = path.with_name(f"{uuid.uuid4()}.tmp")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    except OSError as error:
+        with suppress(OSError):
+            draft.unlink()
+        raise OSError(error.errno, error.strerror, str(path)) from None
+
+
 def write_summary(folder: Path, summary: Summary) -> None:
-    (folder / VERDICT_FILE).write_bytes(msgspec.json.encode(summary))
+    replace_file(folder / VERDICT_FILE, msgspec.json.encode(summary))
 
 
 def read_summary(folder: Path) -> Summary | None:
@@ -144,7 +161,13 @@ def own_checks_of(history: Path, header: Header, given: Collection[str] = ()) ->
     return [file.name for file in saved_checks(history.parent) if is_run_folder and not given]
 
 
-def logs_of(folder: Path, history: History) -> list[Path]:
-    """The server's first."""
-    paths = (folder / f"{file_name(machine)}.log" for machine in history.machines)
-    return [path for path in paths if path.is_file()]
+def logs_of(folder: Path, history: History) -> dict[str, Path]:
+    """The log files by machine, with the servers first."""
+    paths = {machine: folder / f"{file_name(machine)}.log" for machine in history.machines}
+    return {machine: path for machine, path in paths.items() if path.is_file()}
+
+
+def results_holding(folder: Path) -> Path | None:
+    """The results folder, if the run's folder is its `runs/SCENARIO/RUN`."""
+    parents = folder.absolute().parents
+    return parents[2] if len(parents) > 2 and parents[1].name == "runs" else None

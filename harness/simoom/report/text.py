@@ -1,12 +1,13 @@
-"""One run, told in plain text."""
+"""One run in plain text."""
 
 import os
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
 from simoom import catalog
+from simoom.checks.availability import too_few_and_too_many_by_job
 from simoom.checks.findings import Judgement, Violation
 from simoom.checks.known import applicable, on_nomad
 from simoom.checks.requirement import moved_only_if
@@ -14,13 +15,14 @@ from simoom.checks.untested import never_ran
 from simoom.engine.result import RunResult
 from simoom.history.history import History
 from simoom.history.records import Header, JobSubmitted, Remark
+from simoom.history.spans import Spans
 from simoom.printable import printable
 from simoom.report.cluster import leader_lines
 from simoom.report.stored import TIMELINE_FILE
 from simoom.scenario.files import is_scenario_file
 
-MOST_TOLD_PER_CHECK = 5
-_MOST_IN_HEADLINE = 3
+MOST_SHOWN_PER_CHECK = 5
+_MOST_NAMED = 3
 
 
 def format_result(result: RunResult) -> str:
@@ -30,9 +32,9 @@ def format_result(result: RunResult) -> str:
     if judgement.reason:
         lines += ["", *judgement.reason.split("\n"), ""]
     lines += all_violation_lines(judgement, header)
-    lines += [line for trouble in problem_lines(judgement) for line in trouble.split("\n")]
+    lines += [line for problem in problem_lines(judgement) for line in problem.split("\n")]
     lines += notes(result.history, judgement)
-    lines += _whereabouts(result)
+    lines += _file_lines(result)
     if command := replay_command(result):
         lines.append(f"Replay: {command}")
     return "\n".join(map(printable, lines))
@@ -57,14 +59,17 @@ def _caveats(judgement: Judgement) -> Iterator[str]:
 
 
 def set_aside_summary(judgement: Judgement) -> str:
-    """What was set aside, without whose it was or what stood in for it."""
+    """Names the job settings that were set aside, without their jobs or their stand-ins."""
     things = dict.fromkeys(
         line.partition(", for want of ")[0].rpartition(": ")[2].partition(" (")[0]
         for line in judgement.set_aside
     )
-    named = ", ".join(islice(things, _MOST_IN_HEADLINE))
-    more = len(things) - _MOST_IN_HEADLINE
-    return f"set aside: {named}" + (f" and {more} more" if more > 0 else "")
+    return f"set aside: {_first_few(things)}"
+
+
+def _first_few(names: Collection[str]) -> str:
+    more = len(names) - _MOST_NAMED
+    return ", ".join(islice(names, _MOST_NAMED)) + (f" and {more} more" if more > 0 else "")
 
 
 def problem_lines(judgement: Judgement) -> Iterator[str]:
@@ -81,12 +86,14 @@ def problem_lines(judgement: Judgement) -> Iterator[str]:
         yield f"Your own checks were left out: {', '.join(judgement.left_out)}"
 
 
-def replay_command(result: RunResult) -> str | None:
-    """None if no file holds the scenario."""
-    scenario = _scenario_argument(result)
+def replay_command(result: RunResult, folder: Path | None = None) -> str | None:
+    """For a shell in the folder, by default the current one. None if no file holds the scenario."""
+    folder = folder or Path.cwd()
+    scenario = _scenario_argument(result, folder)
     if scenario is None:
         return None
-    return command_for(scenario, result.history.header, map(_argument, result.check_files))
+    check_files = (path_argument(file, folder) for file in result.check_files)
+    return command_for(scenario, result.history.header, check_files)
 
 
 def command_for(scenario: str, header: Header, check_files: Iterable[str]) -> str:
@@ -97,7 +104,12 @@ def command_for(scenario: str, header: Header, check_files: Iterable[str]) -> st
         words += ["--defect", defect]
     for file in check_files:
         words += ["--checks", file]
-    return " ".join(map(_shell_word, [*words, "--seed", str(header.seed)]))
+    return shell_command([*words, "--seed", str(header.seed)])
+
+
+def shell_command(words: Iterable[str]) -> str:
+    """One printable line, which a shell reads back as these words."""
+    return " ".join(map(_shell_word, words))
 
 
 def _shell_word(word: str) -> str:
@@ -106,7 +118,7 @@ def _shell_word(word: str) -> str:
     return "$'" + "".join(f"\\x{byte:02x}" for byte in os.fsencode(word)) + "'"
 
 
-def _scenario_argument(result: RunResult) -> str | None:
+def _scenario_argument(result: RunResult, folder: Path) -> str | None:
     path = result.scenario.path if result.scenario else None
     if path is None and result.history_path is not None:
         beside = result.history_path.parent.glob("*")
@@ -115,14 +127,14 @@ def _scenario_argument(result: RunResult) -> str | None:
     if path is None:
         return None
     name = result.history.header.scenario
-    if catalog.catalog().get(name) == path.absolute() and not Path(name).exists():
+    if catalog.catalog().get(name) == path.absolute() and not (folder / name).exists():
         return name
-    return _argument(path)
+    return path_argument(path, folder)
 
 
-def _argument(path: Path) -> str:
-    if path.is_relative_to(Path.cwd()):
-        path = path.relative_to(Path.cwd())
+def path_argument(path: Path, folder: Path) -> str:
+    if path.is_relative_to(folder):
+        path = path.relative_to(folder)
     return f"./{path}" if str(path).startswith("-") else str(path)
 
 
@@ -130,14 +142,14 @@ def all_violation_lines(judgement: Judgement, header: Header) -> Iterator[str]:
     counts: dict[str, int] = {}
     for violation in judgement.violations:
         counts[violation.check] = counts.get(violation.check, 0) + 1
-        if counts[violation.check] <= MOST_TOLD_PER_CHECK:
+        if counts[violation.check] <= MOST_SHOWN_PER_CHECK:
             yield ""
             yield from violation_lines(violation, header)
     if counts:
         yield ""
     for check, count in counts.items():
-        if count > MOST_TOLD_PER_CHECK:
-            yield f"Not told: {count - MOST_TOLD_PER_CHECK} more of {check}; --json lists them all"
+        if count > MOST_SHOWN_PER_CHECK:
+            yield f"Not told: {count - MOST_SHOWN_PER_CHECK} more of {check}; --json lists them all"
 
 
 def violation_lines(violation: Violation, header: Header) -> Iterator[str]:
@@ -182,8 +194,14 @@ def notes(history: History, judgement: Judgement) -> Iterator[str]:
 def outage_lines(history: History, judgement: Judgement) -> Iterator[str]:
     has_ended = judgement.outage_ends and judgement.overlap_ends
     if round(judgement.outage_seconds, 1) or round(judgement.overlap_seconds, 1) or not has_ended:
+        of_jobs = history.view(too_few_and_too_many_by_job).items()
         outage = _lasting(judgement.outage_seconds, ends=judgement.outage_ends)
+        outage += _in_jobs(
+            {job: too_few for job, (too_few, _) in of_jobs},
+            history.ends_at + history.header.requirements.start_time,
+        )
         overlap = _lasting(judgement.overlap_seconds, ends=judgement.overlap_ends)
+        overlap += _in_jobs({job: too_many for job, (_, too_many) in of_jobs}, history.ends_at)
         condition = moved_only_if(history)
         yield f"Outage {outage}, overlap {overlap}" + (f", but {condition}" if condition else "")
 
@@ -192,7 +210,18 @@ def _lasting(seconds: float, *, ends: bool) -> str:
     return f"{seconds:.1f}s" if ends else "with no end"
 
 
-def _whereabouts(result: RunResult) -> Iterator[str]:
+def _in_jobs(spans: dict[str, Spans], end: float) -> str:
+    """Such as ` in web`, or ` (web 9.1s, db 0.4s)` with the worst first."""
+    lengths = {job: (end in of_job, of_job.seconds(end=end)) for job, of_job in spans.items()}
+    jobs = [job for job, (is_open, seconds) in lengths.items() if is_open or round(seconds, 1)]
+    if len(jobs) < 2:
+        return f" in {jobs[0]}" if jobs else ""
+    jobs.sort(key=lambda job: lengths[job], reverse=True)
+    named = [f"{job} {_lasting(lengths[job][1], ends=not lengths[job][0])}" for job in jobs]
+    return f" ({_first_few(named)})"
+
+
+def _file_lines(result: RunResult) -> Iterator[str]:
     if result.history_path:
         if (timeline := result.history_path.with_name(TIMELINE_FILE)).is_file():
             yield f"Timeline: {timeline}"

@@ -109,7 +109,7 @@ def test_an_outage_that_still_stands_has_no_end():
     fields = run("- submit: web\n- remove_client: client-1", cluster="{clients: 1}")
     assert (fields["outage_ends"], fields["overlap_ends"]) == (False, True)
     assert check(RUN)["outage_ends"] is False
-    assert "Outage with no end, overlap 0.0s" in simoom("check", RUN).stdout
+    assert "Outage with no end in web, overlap 0.0s" in simoom("check", RUN).stdout
 
 
 def test_an_overlap_that_still_stands_has_no_end():

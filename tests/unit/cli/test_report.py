@@ -5,6 +5,8 @@ from urllib.parse import unquote
 
 import pytest
 
+from simoom.report import index
+from simoom.report.collection import collect
 from support.command_line import json_lines, simoom
 from support.reports import DEFECT, HOSTILE, Page, write_hostile_scenario
 from support.scenarios import scenario_text
@@ -46,7 +48,7 @@ def test_without_allure_the_index_is_built_with_the_worst_first():
     page = Page(INDEX)
     assert page.text.index("kept the wrong alloc") < page.text.index("calm")
     local = [link for link in page.links if not link.startswith("https:")]
-    assert len(local) == 6
+    assert len(local) == 8
     assert all((OUT / unquote(link)).is_file() for link in local)
 
 
@@ -143,3 +145,56 @@ def test_allure_2_is_asked_for_one_file(programs):
 
     assert (OUT / "allure-report/index.html").read_text() == "allure-results --single-file\n"
     assert "allure-report/index.html" in Page(INDEX).links
+
+
+def test_a_replay_of_a_saved_scenario_is_compared_with_its_run():
+    simoom("run", "reboot-keeps-replacement", "--defect", DEFECT)
+    simoom("run", *OUT.rglob("runs/*/*/*.chaos.yaml"))
+
+    assert "Compare with the pass with no defect" in Page(INDEX).text
+
+
+def test_a_run_leaves_alone_an_index_that_simoom_did_not_write():
+    Path("index.html").write_text("<title>My site</title>")
+
+    assert simoom("run", "calm.chaos.yaml", "--out", ".").exit_code == 0
+
+    assert Path("index.html").read_text() == "<title>My site</title>"
+    assert "All runs" not in Page(next(Path("runs").rglob("timeline.html"))).text
+
+
+def test_a_folder_too_large_to_index_after_each_command_says_what_it_lacks(monkeypatch):
+    simoom("run", "calm.chaos.yaml")
+    monkeypatch.setattr(index, "MOST_FOLDERS_REFRESHED", 2)
+
+    simoom("run", "calm.chaos.yaml", "--seed", 1)
+    assert "out of date" in Page(INDEX).text
+    assert "calm on sim, seed 1" in Page(INDEX).text
+
+    simoom("report")
+    assert "out of date" not in Page(INDEX).text
+
+
+def test_a_run_that_ends_while_the_index_is_written_is_announced():
+    simoom("run", "calm.chaos.yaml")
+    collection = collect(OUT)
+    simoom("run", "calm.chaos.yaml", "--seed", 1)
+
+    index.write_index(OUT, collection)
+
+    assert "out of date" in Page(INDEX).text
+
+
+def test_the_index_counts_runs_without_a_verdict_and_says_when_allure_is_behind(programs):
+    install_allure(
+        programs, '[ "$1" = --version ] && echo 2.1 || { mkdir "$4"; echo >"$4/index.html"; }'
+    )
+    simoom("run", "calm.chaos.yaml")
+    simoom("report")
+    assert "out of date" not in Page(INDEX).text
+    next(OUT.rglob("verdict.json")).unlink()
+
+    simoom("run", "calm.chaos.yaml", "--seed", 1)
+
+    assert "not listed: 1" in Page(INDEX).text
+    assert "it lacks 1 of these runs" in Page(INDEX).text

@@ -85,7 +85,9 @@ def test_pytest_and_the_command_line_tell_a_run_alike(pytester, results):
     text = catalog()["reboot-keeps-replacement"].read_text().partition("\nknown:")[0]
     (pytester.path / "reboot.chaos.yaml").write_text(text)
     simoom("run", "reboot.chaos.yaml", "--defect", DEFECT)
-    pytester.runpytest_subprocess(f"--simoom-defect={DEFECT}", f"--alluredir={results}")
+    pytester.runpytest_subprocess(
+        f"--simoom-defect={DEFECT}", f"--alluredir={results}", "--simoom-out=o"
+    )
 
     ours, theirs = allure_results(results)
     same = ["name", "status", "statusDetails", "historyId", "testCaseId", "titlePath"]

@@ -1,5 +1,6 @@
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 
@@ -10,6 +11,7 @@ from simoom.history.history import History
 from simoom.history.records import Gap
 from simoom.report.pages import is_web_address
 from simoom.report.publish import publish
+from simoom.report.timeline.scale import Scale
 from simoom.report.timeline.shapes import pack
 from simoom.scenario.reader import read_scenario
 from support.reports import DEFECT, HOSTILE, Page, write_hostile_scenario
@@ -118,7 +120,8 @@ def test_hostile_names_stay_text_and_the_page_asks_for_nothing(tmp_path):
     assert HOSTILE in page.text
     assert HOSTILE.replace(" ", "/") in page.details("process")[0]
     assert [tag for tag, _ in page.elements].count("script") == 1
-    assert not [a for _, a in page.elements if a.keys() & {"src", "href", "onerror"}]
+    assert not [a for _, a in page.elements if a.keys() & {"src", "onerror"}]
+    assert not [link for link in page.links if ":" in link or link.startswith("/")]
 
 
 @pytest.mark.parametrize(
@@ -160,3 +163,15 @@ def test_a_deployment_shows_when_it_was_paused(tmp_path):
     said = first_lines(timeline_of(result).details("belief"))
     stages = [line.split()[-1] for line in said if line.startswith("Deployment")]
     assert stages == ["successful", "paused", "successful"]
+
+
+@pytest.mark.parametrize("sleeps", [1, 50])
+def test_folds_leave_most_of_the_width_to_the_busy_time(sleeps):
+    events = [3600 * hour + second for hour in range(sleeps + 1) for second in range(10)]
+    scale = Scale(events[-1], events)
+
+    folded = sum(scale.percent(fold.end) - scale.percent(fold.start) for fold in scale.folds)
+    assert len(scale.folds) == sleeps
+    assert 0 < folded < 40
+    assert all(scale.percent(a) < scale.percent(b) for a, b in pairwise(events))
+    assert not [at for at in events for fold in scale.folds if fold.start <= at <= fold.end]

@@ -91,7 +91,7 @@ def attachments(run: StoredRun) -> Iterator[Attached]:
     for checks in saved_checks(folder):
         yield Attached(checks.name, checks.read_bytes(), "text/plain", "py")
     yield Attached(HISTORY_FILE, folder / HISTORY_FILE, "text/plain", "jsonl")
-    logs = logs_of(folder, run.history)
+    logs = logs_of(folder, run.history).values()
     if len(logs) <= MOST_SEPARATE_LOGS:
         yield from (Attached(log.name, log, "text/plain", "log") for log in logs)
     else:

@@ -44,6 +44,11 @@ def find_allure() -> str | None:
     return str(Path(program).absolute()) if program else None
 
 
+def report_opens_from_disk(page: Path) -> bool:
+    """Whether the report is there, and is one file. Otherwise it needs a web server."""
+    return page.is_file() and not page.with_name("widgets").exists()
+
+
 def generate(program: str, results: Path, collection: Collection) -> AllureReport:
     """The last report stays until the new one is whole."""
     with tempfile.TemporaryDirectory(dir=results, prefix=".allure-") as name:

@@ -20,7 +20,7 @@ from simoom.history.records import Header
 from simoom.report.allure.case import Attached, attachments, describe
 from simoom.report.allure.categories import categories
 from simoom.report.allure.steps import scenario_steps
-from simoom.report.stored import Ending, StoredRun
+from simoom.report.stored import Ending, StoredRun, replace_file
 
 RESULTS_FOLDER = "allure-results"
 
@@ -85,9 +85,7 @@ def add_categories(folder: Path) -> None:
     path = folder / "categories.json"
     wanted = json.dumps(categories_in(path)).encode()
     if not path.exists() or path.read_bytes() != wanted:
-        draft = path.with_name(f"{uuid.uuid4()}.tmp")
-        draft.write_bytes(wanted)
-        draft.replace(path)
+        replace_file(path, wanted)
 
 
 def _add_environment(path: Path, header: Header) -> None:

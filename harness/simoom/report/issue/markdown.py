@@ -115,7 +115,7 @@ def _seen(finding: Violated, history: History, job: str | None) -> Iterator[str]
 
 def _logs(folder: Path, history: History, finding: Violated) -> Iterator[str]:
     excerpts = {}
-    for path in logs_of(folder, history):
+    for path in logs_of(folder, history).values():
         lines = path.read_text(encoding="utf-8", errors="replace").splitlines()
         if about := [line for line in lines if any(id in line for id in finding.allocs)]:
             excerpts[path.stem] = "\n".join(about[-MOST_LOG_LINES:])

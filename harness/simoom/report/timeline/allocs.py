@@ -6,18 +6,16 @@ from dataclasses import dataclass, field
 
 from simoom.history.children import name_as_submitted, submitted_as
 from simoom.history.history import History
-from simoom.history.objects import Alloc
+from simoom.history.objects import CLIENT_TERMINAL, Alloc
 from simoom.history.records import AllocChanged, ServiceChanged
 from simoom.history.runs import Run
 from simoom.history.series import Series
 from simoom.report.timeline.shapes import Bar, Block, Row, pack, period, stretches
 
-_TERMINAL = ("complete", "failed", "lost")
-
 
 @dataclass
-class _Stay:
-    """One alloc on one node. Either side may be missing, and that is worth seeing."""
+class _AllocOnNode:
+    """An alloc as the server reported it, and its processes. Either may be missing."""
 
     id: str
     alloc: Alloc | None = None
@@ -29,27 +27,35 @@ class _Stay:
         if self.alloc:
             last, removed = self.alloc.last, self.alloc.removed
             gone = removed.at if removed else float("inf")
-            over = self.alloc.when(lambda change: change.status in _TERMINAL)
-            moments += [self.alloc.first.at, over.at if over and last.status in _TERMINAL else gone]
+            over = self.alloc.when(lambda change: change.status in CLIENT_TERMINAL)
+            moments += [
+                self.alloc.first.at,
+                over.at if over and last.status in CLIENT_TERMINAL else gone,
+            ]
         return min(moments), max(moments)
 
 
 def alloc_blocks(history: History, involved: Collection[str], end: float) -> dict[str, list[Block]]:
     """By node. Allocs of one name, a job's children's too, share a block unless they overlap."""
-    stays: dict[tuple[str, str, str], dict[str, _Stay]] = defaultdict(dict)
+    entries: dict[tuple[str, str, str], dict[str, _AllocOnNode]] = defaultdict(dict)
     for id, alloc in history.allocs.items():
-        stays[_place(alloc.first)][id] = _Stay(id, alloc)
+        entries[_place(alloc.first)][id] = _AllocOnNode(id, alloc)
     for run in history.runs:
-        stays[_place(run)].setdefault(run.alloc, _Stay(run.alloc)).runs.append(run)
+        entries[_place(run)].setdefault(run.alloc, _AllocOnNode(run.alloc)).runs.append(run)
     for service in history.services.values():
         if owner := history.allocs.get(service.first.alloc):
-            stays[_place(owner.first)][owner.id].services.append(service)
+            entries[_place(owner.first)][owner.id].services.append(service)
     blocks: dict[str, list[Block]] = defaultdict(list)
-    for (node, job, name), namesakes in stays.items():
-        for row in pack(namesakes.values(), _Stay.extent):
-            rows = [*_process_rows(row, involved, end), Row("server says", _beliefs(row, end))]
+    for (node, job, name), of_one_name in entries.items():
+        for row in pack(of_one_name.values(), _AllocOnNode.extent):
+            rows = [*_process_rows(row, involved, end), Row("server says", _status_bars(row, end))]
             rows += _service_rows(row, end)
-            blocks[node].append(Block(name, rows, job, any(stay.id in involved for stay in row)))
+            is_involved = any(entry.id in involved for entry in row)
+            title = job if name.startswith(job) else name
+            blocks[node].append(Block(title, rows, job, is_involved, name.removeprefix(title)))
+    suspects = {block.job for of_node in blocks.values() for block in of_node if block.involved}
+    for of_node in blocks.values():
+        of_node.sort(key=lambda block: block.job not in suspects)
     return blocks
 
 
@@ -57,19 +63,21 @@ def _place(work: AllocChanged | Run) -> tuple[str, str, str]:
     return work.node, submitted_as(work.job), name_as_submitted(work.name, work.job)
 
 
-def _service_rows(stays: list[_Stay], end: float) -> list[Row]:
+def _service_rows(entries: list[_AllocOnNode], end: float) -> list[Row]:
     bars = []
-    for service in (service for stay in stays for service in stay.services):
+    for service in (service for entry in entries for service in entry.services):
         first, until = service.first, service.removed.at if service.removed else end
         details = f"The service {first.name} is registered\n{period(first.at, until, end)}"
         bars.append(Bar(first.at, until, "belief running", first.name, details))
     return [Row("service", row) for row in pack(bars, lambda bar: (bar.start, bar.end))]
 
 
-def _process_rows(stays: list[_Stay], involved: Collection[str], end: float) -> Iterator[Row]:
+def _process_rows(
+    entries: list[_AllocOnNode], involved: Collection[str], end: float
+) -> Iterator[Row]:
     by_task: dict[str, list[Run]] = defaultdict(list)
-    for stay in stays:
-        for run in stay.runs:
+    for entry in entries:
+        for run in entry.runs:
             by_task[run.task].append(run)
     if not by_task:
         yield Row("no process", ())
@@ -80,7 +88,7 @@ def _process_rows(stays: list[_Stay], involved: Collection[str], end: float) -> 
                 bars.append(_process(run, run.alloc in involved, end))
                 if run.ended:  # How it ended is written in the room behind it.
                     room_until = following.start if following else end
-                    bars.append(Bar(run.ended.at, room_until, "epitaph", _fate(run)))
+                    bars.append(Bar(run.ended.at, room_until, "end-note", _how_it_ended(run)))
             yield Row("process" if len(by_task) == 1 else f"task {task}", bars)
 
 
@@ -97,39 +105,39 @@ def _process(run: Run, involved: bool, end: float) -> Bar:
         details.append(f"asked to stop at {run.signalled.at:.3f}s")
     if run.ended:
         doubt = f", up to {run.ended.slack:.3f}s earlier" if run.ended.slack >= 0.001 else ""
-        details.append(f"ended: {_fate(run)}{doubt}")
+        details.append(f"ended: {_how_it_ended(run)}{doubt}")
     style = "process involved" if involved else "process"
     return Bar(run.start, until, style, run.alloc[:8], "\n".join(details))
 
 
-def _fate(run: Run) -> str:
+def _how_it_ended(run: Run) -> str:
     assert run.ended is not None
     if run.ended.cause == "exited":
         return f"exit {run.ended.exit_code}"
     return "lost power" if run.ended.cause == "power" else run.ended.cause
 
 
-def _beliefs(stays: list[_Stay], end: float) -> list[Bar]:
+def _status_bars(entries: list[_AllocOnNode], end: float) -> list[Bar]:
     bars = []
-    for stay, following in zip(stays, [*stays[1:], None], strict=True):
-        if stay.alloc is None:
-            start, until = stay.extent()
-            details = f"The server never told of alloc {stay.id}"
+    for entry, following in zip(entries, [*entries[1:], None], strict=True):
+        if entry.alloc is None:
+            start, until = entry.extent()
+            details = f"The server never told of alloc {entry.id}"
             bars.append(Bar(start, until, "belief bad", "never heard of it", details))
             continue
-        removed = stay.alloc.removed
+        removed = entry.alloc.removed
         known_until = removed.at if removed else end
         room_until = following.extent()[0] if following else end
-        for label, change, until in stretches(stay.alloc.changes, _belief, known_until):
-            details = _belief_details(change, label, period(change.at, until, end))
+        for label, change, until in stretches(entry.alloc.changes, _status_label, known_until):
+            details = _status_details(change, label, period(change.at, until, end))
             style = f"belief {change.status}"
             bars.append(Bar(change.at, min(until, room_until), style, label, details))
         if removed and removed.at < room_until:
-            bars.append(Bar(removed.at, room_until, "epitaph", "collected"))
+            bars.append(Bar(removed.at, room_until, "end-note", "collected"))
     return bars
 
 
-def _belief(change: AllocChanged) -> str:
+def _status_label(change: AllocChanged) -> str:
     words: list[str] = [change.status]
     if change.desired != "run":
         words.append(f"desired {change.desired}")
@@ -140,7 +148,7 @@ def _belief(change: AllocChanged) -> str:
     return ", ".join(words)
 
 
-def _belief_details(change: AllocChanged, label: str, when: str) -> str:
+def _status_details(change: AllocChanged, label: str, when: str) -> str:
     lines = [f"The server says {change.name} is {label}", f"alloc {change.id}", when]
     if change.previous:
         lines.append(f"replaces {change.previous[:8]}")

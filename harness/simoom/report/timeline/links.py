@@ -16,7 +16,7 @@ _TOGETHER_SECONDS = 1.0
 _FROM_THE_OTHER_END = {"both": "both", "out": "in", "in": "out"}
 
 
-class LinkTrouble(NamedTuple):
+class LinkFault(NamedTuple):
     start: float
     end: float
     label: str
@@ -25,14 +25,14 @@ class LinkTrouble(NamedTuple):
 
 
 @dataclass
-class _Spell:
-    trouble: str
+class _Period:
+    fault: str
     start: float
     end: float
     ways: list[Way]
 
 
-def link_troubles(history: History, end: float) -> dict[str, list[LinkTrouble]]:
+def link_faults(history: History, end: float) -> dict[str, list[LinkFault]]:
     """By machine. A client's link shows in its lane, and one between servers in both of theirs."""
     servers = history.servers.names
     changes: dict[str, dict[Way, list[LinkChanged]]] = defaultdict(dict)
@@ -41,38 +41,38 @@ def link_troubles(history: History, end: float) -> dict[str, list[LinkTrouble]]:
             for name in (opener, server) if opener in servers else (opener,):
                 changes[name][Way(opener, server, channel)] = link.changes
     return {
-        name: [_told(spell, name, servers) for spell in _spells(name, of_ways, end)]
+        name: [_summarised(period, name, servers) for period in _periods(name, of_ways, end)]
         for name, of_ways in changes.items()
     }
 
 
-def _spells(name: str, changes: dict[Way, list[LinkChanged]], end: float) -> list[_Spell]:
+def _periods(name: str, changes: dict[Way, list[LinkChanged]], end: float) -> list[_Period]:
     single = [
-        _Spell(trouble, link.at, until, [way])
+        _Period(fault, link.at, until, [way])
         for way, links in changes.items()
-        for trouble, link, until in stretches(links, partial(_trouble, seen_from=name), end)
-        if trouble
+        for fault, link, until in stretches(links, partial(_describe_link, seen_from=name), end)
+        if fault
     ]
-    spells: list[_Spell] = []
-    for one in sorted(single, key=lambda spell: spell.start):
-        if same := next(_alike(one, spells), None):
+    periods: list[_Period] = []
+    for one in sorted(single, key=lambda period: period.start):
+        if same := next(_same_fault(one, periods), None):
             same.ways += one.ways
             same.end = max(same.end, one.end)
         else:
-            spells.append(one)
-    return spells
+            periods.append(one)
+    return periods
 
 
-def _alike(one: _Spell, earlier: list[_Spell]) -> Iterator[_Spell]:
+def _same_fault(one: _Period, earlier: list[_Period]) -> Iterator[_Period]:
     for other in reversed(earlier):
         if one.start - other.start > _TOGETHER_SECONDS:
             return
         at_once = one.start <= other.end and abs(one.end - other.end) <= _TOGETHER_SECONDS
-        if at_once and one.trouble == other.trouble and one.ways[0] not in other.ways:
+        if at_once and one.fault == other.fault and one.ways[0] not in other.ways:
             yield other
 
 
-def _trouble(link: LinkChanged, seen_from: str) -> str:
+def _describe_link(link: LinkChanged, seen_from: str) -> str:
     parts = []
     if link.cut:
         own = link.direction if link.node == seen_from else _FROM_THE_OTHER_END[link.direction]
@@ -84,11 +84,11 @@ def _trouble(link: LinkChanged, seen_from: str) -> str:
     return ", ".join(parts)
 
 
-def _told(spell: _Spell, name: str, servers: Collection[str]) -> LinkTrouble:
-    ways = sorted(spell.ways)
+def _summarised(period: _Period, name: str, servers: Collection[str]) -> LinkFault:
+    ways = sorted(period.ways)
     peers = sorted({way.server if way.opener == name else way.opener for way in ways})
     with_everyone = {*peers, name}.issuperset(servers)
-    words = [spell.trouble if with_everyone else f"{spell.trouble} from {', '.join(peers)}"]
+    words = [period.fault if with_everyone else f"{period.fault} from {', '.join(peers)}"]
     if name in servers:
         if len(channels := {way.channel for way in ways}) == 1:
             words.append(f"{channels.pop()} only")
@@ -98,6 +98,10 @@ def _told(spell: _Spell, name: str, servers: Collection[str]) -> LinkTrouble:
         elif name not in openers:
             words.append("opened by peers")
     listed = [f"{way.opener} → {way.server} ({way.channel})" for way in ways]
-    return LinkTrouble(
-        spell.start, spell.end, ", ".join(words), listed if len(servers) > 1 else [], with_everyone
+    return LinkFault(
+        period.start,
+        period.end,
+        ", ".join(words),
+        listed if len(servers) > 1 else [],
+        with_everyone,
     )

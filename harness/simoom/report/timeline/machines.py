@@ -1,4 +1,4 @@
-"""One lane for each machine: its faults, what the server made of it, and its work."""
+"""One lane for each machine: its faults, its status as the server reports it, and its allocs."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -9,8 +9,9 @@ from simoom.history.machines import Machine
 from simoom.history.records import FaultLanded, NodeChanged
 from simoom.report.cluster import terms
 from simoom.report.timeline.allocs import alloc_blocks
-from simoom.report.timeline.links import link_troubles
+from simoom.report.timeline.links import link_faults
 from simoom.report.timeline.overview import term_bar
+from simoom.report.timeline.scale import Scale
 from simoom.report.timeline.scheduler import scheduler_blocks
 from simoom.report.timeline.shapes import Bar, Block, Lane, Row, labelled_rows, period, stretches
 
@@ -25,34 +26,36 @@ _FAULTS_WITH_SPANS = (
 )
 
 
-def machine_lanes(history: History, involved: Collection[str], end: float) -> list[Lane]:
-    servers = history.servers.names
+def machine_lanes(history: History, involved: Collection[str], scale: Scale) -> list[Lane]:
+    servers, end = history.servers.names, scale.end
     work = alloc_blocks(history, involved, end)
     marks = _instant_faults(history)
-    troubles, leading = link_troubles(history, end), terms(history)
+    on_links, leading = link_faults(history, end), terms(history)
     clients = {*history.machines, *work}.difference(servers)
     ranked: list[tuple[int, Lane]] = []
     for name in [*servers, *sorted(clients, key=lambda name: (len(name), name))]:
         machine = history.machine(name)
         spans = list(_fault_spans(machine, end))
         shades = [Bar(span.start, span.end, "shade", "") for span in spans]
-        for start, until, label, ways, with_everyone in troubles.get(name, ()):
+        for start, until, label, ways, with_everyone in on_links.get(name, ()):
             spans.append(_span(name, start, until, end, label, *ways))
             shades += [Bar(start, until, "shade", "")] if with_everyone else []
         faults = spans + marks[name]
-        rows = labelled_rows("faults", faults, end)
+        rows = labelled_rows("faults", faults, scale)
         if led := [term_bar(term, "leader", end) for term in leading if term.leader == name]:
             rows.append(Row("role", led))
         if machine.nodes:
-            rows.append(Row("server says", list(_node_beliefs(machine, end))))
-        lane = Lane([Block(name, rows), *work[name]], shades)
-        suspect = any(block.involved for block in lane.blocks)
-        ranked.append((0 if name in servers else 1 if suspect else 2 if faults else 3, lane))
-    scheduling = scheduler_blocks(history, end)
+            rows.append(Row("server says", list(_node_statuses(machine, end))))
+        lane = Lane([Block(name, rows), *work[name]], shades, machines=[name])
+        is_involved = any(block.involved for block in lane.blocks)
+        ranked.append((0 if name in servers else 1 if is_involved else 2 if faults else 3, lane))
+    scheduling = scheduler_blocks(history, scale)
     if len(servers) == 1:
         ranked[0][1].blocks += scheduling
     elif scheduling:  # It is the work of whichever server leads.
-        ranked.insert(len(servers), (0, Lane([Block("Scheduler", []), *scheduling])))
+        ranked.insert(
+            len(servers), (0, Lane([Block("Scheduler", []), *scheduling], machines=list(servers)))
+        )
     if len(ranked) > MOST_FULL_LANES:
         ranked.sort(key=lambda entry: entry[0])
         for rank, lane in ranked:
@@ -98,12 +101,12 @@ def _instant_faults(history: History) -> dict[str, list[Bar]]:
     return marks
 
 
-def _node_beliefs(machine: Machine, end: float) -> Iterator[Bar]:
+def _node_statuses(machine: Machine, end: float) -> Iterator[Bar]:
     """After a wiped data directory, the newest of the machine's node IDs is the one shown."""
     for node, successor in zip(machine.nodes, [*machine.nodes[1:], None], strict=True):
         over = successor.first if successor else node.removed
         last = over.at if over else end
-        for label, change, until in stretches(node.changes, _node_belief, last):
+        for label, change, until in stretches(node.changes, _node_status, last):
             if change.at <= last:
                 when = period(change.at, min(until, last), end)
                 details = f"The server says {machine.name} is {label}\nnode {change.id}\n{when}"
@@ -111,7 +114,7 @@ def _node_beliefs(machine: Machine, end: float) -> Iterator[Bar]:
                 yield Bar(change.at, min(until, last), f"belief {change.status}", label, details)
 
 
-def _node_belief(node: NodeChanged) -> str:
+def _node_status(node: NodeChanged) -> str:
     words: list[str] = [node.status]
     if node.draining or not node.eligible:
         words.append("draining" if node.draining else "ineligible")

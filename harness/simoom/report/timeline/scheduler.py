@@ -1,4 +1,4 @@
-"""What the servers were asked of each job and did about it. Its children share its block."""
+"""A block for each job: the operator's requests, and its children, evals and deployments."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from simoom.history.history import History
 from simoom.history.objects import DEPLOYMENT_ENDED, Job
 from simoom.history.records import Answered, Asked, DeploymentChanged, EvalChanged, Restored
 from simoom.history.series import Series
+from simoom.report.timeline.scale import Scale
 from simoom.report.timeline.shapes import Bar, Block, Row, labelled_rows, pack, period, stretches
 
 # A submission shows in its versions, and these others in the lanes of the nodes.
@@ -17,7 +18,8 @@ _MOST_ROWS_OF_CHILDREN = 8
 _ByJob = dict[str, list[Bar]]
 
 
-def scheduler_blocks(history: History, end: float) -> list[Block]:
+def scheduler_blocks(history: History, scale: Scale) -> list[Block]:
+    end = scale.end
     evals: _ByJob = defaultdict(list)
     for evaluation in history.evals.values():
         evals[submitted_as(evaluation.first.job)].append(_evaluation(evaluation))
@@ -30,11 +32,11 @@ def scheduler_blocks(history: History, end: float) -> list[Block]:
     asked = _requests(history)
     blocks = []
     if of_all := asked.pop("", []) + [_restore(marker) for marker in history.of(Restored)]:
-        blocks.append(Block("All jobs", labelled_rows("operator", of_all, end)))
+        blocks.append(Block("All jobs", labelled_rows("operator", of_all, scale)))
     for job in dict.fromkeys([*evals, *deployments, *children, *asked]):
         packed = pack(children[job], lambda bar: (bar.start, bar.end), _MOST_ROWS_OF_CHILDREN)
         rows = [
-            *labelled_rows("operator", asked[job], end),
+            *labelled_rows("operator", asked[job], scale),
             *(Row("children", row) for row in packed),
             Row("evals", evals[job]),
             Row("deployments", deployments[job]),
@@ -81,7 +83,7 @@ def _child(child: Job, end: float) -> Bar:
 
 
 def _requests(history: History) -> _ByJob:
-    """Those that concern no one job are under the empty name."""
+    """The operator's requests, by job. Those about no single job have an empty key."""
     answers = {answer.write: answer for answer in history.of(Answered)}
     marks: _ByJob = defaultdict(list)
     for asked in history.of(Asked):
@@ -97,8 +99,8 @@ def _requests(history: History) -> _ByJob:
 def _request(asked: Asked, answer: Answered | None, subject: str) -> Bar:
     terms = asked.terms
     lines = [f"{asked.verb} {subject}".strip(), f"at {asked.at:.3f}s"]
-    told = ("method", "path", "token", "task", "group", "count", "version")
-    lines += [f"{name}: {value}" for name in told if (value := getattr(terms, name)) is not None]
+    shown = ("method", "path", "token", "task", "group", "count", "version")
+    lines += [f"{name}: {value}" for name in shown if (value := getattr(terms, name)) is not None]
     label: str = asked.verb
     if answer is None or answer.in_doubt:
         label += "?"

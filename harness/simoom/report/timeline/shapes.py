@@ -9,12 +9,12 @@ from typing import NamedTuple, TypeVar
 from markupsafe import Markup
 
 from simoom.history.records import Record
+from simoom.report.timeline.scale import Scale
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Record)
 
-_ABOUT_SO_MANY_TICKS = 10
-_LETTER_SHARE = 0.0072  # Of the chart's width: about what a letter of a label needs.
+_LETTER_PERCENT = 0.72  # Of the chart's width: about what a letter of a label needs.
 _MOST_LABELLED_ROWS = 4
 
 
@@ -24,6 +24,7 @@ class Bar(NamedTuple):
     style: str  # CSS classes, never users' text.
     label: str
     details: str = ""
+    job: str | None = None  # For a bar in a row that all jobs share.
 
 
 class Row(NamedTuple):
@@ -36,6 +37,7 @@ class Block(NamedTuple):
     rows: Sequence[Row]
     job: str | None = None
     involved: bool = False  # In a violation.
+    suffix: str = ""  # Follows the title, and stays in sight however long that is.
 
 
 @dataclass
@@ -43,40 +45,28 @@ class Lane:
     blocks: list[Block]
     shades: Sequence[Bar] = field(default_factory=list)
     style: str = ""
+    machines: list[str] = field(default_factory=list)  # For the node filter. With none, it stays.
 
 
-@dataclass(frozen=True)
-class Scale:
-    end: float
-
-    def percent(self, at: float) -> float:
-        return round(100 * min(max(at, 0.0), self.end) / self.end, 5)
-
-    def ticks(self) -> list[tuple[float, str]]:
-        rough = self.end / _ABOUT_SO_MANY_TICKS
-        power = 10.0 ** math.floor(math.log10(rough))
-        step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
-        moments = [step * count for count in range(int(self.end / step) + 1)]
-        return [(self.percent(at), f"{at:.10g}s") for at in moments]
-
-    def draw(self, bars: Iterable[Bar]) -> Markup:
-        """Most of a page is bars, and a template would take several times as long over them."""
-        parts = []
-        for start, end, style, label, details in bars:
-            left = self.percent(start)
-            width = max(0.0, self.percent(end) - left)
-            title = f' title="{escape(details)}"' if details else ""
-            parts.append(
-                f'<div class="{style}" style="left:{left:.5f}%;width:{width:.5f}%"{title}>'
-                f"<span>{escape(label)}</span></div>"
-            )
-        return Markup("".join(parts))
+def draw(scale: Scale, bars: Iterable[Bar]) -> Markup:
+    """Most of a page is bars, and a template would take several times as long over them."""
+    parts = []
+    for start, end, style, label, details, job in bars:
+        left = scale.percent(start)
+        width = max(0.0, scale.percent(end) - left)
+        more = f' title="{escape(details)}"' if details else ""
+        more += f' data-job="{escape(job)}"' if job else ""
+        parts.append(
+            f'<div class="{style}" style="left:{left:.5f}%;width:{width:.5f}%"{more}>'
+            f"<span>{escape(label)}</span></div>"
+        )
+    return Markup("".join(parts))
 
 
 def pack(
     items: Iterable[T], extent: Callable[[T], tuple[float, float]], most_rows: float = math.inf
 ) -> list[list[T]]:
-    """Into as few rows as keep them apart. Past `most_rows` they overlap."""
+    """Puts the items into as few rows as keep them apart. Past `most_rows` they overlap."""
     rows: list[list[T]] = []
     free_from: list[float] = []
     for item in sorted(items, key=lambda item: extent(item)[0]):
@@ -93,11 +83,12 @@ def pack(
     return rows
 
 
-def labelled_rows(caption: str, bars: Iterable[Bar], end: float) -> list[Row]:
-    """With room for the labels of bars that are too short to hold them."""
+def labelled_rows(caption: str, bars: Iterable[Bar], scale: Scale) -> list[Row]:
+    """Packs the bars into rows, with room for labels that are longer than their bars."""
 
     def with_label(bar: Bar) -> tuple[float, float]:
-        return bar.start, max(bar.end, bar.start + _LETTER_SHARE * len(bar.label) * end)
+        left = scale.percent(bar.start)
+        return left, max(scale.percent(bar.end), left + _LETTER_PERCENT * len(bar.label))
 
     return [Row(caption, row) for row in pack(bars, with_label, _MOST_LABELLED_ROWS)]
 

@@ -1,5 +1,6 @@
 """The index, and the comparison of two runs that it leads to."""
 
+import re
 import shutil
 
 import pytest
@@ -64,7 +65,7 @@ def test_it_is_never_silently_out_of_date(page, idle_results, tmp_path):
     expect(page.get_by_text("This index is out of date")).to_be_in_viewport()
     expect(page.get_by_role("link", name="test_before_the_end")).to_be_in_viewport()
 
-    run(tmp_path, "pytest", "test_it.py", "-k", "before", "--simoom-seed=1", exit_code=1)
+    run(tmp_path, "pytest", "test_it.py", "-k", "before", "--simoom-seed=1", exit_code=0)
     page.reload()
     expect(page.get_by_text("out of date")).to_have_count(0)
     expect(page.get_by_role("row").filter(has_text="test_before_the_end")).to_have_count(2)
@@ -78,7 +79,9 @@ def test_it_leads_to_the_first_difference_from_a_passing_run(index):
     first = index.locator("tr.first")
     expect(first).to_be_in_viewport()
     expect(first).to_contain_text("is told to stop")
-    expect(index.locator(".finding")).to_contain_text("Only in A, at 9.")
+    passed, failed = index.locator(".finding p").all_inner_texts()
+    assert re.match(r"Only in A, at \S+ web.app\[0\] #1 .* is told to stop", passed)
+    assert re.match(r"Only in B, at \S+ web.app\[0\] #2 .* is told to stop", failed)
     index.get_by_label("Only differences").check()
     expect(index.get_by_text("is marked disconnected").first).to_be_hidden()
     index.set_viewport_size({"width": 360, "height": 700})

@@ -16,7 +16,16 @@ pytestmark = pytest.mark.browser
 
 CROWD = """
 cluster: {clients: 100}
-steps: [{sleep: 1s}]
+jobs:
+  web:
+    spec: |
+      job "web" {
+        type = "batch"
+        group "app" {
+          task "work" { driver = "raw_exec" }
+        }
+      }
+steps: [{submit: web}]
 """
 OWN_CHECK = """
 import simoom
@@ -175,7 +184,7 @@ def test_zoom_goes_to_what_has_the_focus(timeline):
 
 def test_two_of_a_hundred_nodes_are_picked_by_name(page, tmp_path):
     (tmp_path / "crowd.chaos.yaml").write_text(CROWD)
-    run(tmp_path, "simoom", "run", "crowd.chaos.yaml", exit_code=125)
+    run(tmp_path, "simoom", "run", "crowd.chaos.yaml", exit_code=0)
     page.goto(next(tmp_path.rglob("timeline.html")).as_uri())
 
     page.get_by_label("Nodes", exact=True).fill("client-3, CLIENT-95")

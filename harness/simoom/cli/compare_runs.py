@@ -27,7 +27,7 @@ def compare_runs(paths: tuple[Path, Path], results: Path, *, as_json: bool) -> i
     try:
         left, right = (complete_run(folder, results_holding(folder)) for folder in folders)
         comparison = compare(left, right)
-        page = comparison_path(results, [(folders[0], left.summary), (folders[1], right.summary)])
+        page = comparison_path(results, right.summary.name, folders)
         write_comparison(page, comparison, links_to_index=(results / INDEX_FILE).exists())
     except OSError as error:
         raise BadInput(f"{error.filename or results}: cannot write: {error.strerror}") from None

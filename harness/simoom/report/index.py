@@ -116,9 +116,10 @@ def _write_comparisons(results: Path, collection: Collection) -> dict[Path, dict
     links: dict[Path, dict[str, str]] = defaultdict(dict)
     for folders in runs_to_compare(collection.summaries):
         runs = [(folder, collection.summaries[folder]) for folder in folders]
-        path = comparison_path(results, runs)
+        path = comparison_path(results, runs[1][1].name, folders)
+        newest = max(summary.finished_at for _, summary in runs)
         try:
-            if not path.exists():
+            if not path.exists() or path.stat().st_mtime < newest:
                 stored = (StoredRun(s, read_history(run / HISTORY_FILE), run) for run, s in runs)
                 write_comparison(path, compare(*stored))
         except BadInput as error:

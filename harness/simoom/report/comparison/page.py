@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +18,6 @@ from simoom.report.stored import (
     LOGS_FILE,
     TIMELINE_FILE,
     StoredRun,
-    Summary,
 )
 from simoom.report.violations import job_of
 
@@ -82,12 +81,10 @@ def compare(left: StoredRun, right: StoredRun) -> Comparison:
     return Comparison((left, right), pair_events(*events))
 
 
-def comparison_path(results: Path, runs: list[tuple[Path, Summary]]) -> Path:
-    """The same for the same two runs, and another if a folder comes to hold a new run."""
-    key = hashlib.sha256()
-    for folder, summary in runs:
-        key.update(os.fsencode(f"{os.path.relpath(folder, results)}\n{summary.finished_at}\n"))
-    stem = file_name(runs[0][1].name[:_LONGEST_STEM])
+def comparison_path(results: Path, name: str, folders: Iterable[Path]) -> Path:
+    """One page for each pair of run folders, called after their scenario."""
+    key = hashlib.sha256(b"\n".join(os.fsencode(os.path.relpath(run, results)) for run in folders))
+    stem = file_name(name[:_LONGEST_STEM])
     return results / COMPARISONS_FOLDER / f"{stem}-{key.hexdigest()[:12]}.html"
 
 

@@ -1,4 +1,4 @@
-"""What its timeline, stored verdict and Allure result add to a simulated run, in CPU time."""
+"""What its pages, stored verdict and Allure result add to a simulated run, in CPU time."""
 
 import tempfile
 import time
@@ -12,7 +12,7 @@ from simoom.report.allure.results import add_result
 from simoom.report.publish import publish
 from simoom.scenario.reader import read_scenario
 
-SEEDS = 4
+SEEDS = 2
 
 
 def main() -> None:
@@ -30,7 +30,7 @@ def main() -> None:
                 drawn = time.process_time_ns()
                 add_result(out / "allure-results", stored)
                 nanoseconds["Allure result"] += time.process_time_ns() - drawn
-                nanoseconds["timeline and verdict"] += drawn - ran
+                nanoseconds["pages and verdict"] += drawn - ran
                 nanoseconds["run"] += ran - began
     for part, total in nanoseconds.most_common():
         print(f"{part}: {total / 1e6 / (SEEDS * len(scenarios)):.1f} ms a run")

@@ -23,6 +23,7 @@ from simoom_faults.step import Role
 Pass = Callable[[Scenario, RunResult], Iterator[Scenario]]
 
 SHORT_ENOUGH_STEPS = 8
+_LEAST_RECORDS_ALLOWED = 2000
 
 
 def size_of(scenario: Scenario) -> tuple[float, ...]:
@@ -40,6 +41,17 @@ def size_of(scenario: Scenario) -> tuple[float, ...]:
         sum(step.duration for step in steps if isinstance(step, Sleep)),
         len(repr(scenario)),
     )
+
+
+def outline_of(scenario: Scenario) -> str:
+    """Equal for candidates that differ only in the length of their sleeps."""
+    steps = tuple(Sleep(0.0) if isinstance(step, Sleep) else step for step in scenario.steps)
+    return repr(replace(scenario, steps=steps, skip_unmet=False))
+
+
+def most_records_after(failing: RunResult) -> int:
+    """An edit can set off a storm of evals, and no such candidate is worth waiting for."""
+    return _LEAST_RECORDS_ALLOWED + 2 * len(failing.history.records)
 
 
 def mended(edited: Scenario, original: Scenario, symptom: Symptom) -> Scenario | None:

@@ -10,7 +10,12 @@ from itertools import count
 
 from simoom.checks.findings import Violated
 from simoom.engine.result import RunResult
-from simoom.explore.references import names_in, with_machines_renamed, without_loose_ends
+from simoom.explore.references import (
+    machines_meant,
+    names_in,
+    with_machines_renamed,
+    without_loose_ends,
+)
 from simoom.explore.simpler_steps import steps_taken, with_sleeps_joined
 from simoom.explore.subject import Subject
 from simoom.history.history import History
@@ -19,7 +24,6 @@ from simoom.history.objects import Alloc
 from simoom.scenario.model import Scenario
 from simoom.scenario.steps import Query, Settle, Sleep, Wait, Watch
 from simoom.scenario.walk import walk
-from simoom.scenario.writer import step_text
 from simoom_faults.step import Role, Step
 
 _PAST_THE_VIOLATION_SECONDS = 3.0
@@ -92,14 +96,8 @@ class _Aim:
         self._references: dict[str, str] = {}  # By client.
         taken = {step.label for step in walk(scenario.steps) if isinstance(step, Watch)}
         self._new_labels = (name for n in count(1) if (name := f"alloc{n}") not in taken)
-        nodes = {each.started.text: each.started.options.get("node") for each in history.steps}
-        self._machines: dict[str, str] = {
-            reference: machine
-            for step in walk(scenario.steps)
-            if (reference := getattr(step, "node", None))
-            and (machine := nodes.get(step_text(step))) in history.machines
-            and machine not in history.servers.names
-        }
+        meant = machines_meant(scenario, history).items()
+        self._machines = {name: each for name, each in meant if each not in history.servers.names}
 
     def keeps(self, watch: Watch) -> bool:
         """Whether it does without the other jobs. Its label then stands."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from simoom.history.history import History
 from simoom.scenario.model import Scenario
 from simoom.scenario.step_options import Kind, kind_of, options_of
 from simoom.scenario.steps import (
@@ -18,6 +19,7 @@ from simoom.scenario.steps import (
     Watch,
 )
 from simoom.scenario.walk import walk
+from simoom.scenario.writer import step_text
 from simoom_faults.step import Role, Step
 
 Name = tuple[Role, str]
@@ -60,6 +62,16 @@ def machine_labels(steps: Iterable[Step]) -> list[str]:
     """Those that are bound to a machine, and not to an alloc."""
     watches = (step for step in walk(steps) if isinstance(step, Watch))
     return [step.label for step in watches if step.label and step.query.subject == "nodes"]
+
+
+def machines_meant(scenario: Scenario, history: History) -> dict[str, str]:
+    """For each way in which a step names its machine, the one that it was in that run."""
+    nodes = {step.started.text: step.started.options.get("node") for step in history.steps}
+    return {
+        reference: machine
+        for step in walk(scenario.steps)
+        if (reference := getattr(step, "node", None)) and (machine := nodes.get(step_text(step)))
+    }
 
 
 def with_each_step(steps: Iterable[Step], edit: Callable[[Step], Step]) -> tuple[Step, ...]:

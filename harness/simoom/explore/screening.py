@@ -8,18 +8,26 @@ Where `sim` cannot run the scenario, or never reaches the trigger, the first cut
 are offered as they are.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from enum import IntEnum
 from functools import partial
 from itertools import chain, islice
 
 from simoom.checks.expect import EXPECT
-from simoom.checks.findings import Violated
 from simoom.checks.registry import CHECKS
 from simoom.engine.result import RunOptions, RunResult
 from simoom.engine.runner import run_scenario
 from simoom.explore import simpler_cluster, simpler_jobs, simpler_steps
-from simoom.explore.candidates import SHORT_ENOUGH_STEPS, Pass, mended, reads_back, size_of
+from simoom.explore.candidates import (
+    SHORT_ENOUGH_STEPS,
+    Pass,
+    mended,
+    most_records_after,
+    outline_of,
+    reads_back,
+    size_of,
+)
 from simoom.explore.failure import Symptom, scenario_of, shows
 from simoom.explore.first_cut import subject_alone, up_to_the_violation
 from simoom.explore.shrinker import Shrinker
@@ -32,25 +40,35 @@ from simoom.scenario.steps import Sleep
 # Work lands on other nodes with another seed, which shows up a candidate that relies on luck.
 _SEEDS = 2
 _ACTIONS_KEPT = (4, 2, 1, 0)
-_MOST_RUNS = 600
+_MOST_RUNS = 300
 _MOST_SINGLE_EDITS = 12
-_LEAST_RECORDS_ALLOWED = 2000
 _SHORT_SLEEPS_SECONDS = (2.0, 6.0, 14.0, 30.0)
 _SLOWER_ON_CONTAINERS = 1.5
+_HASTY_SECONDS = 1.0  # Enough for a task to start on `sim`, but not in a container.
 
 
-def ladder(failing: RunResult, symptom: Symptom, options: RunOptions) -> list[Scenario]:
+class Approach(IntEnum):
+    """Each gives a ladder of its own. The likeliest and cheapest comes first."""
+
+    WITHOUT_SERVER_FAULTS = 0
+    WITH_SERVER_FAULTS = 1
+    SINGLE_EDITS = 2
+
+
+def ladder(
+    failing: RunResult, symptom: Symptom, options: RunOptions, approach: Approach
+) -> list[Scenario]:
     """Smaller scenarios that may show the bug too, in the order in which to try them."""
-    scenario, violation = scenario_of(failing), symptom.violation_in(failing)
-    assert violation is not None
-    screen = _Screen(failing, violation.finding, symptom, options)
-    descents = [rungs for each in screen.descents() if (rungs := _distinct(each, scenario))]
-    likeliest = [_longest_short_one(rungs) for rungs in descents]
-    boldest = [rungs[-1] for rungs in descents]
-    safest = [rungs[0] for rungs in descents]
-    others = sorted(chain(*descents), key=size_of)
-    single = islice(screen.single_edits(), _MOST_SINGLE_EDITS)
-    candidates = chain(likeliest, boldest[:1], safest, others, screen.cuts, single)
+    scenario = scenario_of(failing)
+    screen = _Screen(failing, symptom, options, approach)
+    candidates: Iterable[Scenario]
+    if approach is Approach.SINGLE_EDITS:
+        candidates = chain(screen.cuts(), islice(screen.single_edits(), _MOST_SINGLE_EDITS))
+    else:
+        descents = [rungs for each in screen.descents() if (rungs := _distinct(each, scenario))]
+        likeliest = [_longest_short_one(rungs) for rungs in descents]
+        safest, boldest = ([rungs[end] for rungs in descents] for end in (0, -1))
+        candidates = chain(likeliest, boldest, safest, sorted(chain(*descents), key=size_of))
     return [each for each in _distinct(candidates, scenario) if reads_back(each, options.checks)]
 
 
@@ -59,51 +77,57 @@ def _longest_short_one(rungs: Sequence[Scenario]) -> Scenario:
 
 
 def _distinct(candidates: Iterable[Scenario], failing: Scenario) -> list[Scenario]:
-    """The first of any that differ only in their sleeps, which are not worth a run each."""
-
-    def outline(scenario: Scenario) -> str:
-        steps = tuple(Sleep(0.0) if isinstance(step, Sleep) else step for step in scenario.steps)
-        return repr(replace(scenario, steps=steps))
-
-    found = {outline(failing): failing}
+    found = {outline_of(failing): failing}
     for candidate in candidates:
         if size_of(candidate) < size_of(failing):
-            found.setdefault(outline(candidate), candidate)
+            found.setdefault(outline_of(candidate), candidate)
     return list(found.values())[1:]
 
 
 class _Screen:
     def __init__(
-        self, failing: RunResult, finding: Violated, symptom: Symptom, options: RunOptions
+        self, failing: RunResult, symptom: Symptom, options: RunOptions, approach: Approach
     ) -> None:
+        violation = symptom.violation_in(failing)
+        assert violation is not None
         self._failing = failing
-        self._finding = finding
-        self._symptom = symptom
-        self._options = replace(options, target="sim", out=None, keep=False)
         self._scenario = scenario_of(failing)
+        self._finding = violation.finding
+        self._subjects = subjects_of(failing.history, violation.finding)
+        self._symptom = symptom
+        self._approach = approach
+        self._options = replace(options, target="sim", out=None, keep=False)
         self._runs: dict[tuple[str, int], tuple[RunResult, Course]] = {}
-        self._situation: Trigger | None = None  # The least trigger that `sim` has reached.
         self._fails_unaided = False
-        self.cuts: list[Scenario] = []
+        began = (step.started for step in failing.history.steps)
+        came_in_closing = any(step.closing and step.at <= self._finding.at for step in began)
+        # Without it a candidate keeps a last sleep, in which it fails, and can then end at once.
+        self._needs_closing = came_in_closing or approach is Approach.SINGLE_EDITS
+
+    def cuts(self) -> list[Scenario]:
+        """One for each subject, and then one that keeps all the jobs."""
+        where = (self._scenario, self._failing, self._finding)
+        cuts = [subject_alone(*where, subject) for subject in self._subjects]
+        return [self._mended(cut) or self._scenario for cut in (*cuts, up_to_the_violation(*where))]
 
     def descents(self) -> Iterator[list[Scenario]]:
-        """Each from the most cautious candidate to the boldest. The likeliest descent first."""
-        if self._options.defects and (alike := self._shrunk_on_sim()):
+        """Each from the most cautious candidate to the boldest."""
+        with_servers = self._approach is Approach.WITH_SERVER_FAULTS
+        if self._options.defects and not with_servers and (alike := self._shrunk_on_sim()):
             yield [alike]
-        failing, finding, scenario = self._failing, self._finding, self._scenario
-        shortened = up_to_the_violation(scenario, failing, finding)
-        for subject in subjects_of(failing.history, finding):
-            cuts = (subject_alone(scenario, failing, finding, subject), shortened)
-            starts = [each for cut in cuts if (each := mended(cut, scenario, self._symptom))]
-            self.cuts += starts
-            whole = trigger_of(failing.history, finding, subject)
-            triggers = dict.fromkeys([whole.without_servers(), whole][not subject.jobs :])
-            for trigger in triggers:
-                yield from islice(filter(None, (self._descent(s, trigger) for s in starts)), 1)
+        *cuts, all_jobs = self.cuts()
+        for subject, cut in zip(self._subjects, cuts, strict=True):
+            whole = trigger_of(self._failing.history, self._finding, subject)
+            if with_servers and whole == whole.without_servers():
+                continue
+            trigger = whole if with_servers else whole.without_servers()
+            yield self._descent(cut, trigger) or self._descent(all_jobs, trigger) or [cut]
 
     def single_edits(self) -> Iterator[Scenario]:
-        """Those after which the situation of the violation still comes about."""
+        """Those after which the situation of the violation still comes about, if it does now."""
         scenario = self._scenario
+        whole = trigger_of(self._failing.history, self._finding, self._subjects[0])
+        trigger = self._narrowed(whole.without_servers(), scenario)
         passes: list[Pass] = [
             simpler_jobs.half_the_jobs,
             simpler_cluster.fewer_servers,
@@ -112,13 +136,14 @@ class _Screen:
             simpler_jobs.smaller_jobs,
             simpler_steps.unnested,
         ]
-        for simplify in passes:
-            for edited in simplify(scenario, self._failing):
-                candidate = mended(
-                    simpler_steps.with_sleeps_joined(edited), scenario, self._symptom
-                )
-                if candidate and (not self._situation or self._reaches(self._situation, candidate)):
-                    yield candidate
+        for edited in chain.from_iterable(each(scenario, self._failing) for each in passes):
+            candidate = self._mended(edited)
+            if candidate and (trigger is None or self._reaches(trigger.last(0), candidate)):
+                yield candidate
+
+    def _mended(self, edited: Scenario) -> Scenario | None:
+        candidate = mended(edited, self._scenario, self._symptom)
+        return candidate and simpler_steps.with_sleeps_joined(candidate)
 
     def _shrunk_on_sim(self) -> Scenario | None:
         """The reference system has the same defects on `sim`, so the bug itself may show there."""
@@ -129,33 +154,34 @@ class _Screen:
         shrinker.shrink()
         return scenario_of(shrinker.best)
 
-    def _narrowed(self, trigger: Trigger, scenario: Scenario) -> Trigger | None:
-        narrowed: Trigger | None = trigger
+    def _narrowed(self, whole: Trigger, scenario: Scenario) -> Trigger | None:
+        """What `sim` reaches of it with that scenario, under every seed."""
+        trigger: Trigger | None = whole
         for offset in range(_SEEDS):
-            narrowed = narrowed and narrowed.narrowed_to(self._run(scenario, offset)[1])
-        return narrowed
+            trigger = trigger and trigger.narrowed_to(self._run(scenario, offset)[1])
+        self._fails_unaided = shows(self._run(scenario)[0].judgement, self._symptom.kind)
+        return trigger if trigger and self._reaches(trigger, scenario) else None
 
     def _descent(self, scenario: Scenario, whole: Trigger) -> list[Scenario]:
         """Empty if `sim` does not reach the trigger with that scenario."""
+        if self._approach is Approach.WITHOUT_SERVER_FAULTS and scenario.cluster.servers > 1:
+            alone = self._mended(simpler_cluster.without_server_faults(scenario, self._failing))
+            if alone and (rungs := self._descent(alone, whole)):
+                return rungs
         if (trigger := self._narrowed(whole, scenario)) is None:
             return []
-        self._fails_unaided = shows(self._run(scenario)[0].judgement, self._symptom.kind)
-        if not self._reaches(trigger, scenario):
-            return []
-        self._situation = self._situation or trigger.last(0)
         rungs = [self._least(scenario, trigger, _keeping_time)]
         for count in _ACTIONS_KEPT:
             scenario = self._least(rungs[-1], trigger.last(count), _fewer_steps)
-            rungs.append(self._with_short_sleeps(scenario, trigger.last(count)))
+            if len(scenario.steps) <= SHORT_ENOUGH_STEPS:
+                scenario = self._with_short_sleeps(scenario, trigger.last(count))
+            rungs.append(scenario)
         return [*rungs, self._least(rungs[-1], trigger.last(0), _plainer)]
 
     def _least(
         self, scenario: Scenario, trigger: Trigger, passes: Callable[[Scenario], Sequence[Pass]]
     ) -> Scenario:
-        """One server if that will do, and then each pass once."""
-        on_servers = any(action.on_a_server for action in trigger.actions)
-        first: list[Pass] = [] if on_servers else [simpler_cluster.fewer_servers]
-        for simplify in (*first, *passes(scenario)):
+        for simplify in passes(scenario):
             failed = 0
             while (smaller := self._next(scenario, trigger, simplify, failed)) is not None:
                 failed, scenario = smaller
@@ -167,28 +193,32 @@ class _Screen:
         """The first edit that reaches the trigger, past those that have just failed to."""
         edits = simplify(scenario, self._run(scenario)[0])
         for position, edited in islice(enumerate(edits), failed, None):
-            candidate = mended(simpler_steps.with_sleeps_joined(edited), scenario, self._symptom)
+            if not trigger.has_its_steps_in(edited):
+                continue
+            candidate = self._mended(edited)
             is_smaller = candidate is not None and size_of(candidate) < size_of(scenario)
             if candidate and is_smaller and self._reaches(trigger, candidate):
                 return position, candidate
         return None
 
     def _with_short_sleeps(self, scenario: Scenario, trigger: Trigger) -> Scenario:
-        """Each a good deal longer than `sim` needs."""
+        """Each ends up a good deal longer than `sim` needs, so a very short one may grow."""
         for index, step in enumerate(scenario.steps):
-            for seconds in _SHORT_SLEEPS_SECONDS if isinstance(step, Sleep) else ():
-                safe = Sleep(seconds * _SLOWER_ON_CONTAINERS)
-                if isinstance(step, Sleep) and safe.duration < step.duration:
-                    both = [
-                        simpler_steps.spliced(scenario, index, index + 1, sleep)
-                        for sleep in (Sleep(seconds), safe)
-                    ]
-                    if all(self._reaches(trigger, each) for each in both):
-                        scenario = both[1]
-                        break
+            lasts = step.duration if isinstance(step, Sleep) else 0.0
+            for seconds in _SHORT_SLEEPS_SECONDS[: 1 if lasts < _HASTY_SECONDS else None]:
+                tight, safe = (
+                    simpler_steps.spliced(scenario, index, index + 1, Sleep(each))
+                    for each in (seconds, seconds * _SLOWER_ON_CONTAINERS)
+                )
+                is_a_gain = seconds * _SLOWER_ON_CONTAINERS < lasts or 0 < lasts < _HASTY_SECONDS
+                if is_a_gain and self._reaches(trigger, tight) and self._reaches(trigger, safe):
+                    scenario = safe
+                    break
         return scenario
 
     def _reaches(self, trigger: Trigger, candidate: Scenario) -> bool:
+        if not trigger.has_its_steps_in(candidate):
+            return False
         for offset in range(_SEEDS):
             if len(self._runs) >= _MOST_RUNS and (repr(candidate), offset) not in self._runs:
                 return False
@@ -201,47 +231,49 @@ class _Screen:
         return True
 
     def _run(self, scenario: Scenario, seed_offset: int = 0) -> tuple[RunResult, Course]:
+        """With only the check that failed, and without the client settings that `sim` refuses."""
         if (key := (repr(scenario), seed_offset)) not in self._runs:
             raise_if_interrupted()
+            idle = (name for name in CHECKS if name not in (self._symptom.kind.check, EXPECT))
+            skipped = {**dict.fromkeys(idle, "screening"), **scenario.skip_checks}
             options = replace(
                 self._options,
                 seed=self._options.seed ^ seed_offset,
                 defects=(),
-                most_records=_LEAST_RECORDS_ALLOWED + 2 * len(self._failing.history.records),
+                most_records=most_records_after(self._failing),
+                ends_once=None if self._needs_closing else lambda *_: True,
             )
-            result = run_scenario(_for_sim(scenario, {self._symptom.kind.check, EXPECT}), options)
+            result = run_scenario(replace(scenario, client_config="", skip_checks=skipped), options)
             self._runs[key] = result, Course(result.history)
         return self._runs[key]
 
 
-def _for_sim(scenario: Scenario, checks: Collection[str]) -> Scenario:
-    """Without the agents' settings, which `sim` refuses, and the checks that only cost time."""
-    skipped = dict.fromkeys((name for name in CHECKS if name not in checks), "screening")
-    return replace(scenario, client_config="", skip_checks={**skipped, **scenario.skip_checks})
-
-
 def _keeping_time(_: Scenario) -> list[Pass]:
     return [
+        simpler_jobs.half_the_jobs,
+        simpler_jobs.fewer_jobs,
+        simpler_steps.without_skipping,
         simpler_steps.unnested,
         simpler_steps.fewer_but_sleeps,
         simpler_steps.fewer_labels,
-        simpler_steps.without_skipping,
     ]
 
 
 def _fewer_steps(scenario: Scenario) -> list[Pass]:
-    sizes = [size for size in (16, 8, 4, 2) if 2 * size <= len(scenario.steps)]
+    sizes = [size for size in (16, 8, 4, 2) if 3 * size <= len(scenario.steps)]
     return [
         *(partial(simpler_steps.fewer_by, size) for size in (*sizes, 1)),
+        simpler_steps.fewer_remedied_faults,
         simpler_steps.servers_by_role,
         simpler_steps.fewer_labels,
         simpler_steps.joined_faults,
-        simpler_steps.fewer_remedied_faults,
+        simpler_steps.without_skipping,
     ]
 
 
 def _plainer(scenario: Scenario) -> list[Pass]:
     return [
+        simpler_cluster.fewer_servers,
         simpler_steps.waits_by_job,
         simpler_jobs.smaller_jobs,
         simpler_jobs.bare_jobs,

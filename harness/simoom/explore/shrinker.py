@@ -23,7 +23,14 @@ from itertools import islice
 from simoom.engine.result import RunOptions, RunResult
 from simoom.engine.runner import run_scenario
 from simoom.explore import simpler_cluster, simpler_jobs, simpler_steps
-from simoom.explore.candidates import SHORT_ENOUGH_STEPS, Pass, mended, reads_back, size_of
+from simoom.explore.candidates import (
+    SHORT_ENOUGH_STEPS,
+    Pass,
+    mended,
+    most_records_after,
+    reads_back,
+    size_of,
+)
 from simoom.explore.failure import Symptom, scenario_of, shows
 from simoom.explore.first_cut import subject_alone
 from simoom.explore.subject import subject_of
@@ -33,7 +40,6 @@ from simoom.targets.names import capabilities_of
 
 ATTEMPTS_ON_CONTAINERS = 3
 _MOST_STUCK_STEPS_DROPPED = 2
-_LEAST_RECORDS_ALLOWED = 2000
 
 
 class _OutOfTime(Exception):
@@ -236,8 +242,7 @@ class Shrinker:
         if too_late and self._assured_records <= 0:
             raise _OutOfTime
         self.runs += 1
-        # An edit can set off a storm of evals, and no such candidate is worth waiting for.
-        most_records = _LEAST_RECORDS_ALLOWED + 2 * len(self.best.history.records)
+        most_records = most_records_after(self.best)
         options = replace(self._options, defects=defects, most_records=most_records)
         result = run_scenario(candidate, options)
         self._assured_records -= len(result.history.records)

@@ -12,13 +12,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, zip_longest
 
 from simoom.checks.findings import Check, Judgement, Violation
 from simoom.engine.result import RunOptions, RunResult
 from simoom.engine.runner import run_scenario
-from simoom.explore.candidates import SHORT_ENOUGH_STEPS, size_of
+from simoom.explore.candidates import SHORT_ENOUGH_STEPS, outline_of, size_of
 from simoom.explore.failure import Symptom, scenario_of
-from simoom.explore.screening import ladder
+from simoom.explore.screening import Approach, ladder
 from simoom.explore.shrinker import Shrinker, usual_attempts
 from simoom.explore.simpler_steps import stuck_step
 from simoom.history.history import History
@@ -77,9 +78,10 @@ class ShrinkWhole(_Task):
 @dataclass(frozen=True)
 class Screen(_Task):
     failing: RunResult
+    approach: Approach
 
     def run(self, options: RunOptions) -> list[Scenario]:
-        return ladder(self.failing, self.symptom, options)
+        return ladder(self.failing, self.symptom, options, self.approach)
 
 
 @dataclass(frozen=True)
@@ -129,7 +131,7 @@ class Shrinking:
         self._deadline: float | None = None
         self._assured_records = assured_records
         self._screened = capabilities_of(target).containers if screened is None else screened
-        self._ladder: list[Scenario] | None = None  # None until `best` has been screened.
+        self._ladders: dict[Approach, list[Scenario]] = {}  # Made from `best`.
         self._in_hand: list[ShrinkTask] = []
         self._tries: Counter[str] = Counter()
         self._misses_in_a_row = 0
@@ -150,63 +152,77 @@ class Shrinking:
     def take(self, task: ShrinkTask, result: ShrinkResult | Lost) -> None:
         self._in_hand.remove(task)
         if isinstance(task, TryCandidate):
-            self._take_run(result if isinstance(result, RunResult) else None)
+            self._take_run(task.candidate, result if isinstance(result, RunResult) else None)
         elif isinstance(result, Shrunk):
             self.best = result.result
             self._end(finished=result.finished)
         elif not isinstance(result, list):
             self._end(finished=False)
-        elif task.failing.scenario == self.best.scenario:
-            self._ladder = result
-        if not (
-            self.is_over or self._awaits_a_gain() or self._ladder is None or self._worth_a_try()
-        ):
+        elif isinstance(task, Screen) and task.failing.scenario == self.best.scenario:
+            self._ladders[task.approach] = result
+        if not (self.is_over or self._has_hope()):
             self._end(finished=True)
 
     def _choose(self, seconds_left: float) -> ShrinkTask | None:
+        about = (self.symptom, self._header)
         if not self._screened:
-            limits = (self._attempts, seconds_left, self._assured_records)
-            return (
-                None
-                if self._in_hand
-                else ShrinkWhole(self.symptom, self._header, self.best, *limits)
+            whole = ShrinkWhole(
+                *about, self.best, self._attempts, seconds_left, self._assured_records
             )
+            return None if self._in_hand else whole
         if seconds_left <= 0:
-            if not self._awaits_a_gain():
+            if not self._gains_in_hand():
                 self._end(finished=False)
             return None
-        if len(self._in_hand) >= self._workers:
+        misses_at_worst = self._misses_in_a_row + self._gains_in_hand()
+        if len(self._in_hand) >= self._workers or misses_at_worst >= self._patience:
             return None
-        if self._ladder is None:
-            is_screening = any(isinstance(task, Screen) for task in self._in_hand)
-            return None if is_screening else Screen(self.symptom, self._header, self.best)
-        if not (candidates := self._worth_a_try()):
+        candidate = min(self._candidates(), key=self._tries_of, default=None)
+        screening = [task.approach for task in self._screens_in_hand()]
+        has_untried = candidate is not None and not self._tries_of(candidate)
+        for approach in Approach:
+            is_due = approach is not Approach.SINGLE_EDITS or not (has_untried or screening)
+            if is_due and approach not in (*self._ladders, *screening):
+                return Screen(*about, self.best, approach)
+        if candidate is None or (screening and not has_untried):
             return None
-        candidate = min(candidates, key=lambda each: self._tries[repr(each)])
-        self._tries[repr(candidate)] += 1
-        return TryCandidate(self.symptom, self._header, candidate)
+        self._tries[outline_of(candidate)] += 1
+        return TryCandidate(*about, candidate)
 
-    def _worth_a_try(self) -> list[Scenario]:
-        is_short = self.steps <= SHORT_ENOUGH_STEPS
-        patience = self._attempts * (_PATIENCE_ONCE_SHORT if is_short else _PATIENCE_WHILE_LONG)
-        if self._misses_in_a_row + len(self._candidates_in_hand()) >= max(patience, self._workers):
-            return []
-        return [each for each in self._ladder or () if self._tries[repr(each)] < self._attempts]
+    @property
+    def _patience(self) -> int:
+        each = _PATIENCE_ONCE_SHORT if self.steps <= SHORT_ENOUGH_STEPS else _PATIENCE_WHILE_LONG
+        return max(self._attempts * each, self._workers)
 
-    def _candidates_in_hand(self) -> list[Scenario]:
-        """Those that would be a gain."""
+    def _has_hope(self) -> bool:
+        has_more = len(self._ladders) < len(Approach) or bool(self._candidates())
+        return bool(self._gains_in_hand()) or (has_more and self._misses_in_a_row < self._patience)
+
+    def _candidates(self) -> list[Scenario]:
+        """The ladders take turns."""
+        turns = chain(*zip_longest(*(each for _, each in sorted(self._ladders.items()))))
+        return [each for each in turns if each and self._tries_of(each) < self._attempts]
+
+    def _tries_of(self, candidate: Scenario) -> int:
+        return self._tries[outline_of(candidate)]
+
+    def _screens_in_hand(self) -> list[Screen]:
+        screens = (task for task in self._in_hand if isinstance(task, Screen))
+        return [task for task in screens if task.failing.scenario == self.best.scenario]
+
+    def _gains_in_hand(self) -> int:
+        """How many of the candidates that are running are smaller than the best."""
         candidates = (task.candidate for task in self._in_hand if isinstance(task, TryCandidate))
-        return [each for each in candidates if size_of(each) < size_of(scenario_of(self.best))]
+        return sum(size_of(each) < size_of(scenario_of(self.best)) for each in candidates)
 
-    def _awaits_a_gain(self) -> bool:
-        return bool(self._candidates_in_hand())
-
-    def _take_run(self, failing: RunResult | None) -> None:
+    def _take_run(self, candidate: Scenario, failing: RunResult | None) -> None:
         self.runs += 1
+        if size_of(candidate) >= size_of(scenario_of(self.best)):
+            return
         if failing is None or (stuck_step(failing) is not None and stuck_step(self.best) is None):
             self._misses_in_a_row += 1
-        elif size_of(scenario_of(failing)) < size_of(scenario_of(self.best)):
-            self.best, self._ladder, self._misses_in_a_row = failing, None, 0
+        else:
+            self.best, self._ladders, self._misses_in_a_row = failing, {}, 0
 
     def _end(self, *, finished: bool) -> None:
         self.is_over, self.finished = True, finished

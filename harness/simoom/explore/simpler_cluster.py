@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import msgspec
 from msgspec import structs
 
 from simoom.engine.result import RunResult
-from simoom.explore.references import machine_labels, with_each_step, with_machines_renamed
+from simoom.explore.references import machines_meant, with_each_step, with_machines_renamed
 from simoom.explore.simpler_steps import MOST_CLIENTS_TRIED, lower, steps_taken
 from simoom.history.records import SERVER, ClientShape, ClusterShape, LeaderChanged
 from simoom.scenario.model import Scenario
@@ -30,21 +31,18 @@ def fewer_servers(scenario: Scenario, result: RunResult) -> Iterator[Scenario]:
             yield replace(three, steps=with_machines_renamed(scenario.steps, names))
 
 
+def without_server_faults(scenario: Scenario, result: RunResult) -> Scenario:
+    """And with one server. The result may be that of a scenario that this one was cut from."""
+    servers = _server_references(scenario, result)
+    steps = [step for step in scenario.steps if not _is_fault_on(servers, step)]
+    return _on_one_server(scenario, servers, steps)
+
+
 def _with_one_server(scenario: Scenario, result: RunResult) -> Iterator[Scenario]:
-    """The servers' faults go, or become a restart for each change of leader, or hit the one."""
-    labels = [f"{label}.node" for label in machine_labels(scenario.steps)]
-    servers = [*scenario.cluster.server_names, LEADER, FOLLOWER]
-    servers += [each for each in labels if _is_a_server(each, scenario, result)]
-    alone = _with_shape(scenario, servers=1)
-
-    def is_on_a_server(step: Step) -> bool:
-        return isinstance(step, Fault) and getattr(step, "node", None) in servers
-
-    def candidate(steps: Sequence[Step]) -> Scenario:
-        direct = with_each_step(steps, _without_via)
-        return replace(alone, steps=with_machines_renamed(direct, dict.fromkeys(servers, SERVER)))
-
-    yield candidate([step for step in scenario.steps if not is_on_a_server(step)])
+    """The servers' faults go, or hit the one, or become a restart for each change of leader."""
+    servers = _server_references(scenario, result)
+    candidate = partial(_on_one_server, scenario, servers)
+    yield without_server_faults(scenario, result)
     yield candidate(scenario.steps)
     elections = [each.at for each in result.history.of(LeaderChanged) if each.leader][1:]
     restarting: list[Step] = []
@@ -52,7 +50,7 @@ def _with_one_server(scenario: Scenario, result: RunResult) -> Iterator[Scenario
         ended = taken.ended.at if taken.ended else taken.started.at
         if any(taken.started.at < at <= ended for at in elections):
             restarting.append(RestartAgent(SERVER))
-        if not is_on_a_server(step):
+        if not _is_fault_on(servers, step):
             restarting.append(step)
     if elections:
         yield candidate(restarting)
@@ -60,13 +58,20 @@ def _with_one_server(scenario: Scenario, result: RunResult) -> Iterator[Scenario
         yield candidate([*restarting, RestartAgent(SERVER), Sleep(1.0)])
 
 
-def _is_a_server(reference: str, scenario: Scenario, result: RunResult) -> bool:
-    """By what it stood for when a step used it."""
-    return any(
-        getattr(step, "node", None) == reference
-        and taken.started.options.get("node") in scenario.cluster.server_names
-        for step, taken in zip(scenario.steps, steps_taken(result), strict=False)
-    )
+def _server_references(scenario: Scenario, result: RunResult) -> list[str]:
+    """A label counts by what it stood for when a step used it."""
+    names, machines = scenario.cluster.server_names, machines_meant(scenario, result.history)
+    return [*names, LEADER, FOLLOWER, *(each for each in machines if machines[each] in names)]
+
+
+def _is_fault_on(machines: Sequence[str], step: Step) -> bool:
+    return isinstance(step, Fault) and getattr(step, "node", None) in machines
+
+
+def _on_one_server(scenario: Scenario, servers: Sequence[str], steps: Sequence[Step]) -> Scenario:
+    direct = with_each_step(steps, _without_via)
+    renamed = with_machines_renamed(direct, dict.fromkeys(servers, SERVER))
+    return replace(_with_shape(scenario, servers=1), steps=renamed)
 
 
 def _without_via(step: Step) -> Step:

@@ -9,11 +9,12 @@ Where the bug itself made a fact true, `sim` never shows that fact. So a trigger
 to what `sim` reaches with the failing scenario.
 """
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from simoom.checks.findings import Violated
@@ -21,14 +22,18 @@ from simoom.explore.subject import Subject, family_of
 from simoom.history.history import History
 from simoom.history.machines import Machine
 from simoom.history.objects import Alloc, Job
-from simoom.history.records import StepStarted
+from simoom.history.records import EvalChanged, StepEnded, StepStarted
+from simoom.scenario.model import Scenario
 from simoom.scenario.steps import Expect, Never, Repeat, Settle, Sleep, Together, Wait
+from simoom.scenario.walk import walk
 
 Facts = frozenset[str]
 
 _CONTROL_KEYWORDS = {
     step.keyword for step in (Sleep, Settle, Together, Repeat, Wait, Expect, Never)
 }
+_REPAIRS = ("heal", "free_disk", "power_on", "resume", "start_agent")
+_WITHOUT_EFFECT = (StepStarted, StepEnded, EvalChanged)
 _ANY_ALLOC = "an alloc"
 _OF_SERVERS = "among the servers,"
 _AGENT_IS_UP = "has its agent up"
@@ -46,6 +51,10 @@ class Action(NamedTuple):
     facts: Facts  # The situation that it met.
 
 
+def is_action(step: StepStarted) -> bool:
+    return step.keyword not in _CONTROL_KEYWORDS
+
+
 class Course:
     """What happened to a subject, or else to every job and machine, in one history."""
 
@@ -57,23 +66,21 @@ class Course:
         self._is_about_jobs = subject is None or subject.is_a_job
         self._clients = [history.machine(name) for name in clients]
         self.facts_at = cache(self._facts_at)
-        self.steps = [
-            s.started for s in history.steps if s.started.keyword not in _CONTROL_KEYWORDS
-        ]
+        self.steps = [s.started for s in history.steps if is_action(s.started)]
         self.actions = [self._action(step) for step in self.steps]
 
-    @property
+    @cached_property
     def turning_points(self) -> list[float]:
-        changes = (change.at for alloc in self._allocs for change in alloc.changes)
-        before_actions = (action.at - _JUST_BEFORE_SECONDS for action in self.actions)
-        return sorted({*changes, *before_actions, self._history.ends_at})
+        """The times at which the situation may have changed."""
+        records = self._history.records
+        return sorted({each.at for each in records if not isinstance(each, _WITHOUT_EFFECT)})
 
     def _action(self, step: StepStarted) -> Action:
         history, moment = self._history, step.at - _JUST_BEFORE_SECONDS
         node, facts = step.options.get("node"), set(self.facts_at(moment))
         if isinstance(node, str):
             facts.update(
-                f"its machine {fact}" for fact in _of_machine(history.machine(node), moment)
+                f"its machine {fact}" for fact in of_machine(history.machine(node), moment)
             )
             if (leader := history.servers.leader.at(moment)) and leader.leader == node:
                 facts.add("its machine leads")
@@ -90,7 +97,7 @@ class Course:
         else:  # Whose work is on a machine hardly matters, nor how much.
             facts = Counter(fact for fact in set(facts) if fact.startswith(_ANY_ALLOC))
         for client in self._clients:
-            facts.update(f"a client that {fact}" for fact in _of_machine(client, moment))
+            facts.update(f"a client that {fact}" for fact in of_machine(client, moment))
         facts.update(f"{_OF_SERVERS} {fact}" for fact in _of_servers(history, moment))
         found = {f"{fact} #{n}" for fact, count in facts.items() for n in range(count)}
         if moment <= history.ends_at:
@@ -118,9 +125,9 @@ class Course:
             "is unhealthy": state.healthy is False,
             "has restarted": any(task.restarts for task in state.tasks.values()),
         }
-        of_machine = _of_machine(self._history.machine(alloc.node), moment)
+        surroundings = of_machine(self._history.machine(alloc.node), moment)
         facts = [f"that {trait}" for trait, holds in traits.items() if holds]
-        facts += [f"whose machine {fact}" for fact in of_machine]
+        facts += [f"whose machine {fact}" for fact in surroundings]
         # Its status may be just what the bug gets wrong, so each fact is told without it too.
         for kind in (f"a {state.desired}/{state.status} alloc", _ANY_ALLOC):
             yield from (f"{kind} {fact}" for fact in facts)
@@ -146,11 +153,11 @@ def _of_servers(history: History, moment: float) -> Iterator[str]:
         yield "the leader has changed"
     for server in servers.machines:
         role = "the leader" if leaders[-1:] == [server.name] else "another"
-        faults = (fact for fact in _of_machine(server, moment) if fact != _AGENT_IS_UP)
+        faults = (fact for fact in of_machine(server, moment) if fact != _AGENT_IS_UP)
         yield from (f"{role} {fact}" for fact in faults)
 
 
-def _of_machine(machine: Machine, moment: float) -> Iterator[str]:
+def of_machine(machine: Machine, moment: float) -> Iterator[str]:
     power, agent = machine.power.at(moment), machine.agent.at(moment)
     link, clock, disk = machine.link.at(moment), machine.clock.at(moment), machine.disk.at(moment)
     node = next((state for node in reversed(machine.nodes) if (state := node.at(moment))), None)
@@ -172,6 +179,7 @@ class Trigger:
     actions: tuple[Action, ...]
     at: float  # Of the violation.
     facts: Facts  # The situation then.
+    stood_seconds: float = math.inf  # For how long it had been so, since the last action.
 
     def narrowed_to(self, course: Course) -> "Trigger | None":
         """What that run has of it. None if it lacks the last action, or there is none."""
@@ -188,7 +196,15 @@ class Trigger:
         actions = tuple(own._replace(facts=own.facts & other.facts) for own, other in pairs)
         then = pairs[-1][1].at + self.at - ours[-1].at
         delay = max(_DELAYS_SECONDS, key=lambda by: len(self.facts & course.facts_at(then + by)))
-        return Trigger(actions, self.at + delay, self.facts & course.facts_at(then + delay))
+        facts = self.facts & course.facts_at(then + delay)
+        since = pairs[-1][1].at
+        for at in reversed([at for at in course.turning_points if since <= at <= then + delay]):
+            if not facts <= course.facts_at(at - _JUST_BEFORE_SECONDS):
+                since = at
+                break
+        return Trigger(
+            actions, self.at + delay, facts, min(self.stood_seconds, then + delay - since)
+        )
 
     def last(self, count: int) -> "Trigger":
         """Earlier actions then count only by the situation that they left."""
@@ -199,11 +215,19 @@ class Trigger:
             return frozenset(fact for fact in facts if not fact.startswith(_OF_SERVERS))
 
         actions = (a._replace(facts=rest(a.facts)) for a in self.actions if not a.on_a_server)
-        return Trigger(tuple(actions), self.at, rest(self.facts))
+        return replace(self, actions=tuple(actions), facts=rest(self.facts))
+
+    def has_its_steps_in(self, scenario: Scenario) -> bool:
+        """False saves a run. The harness's closing steps need not be written."""
+        steps = list(walk(scenario.steps))
+        coming = (step.keyword for step in steps)
+        wanted = (action.keyword for action in self.actions if action.keyword not in _REPAIRS)
+        return any(isinstance(step, Repeat) for step in steps) or all(k in coming for k in wanted)
 
     def is_reached_in(self, course: Course) -> bool:
         if not self.actions:
-            return any(self.facts <= course.facts_at(at) for at in course.turning_points)
+            spans = ((at, at + self.stood_seconds) for at in course.turning_points)
+            return any(all(self.facts <= course.facts_at(at) for at in span) for span in spans)
         *earlier, last = self.actions
         coming = iter(course.actions)
         return all(any(_is_like(wanted, each) for each in coming) for wanted in earlier) and any(

@@ -63,6 +63,7 @@ steps:
   - evaluate: web
   - settle
 """
+ONE_SERVER = screening.Approach.WITHOUT_SERVER_FAULTS
 BUGGY = RunOptions(defects=("reconnect-by-score-only",))
 
 
@@ -79,7 +80,7 @@ def failing(tmp_path_factory):
 @pytest.fixture(scope="module")
 def ladder(failing):
     symptom = Symptom.of(failing.history, failing.judgement.violations[0])
-    return screening.ladder(failing, symptom, RunOptions())
+    return screening.ladder(failing, symptom, RunOptions(), ONE_SERVER)
 
 
 def checks_broken(scenario, seed):
@@ -108,24 +109,27 @@ def test_the_first_candidate_is_short_and_fails_wherever_the_work_lands(ladder):
 
 
 def test_no_candidate_has_lost_the_trigger(ladder):
-    assert len(ladder) > 3
+    assert len(ladder) >= 3
     for candidate in ladder:
-        assert {"submit", "power_off"} <= {step.keyword for step in candidate.steps}
+        keywords = {step.keyword for step in candidate.steps}
+        assert "submit" in keywords
+        assert keywords & {"power_off", "reboot"}
 
 
 def test_what_sim_cannot_run_still_gets_its_first_cut(failing):
     unsupported = replace(failing.scenario, server_config="server { num_schedulers = 1 }")
     symptom = Symptom.of(failing.history, failing.judgement.violations[0])
-    [first, *_] = screening.ladder(replace(failing, scenario=unsupported), symptom, RunOptions())
+    [first, *_] = screening.ladder(
+        replace(failing, scenario=unsupported), symptom, RunOptions(), ONE_SERVER
+    )
     assert list(first.jobs) == ["web"]
 
 
 def test_candidates_go_out_side_by_side_and_the_smallest_that_fails_wins(failing, ladder):
     shrinking = shrinking_of(failing, workers=3)
-    screen = shrinking.next_task()
-    assert isinstance(screen, Screen)
-    assert shrinking.next_task() is None
-    shrinking.take(screen, ladder)
+    one_server, several = iter(shrinking.next_task, None)
+    shrinking.take(one_server, ladder)
+    shrinking.take(several, [])
     tasks = list(iter(shrinking.next_task, None))
     assert [task.candidate for task in tasks] == ladder[:3]
     results = [task.run(BUGGY) for task in tasks]
@@ -135,11 +139,12 @@ def test_candidates_go_out_side_by_side_and_the_smallest_that_fails_wins(failing
     assert isinstance(shrinking.next_task(), Screen)
 
 
-def test_it_gives_up_when_run_after_run_gains_nothing(failing, ladder):
+def test_it_gives_up_when_run_after_run_gains_nothing(failing):
     shrinking = shrinking_of(failing, attempts=1)
-    shrinking.take(shrinking.next_task(), ladder)
+    shorter = [replace(failing.scenario, steps=failing.scenario.steps[:n]) for n in range(9, 15)]
     while task := shrinking.next_task():
-        shrinking.take(task, None if shrinking.runs % 2 else Lost("died"))
+        miss = None if shrinking.runs % 2 else Lost("died")
+        shrinking.take(task, shorter if isinstance(task, Screen) else miss)
     assert (shrinking.is_over, shrinking.runs, shrinking.best) == (True, 4, failing)
 
 

@@ -15,6 +15,7 @@ from support.scenarios import scenario_text
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+TUTORIAL = ROOT / "docs/tutorial.md"
 WEB_JOB = ROOT / "tests/chaos/jobs/web.nomad.hcl"
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
@@ -30,6 +31,23 @@ def examples(language, holding=""):
     return found
 
 
+def save_files_of(page):
+    """The examples whose first line names a file."""
+    for _, text in BLOCK.findall(page.read_text()):
+        if named := re.match(r"# (\S+\.\w+)\n", text):
+            Path(named[1]).write_text(text)
+
+
+def not_printed(transcript, printed):
+    """The lines that the output lacks, but for their numbers, and where the page says `...`."""
+
+    def outline(words):
+        return " ".join(re.sub(r"[\d.]+", "0", words).split())
+
+    shown = [line for line in transcript.splitlines() if not line.startswith("$ ")]
+    return [line for line in shown if "..." not in line and outline(line) not in outline(printed)]
+
+
 @pytest.fixture(autouse=True)
 def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -37,6 +55,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("text", examples("yaml", r"^steps:"))
 def test_a_scenario_passes(text):
+    save_files_of(TUTORIAL)
     Path("example.chaos.yaml").write_text(text)
 
     assert simoom("run", "example.chaos.yaml").exit_code == 0
@@ -77,16 +96,36 @@ def test_a_check_holds_and_can_fail(text):
 
 @pytest.mark.parametrize("text", examples("", r"\A\$ (\. .*\n\$ )?simoom run "))
 def test_a_run_prints_what_its_transcript_shows(text):
-    """But for its numbers, and where the page leaves something out."""
-    lines = text.splitlines()
-    commands = [shlex.split(line)[2:] for line in lines if line.startswith("$ simoom run")]
-    printed = "".join(simoom(*arguments).stdout for arguments in commands)
+    save_files_of(TUTORIAL)
+    save_files_of(ROOT / "README.md")
+    commands = [shlex.split(line) for line in re.findall(r"^\$ simoom (run .*)", text, re.M)]
 
-    def outline(words):
-        return " ".join(re.sub(r"\d+", "0", words).split())
+    assert not_printed(text, "".join(simoom(*each).stdout for each in commands)) == []
 
-    shown = [line for line in lines if not line.startswith("$ ") and "..." not in line]
-    assert [line for line in shown if outline(line) not in outline(printed)] == []
+
+def test_the_tutorial_works_from_its_first_command_to_its_last(pytester):
+    save_files_of(TUTORIAL)
+    transcripts = [text for kind, text in BLOCK.findall(TUTORIAL.read_text()) if kind == "console"]
+    assert len(transcripts) == 5
+    for transcript in transcripts:
+        printed = ""
+        for program, *arguments in map(shlex.split, re.findall(r"^\$ (.*)", transcript, re.M)):
+            if program == "pytest":
+                printed += pytester.runpytest_subprocess(*arguments).stdout.str()
+            else:
+                printed += simoom(*arguments).stdout
+        assert not_printed(transcript, printed) == [], printed
+
+
+@pytest.mark.nomad
+def test_the_tutorials_last_part_runs_on_nomad():
+    save_files_of(TUTORIAL)
+    [command] = re.findall(r"^simoom (run .*) --repeat", TUTORIAL.read_text(), re.M)
+
+    [run] = json_lines(simoom(*shlex.split(command), "--json").stdout)
+
+    assert run["verdict"] in ("pass", "violation")
+    assert run["judged"]["reconnect-choice"] > 0
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -80,7 +80,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(json.dumps(answer).encode())
 
-    do_DELETE = do_GET  # noqa: N815
+    do_DELETE = do_GET
 
 
 @contextmanager

@@ -1,24 +1,25 @@
 """The pytest plugin. It loads in every pytest run, so the rest of Simoom waits until it is used."""
 
-from collections.abc import Generator, Iterator
+import os
+from collections.abc import Collection, Generator, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pytest
 
 from simoom.errors import BadInput
-from simoom.pytest_plugin.cases import TARGET_PARAMETER, names_its_targets, number_cases
-from simoom.pytest_plugin.outside_paths import start_again_if_misled
+from simoom.pytest_plugin.cases import TARGET_PARAMETER, parametrizes_its_target, number_cases
+from simoom.pytest_plugin.outside_paths import restart_if_config_was_missed
 
 if TYPE_CHECKING:
     from simoom.cluster import Cluster
     from simoom.pytest_plugin.chaos_test import ChaosTest
 
 _SCENARIO_ENDINGS = (".chaos.yaml", ".chaos.yml")
-_JOB_ENDINGS = (".nomad", ".hcl", ".json", ".job")
+_ALLURE_PLAN = "ALLURE_TESTPLAN_PATH"
 _RUNNING: "pytest.StashKey[ChaosTest]" = pytest.StashKey()
 _ENDED_IN_SETUP = pytest.StashKey[BaseException]()
-_ENDINGS = (Exception, pytest.fail.Exception, pytest.skip.Exception)
+_TEST_OUTCOMES = (Exception, pytest.fail.Exception, pytest.skip.Exception)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -53,6 +54,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="FILE.py",
         help="your own checks, beside those in conftest.py; repeatable",
     )
+    group.addoption(
+        "--simoom-keep",
+        action="store_true",
+        help="leave up the containers of each test that fails; `simoom down` removes them",
+    )
     parser.addini("simoom_jobs", "Nomad job files, folders or patterns to drill", type="args")
     parser.addini("simoom_var_files", "variable files for simoom_jobs", type="paths")
     parser.addini("simoom_max_wait", "shorten the longer policies of simoom_jobs to this (5m)")
@@ -66,13 +72,15 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> int | None:
-    return start_again_if_misled(config)
+    return restart_if_config_was_missed(config)
 
 
 def pytest_configure(config: pytest.Config) -> None:
     from simoom.pytest_plugin.drill_summary import DrillSummary
     from simoom.pytest_plugin.index import IndexRefresher
+    from simoom.pytest_plugin.kept_clusters import KeptClusters
     from simoom.pytest_plugin.summary import VerdictSummary
+    from simoom.pytest_plugin.xdist_controller import XdistController
 
     config.addinivalue_line(
         "markers",
@@ -84,7 +92,9 @@ def pytest_configure(config: pytest.Config) -> None:
     if config.getini("simoom_jobs"):
         config.pluginmanager.register(DrillSummary(), "simoom-drills")
     if config.getoption("dist", "no") != "no":
-        config.pluginmanager.register(_StopAtBadScenario(config), "simoom-bad-scenario")
+        config.pluginmanager.register(XdistController(config), "simoom-xdist")
+    if config.getoption("simoom_keep"):
+        config.pluginmanager.register(KeptClusters(), "simoom-keep")
     if any(config.getoption(f"simoom_{name}") for name in ("target", "defect", "seed", "checks")):
         from simoom.pytest_plugin.settings import settings_of
 
@@ -92,22 +102,6 @@ def pytest_configure(config: pytest.Config) -> None:
             settings_of(config)
         except BadInput as error:
             pytest.exit(str(error), returncode=2)
-
-
-class _StopAtBadScenario:
-    """Unlike pytest alone, xdist runs the other tests after a collection error, and exits 1."""
-
-    def __init__(self, config: pytest.Config) -> None:
-        self._goes_on = config.getoption("continue_on_collection_errors")
-
-    @pytest.hookimpl(trylast=True)
-    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        if (
-            report.failed
-            and report.nodeid.lower().endswith(_SCENARIO_ENDINGS + _JOB_ENDINGS)
-            and not self._goes_on
-        ):
-            pytest.exit("a scenario or job file was refused", returncode=2)
 
 
 def pytest_sessionstart(session: pytest.Session) -> None:
@@ -157,10 +151,39 @@ def _paths_were_given(config: pytest.Config) -> bool:
     return config.args_source is pytest.Config.ArgsSource.ARGS
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(
+    config: pytest.Config, items: list[pytest.Item]
+) -> Generator[None, None, None]:
+    if any(item.path.name.lower().endswith(_SCENARIO_ENDINGS) for item in items):
+        from simoom.pytest_plugin.scenario_file import without_linked_repeats
+
+        items[:] = without_linked_repeats(items)
+    with pytest.MonkeyPatch.context() as patch:
+        if os.environ.get(_ALLURE_PLAN) and hasattr(config.option, "inversion"):
+            from simoom.pytest_plugin.allure_plan import selected_by_plan
+
+            _deselect_others(config, items, selected_by_plan(config, items))
+            patch.delenv(_ALLURE_PLAN)  # Or allure-pytest would now drop the chaos tests.
+        yield
+
+
+def _deselect_others(
+    config: pytest.Config, items: list[pytest.Item], selected: Collection[pytest.Item]
+) -> None:
+    config.hook.pytest_deselected(items=[item for item in items if item not in selected])
+    items[:] = [item for item in items if item in selected]
+
+
+def _targets(config: pytest.Config) -> list[str]:
+    return list(dict.fromkeys(config.getoption("simoom_target") or ["sim"]))
+
+
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    if TARGET_PARAMETER in metafunc.fixturenames and not names_its_targets(metafunc.definition):
-        targets = metafunc.config.getoption("simoom_target") or ["sim"]
-        metafunc.parametrize(TARGET_PARAMETER, list(dict.fromkeys(targets)))
+    if TARGET_PARAMETER in metafunc.fixturenames and not parametrizes_its_target(
+        metafunc.definition
+    ):
+        metafunc.parametrize(TARGET_PARAMETER, _targets(metafunc.config))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -169,6 +192,20 @@ def pytest_pycollect_makeitem() -> Generator[None, object, object]:
     if isinstance(collected, list):
         number_cases(collected)
     return collected
+
+
+@pytest.fixture
+def simoom_target(request: pytest.FixtureRequest) -> str:
+    """The name of the test's target, such as `sim` or `nomad:1.11.3`."""
+    # Parametrizing replaces this fixture. It runs only for a test that asks after collection.
+    target, *others = _targets(request.config)
+    if others:
+        pytest.fail(
+            "this test asks for its cluster as it runs, too late to be repeated on each "
+            "--simoom-target: add `simoom_target` to the test's arguments",
+            pytrace=False,
+        )
+    return target
 
 
 @pytest.fixture
@@ -188,7 +225,7 @@ def pytest_runtest_setup(item: pytest.Item) -> Generator[None, None, None]:
     __tracebackhide__ = True
     try:
         yield
-    except _ENDINGS as error:
+    except _TEST_OUTCOMES as error:
         if _RUNNING not in item.stash or not item.stash[_RUNNING].is_judged_after(error):
             raise
         item.stash[_ENDED_IN_SETUP] = error
@@ -205,7 +242,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     error: BaseException | None = None
     try:
         yield
-    except _ENDINGS as raised:
+    except _TEST_OUTCOMES as raised:
         if _RUNNING not in item.stash or isinstance(raised, pytest.exit.Exception):
             raise
         error = raised

@@ -20,11 +20,12 @@ from simoom.jobspec import Masks
 from simoom.printable import printable
 from simoom.pytest_plugin.cases import TARGET_PARAMETER, own_parameters
 from simoom.pytest_plugin.rerun import rerun_command
+from simoom.pytest_plugin.identity import identity, name_without_target
 from simoom.pytest_plugin.secrets import HIDDEN, Secrets
 from simoom.report.allure.case import attachments, describe
 from simoom.report.allure.results import RESULTS_FOLDER, add_shared_files
 from simoom.report.allure.steps import scenario_steps
-from simoom.report.publish import identity_of, logging_write_errors, publish
+from simoom.report.publish import logging_write_errors, publish
 from simoom.report.stored import StoredRun
 from simoom.report.text import replay_command
 from simoom.scenario.model import Scenario
@@ -46,8 +47,8 @@ class AllureView:
         if self._results:
             _amender_of(item.config).waiting = self
 
-    def showing(self, step: Step) -> AbstractContextManager[None]:
-        """Holds the step's place among the test's own Allure steps."""
+    def step_placeholder(self, step: Step) -> AbstractContextManager[None]:
+        """Add a placeholder among the test's own Allure steps, which `amend` fills in."""
         return cast(AbstractContextManager[None], allure.step(step_text(step)))
 
     def publish(self, result: RunResult, failure: str | None) -> None:
@@ -55,17 +56,13 @@ class AllureView:
         self._scenario = result.scenario or self._scenario
         self._shows_traceback = failure is not None
         name = self._name()
-        if path := self._scenario.path:
-            identity = identity_of(path, self._item.config.rootpath)
-        else:
-            identity = printable(f"{self._item.nodeid.removesuffix(self._item.name)}{name}")
         if failure is not None:
             failure = self.without_secrets(failure)
         beside_runs = (self._out / RESULTS_FOLDER).resolve()
         self._run = run = publish(
             result,
             name=name,
-            identity=identity,
+            identity=identity(self._item, name, self._scenario),
             test_failure=failure,
             replay_in_place=replay_command(result, self._item.config.invocation_params.dir),
             rerun_test=rerun_command(
@@ -84,7 +81,7 @@ class AllureView:
         return "\n".join(map(printable, self._secrets().hide_in(text).splitlines()))
 
     def amend_fixtures(self, container: TestResultContainer) -> None:
-        _fill_places([*container.befores, *container.afters], deque(), self._secrets())
+        _fill_placeholders([*container.befores, *container.afters], deque(), self._secrets())
 
     def amend(self, case: TestResult) -> None:
         secrets, hidden = self._secrets(), self._secret_parameters()
@@ -106,17 +103,14 @@ class AllureView:
             if details and self._shows_traceback and case.statusDetails is not details:
                 case.statusDetails.trace = f"{details.trace}\n\n{case.statusDetails.trace}"
             recorded = deque(scenario_steps(self._run, case.start))
-            _fill_places(case.steps, recorded, secrets)
+            _fill_placeholders(case.steps, recorded, secrets)
             case.steps += recorded
 
     def _name(self) -> str:
-        """pytest's, unless that shows a secret."""
+        """The test's name in pytest, or its scenario's if that would show a secret."""
         if self._scenario.path or self._secret_parameters():
             return printable(self._scenario.name)
-        name, target = self._item.name, self._target
-        for part, rest in ((f"[{target}]", ""), (f"[{target}-", "["), (f"-{target}]", "]")):
-            name = name.replace(part, rest)
-        return printable(name)
+        return printable(name_without_target(self._item, self._target))
 
     def _secrets(self) -> Secrets:
         values = self.masks.values()
@@ -130,7 +124,7 @@ class AllureView:
         return {name for name, value in given.items() if secrets.given_by(value)}
 
 
-def _fill_places(
+def _fill_placeholders(
     steps: list[TestStepResult], recorded: deque[TestStepResult], secrets: Secrets
 ) -> None:
     for position, step in enumerate(steps):
@@ -140,7 +134,7 @@ def _fill_places(
             if details := step.statusDetails:
                 details.message = secrets.hide_in(details.message or "")
                 details.trace = secrets.hide_in(details.trace or "")
-            _fill_places(step.steps, recorded, secrets)
+            _fill_placeholders(step.steps, recorded, secrets)
 
 
 class _Amender:

@@ -15,7 +15,7 @@ _NUMBER = pytest.StashKey[int]()
 
 
 def number_cases(collected: Iterable[object]) -> None:
-    """Of one function, before any are deselected, so that `-k` changes no name."""
+    """Number the cases of one function. This precedes `-k`, which so changes no name."""
     counts: Counter[object] = Counter()
     for item in collected:
         if isinstance(item, pytest.Function) and hasattr(item, "callspec"):
@@ -25,7 +25,7 @@ def number_cases(collected: Iterable[object]) -> None:
                 item.stash[_NUMBER] = counts[target]
 
 
-def names_its_targets(function: pytest.Item) -> bool:
+def parametrizes_its_target(function: pytest.Item) -> bool:
     for mark in function.iter_markers("parametrize"):
         names = mark.args[0] if mark.args else mark.kwargs.get("argnames", ())
         if TARGET_PARAMETER in map(

@@ -21,6 +21,7 @@ from simoom.errors import BadInput
 from simoom.interrupts import interruptible
 from simoom.pytest_plugin.allure_view import AllureView
 from simoom.pytest_plugin.cases import scenario_name
+from simoom.pytest_plugin.kept_clusters import KEPT, KeptCluster
 from simoom.pytest_plugin.settings import own_checks, settings_of
 from simoom.pytest_plugin.summary import note_verdict, warnings_shown
 from simoom.report.text import format_result, problem_lines
@@ -29,12 +30,12 @@ from simoom.scenario.model import Scenario
 from simoom.scenario.reader import read_settings
 from simoom.scenario.steps import Query
 from simoom.scenario.value import Value
-from simoom.targets.names import check_target
+from simoom.targets.names import capabilities_of, check_target
 from simoom_faults.step import Step
 
 Review = Callable[[pytest.Item, RunResult], RunResult]
 
-_GIVING_UP = (pytest.skip.Exception, pytest.xfail.Exception, SkipTest)
+_SKIPS_AND_XFAILS = (pytest.skip.Exception, pytest.xfail.Exception, SkipTest)
 _FAILED_ASSERTS = (AssertionError, pytest.fail.Exception)
 
 
@@ -44,10 +45,23 @@ class NoVerdict(Exception):
 
 class _Session(Session):
     was_looked_at = False
+    kept: KeptCluster | None = None
 
     def select(self, query: Query) -> list[rows.Row]:
         self.was_looked_at = True
         return super().select(query)
+
+    def finish(self) -> RunResult:
+        """A kept cluster is left out of the result, since it is removed if the test passes."""
+        target = self._target
+        result = super().finish()
+        if not (self._options.keep and result.kept):
+            return result
+        from simoom.targets.docker.target import ContainerTarget
+
+        assert isinstance(target, ContainerTarget)
+        self.kept = KeptCluster(target.cluster_id, result.kept)
+        return replace(result, kept=None)
 
 
 class ChaosTest:
@@ -58,15 +72,16 @@ class ChaosTest:
         target: str,
         defects: tuple[str, ...] = (),
         review: Review | None = None,
-        later_seed: int = 0,
+        seed_offset: int = 0,
     ) -> None:
-        """`defects` and `later_seed` add to the session's. `review` has the last word."""
+        """`defects` and `seed_offset` add to the session's. `review` may change the result."""
         self._item = item
         self._review = review
         options = settings_of(item.config).options
         defects = (*options.defects, *defects)
-        options = replace(options, seed=options.seed + later_seed)
+        options = replace(options, seed=options.seed + seed_offset)
         options = replace(options, target=target, defects=defects, checks=own_checks(item))
+        options = replace(options, keep=options.keep and capabilities_of(target).containers)
         self._view = AllureView(item, scenario, options)
         self._session = _Session(scenario, options)
 
@@ -115,21 +130,24 @@ class ChaosTest:
 
     def perform(self, step: Step) -> list[rows.Row]:
         __tracebackhide__ = True
-        with self._view.showing(step):
+        with self._view.step_placeholder(step):
             return self._session.perform(step)
 
     @staticmethod
     def is_judged_after(error: BaseException) -> bool:
-        """In a fixture. Any other exception there is an error in the test's set-up."""
-        return isinstance(error, (StepsEnded, *_GIVING_UP))
+        """Whether a run is still judged after a fixture raised this. If not, set-up has failed."""
+        return isinstance(error, (StepsEnded, *_SKIPS_AND_XFAILS))
 
     def judge(self, error: BaseException | None = None) -> None:
         """Run the checks, and raise the test's outcome. `error` is what its own code raised."""
         __tracebackhide__ = True
-        result = self._with_the_tests_part(self._session.finish(), error)
+        result = self._session.finish()
+        if self._session.kept:
+            self._item.stash[KEPT] = self._session.kept
+        result = self._with_test_code(result, error)
         if self._review is not None:
             result = self._review(self._item, result)
-        if isinstance(error, _GIVING_UP) and not result.judgement.violations:
+        if isinstance(error, _SKIPS_AND_XFAILS) and not result.judgement.violations:
             reason = f"the test ended itself: {self._view.without_secrets(str(error))}"
             given_up = replace(result.judgement, verdict="unsupported", reason=reason)
             self._view.publish(replace(result, judgement=given_up), None)
@@ -144,8 +162,8 @@ class ChaosTest:
             raise error
         _raise_outcome(result, error, own_error)
 
-    def _with_the_tests_part(self, result: RunResult, error: BaseException | None) -> RunResult:
-        """The history knows nothing of a Python test's own code: what it asserted, or raised."""
+    def _with_test_code(self, result: RunResult, error: BaseException | None) -> RunResult:
+        """Add what the history lacks: that the test looked at the cluster, and what it raised."""
         judgement = result.judgement
         is_python = result.scenario is not None and result.scenario.path is None
         is_own_claim = self._session.was_looked_at or (is_python and not self._session.jobs)
@@ -168,7 +186,7 @@ def _raise_outcome(
     if judgement.known and own_error is None:
         if judgement.errors:
             raise NoVerdict(story) from None
-        pytest.xfail(_what_is_explained(judgement))
+        pytest.xfail(_xfail_reason(judgement))
     if own_error is not None:
         is_new = judgement.violations and not judgement.known
         if is_new and not isinstance(own_error, AssertionError):
@@ -186,8 +204,8 @@ def _raise_outcome(
         pytest.fail(unexpected_pass, pytrace=False)
 
 
-def _what_is_explained(judgement: Judgement) -> str:
-    """All that an xfail covers: each violated check, and what ended the steps."""
+def _xfail_reason(judgement: Judgement) -> str:
+    """Name each violated check, and what ended the steps."""
     firsts: dict[str, str] = {}
     for found in judgement.violations:
         firsts.setdefault(found.check, f"{found.check}: {found.finding.message}")

@@ -18,7 +18,7 @@ DRILLED = pytest.StashKey[DrilledRun]()
 JUDGED_BY = pytest.StashKey[list[str]]()  # The checks that judged anything in a test's run.
 UNREAD = "simoom_unreadable"
 
-_CARRIED = "simoom_drilled"
+_REPORT_ATTRIBUTE = "simoom_drilled"
 
 
 class DrillSummary:
@@ -29,7 +29,7 @@ class DrillSummary:
 
     @property
     def _idle_checks(self) -> list[str]:
-        """A conftest.py may hold checks for other tests than the drills."""
+        """The user's checks that judged nothing, in the drills or in any other test."""
         given = dict.fromkeys(name for run in self._runs for name in run["own_checks"])
         return [name for name in given if self._judging and name not in self._judging]
 
@@ -40,12 +40,14 @@ class DrillSummary:
         """Unlike `user_properties`, an attribute stays out of JUnit's XML."""
         report = yield
         if report.when == "call" and JUDGED_BY in item.stash:
-            setattr(report, _CARRIED, [item.stash[JUDGED_BY], item.stash.get(DRILLED, None)])
+            setattr(
+                report, _REPORT_ATTRIBUTE, [item.stash[JUDGED_BY], item.stash.get(DRILLED, None)]
+            )
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._has_unread |= UNREAD in dict(report.user_properties)
-        judged_by, run = getattr(report, _CARRIED, ((), None))
+        judged_by, run = getattr(report, _REPORT_ATTRIBUTE, ((), None))
         self._judging.update(judged_by)
         self._runs += [run] if run else []
 

@@ -25,9 +25,13 @@ _WISHES = pytest.StashKey[Wishes]()
 
 
 def job_paths(config: pytest.Config) -> dict[Path, str]:
-    """Resolved and in order, each with a name of its own."""
+    """The resolved path of each job file, in order, with a name that no other has."""
     if _NAMES not in config.stash:
-        named = [path for entry in config.getini("simoom_jobs") for path in _meant(config, entry)]
+        named = [
+            path
+            for entry in config.getini("simoom_jobs")
+            for path in _paths_matching(config, entry)
+        ]
         out = config.invocation_params.dir / config.getoption("simoom_out")
         paths = [path.resolve() for path in find_job_files(named, leave_out=[out])]
         config.stash[_NAMES] = dict(zip(paths, names_of(paths), strict=True))
@@ -45,7 +49,7 @@ def wishes_of(config: pytest.Config) -> Wishes:
         config.stash[_WISHES] = read_wishes(
             "simoom_{}".format,
             max_wait=given("max_wait"),
-            cluster=_home(config) / cluster if cluster else None,
+            cluster=_config_folder(config) / cluster if cluster else None,
             max_outage=given("max_outage"),
             max_twice=given("max_twice"),
             start_time=given("start_time"),
@@ -67,12 +71,12 @@ def publish_drills(config: pytest.Config, runs: list[DrilledRun], idle: list[str
                 publish_answer(out, answer_of(drill, results, out, idle), allure_results)
 
 
-def _home(config: pytest.Config) -> Path:
+def _config_folder(config: pytest.Config) -> Path:
     return config.inipath.parent if config.inipath else config.invocation_params.dir
 
 
-def _meant(config: pytest.Config, entry: str) -> list[Path]:
-    folder = _home(config)
+def _paths_matching(config: pytest.Config, entry: str) -> list[Path]:
+    folder = _config_folder(config)
     if (folder / entry).exists():
         return [folder / entry]
     # Unlike Path's, this glob takes absolute patterns.
@@ -102,20 +106,20 @@ class JobFile(pytest.File):
             return
         for drill in drills:
             for number, trial in enumerate(drill.trials):
-                for later_seed in range(drill.seeds):
-                    yield self._item(number, trial, later_seed)
+                for seed_offset in range(drill.seeds):
+                    yield self._item(number, trial, seed_offset)
 
-    def _item(self, number: int, trial: Trial, later_seed: int) -> pytest.Item:
+    def _item(self, number: int, trial: Trial, seed_offset: int) -> pytest.Item:
         where = [trial.target, *["open-bugs"] * bool(trial.column.defects)]
         where += [f"copy-{trial.turn + 1}"] * bool(trial.turn)
-        where += [f"repeat-{later_seed + 1}"] * bool(later_seed)
+        where += [f"repeat-{seed_offset + 1}"] * bool(seed_offset)
         return ScenarioItem.from_parent(
             self,
             name=f"{trial.fault.key}[{'-'.join(where)}]",
             scenario=trial.scenario,
             target=trial.target,
             defects=trial.column.defects,
-            later_seed=later_seed,
+            seed_offset=seed_offset,
             review=partial(self._review, number, trial),
         )
 

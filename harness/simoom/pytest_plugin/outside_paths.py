@@ -1,7 +1,7 @@
-"""Keeping `--simoom-out ../elsewhere` from costing a session its configuration.
+"""Finding pytest's configuration in spite of an option such as `--alluredir ../results`.
 
 pytest looks for its configuration before it knows any plugin's options. It takes such a value for
-a path to test, if that exists, and looks beside it. `--simoom-out=../elsewhere` does no harm.
+a path to test, if that exists, and looks beside it. `--alluredir=../results` does no harm.
 """
 
 import os
@@ -16,13 +16,12 @@ _TAKE_PATHS = ("--simoom-out", "--simoom-checks", "--alluredir")
 _MORE_ARGUMENTS = "PYTEST_ADDOPTS"
 
 
-def start_again_if_misled(config: pytest.Config) -> int | None:
-    """The exit code of a session with those options joined to their values, if one is needed."""
+def restart_if_config_was_missed(config: pytest.Config) -> int | None:
+    """If need be, run pytest again with each such option joined by `=`; return its exit code."""
     given = config.invocation_params
     more = shlex.split(os.environ.get(_MORE_ARGUMENTS, ""))
     arguments = [str(argument) for argument in given.args]
-    every = [*more, *arguments]
-    if hasattr(config, "workerinput") or not any(each.startswith("--simoom-") for each in every):
+    if hasattr(config, "workerinput"):
         return None
     pairs = [*pairwise(more), *pairwise(arguments)]
     values = (given.dir / value for option, value in pairs if option in _TAKE_PATHS)
@@ -31,7 +30,9 @@ def start_again_if_misled(config: pytest.Config) -> int | None:
     ]
     # The workers of xdist look for the configuration anew, and by then the folders exist.
     has_workers = config.getoption("numprocesses", None)
-    if not (any(map(os.path.exists, outside)) or (outside and has_workers)):
+    is_found = config.inipath is not None and config.inipath.parent == given.dir
+    may_be_missed = any(map(os.path.exists, outside)) and not is_found
+    if not (may_be_missed or (outside and has_workers)):
         return None
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv(_MORE_ARGUMENTS, shlex.join(_joined(more)))

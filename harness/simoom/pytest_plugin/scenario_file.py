@@ -1,7 +1,7 @@
 """A scenario file as tests: one for each target."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pytest
 
@@ -39,34 +39,48 @@ class ScenarioItem(pytest.Item):
         target: str,
         defects: tuple[str, ...] = (),
         review: Review | None = None,
-        later_seed: int = 0,
+        seed_offset: int = 0,
     ) -> None:
         # Left to make the ID, pytest 9.2 would not know it again under --last-failed.
         super().__init__(name, parent, nodeid=f"{parent.nodeid}::{name}")
-        self._scenario = scenario
-        self._target = target
+        self.scenario = scenario
+        self.target = target
         self._defects = defects
         self._review = review
-        self._later_seed = later_seed
+        self._seed_offset = seed_offset
         self.add_marker("simoom")
 
     def runtest(self) -> None:
         __tracebackhide__ = True
         with ChaosTest(
-            self, self._scenario, self._target, self._defects, self._review, self._later_seed
+            self, self.scenario, self.target, self._defects, self._review, self._seed_offset
         ) as test:
             with contextlib.suppress(StepsEnded):
-                for step in self._scenario.steps:
+                for step in self.scenario.steps:
                     test.perform(step)
             test.judge()
 
     def repr_failure(
         self, excinfo: pytest.ExceptionInfo[BaseException], style: object = None
     ) -> str:
-        """The story says it all; a traceback would show only the harness, unless that has a bug."""
+        """Show a traceback only for a bug in Simoom. A verdict's own text explains it."""
         if isinstance(excinfo.value, NoVerdict | pytest.fail.Exception):
             return str(excinfo.value)
         return str(excinfo.getrepr())
 
     def reportinfo(self) -> tuple[str, int, str]:
         return str(self.path), 0, self.name
+
+
+def without_linked_repeats(items: Sequence[pytest.Item]) -> list[pytest.Item]:
+    """Like `simoom run`, take a file once however many linked folders lead to it.
+
+    It is taken again under a path whose conftest.py files give it other checks.
+    """
+    files = dict.fromkeys(item.parent for item in items if isinstance(item.parent, ScenarioFile))
+    shortest: dict[object, ScenarioFile] = {}
+    for file in sorted(files, key=lambda file: len(file.path.parts)):
+        checks = frozenset((name, own.file.resolve()) for name, own in own_checks(file).items())
+        shortest.setdefault((file.path.parent.resolve(), file.path.name, checks), file)
+    wanted = {file.path for file in shortest.values()}
+    return [item for item in items if item.parent not in files or item.path in wanted]

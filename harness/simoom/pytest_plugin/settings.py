@@ -40,14 +40,14 @@ def settings_of(config: pytest.Config) -> Settings:
 def own_checks(node: pytest.Item | pytest.Collector) -> dict[str, OwnCheck]:
     """Those of `--simoom-checks` and, as with fixtures, of plugins and each conftest.py above."""
     checks = settings_of(node.config).checks
-    for file, module in _modules_over(node):
+    for file, module in _modules_with_checks(node):
         checks = joined(checks, checks_in(module, file))
     if isinstance(node, pytest.Function):
         refuse_misplaced_checks(node.module, checks)
     return checks
 
 
-def _modules_over(node: pytest.Item | pytest.Collector) -> Iterator[tuple[Path, ModuleType]]:
+def _modules_with_checks(node: pytest.Item | pytest.Collector) -> Iterator[tuple[Path, ModuleType]]:
     config = node.config
     plugins = {
         Path(file): plugin
@@ -76,5 +76,6 @@ def _read(config: pytest.Config) -> Settings:
         seed=seed,
         defects=defects,
         out=config.invocation_params.dir / config.getoption("simoom_out"),
+        keep=config.getoption("simoom_keep"),
     )
     return Settings(targets, options, load_checks(config.getoption("simoom_checks")))

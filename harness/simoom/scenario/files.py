@@ -26,13 +26,21 @@ def find_scenarios(folder: Path, leave_out: Collection[Path] = ()) -> Iterator[P
 
 
 def find_files(folder: Path, leave_out: Collection[Path] = ()) -> Iterator[Path]:
-    """At any depth and in order, but not in hidden folders or in those of `leave_out`."""
+    """At any depth and in order, but not in hidden folders or in those of `leave_out`.
+
+    Links to folders are followed, as pytest follows them. No folder is searched twice.
+    """
 
     def refuse(error: OSError) -> None:
         raise BadInput(f"{error.filename}: {error.strerror}")
 
     unwanted = {path.resolve() for path in leave_out}
-    for parent, folders, files in os.walk(folder, onerror=refuse):
+    searched: set[Path] = set()
+    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
+        if (real := Path(parent).resolve()) in searched:
+            folders.clear()
+            continue
+        searched.add(real)
         folders[:] = sorted(
             name
             for name in folders

@@ -71,7 +71,7 @@ def test_an_allure_test_plan_selects_by_the_names_in_the_results(project, monkey
 
 
 def test_the_cluster_fixture_can_be_asked_for_by_name(project):
-    project.makepyfile(test_holds=BY_NAME % 2, test_fails=BY_NAME % 3)
+    project.makepyfile(test_holds=BY_NAME % 2, test_fails=BY_NAME % 1)
     result = project.runpytest()
     result.assert_outcomes(passed=1, failed=1)
     result.stdout.fnmatch_lines(["simoom on sim: 1 pass, 1 violation.*"])
@@ -105,13 +105,13 @@ def test_allure_results_outside_the_project_cost_it_no_drill(project, tmp_path):
 
 
 def test_keep_says_that_sim_has_nothing_to_keep(project):
-    project.makepyfile(BY_NAME % 3)
+    project.makepyfile(BY_NAME % 1)
     project.runpytest("--simoom-keep").stdout.fnmatch_lines(["*--simoom-keep kept no cluster*"])
 
 
 @pytest.mark.docker
 def test_only_a_failed_tests_cluster_is_kept(pytester):
-    from simoom.targets.docker import by_hand
+    from simoom.targets.docker import up_and_down
     from support.toy_cluster import leftovers
 
     pytester.makepyfile("""
@@ -125,9 +125,11 @@ def test_only_a_failed_tests_cluster_is_kept(pytester):
     """)
     result = pytester.runpytest_subprocess("--simoom-target=docker", "--simoom-keep")
     passed, failed = ((pytester.path / f"{nodes}.id").read_text() for nodes in (1, 2))
-    kept = by_hand.down(passed) + by_hand.down(failed)
+    kept = up_and_down.down(passed) + up_and_down.down(failed)
 
     result.assert_outcomes(passed=1, failed=1)
     assert (kept, leftovers(passed)) == ([f"cluster {failed}"], [])
-    result.stdout.fnmatch_lines(["*kept*test_it?docker-2?*", "*export NOMAD_ADDR=http://127.0.0.1:*"])
+    result.stdout.fnmatch_lines(
+        ["*kept*test_it?docker-2?*", "*export NOMAD_ADDR=http://127.0.0.1:*"]
+    )
     result.stdout.no_fnmatch_line(f"*{passed}*")

@@ -9,6 +9,7 @@ from simoom.targets.docker.channel import InitRecord
 from simoom.targets.docker.container import LOOK_AGAIN_SECONDS, Container
 from simoom.targets.docker.context import ClusterContext
 from simoom.targets.docker.networks import Network
+from simoom.targets.docker.published_ports import require_reachable
 from simoom.targets.docker.toxiproxy import CONTROL_PORT
 from simoom.targets.docker.wiring import LOOPBACK, Address
 
@@ -43,6 +44,8 @@ class Gateway:
         await self.container.boot()
         self._published = await self._await_published()
         await self.container.await_toxiproxy()
+        port = min(self._published.values())
+        await require_reachable(port, within_seconds=PUBLISHED_WITHIN_SECONDS)
 
     def port_for(self, upstream: Address) -> int:
         """On this computer's loopback."""

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from simoom.targets.docker import labels, remains
+from simoom.targets.docker import labels, leftovers
 from simoom.targets.docker.orphans import remove_clusters_of
 from support.command_line import simoom
 from support.engine_mock import DIE_WITH_A_CLUSTER, engine_mock
@@ -26,7 +26,7 @@ def add_cluster(engine, part="gateway", **other_labels):
 
 def test_kept_clusters_and_those_of_others_stay(mock):
     orphan = add_cluster(mock)
-    add_cluster(mock, remains.KEPT_GATEWAY)
+    add_cluster(mock, leftovers.KEPT_GATEWAY)
     add_cluster(mock, **{labels.OWNER_PID: "1"})
     add_cluster(mock, **{labels.OWNER_HOST: "elsewhere"})
     remove_clusters_of(os.getpid())

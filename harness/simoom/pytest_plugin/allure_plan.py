@@ -1,0 +1,35 @@
+"""Selecting chaos tests by an Allure test plan.
+
+A plan names tests by the `fullName` of earlier results. allure-pytest compares that with the name
+that it would give, but a chaos test's result has the name that `simoom run` gives it.
+"""
+
+from collections.abc import Iterator
+
+import pytest
+from allure_commons.utils import get_testplan
+from allure_pytest.plugin import select_by_testcase
+
+from simoom.pytest_plugin.cases import TARGET_PARAMETER, scenario_name
+from simoom.pytest_plugin.identity import identity, name_without_target
+from simoom.pytest_plugin.job_files import JobFile
+from simoom.pytest_plugin.scenario_file import ScenarioItem
+
+
+def selected_by_plan(config: pytest.Config, items: list[pytest.Item]) -> set[pytest.Item]:
+    """The tests to run, chaos tests and others alike."""
+    selectors = {entry.get("selector") for entry in get_testplan()}
+    named = {item for item in items if selectors.intersection(_full_names(item))}
+    by_allure = set(select_by_testcase(items, config)[0])
+    return by_allure - named if config.getoption("inversion") else by_allure | named
+
+
+def _full_names(item: pytest.Item) -> Iterator[str]:
+    if isinstance(item, ScenarioItem):
+        yield identity(item, name_without_target(item, item.target), item.scenario)
+    if isinstance(item.parent, JobFile):
+        yield identity(item, "drill")  # The drill's table, which takes all of the job's runs.
+    elif isinstance(item, pytest.Function):
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        yield identity(item, name_without_target(item, str(parameters.get(TARGET_PARAMETER))))
+        yield identity(item, scenario_name(item))  # Its name if a parameter is a secret.

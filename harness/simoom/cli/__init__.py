@@ -1,7 +1,7 @@
 """The `simoom` command.
 
-Each command is one module with one function. `--help` loads them all, so a command imports what
-does its work only when it runs.
+Each command is one module with one function. `--help` loads them all, so each keeps its
+slow imports inside that function.
 """
 
 

@@ -43,15 +43,15 @@ def check(
         path /= HISTORY_FILE
     own_checks = load_checks(checks)
     history = read_history(path)
-    owed = own_checks_of(path, history.header, own_checks)
+    required = own_checks_of(path, history.header, own_checks)
     for name in without or ():
-        if name not in owed:
-            judged = f"these did: {', '.join(owed)}" if owed else "none did"
+        if name not in required:
+            judged = f"these did: {', '.join(required)}" if required else "none did"
             raise BadInput(f"--without {name}: no such check of yours judged this run; {judged}")
-    owed = [name for name in owed if name not in (without or ())]
+    required = [name for name in required if name not in (without or ())]
     result = RunResult(
         history=history,
-        judgement=judge(history, own_checks, owed),
+        judgement=judge(history, own_checks, required),
         wall_seconds=time.perf_counter() - began,
         history_path=path,
         check_files=files_of(own_checks),

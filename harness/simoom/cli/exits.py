@@ -23,7 +23,7 @@ VIOLATION = 1
 BAD_INPUT = 2
 NO_VERDICT = 125
 
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def exit_code(verdicts: Collection[str]) -> int:
@@ -36,43 +36,45 @@ def with_exit_code(command: Callable[P, int]) -> Callable[P, None]:
     @wraps(command)
     def guarded(*args: P.args, **kwargs: P.kwargs) -> None:
         with interruptible():
-            code = _outcome(lambda: command(*args, **kwargs))
+            code = _exit_code_of(lambda: command(*args, **kwargs))
         raise typer.Exit(code)
 
     return guarded
 
 
-def _outcome(command: Callable[[], int]) -> int:
+def _exit_code_of(command: Callable[[], int]) -> int:
     try:
         with results_only():
             return command()
     except SimoomError as error:
-        _last_words(str(error))
+        _complain_if_possible(str(error))
         return BAD_INPUT if isinstance(error, BadInput) else NO_VERDICT
     except KeyboardInterrupt:
-        _last_words("interrupted")
+        _complain_if_possible("interrupted")
         return interrupted_exit_code()
     except BrokenPipeError:  # As under `| head`.
-        _give_up_on(sys.stdout)
+        _discard_output(sys.stdout)
         return 128 + signal.SIGPIPE
     except Exception as error:
-        if isinstance(error, OSError) and error.errno in _NO_ROOM:
-            _give_up_on(sys.stdout)
-            _last_words(f"cannot write {error.filename or 'the output'}: {error.strerror}")
+        if isinstance(error, OSError) and error.errno in _DISK_FULL:
+            _discard_output(sys.stdout)
+            _complain_if_possible(
+                f"cannot write {error.filename or 'the output'}: {error.strerror}"
+            )
         else:
             with suppress(OSError):
                 traceback.print_exc()
-            _last_words("this is a bug in Simoom")
+            _complain_if_possible("this is a bug in Simoom")
         return NO_VERDICT
 
 
-def _last_words(message: str) -> None:
+def _complain_if_possible(message: str) -> None:
     try:
         complain(message)
     except OSError:
-        _give_up_on(sys.stderr)
+        _discard_output(sys.stderr)
 
 
-def _give_up_on(stream: TextIO) -> None:
-    """Python's last flush would fail again, and change the exit code."""
+def _discard_output(stream: TextIO) -> None:
+    """Send the stream to /dev/null, or Python's last flush would fail and change the exit code."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -53,7 +53,7 @@ def distinct(values: list[str] | None) -> tuple[str, ...]:
 
 
 def assignments(variables: list[str] | None) -> dict[str, str]:
-    """Those of `--var`. The last one for a key wins."""
+    """Parse the values of `--var`. The last one for a key wins."""
     values = {}
     for assignment in variables or ():
         key, equals, value = assignment.partition("=")

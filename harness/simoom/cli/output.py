@@ -18,7 +18,7 @@ _results: ContextVar[TextIO] = ContextVar("results")
 
 @contextmanager
 def results_only() -> Iterator[None]:
-    """A `print` in a user's check, or in a library, must not land among the results."""
+    """Send every other `print`, such as one in a user's check, to standard error."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     _results.set(sys.stdout)
@@ -34,8 +34,8 @@ def show_json(fields: Mapping[str, object], indent: int | None = None) -> None:
     typer.echo(json.dumps(fields, indent=indent), file=_results.get())
 
 
-def show_run(told: str, verdict: str) -> None:
-    headline, _, rest = told.partition("\n")
+def show_run(text: str, verdict: str) -> None:
+    headline, _, rest = text.partition("\n")
     typer.secho(headline, fg=_COLOURS.get(verdict, "yellow"), bold=True, file=_results.get())
     show(rest)
 

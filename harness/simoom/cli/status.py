@@ -12,7 +12,7 @@ _ERASE_LINE = "\r\x1b[K"
 
 
 class Status:
-    """Lines scroll by. Beneath them, a terminal has one that keeps changing."""
+    """Prints lines that stay (`say`) and, on a terminal, one status line that is redrawn."""
 
     def __init__(self) -> None:
         self._on_terminal = sys.stderr.isatty()
@@ -29,7 +29,7 @@ class Status:
             _write(f"{_ERASE_LINE}{printable(line)}\r")
 
     def update(self, line: str) -> None:
-        """As `draw`, for a line that changes too fast to read. A log gets it now and then."""
+        """Like `draw`, but rate-limited. Without a terminal, it prints the line every 10 s."""
         every = _REDRAW_SECONDS if self._on_terminal else _LOG_EVERY_SECONDS
         if time.monotonic() - self._updated_at >= every:
             self._updated_at = time.monotonic()

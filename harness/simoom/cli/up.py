@@ -30,7 +30,7 @@ def up(
     defects: options.Defects = None,
     as_json: options.Json = False,
 ) -> int:
-    """Start a cluster of containers to poke at by hand."""
+    """Start a cluster of containers to use without a scenario."""
     from simoom.engine.support import cluster_needs
     from simoom.targets.names import capabilities_of, check_target, profile_for
 
@@ -53,7 +53,7 @@ def up(
 
 
 def _cluster(file: Path | None, servers: int | None, clients: int | None) -> "ClusterSetup":
-    """A number that is given outranks the file's."""
+    """The cluster file's settings, with `--servers` and `--clients` in place of its own."""
     from msgspec.structs import replace
 
     from simoom.history.records import ClusterShape

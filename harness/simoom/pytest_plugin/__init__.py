@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from simoom.errors import BadInput
-from simoom.pytest_plugin.cases import TARGET_PARAMETER, parametrizes_its_target, number_cases
+from simoom.pytest_plugin.cases import TARGET_PARAMETER, number_cases, parametrizes_its_target
 from simoom.pytest_plugin.outside_paths import restart_if_config_was_missed
 
 if TYPE_CHECKING:

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import signal
+import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,8 +13,10 @@ import pytest
 
 from simoom.history.file import digest, read_history
 from simoom.remote import needs
+from simoom.remote.cluster import connect
 from support.command_line import simoom
 from support.dask_cluster import dask_cluster
+from support.engine_mock import DIE_WITH_A_CLUSTER, engine_mock
 from support.scenario_files import save, scenario_text
 
 JOB = """
@@ -153,6 +156,19 @@ def test_a_library_that_the_checks_need_is_named(dask, monkeypatch):
     save(Path(), f"import our_library{CHECKS}", "checks.py")
     said = refusal(dask, "--checks", "checks.py")
     assert "checks.py:1: the checks do not load: ModuleNotFoundError" in said
+
+
+def test_a_worker_removes_the_cluster_of_one_that_was_killed_on_its_machine(dask, monkeypatch):
+    def set_engine(address):
+        code = f"import os; os.environ.update(DOCKER_HOST={address!r}, SIMOOM_OFFLINE='0')"
+        dask.client.run(exec, code, {})
+
+    with engine_mock(monkeypatch) as engine:  # Once it has ended, the worker again has no engine.
+        set_engine(engine.address)
+        with connect(dask.address, needs.Needs.of(["docker"])):
+            subprocess.run([sys.executable, "-c", f"{DIE_WITH_A_CLUSTER}die_with_a_cluster()"])
+            assert len(engine.containers()) == 1
+        assert engine.containers() == []
 
 
 def test_the_steps_of_a_single_run_are_shown(dask):

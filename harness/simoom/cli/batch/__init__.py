@@ -1,1 +1,1 @@
-"""Many runs for one command: what to run, running it side by side, and telling how it went."""
+"""Many runs for one command: what to run, running it side by side, and reporting it."""

@@ -73,12 +73,12 @@ class DrillTally:
         self._is_folder = is_folder
         self._strict = strict
         self._as_json = as_json
-        self._untold: Drilled | None = None
+        self._unshown: Drilled | None = None
         self._answers: list[Answer] = []
         self._counted: set[str] = set()
 
     def announce(self, workers: int) -> None:
-        """Before anything starts: what real time will be spent, and on what."""
+        """Print how long the runs in containers will take, and what was changed in each job."""
         note = complain if self._as_json else show
         drills = [drilled.drill for drilled in self._drills.values()]
         real = [drill for drill in drills if not capabilities_of(drill.target).virtual_time]
@@ -105,16 +105,16 @@ class DrillTally:
         if self._as_json:
             show_json(outcome.fields)
         drilled = self._drills[run.job_file, run.trial.target]
-        if drilled is not self._untold:
-            self._tell()
-        self._untold = drilled
-        told = "" if outcome.failed_to_start else outcome.told
-        drilled.results.append(Result(run.trial, outcome.fields, told))
+        if drilled is not self._unshown:
+            self._show_table()
+        self._unshown = drilled
+        text = "" if outcome.failed_to_start else outcome.text
+        drilled.results.append(Result(run.trial, outcome.fields, text))
         if len(drilled.results) == drilled.drill.runs:
-            self._tell()
+            self._show_table()
 
     def sum_up(self) -> None:
-        self._tell()
+        self._show_table()
         drilled = [each for each in self._drills.values() if each.results]
         results = [result for each in drilled for result in each.results]
         idle = idle_checks(self._own_checks, [result.fields for result in results])
@@ -136,8 +136,8 @@ class DrillTally:
     def exit_code(self) -> int:
         return BAD_INPUT if self._unread else exit_code(self._counted)
 
-    def _tell(self) -> None:
-        drilled, self._untold = self._untold, None
+    def _show_table(self) -> None:
+        drilled, self._unshown = self._unshown, None
         if drilled is None:
             return
         if not self._as_json:

@@ -59,11 +59,11 @@ def plan(
                 options=replace(there, keep=options.keep and capabilities_of(target).containers),
                 by_name=picked.by_name,
             )
-            series.append(Series(first, repeat or _usual_runs(scenario, there)))
+            series.append(Series(first, repeat or _default_repeat(scenario, there)))
     return series
 
 
-def _usual_runs(scenario: Scenario, options: RunOptions) -> int:
-    """One pass does not clear any release of a racy bug, known to have it or not."""
+def _default_repeat(scenario: Scenario, options: RunOptions) -> int:
+    """Repeat a scenario with a racy bug, since one pass does not show that a release lacks it."""
     racy = any(entry.racy for entry in under_test(header_of(scenario, options)))
     return RACY_REPEATS if racy and not options.keep else 1

@@ -11,7 +11,7 @@ class Progress(Status):
         super().__init__()
         self._total = total
         self._side_by_side = side_by_side
-        self._narrating: Run | None = None
+        self._last_shown: Run | None = None
 
     def step(self, run: Run, line: str) -> None:
         which = f"{run.label} on {run.options.target}, seed {run.options.seed}"
@@ -19,8 +19,8 @@ class Progress(Status):
             line = f"{line[:_LONGEST_STEP]}..."
         if self._side_by_side:
             line = f"[{which}] {line}"
-        elif self._narrating is not run:
-            self._narrating = run
+        elif self._last_shown is not run:
+            self._last_shown = run
             self.say(which)
         self.say(line)
 

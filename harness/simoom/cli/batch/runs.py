@@ -1,4 +1,4 @@
-"""One run of a batch, and the little of it that comes back from a worker.
+"""One run of a batch, and its outcome.
 
 The engine and the reports load with the first run, so that bad input is refused without them.
 """
@@ -21,10 +21,10 @@ class Outcome:
     verdict: Verdict
     known: bool
     violated: tuple[str, ...]
-    told: str
+    text: str  # As the terminal shows it.
     fields: dict[str, Any]  # Its line of `--json`.
     kept: str | None
-    failed_to_start: bool  # As with no engine or binary: the reason is all there is to tell.
+    failed_to_start: bool  # As with no engine or binary. Only the reason is printed.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +32,7 @@ class Run:
     label: str  # The scenario's name, or its path if another has the same.
     scenario: Scenario
     options: RunOptions
-    by_name: bool  # And not by its folder or by default, in which case it may be unsupported.
+    by_name: bool  # Asked for by name, so that `unsupported` counts against the exit code.
     identity: str | None = None  # In reports, if no file holds the scenario.
 
     def perform(self, say: Callable[[str], None] | None) -> Outcome:
@@ -92,7 +92,7 @@ class Run:
             verdict=judgement.verdict,
             known=judgement.known and not judgement.errors,  # A known bug explains no crash.
             violated=tuple(sorted({violation.check for violation in judgement.violations})),
-            told=format_result(result),
+            text=format_result(result),
             fields=result.as_json(),
             kept=result.kept,
             failed_to_start=_failed_to_start(result),

@@ -15,23 +15,23 @@ from simoom.scenario.value import hint
 @dataclass(frozen=True)
 class Picked:
     path: Path
-    by_name: bool  # And not by its folder, or by default.
+    by_name: bool  # False if it was found in a folder, or is part of the whole catalogue.
 
 
 def select(arguments: Sequence[str], out: Path) -> list[Picked]:
-    """Each file once, in the order given."""
+    """Return each file once, in the order given. With no arguments, return the catalogue."""
     if not arguments:
         return [Picked(path, by_name=False) for path in catalog().values()]
     chosen: dict[str, Picked] = {}
     for argument in arguments:
-        for picked in _meant_by(argument, out):
+        for picked in _files_for(argument, out):
             identity = os.path.realpath(picked.path)
             if picked.by_name or identity not in chosen:
                 chosen[identity] = picked
     return list(chosen.values())
 
 
-def _meant_by(argument: str, out: Path) -> list[Picked]:
+def _files_for(argument: str, out: Path) -> list[Picked]:
     # Unlike Path's, these tests take an empty or overlong name for one that does not exist.
     if os.path.isdir(argument):  # noqa: PTH112
         # Results hold copies of the scenarios that made them.

@@ -12,7 +12,7 @@ _MOST_SEEDS_LISTED = 20
 
 
 class Tally:
-    """Of the seeds that end alike, only the first is told in full."""
+    """Of the seeds with the same verdict and violated checks, it prints only the first in full."""
 
     def __init__(self, firsts: Iterable[Run], *, as_json: bool) -> None:
         self._as_json = as_json
@@ -27,7 +27,7 @@ class Tally:
         if self._as_json:
             show_json(outcome.fields)
         if not self._as_json and not outcome.failed_to_start:
-            self._tell_if_new(run, outcome)
+            self._show_if_new(run, outcome)
         elif outcome.kept:
             complain(outcome.kept)
 
@@ -37,7 +37,7 @@ class Tally:
             return
         show()
         recurring = [
-            f"{label} on {target}: {ending} with seeds {_some(seeds)}\n"
+            f"{label} on {target}: {ending} with seeds {_listed(seeds)}\n"
             for (label, target, ending), seeds in self._seeds_by_ending.items()
             if ending != "pass" and len(seeds) > 1
         ]
@@ -51,7 +51,7 @@ class Tally:
     def exit_code(self) -> int:
         return exit_code(self._counted)
 
-    def _tell_if_new(self, run: Run, outcome: Outcome) -> None:
+    def _show_if_new(self, run: Run, outcome: Outcome) -> None:
         ending: str = outcome.verdict
         if outcome.violated:
             ending += f" of {', '.join(outcome.violated)}"
@@ -61,9 +61,9 @@ class Tally:
         if len(seeds) == 1 or outcome.kept:
             if not first_of_all:
                 show()
-            show_run(outcome.told, outcome.verdict)
+            show_run(outcome.text, outcome.verdict)
 
 
-def _some(seeds: list[int]) -> str:
+def _listed(seeds: list[int]) -> str:
     more = ", ..." if len(seeds) > _MOST_SEEDS_LISTED else ""
     return ", ".join(map(str, seeds[:_MOST_SEEDS_LISTED])) + more

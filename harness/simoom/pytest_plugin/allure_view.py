@@ -19,8 +19,8 @@ from simoom.engine.result import RunOptions, RunResult
 from simoom.jobspec import Masks
 from simoom.printable import printable
 from simoom.pytest_plugin.cases import TARGET_PARAMETER, own_parameters
-from simoom.pytest_plugin.rerun import rerun_command
 from simoom.pytest_plugin.identity import identity, name_without_target
+from simoom.pytest_plugin.rerun import rerun_command
 from simoom.pytest_plugin.secrets import HIDDEN, Secrets
 from simoom.report.allure.case import attachments, describe
 from simoom.report.allure.results import RESULTS_FOLDER, add_shared_files

@@ -97,6 +97,18 @@ def test_a_label_is_looked_up_since_placement_differs_between_runs(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("query", "command"),
+    [
+        ("allocs: {job: web, status: running}, min: 2", "-ge 2 list_allocs job=web status=running"),
+        ("runs: {job: web, alive: true}, min: 0, max: 2", "-le 2 list_processes job=web"),
+        ("nodes: {node: leader}", "-ge 1 list_servers leader=true"),
+    ],
+)
+def test_a_wait_polls_for_the_same_thing(tmp_path, query, command):
+    assert commands_for(tmp_path, f"wait: {{{query}}}") == [f"await {command}"]
+
+
 def test_healing_undoes_the_rules_where_they_were_made(tmp_path):
     steps = "partition: {node: leader, only: rpc, direction: in}, sleep: 9s, stop_job: web"
     rule = "INPUT -p tcp -m multiport --ports 4647 -j DROP"

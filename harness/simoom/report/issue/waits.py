@@ -17,7 +17,7 @@ _LISTS = {
     "servers": ("list_servers", ("node", "leader")),
     "deployments": ("list_deployments", ("job", "status", "version")),
 }
-_BOUNDS = {"count": ("-ge", "-le"), "at_least": ("-ge",), "at_most": ("-le",)}
+_BOUNDS = {"count": ("-ge", "-le"), "min": ("-ge",), "max": ("-le",)}
 
 
 def wait_commands(written: Mapping[str, Any], took: float, names: Names) -> Iterator[str]:

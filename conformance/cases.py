@@ -6,8 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from conformance.outcome import Detail
 from simoom.errors import BadInput
+from simoom.explore.compare.outcome import Detail
 from simoom.scenario.files import find_scenarios, scenario_name
 from simoom.scenario.model import Scenario
 from simoom.scenario.reader import read_scenario

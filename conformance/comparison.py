@@ -6,9 +6,10 @@ from typing import Literal
 
 from conformance.cases import Case, Sides
 from conformance.outcome import NoVerdict, Outcome
+from simoom.explore.compare.outcome import format_chain
 from simoom.targets.names import capabilities_of
 
-NO_ALLOC = "no alloc"
+NO_ALLOC = format_chain(())
 
 
 @dataclass(frozen=True)

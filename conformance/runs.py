@@ -5,11 +5,12 @@ from pathlib import Path
 
 import msgspec
 
-from conformance.outcome import Detail, NoVerdict, Outcome, outcome_of
+from conformance.outcome import NoVerdict, Outcome, outcome_of
 from simoom.engine.folder import file_name, saved_scenario_path
 from simoom.engine.result import RunOptions
 from simoom.engine.runner import run_scenario
 from simoom.errors import BadInput
+from simoom.explore.compare.outcome import Detail
 from simoom.history.file import read_history
 from simoom.history.history import History
 from simoom.pool import Say

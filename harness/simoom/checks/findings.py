@@ -8,6 +8,9 @@ from simoom.history.history import History
 
 Verdict = Literal["pass", "violation", "inconclusive", "unsupported", "error"]
 
+# In place of a check's name: `--compare` found that a job's outcome on Nomad is not that on `sim`.
+SAME_AS_SIM = "same-as-sim"
+
 
 @dataclass(frozen=True)
 class Held:

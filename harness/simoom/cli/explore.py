@@ -63,6 +63,7 @@ def explore(
     no_pack: Annotated[
         bool, typer.Option("--no-pack", help="On containers, one plot to a run, not many jobs.")
     ] = False,
+    compare: options.Compare = False,
     no_shrink: Annotated[
         bool, typer.Option("--no-shrink", help="Write each failure as it was found.")
     ] = False,
@@ -86,6 +87,7 @@ def explore(
     from simoom.cli.exploring import Reporter
     from simoom.cli.workers import open_workers
     from simoom.explore.campaign import Campaign, Settings
+    from simoom.explore.compare import check_comparable
     from simoom.explore.guidance.choice import guide_for
     from simoom.explore.own_jobs import read_own_jobs
     from simoom.explore.reach import reach_of
@@ -93,6 +95,8 @@ def explore(
     from simoom.targets.names import check_target
 
     check_target(target, options.distinct(defects))
+    if compare:
+        check_comparable(target)
     reach = reach_of(target, servers)
     if (servers or 1) > 1 and not reach.capabilities.has(["several servers"]):
         raise BadInput(f"--servers {servers}: {target} has one server. Use sim or nomad:VERSION")
@@ -106,6 +110,7 @@ def explore(
         checks=load_checks(checks),
         own_jobs=own_jobs,
         guided=guided,
+        compare=compare,
     )
     options.prepare_out(out)
     with ExitStack() as stack:

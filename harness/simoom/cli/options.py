@@ -25,6 +25,9 @@ Defects = Annotated[
         "--defect", metavar="NAME", help="Put a known bug into the reference system. Repeatable."
     ),
 ]
+Compare = Annotated[
+    bool, typer.Option("--compare", help="On Nomad, an outcome that is not sim's fails too.")
+]
 Workers = Annotated[
     int, typer.Option("--workers", metavar="N", min=1, help="Run this many at a time.")
 ]

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -56,6 +57,7 @@ def shrink(
         bool,
         typer.Option("--no-screening", help="On containers, run each single edit there. Slow."),
     ] = False,
+    compare: options.Compare = False,
     out: options.Out = options.DEFAULT_OUT,
     checks: options.Checks = None,
     as_json: options.Json = False,
@@ -65,6 +67,7 @@ def shrink(
     from simoom.cli.status import Status
     from simoom.engine.result import RunOptions
     from simoom.explore.account import counted
+    from simoom.explore.compare import with_differences
     from simoom.explore.failure import scenario_of
     from simoom.explore.shrinking import Shrinking, shrink_side_by_side
     from simoom.pool import LocalWorkers
@@ -80,8 +83,15 @@ def shrink(
     if folders and (target or defects or seed is not None):
         raise BadInput(f"{folders[0]}: a stored run has its own --target, --defect and --seed")
     stored = {file: _stored_run(Path(file), given) for file in files if Path(file) in folders}
+    if compare:
+        targets = [run.history.header.target for run in stored.values()]
+        _check_comparable(targets + [given.target] * (len(stored) < len(files)), no_screening)
     options.prepare_out(out)
-    runs = [stored.get(file) or _failing_run(file, given, attempts, out) for file in files]
+    amend = with_differences if compare else lambda run: run
+    runs = [
+        amend(stored[file]) if file in stored else _failing_run(file, given, attempts, out, amend)
+        for file in files
+    ]
     failures = [(run, found) for run in runs for found in _worth_shrinking(run, only)]
     if not failures:
         return _nothing_to_shrink(runs, only, as_json=as_json)
@@ -117,6 +127,15 @@ def shrink(
     return VIOLATION
 
 
+def _check_comparable(targets: list[str], no_screening: bool) -> None:
+    from simoom.explore.compare import check_comparable
+
+    if no_screening:
+        raise BadInput("--no-screening cannot go with --compare")
+    for target in targets:
+        check_comparable(target)
+
+
 def _stored_run(folder: Path, given: "RunOptions") -> "RunResult":
     from simoom.checks.judge import judge
     from simoom.engine.folder import HISTORY_FILE
@@ -140,7 +159,13 @@ def _stored_run(folder: Path, given: "RunOptions") -> "RunResult":
     )
 
 
-def _failing_run(file: str, given: "RunOptions", attempts: int | None, out: Path) -> "RunResult":
+def _failing_run(
+    file: str,
+    given: "RunOptions",
+    attempts: int | None,
+    out: Path,
+    amend: "Callable[[RunResult], RunResult]",
+) -> "RunResult":
     """Or else the last that did not fail."""
     from simoom.cli.batch.plan import plan
     from simoom.cli.batch.selection import select
@@ -151,7 +176,7 @@ def _failing_run(file: str, given: "RunOptions", attempts: int | None, out: Path
     # What is known of the whole scenario need not hold for a part of it.
     scenario = replace(series.first.scenario, known=())
     for _ in range(attempts or usual_attempts(given.target)):
-        result = run_scenario(scenario, given)
+        result = amend(run_scenario(scenario, given))
         if result.judgement.violations:
             break
     return result

@@ -15,6 +15,7 @@ from functools import partial
 from itertools import chain, islice
 
 from simoom.checks.expect import EXPECT
+from simoom.checks.findings import SAME_AS_SIM
 from simoom.checks.registry import CHECKS
 from simoom.engine.result import RunOptions, RunResult
 from simoom.engine.runner import run_scenario
@@ -102,7 +103,8 @@ class _Screen:
         began = (step.started for step in failing.history.steps)
         came_in_closing = any(step.closing and step.at <= self._finding.at for step in began)
         # Without it a candidate keeps a last sleep, in which it fails, and can then end at once.
-        self._needs_closing = came_in_closing or approach is Approach.SINGLE_EDITS
+        is_an_outcome = symptom.kind.check == SAME_AS_SIM
+        self._needs_closing = came_in_closing or is_an_outcome or approach is Approach.SINGLE_EDITS
 
     def cuts(self) -> list[Scenario]:
         """One for each subject, and then one that keeps all the jobs."""

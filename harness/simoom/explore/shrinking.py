@@ -14,10 +14,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, zip_longest
 
-from simoom.checks.findings import Check, Judgement, Violation
+from simoom.checks.findings import SAME_AS_SIM, Check, Judgement, Violation
 from simoom.engine.result import RunOptions, RunResult
 from simoom.engine.runner import run_scenario
 from simoom.explore.candidates import SHORT_ENOUGH_STEPS, outline_of, size_of
+from simoom.explore.compare import with_differences
 from simoom.explore.failure import Symptom, scenario_of
 from simoom.explore.screening import Approach, ladder
 from simoom.explore.shrinker import Shrinker, usual_attempts
@@ -94,9 +95,14 @@ class TryCandidate(_Task):
         def has_shown(history: History, judgement: Judgement) -> bool:
             return self.symptom.violation_among(history, judgement.violations) is not None
 
+        is_a_difference = self.check == SAME_AS_SIM  # Only a whole run has an outcome.
         result = run_scenario(
-            self.candidate, replace(options, ends_once=has_shown, awaits_admission=True)
+            self.candidate,
+            replace(
+                options, ends_once=None if is_a_difference else has_shown, awaits_admission=True
+            ),
         )
+        result = with_differences(result) if is_a_difference else result
         return result if self.symptom.violation_in(result) else None
 
 
@@ -131,6 +137,7 @@ class Shrinking:
         self._deadline: float | None = None
         self._assured_records = assured_records
         self._screened = capabilities_of(target).containers if screened is None else screened
+        assert self._screened or violation.check != SAME_AS_SIM
         self._ladders: dict[Approach, list[Scenario]] = {}  # Made from `best`.
         self._in_hand: list[ShrinkTask] = []
         self._tries: Counter[str] = Counter()

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from simoom.bugs import diagnose
 from simoom.checks.findings import Check, Verdict, Violation
 from simoom.engine.result import RunOptions, RunResult
+from simoom.explore.compare import compared
 from simoom.explore.coverage import Coverage
 from simoom.explore.failure import Symptom
 from simoom.explore.generator import run_seed
@@ -80,6 +81,7 @@ class Exploration:
     checks: Mapping[str, Check] = field(default_factory=dict)
     own_jobs: Mapping[str, ScenarioJob] = field(default_factory=dict)
     guided: bool = False
+    compare: bool = False
 
     def work(self, task: Task, say: Say) -> TaskResult:
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
@@ -96,6 +98,8 @@ class Exploration:
         observer = narrate if self.reach.real_time else None
         options = self._options(task.seed)
         result = run_seed(options, self.reach, self.own_jobs, observer, task.recipe)
+        if self.compare:
+            result = compared(result, options)
         judgement = result.judgement
         known, failures = _sorted_out(result, jobs_are_unrelated=self.reach.packed)
         return Tried(

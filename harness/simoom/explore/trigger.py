@@ -39,7 +39,7 @@ _OF_SERVERS = "among the servers,"
 _AGENT_IS_UP = "has its agent up"
 # Timers have jitter, so the situation of the violation may come about this much later on `sim`.
 _DELAYS_SECONDS = (0.0, 1.0, 2.5)
-_JUST_BEFORE_SECONDS = 1e-7  # Less than a history can tell apart.
+JUST_BEFORE_SECONDS = 1e-7  # Less than a history can tell apart.
 
 
 class Action(NamedTuple):
@@ -76,7 +76,7 @@ class Course:
         return sorted({each.at for each in records if not isinstance(each, _WITHOUT_EFFECT)})
 
     def _action(self, step: StepStarted) -> Action:
-        history, moment = self._history, step.at - _JUST_BEFORE_SECONDS
+        history, moment = self._history, step.at - JUST_BEFORE_SECONDS
         node, facts = step.options.get("node"), set(self.facts_at(moment))
         if isinstance(node, str):
             facts.update(
@@ -199,7 +199,7 @@ class Trigger:
         facts = self.facts & course.facts_at(then + delay)
         since = pairs[-1][1].at
         for at in reversed([at for at in course.turning_points if since <= at <= then + delay]):
-            if not facts <= course.facts_at(at - _JUST_BEFORE_SECONDS):
+            if not facts <= course.facts_at(at - JUST_BEFORE_SECONDS):
                 since = at
                 break
         return Trigger(

@@ -79,7 +79,7 @@ def summarise(result: RunResult, **overrides: Any) -> Summary:
         "finished_at": time.time(),
         "wall_seconds": result.wall_seconds,
         "epoch": result.epoch,
-        "replay": command_for(saved.name, header, check_files) if saved else None,
+        "replay": command_for(saved.name, header, check_files, result.judgement) if saved else None,
         "replay_in_place": replay_command(result),
     }
     return Summary(**fields | overrides)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from simoom import catalog
 from simoom.checks.availability import too_few_and_too_many_by_job
-from simoom.checks.findings import Judgement, Violation
+from simoom.checks.findings import SAME_AS_SIM, Judgement, Violation
 from simoom.checks.known import applicable, on_nomad
 from simoom.checks.requirement import moved_only_if
 from simoom.checks.untested import never_ran
@@ -93,11 +93,15 @@ def replay_command(result: RunResult, folder: Path | None = None) -> str | None:
     if scenario is None:
         return None
     check_files = (path_argument(file, folder) for file in result.check_files)
-    return command_for(scenario, result.history.header, check_files)
+    return command_for(scenario, result.history.header, check_files, result.judgement)
 
 
-def command_for(scenario: str, header: Header, check_files: Iterable[str]) -> str:
-    words = ["simoom", "run", scenario]
+def command_for(
+    scenario: str, header: Header, check_files: Iterable[str], judgement: Judgement
+) -> str:
+    """`run` would not show a difference from `sim`, so `shrink --compare` replays that."""
+    differs = any(violation.check == SAME_AS_SIM for violation in judgement.violations)
+    words = ["simoom", "shrink", scenario, "--compare"] if differs else ["simoom", "run", scenario]
     if header.target != "sim":
         words += ["--target", header.target]
     for defect in header.defects:

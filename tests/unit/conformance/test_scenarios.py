@@ -8,6 +8,8 @@ from conformance.outcome import outcome_of
 from simoom.engine.result import RunOptions
 from simoom.engine.runner import run_scenario
 from simoom.errors import BadInput
+from simoom.explore.compare.deliberate import deliberate_differences
+from simoom.explore.compare.divergence import JobStory
 
 CASES = read_cases()
 DOCS = FOLDER.parents[1] / "docs" / "conformance.md"
@@ -26,6 +28,16 @@ def test_the_outcome_does_not_depend_on_the_seed(case):
     for outcome in outcomes:
         assert compare(case, {"sim": outcome}).problems == ()
         assert outcome.chains == outcomes[0].chains
+
+
+@pytest.mark.parametrize(
+    "case", [case for case in CASES if case.deliberate and not case.details], ids=lambda c: c.name
+)
+def test_explore_knows_each_deliberate_difference_that_it_could_see(case):
+    history = run_scenario(case.scenario, RunOptions()).history
+    stories = (JobStory(history, job.id) for job in history.jobs)
+
+    assert case.name in {name for story in stories for name in deliberate_differences(story)}
 
 
 def test_the_docs_explain_each_row_and_each_deliberate_difference():

@@ -1,0 +1,157 @@
+"""Where one job's story parts in two runs of a scenario, and whether that says anything.
+
+Two runs may place work on different nodes, so that a fault hits one and misses the other. One may
+be a little slower, so that a step finds an alloc still pending. What follows is then not
+comparable. So the runs are compared before each step that touches the job, and only a first
+difference that had come to rest in both counts.
+"""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from simoom.explore.compare.outcome import Chain, by_name, chain_of
+from simoom.explore.subject import family_of
+from simoom.explore.trigger import JUST_BEFORE_SECONDS, is_action, of_machine
+from simoom.history.history import History, Step
+from simoom.history.objects import Alloc
+
+# Longer than the jitter of any timer, and than Nomad takes to act on an eval.
+AT_REST_SECONDS = 10.0
+_SOON_SECONDS = 120.0  # Two records of one scenario end less far apart than this.
+
+
+@dataclass(frozen=True)
+class Divergence:
+    at: float  # In the first run.
+    ours: tuple[Chain, ...]  # Those that only the first run had then.
+    theirs: tuple[Chain, ...]
+    allocs: tuple[Alloc, ...]  # Of `ours`.
+
+
+class _Exposure(NamedTuple):
+    """What a step met of a job."""
+
+    keyword: str
+    outcome: str | None
+    target: tuple[str, ...]  # Empty if it does not touch the job.
+
+
+class JobStory:
+    """One job's allocs through one run, whatever their names and nodes."""
+
+    def __init__(self, history: History, job_id: str) -> None:
+        self.history = history
+        self.job_id = job_id
+        self.jobs = [job for job in history.jobs if family_of(job) == job_id]
+        self.allocs = [alloc for job in self.jobs for alloc in job.allocs]
+        self._namesakes = list(by_name(self.allocs).values())
+
+    def chains(self, moment: float) -> Counter[Chain]:
+        return Counter(filter(None, (_plain(each, moment) for each in self._namesakes)))
+
+    @property
+    def outcome(self) -> Counter[Chain]:
+        return self.chains(math.inf)
+
+    def allocs_with(self, chains: Counter[Chain], moment: float) -> tuple[Alloc, ...]:
+        alike = (each for each in self._namesakes if _plain(each, moment) in chains)
+        return tuple(alloc for each in alike for alloc in each if alloc.at(moment))
+
+    def is_at_rest(self, moment: float) -> bool:
+        return self.chains(moment - AT_REST_SECONDS) == self.chains(moment)
+
+    @property
+    def has_ended_at_rest(self) -> bool:
+        """Otherwise its outcome depends on when the record happened to end."""
+        ids, soon = {job.id for job in self.jobs}, self.history.ends_at + _SOON_SECONDS
+        evals = (each.last for each in self.history.evals.values() if each.last.job in ids)
+        if any(each.status == "pending" and (each.wait_until or 0.0) < soon for each in evals):
+            return False
+        return not any(map(_is_yet_to_change, self.allocs))
+
+    def surroundings(self, moment: float) -> Counter[str]:
+        """The state of the machines that its work is on."""
+        machines = (self.history.machine(alloc.node) for alloc in self._at_work(moment))
+        return Counter(", ".join(of_machine(machine, moment)) for machine in machines)
+
+    def exposure(self, step: Step) -> _Exposure:
+        started, history = step.started, self.history
+        options, moment = started.options, started.at - JUST_BEFORE_SECONDS
+        node = options.get("node")
+        if "job" in options:
+            target = ("the job",) * (options["job"] == self.job_id)
+        elif node in history.servers.names:
+            leader = history.servers.leader.at(moment)
+            target = ("a follower" if leader and leader.leader != node else "the leader",)
+        elif node is None and "alloc" not in options:
+            target = ("the cluster",)
+        else:
+            hit = [
+                a for a in self._at_work(moment) if a.node == node or a.id == options.get("alloc")
+            ]
+            target = tuple(sorted(str(chain_of([alloc], moment)[0][1:4]) for alloc in hit))
+        outcome = step.ended.outcome if step.ended and target else None
+        return _Exposure(started.keyword, outcome, target)
+
+    def _at_work(self, moment: float) -> list[Alloc]:
+        return [
+            alloc
+            for alloc in self.allocs
+            if (state := alloc.at(moment))
+            and (state.desired == "run" or any(r.start <= moment < r.end for r in alloc.runs))
+            and not alloc.is_gone_by(moment)
+        ]
+
+
+def _is_yet_to_change(alloc: Alloc) -> bool:
+    if alloc.removed or alloc.last.status not in ("pending", "running"):
+        return False
+    tasks = (task for group in alloc.policies() for task in group.tasks if task.hook is None)
+    will_end = any(task.script.on(alloc.node).runs_for is not None for task in tasks)
+    return will_end or (alloc.last.desired, alloc.last.status) != ("run", "running")
+
+
+def _plain(namesakes: list[Alloc], moment: float) -> Chain:
+    """Without what comes in its own time: collection, and a late report of a lost alloc."""
+    plain = []
+    for alloc, outcome in zip(namesakes, chain_of(namesakes, moment), strict=False):
+        lost = alloc.first_called("lost")
+        state = "stop/lost" if lost and lost.at <= moment else outcome.state
+        plain.append(outcome._replace(is_deleted=False, state=state))
+    return tuple(plain)
+
+
+def divergence(ours: JobStory, theirs: JobStory) -> Divergence | Literal["same", "incomparable"]:
+    if ours.outcome == theirs.outcome:
+        return "same"
+    if not (ours.has_ended_at_rest and theirs.has_ended_at_rest):
+        return "incomparable"
+    steps = [
+        [step for step in each.history.steps if is_action(step.started)] for each in (ours, theirs)
+    ]
+    if len(steps[0]) != len(steps[1]):
+        return "incomparable"
+    for our_step, their_step in zip(*steps, strict=True):
+        met, they_met = ours.exposure(our_step), theirs.exposure(their_step)
+        if not (met.target or they_met.target):
+            continue
+        now, then = (step.started.at - JUST_BEFORE_SECONDS for step in (our_step, their_step))
+        if ours.chains(now) != theirs.chains(then):
+            is_at_rest = ours.is_at_rest(now) and theirs.is_at_rest(then)
+            return _between(ours, now, theirs, then) if is_at_rest else "incomparable"
+        if met != they_met or ours.surroundings(now) != theirs.surroundings(then):
+            return "incomparable"
+    return _between(ours, math.inf, theirs, math.inf)
+
+
+def _between(ours: JobStory, now: float, theirs: JobStory, then: float) -> Divergence:
+    only_ours = ours.chains(now) - theirs.chains(then)
+    only_theirs = theirs.chains(then) - ours.chains(now)
+    return Divergence(
+        min(now, ours.history.ends_at),
+        tuple(sorted(only_ours.elements())),
+        tuple(sorted(only_theirs.elements())),
+        ours.allocs_with(only_ours, now),
+    )

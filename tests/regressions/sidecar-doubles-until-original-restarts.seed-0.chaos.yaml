@@ -26,3 +26,4 @@ steps:
   - settle
   - kill_task: {alloc: original, task: main}
   - heal
+  - sleep: 2m

@@ -4,6 +4,8 @@ import pytest
 
 from simoom.engine.result import RunOptions
 from support.scenarios import play
+from simoom.history.objects import AWAY
+from simoom.history.records import NodeChanged
 
 STEPS = """
 - submit: web
@@ -23,6 +25,10 @@ def test_an_agent_keeps_the_shortest_lease(tmp_path, heartbeat):
     group = 'count = 2\ndisconnect { lost_after = "10m" }'
     result = play(tmp_path, STEPS, BOUNDED, cluster=cluster, group=group)
     assert result.judgement.verdict == "pass"
+    [cut] = (step.started for step in result.history.steps if step.started.keyword == "partition")
+    marks = [node for node in result.history.of(NodeChanged) if node.status in AWAY]
+    assert marks[0].node == "client-1"
+    assert cut.at < marks[0].at < cut.at + 1  # Not before it was cut off, and then at once.
 
 
 @pytest.mark.parametrize("limit", ["1ms", "90ms"])

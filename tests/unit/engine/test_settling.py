@@ -86,6 +86,8 @@ def test_the_expiry_of_disconnects_that_have_healed_does_not_hold_it_up(tmp_path
     result = play(tmp_path, steps, group='disconnect { lost_after = "10m" }')
 
     assert result.judgement.verdict == "pass"
+    evals = (each.last for each in result.history.evals.values())
+    assert any(e.triggered_by == "max-disconnect-timeout" and e.status == "pending" for e in evals)
 
 
 def test_settle_waits_for_an_expiry_that_comes_within_the_horizon_meanwhile(tmp_path):

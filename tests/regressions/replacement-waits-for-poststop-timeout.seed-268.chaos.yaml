@@ -1,4 +1,4 @@
-title: The wait for a fence takes in a poststop task's kill_timeout
+title: The wait for stop_on_client_after takes in a poststop task's kill_timeout
 cluster: {clients: 3, memory: 600, heartbeat_grace: 10s}
 jobs:
   web:

@@ -1,0 +1,29 @@
+title: A reschedule that shares an earlier eval is not also taken by one that comes just before that
+cluster: {clients: 1, heartbeat: 10s, heartbeat_grace: 10s}
+jobs:
+  web:
+    spec: |
+      job "web" {
+        group "app" {
+          count = 2
+          restart { attempts = 0 }
+          reschedule {
+            delay          = "20s"
+            delay_function = "constant"
+          }
+          task "main" { driver = "raw_exec" }
+        }
+      }
+steps:
+  - submit: web
+  - wait: {runs: {name: "web.app[0]"}, as: first}
+  - wait: {runs: {name: "web.app[1]"}, as: second}
+  # The server hears of both failures at once, so one eval batches their reschedules.
+  - partition: {node: client-1, mode: refuse}
+  - kill_task: first
+  - sleep: 4.2s
+  - kill_task: second
+  - sleep: 300ms
+  - heal
+  - sleep: 14.8s
+  - evaluate: web

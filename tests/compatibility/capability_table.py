@@ -1,6 +1,6 @@
 """Makes the docs' table of what each target supports from the declared capabilities.
 
-Run `python -m compatibility.capability_table` in `tests/` after changing one.
+Run tests/regenerate.py after changing one.
 """
 
 import re

@@ -1,6 +1,6 @@
 """Makes the JSON Schema of scenario files from the steps' own declarations.
 
-Run `python -m compatibility.scenario_schema` in `tests/` after changing what a scenario may say.
+Run tests/regenerate.py after changing what a scenario may say.
 It is draft 7, which editors know best. Names and labels are left to the reader to check.
 """
 

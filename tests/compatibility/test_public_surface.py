@@ -88,7 +88,7 @@ def surface(tmp_path, pytestconfig):
 
 
 def test_the_surface_is_the_promised_one(surface):
-    assert sorted(surface) == PROMISED.read_text().splitlines()
+    assert sorted(surface) == PROMISED.read_text().splitlines(), "Run: python tests/regenerate.py"
 
 
 def test_the_docs_name_every_flag_check_and_defect(surface):
@@ -96,3 +96,8 @@ def test_the_docs_name_every_flag_check_and_defect(surface):
     names = {line.split()[-1] for line in surface if line.startswith(kinds)}
 
     assert {name for name in names if not re.search(rf"{re.escape(name)}\b", DOCS)} == set()
+
+
+if __name__ == "__main__":  # It only adds names, so that a removal still fails the test.
+    names = {*PROMISED.read_text().splitlines(), *command_line(), *scenario_words()}
+    PROMISED.write_text("".join(f"{name}\n" for name in sorted(names)))

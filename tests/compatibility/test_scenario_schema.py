@@ -25,7 +25,7 @@ def complaints(document):
 
 def test_the_shipped_schema_is_current():
     Draft7Validator.check_schema(EDITOR.schema)
-    assert PATH.read_text() == schema_text(), "in tests/: python -m compatibility.scenario_schema"
+    assert PATH.read_text() == schema_text(), "Run: python tests/regenerate.py"
 
 
 def test_it_takes_every_scenario_of_the_project():

@@ -1,4 +1,4 @@
-"""The tables of docs/checks.md are made from the code. Run this file to write them again."""
+"""The tables of docs/checks.md are made from the code. tests/regenerate.py writes them."""
 
 import re
 from pathlib import Path
@@ -31,9 +31,19 @@ def tables():
         yield f"### {name}", table(("Kind", "Rule", "Limits"), rows)
 
 
+def with_section(page, heading, text):
+    """A new check's section goes before that of the next in the alphabet, or after the last."""
+    sections = [page.find(f"### {name}\n") for name in CHECKS if f"### {name}" > heading]
+    later = [start for start in sections if start >= 0]
+    start = later[0] if later else page.index("\n## ", page.index("## The rules\n")) + 1
+    return f"{page[:start]}{heading}\n\n{text}\n{page[start:]}"
+
+
 def with_current_tables(page):
     """Each stands in place of the first table under its heading."""
     for heading, text in tables():
+        if f"{heading}\n" not in page:
+            page = with_section(page, heading, text)
         start = page.index("\n| ", page.index(f"{heading}\n")) + 1
         page = page[:start] + text + page[page.index("|\n\n", start) + 2 :]
     return page
@@ -42,7 +52,7 @@ def with_current_tables(page):
 def test_the_page_shows_every_rule_and_permit():
     page = PAGE.read_text()
 
-    assert page == with_current_tables(page), f"Run: python {Path(__file__)}"
+    assert page == with_current_tables(page), "Run: python tests/regenerate.py"
 
 
 if __name__ == "__main__":

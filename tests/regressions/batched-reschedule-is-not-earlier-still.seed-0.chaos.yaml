@@ -1,5 +1,5 @@
 title: A reschedule that shares an earlier eval is not also taken by one that comes just before that
-cluster: {clients: 1, heartbeat: 10s, heartbeat_grace: 10s}
+cluster: {heartbeat: 10s, heartbeat_grace: 10s}
 jobs:
   web:
     spec: |
@@ -19,7 +19,7 @@ steps:
   - wait: {runs: {name: "web.app[0]"}, as: first}
   - wait: {runs: {name: "web.app[1]"}, as: second}
   # The server hears of both failures at once, so one eval batches their reschedules.
-  - partition: {node: client-1, mode: refuse}
+  - partition: server-1
   - kill_task: first
   - sleep: 4.2s
   - kill_task: second

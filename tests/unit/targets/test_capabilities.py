@@ -13,7 +13,7 @@ from simoom.targets.names import capabilities_of, check_target, open_target, spe
 def test_the_table_in_the_docs_is_what_the_targets_declare():
     tables = [TABLE.search(page.read_text())[0] for page in pages()]
 
-    assert set(tables) == {table()}, "in tests/: python -m compatibility.capability_table"
+    assert set(tables) == {table()}, "Run: python tests/regenerate.py"
 
 
 @pytest.mark.parametrize("name", ["sim", "docker", "nomad:1.7.7", "nomad:1.11.3"])

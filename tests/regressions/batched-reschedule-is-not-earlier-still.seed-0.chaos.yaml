@@ -19,11 +19,11 @@ steps:
   - wait: {runs: {name: "web.app[0]"}, as: first}
   - wait: {runs: {name: "web.app[1]"}, as: second}
   # The server hears of both failures at once, so one eval batches their reschedules.
-  - partition: server-1
+  - pause: server-1
   - kill_task: first
-  - sleep: 4.2s
+  - sleep: 4.8s
   - kill_task: second
   - sleep: 300ms
-  - heal
-  - sleep: 14.8s
+  - resume: server-1
+  - sleep: 14.2s
   - evaluate: web

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from simoom.drill.files import names_of, read_job_file
+from simoom.drill.options import DrillOptions
 from simoom.drill.pace import USUAL_MAX_WAIT_SECONDS
 from simoom.drill.plan import plan_drill
-from simoom.drill.wishes import Wishes
 from simoom.engine.result import RunOptions
 from simoom.engine.runner import run_scenario
 
@@ -36,9 +36,9 @@ def save_job(folder, text, name="web.nomad.hcl"):
     return path
 
 
-def drill_of(path, target="sim", max_wait=USUAL_MAX_WAIT_SECONDS, **wishes):
-    file = read_job_file(path, names_of([path])[0], (), described="cluster" in wishes)
-    return plan_drill(file, target, Wishes(max_wait=max_wait, **wishes))
+def drill_of(path, target="sim", max_wait=USUAL_MAX_WAIT_SECONDS, **drill_options):
+    file = read_job_file(path, names_of([path])[0], (), described="cluster" in drill_options)
+    return plan_drill(file, target, DrillOptions(max_wait=max_wait, **drill_options))
 
 
 def only(*faults):

@@ -3,9 +3,9 @@
 import pytest
 
 from simoom.engine.result import RunOptions
-from support.scenarios import play
 from simoom.history.objects import AWAY
 from simoom.history.records import NodeChanged
+from support.scenarios import play
 
 STEPS = """
 - submit: web

@@ -13,8 +13,8 @@ from simoom.errors import BadInput
 
 if TYPE_CHECKING:
     from simoom.drill.files import JobFile
+    from simoom.drill.options import DrillOptions
     from simoom.drill.plan import Drill
-    from simoom.drill.wishes import Wishes
 
 MOST_REPEATS = 1000
 
@@ -118,10 +118,10 @@ def drill(
     from simoom.cli.batch.drill_tally import DrillTally, runs_of
     from simoom.cli.batch.in_order import run_in_order
     from simoom.cli.workers import open_workers
-    from simoom.drill.wishes import read_wishes
+    from simoom.drill.options import read_drill_options
     from simoom.engine.result import RunOptions
 
-    wishes = read_wishes(
+    drill_options = read_drill_options(
         lambda name: "--" + name.replace("_", "-").removesuffix("s"),
         max_wait=max_wait,
         cluster=cluster,
@@ -131,7 +131,7 @@ def drill(
         faults=faults or (),
         repeat=repeat,
     )
-    drills, unfit = _plan(files, options.distinct(targets) or ("sim",), wishes)
+    drills, unfit = _plan(files, options.distinct(targets) or ("sim",), drill_options)
     unread |= unfit
     if not drills:
         raise BadInput("\n".join(dict.fromkeys(unread.values())))
@@ -155,7 +155,7 @@ def drill(
 
 
 def _plan(
-    files: "list[JobFile]", targets: tuple[str, ...], wishes: "Wishes"
+    files: "list[JobFile]", targets: tuple[str, ...], drill_options: "DrillOptions"
 ) -> "tuple[list[Drill], dict[Path, str]]":
     from simoom.drill.plan import plan_drill
     from simoom.targets.names import check_target
@@ -165,7 +165,7 @@ def _plan(
     drills, unfit = [], {}
     for file in files:
         try:
-            drills += [plan_drill(file, target, wishes) for target in targets]
+            drills += [plan_drill(file, target, drill_options) for target in targets]
         except BadInput as error:
             unfit[file.path] = str(error)
     return drills, unfit

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
-from simoom.drill import strikes
+from simoom.drill import fault_steps
 from simoom.drill.pace import read_duration
 from simoom.drill.setting import Setting, bring_up, settle
 from simoom.durations import format_duration
@@ -18,7 +18,7 @@ _LONGEST_SECONDS = 7 * 24 * 3600.0
 class Fault:
     name: str
     words: str
-    strike: Callable[[Setting, float | None], strikes.Steps]
+    make_steps: Callable[[Setting, float | None], fault_steps.Steps]
     has_length: bool = True
     of_servers: bool = False
     seconds: float | None = None  # The length that was asked for.
@@ -33,31 +33,33 @@ class Fault:
         return f"{self.words} ({format_duration(self.seconds)})" if self.seconds else self.words
 
     def steps(self, setting: Setting) -> tuple[Step, ...]:
-        return (*bring_up(setting), *self.strike(setting, self.seconds), settle(setting))
+        return (*bring_up(setting), *self.make_steps(setting, self.seconds), settle(setting))
 
 
-SHORT_GLITCH = Fault("short-glitch", "short glitch", strikes.short_glitch)
-LONG_PARTITION = Fault("long-partition", "long partition", strikes.long_partition)
-DEAD_AGENT = Fault("dead-agent", "dead agent", strikes.dead_agent)
-REBOOT = Fault("reboot", "reboot", strikes.reboot)
-REBOOT_CUT_OFF = Fault("reboot-while-cut-off", "reboot while cut off", strikes.reboot_while_cut_off)
-NODE_LOST = Fault("node-lost", "node lost for good", strikes.node_lost, has_length=False)
-DAMAGED_STATE = Fault(
-    "damaged-state-db", "damaged state DB", strikes.damaged_state_db, has_length=False
+SHORT_GLITCH = Fault("short-glitch", "short glitch", fault_steps.short_glitch)
+LONG_PARTITION = Fault("long-partition", "long partition", fault_steps.long_partition)
+DEAD_AGENT = Fault("dead-agent", "dead agent", fault_steps.dead_agent)
+REBOOT = Fault("reboot", "reboot", fault_steps.reboot)
+REBOOT_CUT_OFF = Fault(
+    "reboot-while-cut-off", "reboot while cut off", fault_steps.reboot_while_cut_off
 )
-TASK_CRASH = Fault("task-crash", "task crash", strikes.task_crash, has_length=False)
-DRAIN = Fault("drain", "drain", strikes.drain)
-ROLLOUT = Fault("rollout-in-partition", "rollout in partition", strikes.rollout_in_partition)
-SERVER_OUTAGE = Fault("server-outage", "server outage", strikes.server_outage, of_servers=True)
-LEADER_LOSS = Fault("leader-loss", "leader loss", strikes.leader_loss, of_servers=True)
+NODE_LOST = Fault("node-lost", "node lost for good", fault_steps.node_lost, has_length=False)
+DAMAGED_STATE = Fault(
+    "damaged-state-db", "damaged state DB", fault_steps.damaged_state_db, has_length=False
+)
+TASK_CRASH = Fault("task-crash", "task crash", fault_steps.task_crash, has_length=False)
+DRAIN = Fault("drain", "drain", fault_steps.drain)
+ROLLOUT = Fault("rollout-in-partition", "rollout in partition", fault_steps.rollout_in_partition)
+SERVER_OUTAGE = Fault("server-outage", "server outage", fault_steps.server_outage, of_servers=True)
+LEADER_LOSS = Fault("leader-loss", "leader loss", fault_steps.leader_loss, of_servers=True)
 
 FAULTS = (
     SHORT_GLITCH,
     LONG_PARTITION,
-    Fault("agent-restart", "agent restart", strikes.agent_restart),
-    Fault("agent-kill", "agent kill", strikes.agent_kill),
+    Fault("agent-restart", "agent restart", fault_steps.agent_restart),
+    Fault("agent-kill", "agent kill", fault_steps.agent_kill),
     DEAD_AGENT,
-    Fault("frozen-agent", "frozen agent", strikes.frozen_agent),
+    Fault("frozen-agent", "frozen agent", fault_steps.frozen_agent),
     REBOOT,
     REBOOT_CUT_OFF,
     NODE_LOST,
@@ -65,7 +67,7 @@ FAULTS = (
     TASK_CRASH,
     DRAIN,
     ROLLOUT,
-    Fault("server-restart", "server restart", strikes.server_restart, of_servers=True),
+    Fault("server-restart", "server restart", fault_steps.server_restart, of_servers=True),
     SERVER_OUTAGE,
     LEADER_LOSS,
 )

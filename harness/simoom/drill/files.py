@@ -30,7 +30,7 @@ class JobFile:
 
 
 def find_job_files(paths: Iterable[Path], leave_out: Collection[Path] = ()) -> list[Path]:
-    """Each once, in the order given. A file that is named outright is taken for a job."""
+    """Returns each job file once, in the order given. A file named directly counts as one."""
     found: dict[str, Path] = {}
     for path in paths:
         inside = [path]
@@ -44,7 +44,7 @@ def find_job_files(paths: Iterable[Path], leave_out: Collection[Path] = ()) -> l
 
 
 def _holds_a_job(path: Path) -> bool:
-    """Variables, volumes, policies and agent settings lie beside jobs, with the same endings."""
+    """Tells job files from the variables, volumes and policies that have the same endings."""
     if path.name.startswith(".") or not _ENDING.search(path.name):
         return False
     named, ending = bool(_NAMED_AS_A_JOB.search(path.name)), path.suffix.lower()
@@ -73,7 +73,7 @@ def read_job_files(
     *,
     described: bool = False,
 ) -> tuple[list[JobFile], dict[Path, str]]:
-    """The jobs, and what is wrong with each other file. Raises BadInput if nothing should run."""
+    """Returns the jobs, and the problem of each other file. Raises BadInput if none should run."""
     jobs, problems = [], {}
     declared: dict[str, None] = {}
     may_declare_more = False
@@ -99,7 +99,7 @@ def read_job_files(
 
 
 def names_of(paths: Sequence[Path]) -> list[str]:
-    """Each is fit for a file name, and unlike the others."""
+    """Returns a name for each file: unique, and safe as part of a path."""
     stems = [_stem(path) for path in paths]
     uses = Counter(stems)
     names: dict[str, str] = {}  # By lower case, which some file systems do not tell from upper.
@@ -115,6 +115,6 @@ def names_of(paths: Sequence[Path]) -> list[str]:
 
 
 def _stem(path: Path) -> str:
-    """A `nomad.job` is known by its folder."""
+    """Returns the name without its ending. A `nomad.job` is named after its folder."""
     is_generic = path.name.lower() == "nomad.job"
     return path.absolute().parent.name if is_generic else _ENDING.sub("", path.name)

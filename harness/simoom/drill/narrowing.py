@@ -14,11 +14,11 @@ from msgspec.structs import replace
 from simoom.checks.facts.constraints import DISTINCT, meets, most_alike, resolve, why_unsuited
 from simoom.drill.own_cluster import attributes_of
 from simoom.drill.sizing import ENOUGH_TO_SPREAD_OVER, Layout, Victim
-from simoom.drill.subject import Subject
+from simoom.drill.subject import DrilledJob
 from simoom.history.policy import Constraint, GroupPolicy
 from simoom.history.records import ClientShape, ClusterShape, JobChanged, NodeChanged, NodeOffer
 
-_MOST_COPIES_STRUCK = 8
+_MOST_COPIES_HIT = 8
 _NODES_OF_A_SYSTEM_JOB = 2
 
 
@@ -33,29 +33,29 @@ class _Node:
         return self.record.node
 
     def holds(self, group: GroupPolicy) -> int:
-        """How many copies, if it holds nothing else."""
+        """Returns how many allocs of the group fit on the node when it is empty."""
         cpu, memory = sum(t.cpu for t in group.tasks), sum(t.memory for t in group.tasks)
         return min(self.cpu // max(cpu, 1), self.memory // max(memory, 1))
 
 
-def layout_on(cluster: ClusterShape, subject: Subject) -> Layout:
-    """One node is struck at a time, since the cluster may have none to spare."""
+def layout_on(cluster: ClusterShape, subject: DrilledJob) -> Layout:
+    """Returns a layout that hits one node at a time, since the cluster may have no spare."""
     nodes = [_node(client, cluster) for client in cluster.described]
     kept: set[str] = set()
-    strikes: list[tuple[Victim, ...]] = []
-    homes, remarks = {}, []
+    victim_sets: list[tuple[Victim, ...]] = []
+    system_nodes, remarks = {}, []
     for group in subject.groups:
         lacks = {node.name: _what_it_lacks(node, subject, group) for node in nodes}
         suited = _best_first([node for node in nodes if not lacks[node.name]], group)
         chosen, is_ample = _enough(suited, subject, group)
         kept.update(node.name for node in chosen)
-        homes[group.name] = 1
+        system_nodes[group.name] = 1
         if subject.per_node or is_ample or group.count == 1 or not chosen:
             node = chosen[0].name if subject.per_node and chosen else None
-            strikes.append((Victim(group, node=node),))
+            victim_sets.append((Victim(group, node=node),))
         else:  # It may matter which copy is lost.
-            copies = range(min(group.count, _MOST_COPIES_STRUCK))
-            strikes += [(Victim(group, copy=copy),) for copy in copies]
+            copies = range(min(group.count, _MOST_COPIES_HIT))
+            victim_sets += [(Victim(group, copy=copy),) for copy in copies]
         if len(suited) < len(nodes) and len(suited) <= 1:
             remarks.append(f"group {group.name}: {_why_so_few(suited, lacks)}")
     # With nowhere to go, the job still needs its node pool to exist.
@@ -63,7 +63,12 @@ def layout_on(cluster: ClusterShape, subject: Subject) -> Layout:
     stand_by = max(cluster.described, key=lambda client: client.pool == pool)
     clients = tuple(client for client in cluster.described if client.name in kept) or (stand_by,)
     shape = replace(cluster, clients=len(clients), described=clients)
-    return Layout(shape=shape, homes=homes, strikes=tuple(strikes), remarks=tuple(remarks))
+    return Layout(
+        shape=shape,
+        system_nodes=system_nodes,
+        victim_sets=tuple(victim_sets),
+        remarks=tuple(remarks),
+    )
 
 
 def _node(client: ClientShape, cluster: ClusterShape) -> _Node:
@@ -78,7 +83,7 @@ def _node(client: ClientShape, cluster: ClusterShape) -> _Node:
     return _Node(record, cpu, memory)
 
 
-def _what_it_lacks(node: _Node, subject: Subject, group: GroupPolicy) -> str | None:
+def _what_it_lacks(node: _Node, subject: DrilledJob, group: GroupPolicy) -> str | None:
     policy = subject.policy
     job = JobChanged(
         at=0.0,
@@ -103,7 +108,7 @@ def _why_so_few(suited: list[_Node], lacks: dict[str, str | None]) -> str:
 
 
 def _best_first(nodes: list[_Node], group: GroupPolicy) -> list[_Node]:
-    """Those that it prefers, and the roomiest, taken in turn from each place that it spreads to."""
+    """Orders nodes by affinity and room, alternating between the values of the group's spreads."""
 
     def liking(node: _Node) -> tuple[int, int]:
         liked = sum(each.weight for each in group.affinities if meets(node.record, each.rule))
@@ -121,8 +126,10 @@ def _by_value(nodes: list[_Node], attributes: list[str]) -> list[list[_Node]]:
     return list(alike.values())
 
 
-def _enough(nodes: list[_Node], subject: Subject, group: GroupPolicy) -> tuple[list[_Node], bool]:
-    """And whether they surely hold the job after any one loss."""
+def _enough(
+    nodes: list[_Node], subject: DrilledJob, group: GroupPolicy
+) -> tuple[list[_Node], bool]:
+    """Returns the nodes to keep, and whether they surely hold the job after any one loss."""
     if subject.per_node:
         return nodes[:_NODES_OF_A_SYSTEM_JOB], True
     groups = subject.groups
@@ -142,7 +149,7 @@ def _enough(nodes: list[_Node], subject: Subject, group: GroupPolicy) -> tuple[l
 def _with_distinct_values(
     nodes: list[_Node], copies: int, rules: list[Constraint]
 ) -> Iterator[_Node]:
-    """A spare value, and a spare node with each value."""
+    """Yields enough nodes to leave a spare value, and a spare node with each value."""
     places = _by_value(nodes, [rule.attribute for rule in rules])
     for place in places[: copies + 1] if len(rules) == 1 else places:
         yield from place[: min(copies, *map(most_alike, rules)) + 1]

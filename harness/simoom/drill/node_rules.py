@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from simoom.drill.ties import NAMES_ONE_NODE, pins_to_one_node
+from simoom.drill.node_needs import NAMES_ONE_NODE, pins_to_one_node
 from simoom.jobspec import ApiJob
 from simoom.jobspec.defaults import SYSTEM_TYPES
 from simoom.jobspec.levels import levels
@@ -12,7 +12,7 @@ _Block = dict[str, Any]
 
 
 def drop_node_rules(job: ApiJob) -> list[str]:
-    """Such a rule speaks of the home cluster's nodes, even if ours happen to meet it."""
+    """Removes the constraints and affinities about the user's own nodes, and names them."""
     dropped = []
     for owner, block in levels(job):
         for key, word in (("Constraints", "constraint"), ("Affinities", "affinity")):
@@ -41,7 +41,7 @@ def take_pins(job: ApiJob) -> dict[str, _Block]:
 
 
 def pin(job: ApiJob, pins: dict[str, _Block]) -> int:
-    """One of the drill's clients stands for each node that is named. Returns how many do."""
+    """Pins each group to a client that stands for its named node. Returns how many are used."""
     named = list(dict.fromkeys(rule.get("RTarget") for rule in pins.values()))
     for group in job["TaskGroups"]:
         if rule := pins.get(group["Name"]):

@@ -4,7 +4,7 @@ from typing import NamedTuple, get_args
 
 from simoom.bugs.bug import Harm, Report, Risk
 from simoom.bugs.table import BUGS
-from simoom.drill.subject import Subject
+from simoom.drill.subject import DrilledJob
 
 _JOB_SPECIFICATION = "https://developer.hashicorp.com/nomad/docs/job-specification"
 
@@ -28,7 +28,7 @@ class OpenBug(NamedTuple):
         )
 
 
-def bugs_of(subject: Subject) -> list[OpenBug]:
+def bugs_of(subject: DrilledJob) -> list[OpenBug]:
     """Those that bear on the job's type and policies, the worst harm first."""
     bugs = [
         OpenBug(bug.scenario, bug.report, risk)

@@ -16,7 +16,7 @@ class Drilled(NamedTuple):
 
 
 def differences(of_one_job: Sequence[Drilled]) -> Table:
-    """Every cell that differs. `sim` is compared by its column with the open bugs."""
+    """Returns the cells that differ between targets. For `sim`, its open-bugs column counts."""
     rows = []
     titles = dict.fromkeys(title for drill, _ in of_one_job for title in fault_titles(drill))
     for title in titles:
@@ -32,7 +32,7 @@ def summary(drilled: Sequence[Drilled], unread: Iterable[Path]) -> Table:
     rows = [Row([str(path), "", "unreadable", "", ""]) for path in unread]
     for drill, results in sorted(drilled, key=lambda each: _badness(each.results)):
         ending = min((result.ending for result in results), key=rank)
-        measured = [result for result in _of_its_own(results) if result.survivors]
+        measured = [result for result in _without_known_bugs(results) if result.survivors]
         worst = [_longest(measured, "outage"), _longest(measured, "overlap")]
         if any(result.fields["never_placed"] for result in results):
             worst = ["never placed", ""]
@@ -40,14 +40,14 @@ def summary(drilled: Sequence[Drilled], unread: Iterable[Path]) -> Table:
     return Table(["job", "target", "verdict", "longest outage", "longest twice"], rows)
 
 
-def _of_its_own(results: Sequence[Result]) -> Sequence[Result]:
-    """A known bug strikes nearly every job, and so says little of which is worse."""
+def _without_known_bugs(results: Sequence[Result]) -> Sequence[Result]:
+    """Leaves out runs that met a known bug, which hits nearly every job alike."""
     return [result for result in results if result.ending != "known"] or results
 
 
 def _badness(results: Sequence[Result]) -> tuple[float, ...]:
     endings = ("pass" if result.ending == "known" else result.ending for result in results)
-    of_policy = _of_its_own(results)
+    of_policy = _without_known_bugs(results)
     return (
         min(map(rank, endings)),
         all(result.fields["outage_ends"] for result in of_policy),

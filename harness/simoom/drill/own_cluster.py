@@ -1,4 +1,4 @@
-"""The user's own cluster, from a snapshot or from a file written by hand."""
+"""The user's own cluster, from a snapshot or from a file that they wrote."""
 
 import re
 from collections.abc import Iterator
@@ -51,7 +51,7 @@ def read_own_cluster(path: Path) -> OwnCluster:
 
 
 def attributes_of(client: ClientShape) -> dict[str, str]:
-    """What it will register, under the names that constraints use."""
+    """Returns what the client will register, under the names that constraints use."""
     return {
         "node.unique.id": client.name,
         "node.unique.name": client.name,
@@ -67,7 +67,7 @@ def attributes_of(client: ClientShape) -> dict[str, str]:
 
 
 def with_attributes_as_meta(job: ApiJob, shape: ClusterShape) -> tuple[ApiJob, ClusterShape]:
-    """A container has the attributes of its host, but any meta that we like."""
+    """Turns the attributes that the job asks for into meta, which a container can be given."""
     if not any(client.attributes or client.drivers for client in shape.described):
         return job, shape
     job = copy_of(job)

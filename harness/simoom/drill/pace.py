@@ -51,7 +51,7 @@ def read_max_wait(text: str, setting: str) -> float:
 
 
 def pace_of(target: str, max_wait: float, decisive: float = 0.0) -> Pace:
-    """No wait is shortened to `decisive` seconds or less."""
+    """Returns the target's limits. No wait is shortened to `decisive` seconds or less."""
     least_wait = decisive + LEAST_MAX_WAIT_SECONDS
     above_that = decisive and least_wait + 3 * LEAST_MAX_WAIT_SECONDS
     if capabilities_of(target).virtual_time:
@@ -77,7 +77,7 @@ def pace_of(target: str, max_wait: float, decisive: float = 0.0) -> Pace:
 
 
 def _spellings(target: str) -> frozenset[Spelling]:
-    """The reference obeys every spelling, but in a drill it stands for the newest Nomad."""
+    """Returns the disconnect keys that are obeyed. The reference stands for the newest Nomad."""
     from simoom.targets.nomad.releases import SPELLINGS_SINCE
 
     if capabilities_of(target).scheduler == "reference":

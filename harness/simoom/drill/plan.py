@@ -12,15 +12,15 @@ from simoom.drill.faults import FAULTS, LEADER_LOSS, REBOOT, ROLLOUT, Fault
 from simoom.drill.files import JobFile
 from simoom.drill.narrowing import layout_on
 from simoom.drill.open_bugs import OpenBug, bugs_of
+from simoom.drill.options import DrillOptions
 from simoom.drill.own_cluster import OwnCluster, with_attributes_as_meta
 from simoom.drill.pace import Pace, pace_of
 from simoom.drill.requirements import requirements_of
 from simoom.drill.setting import Setting
 from simoom.drill.sizing import Layout, layout_for
-from simoom.drill.subject import Subject, promoting_itself, subject_of
+from simoom.drill.subject import DrilledJob, subject_of, with_auto_promote
 from simoom.drill.survivors import survivors, was_never_placed
 from simoom.drill.timing import timing_for
-from simoom.drill.wishes import Wishes
 from simoom.engine.result import RunResult
 from simoom.errors import BadInput
 from simoom.history.records import Known
@@ -45,7 +45,7 @@ class Trial:
 
     fault: Fault
     column: Column
-    turn: int  # Counts from 0, if the fault strikes several copies in a run each.
+    turn: int  # Counts from 0, if the fault hits several copies in a run each.
     target: str
     scenario: Scenario
     bugs: dict[str, str]  # What to say of each check that an open Nomad bug may violate here.
@@ -87,29 +87,31 @@ class Drill:
         return len(self.trials) * self.seeds
 
 
-def plan_drill(file: JobFile, target: str, wishes: Wishes) -> Drill:
+def plan_drill(file: JobFile, target: str, options: DrillOptions) -> Drill:
     check_target(target)
     try:
-        return _planned(file, target, wishes)
+        return _planned(file, target, options)
     except BadInput as error:
         raise BadInput(f"{file.path}: {error}") from None
 
 
-def _planned(file: JobFile, target: str, wishes: Wishes) -> Drill:
-    cluster = wishes.cluster
-    required = requirements_of(file.job, wishes.requirements)
+def _planned(file: JobFile, target: str, options: DrillOptions) -> Drill:
+    cluster = options.cluster
+    required = requirements_of(file.job, options.requirements)
     # A policy that was cut to less than a limit or a fault's length would change the answer.
-    lengths = [required.max_outage, required.max_twice, *(each.seconds for each in wishes.faults)]
-    pace = pace_of(target, wishes.max_wait, decisive=max(each or 0.0 for each in lengths))
+    lengths = [required.max_outage, required.max_twice, *(each.seconds for each in options.faults)]
+    pace = pace_of(target, options.max_wait, decisive=max(each or 0.0 for each in lengths))
     pace = replace(pace, **dict[str, Any](cluster.times)) if cluster else pace
     clients = cluster.shape.described if cluster else ()
     subject = subject_of(file.job, target, pace, clients, required.start_time)
     subject, layout = _placed(subject, cluster, target, pace)
-    setting = Setting(subject, layout, timing_for(subject, pace), pace, layout.strikes[0])
-    required = msgspec.structs.replace(required, another_node_has=subject.ties)
+    setting = Setting(subject, layout, timing_for(subject, pace), pace, layout.victim_sets[0])
+    required = msgspec.structs.replace(required, another_node_has=subject.node_needs)
 
-    unfit = {f: why for f in wishes.faults or FAULTS if (why := _unfit(f, subject, wishes, target))}
-    faults = [fault for fault in wishes.faults or FAULTS if fault not in unfit]
+    unfit = {
+        f: why for f in options.faults or FAULTS if (why := _unfit(f, subject, options, target))
+    }
+    faults = [fault for fault in options.faults or FAULTS if fault not in unfit]
     left_out = tuple(f"{fault.title} is not drilled: {why}" for fault, why in unfit.items())
     if not faults:
         raise BadInput("; ".join(left_out))
@@ -133,14 +135,14 @@ def _planned(file: JobFile, target: str, wishes: Wishes) -> Drill:
         requirements=required,
         columns=_columns(target),
         trials=tuple(trials),
-        seeds=wishes.repeat or (SEEDS_UNDER_A_LIMIT if required.has_limits and is_cheap else 1),
+        seeds=options.repeat or (SEEDS_UNDER_A_LIMIT if required.has_limits and is_cheap else 1),
         left_out=left_out,
     )
 
 
 def _placed(
-    subject: Subject, cluster: OwnCluster | None, target: str, pace: Pace
-) -> tuple[Subject, Layout]:
+    subject: DrilledJob, cluster: OwnCluster | None, target: str, pace: Pace
+) -> tuple[DrilledJob, Layout]:
     if cluster is None:
         return subject, layout_for(subject, pace)
     layout, features = layout_on(cluster.shape, subject), capabilities_of(target).features
@@ -156,11 +158,11 @@ def _placed(
     return replace(subject, entry=replace(subject.entry, job=job)), replace(layout, shape=shape)
 
 
-def _unfit(fault: Fault, subject: Subject, wishes: Wishes, target: str) -> str | None:
+def _unfit(fault: Fault, subject: DrilledJob, options: DrillOptions, target: str) -> str | None:
     if fault.name == ROLLOUT.name and subject.is_launched:
         return "a new version changes only later launches"
     if fault.name == LEADER_LOSS.name:
-        if wishes.cluster and wishes.cluster.shape.servers == 1:
+        if options.cluster and options.cluster.shape.servers == 1:
             return "the cluster has one server, whose loss is a server outage"
         if "several servers" not in capabilities_of(target).features:
             return f"{target} runs one server"
@@ -170,7 +172,7 @@ def _unfit(fault: Fault, subject: Subject, wishes: Wishes, target: str) -> str |
 def _with_servers(
     setting: Setting, fault: Fault, cluster: OwnCluster | None, target: str
 ) -> Setting:
-    """Servers that nothing happens to act as one, and more of them only cost time."""
+    """Uses several servers only for a fault on servers, since more of them only cost time."""
     if not fault.of_servers or "several servers" not in capabilities_of(target).features:
         return setting
     usual = _SERVERS_THAT_ELECT if fault.name == LEADER_LOSS.name else 1
@@ -188,16 +190,16 @@ def _trials(usual: Scenario, fault: Fault, target: str, setting: Setting) -> Ite
     subject = setting.subject
     bugs = [bug for bug in bugs_of(subject) if fault.name in bug.risk.faults]
     is_nomad = capabilities_of(target).scheduler == "nomad"
-    strikes = setting.layout.strikes[: 1 if fault.of_servers else None]
-    entry = promoting_itself(subject) if fault.name == ROLLOUT.name else subject.entry
-    for turn, struck in enumerate(strikes):
+    victim_sets = setting.layout.victim_sets[: 1 if fault.of_servers else None]
+    entry = with_auto_promote(subject) if fault.name == ROLLOUT.name else subject.entry
+    for turn, victim_set in enumerate(victim_sets):
         scenario = replace(
             usual,
             name=f"{usual.name}-{fault.key.replace('=', '-')}" + f"-{turn + 1}" * bool(turn),
             title=f"Drill of {usual.name}: {fault.title}",
             cluster=msgspec.structs.replace(usual.cluster, servers=setting.servers),
             jobs={subject.label: entry},
-            steps=fault.steps(replace(setting, struck=struck)),
+            steps=fault.steps(replace(setting, victim_set=victim_set)),
             known=tuple(dict.fromkeys(_known(bugs, fault, setting))),
         )
         for column in _columns(target):
@@ -215,11 +217,11 @@ def _trials(usual: Scenario, fault: Fault, target: str, setting: Setting) -> Ite
 
 
 def _known(bugs: list[OpenBug], fault: Fault, setting: Setting) -> Iterator[Known]:
-    """A run that never meets a bug which its scenario lists is inconclusive."""
+    """Yields the bugs that the run will surely meet. Listing another would make it inconclusive."""
     timing = setting.timing
     usual_length = None if fault.name == REBOOT.name else timing.unattended
     for bug in bugs:
-        if bug.risk.check == "reconnect-choice" and not timing.contests(
+        if bug.risk.check == "reconnect-choice" and not timing.has_rival_on_return(
             fault.seconds or usual_length
         ):
             continue

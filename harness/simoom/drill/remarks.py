@@ -6,7 +6,7 @@ from simoom.checks.requirement import REQUIREMENT
 from simoom.drill import faults
 from simoom.drill.plan import Drill
 from simoom.drill.results import Result
-from simoom.drill.subject import Subject, main_task
+from simoom.drill.subject import DrilledJob, main_task
 from simoom.drill.survivors import Survivor
 from simoom.drill.timing import reschedules
 from simoom.durations import format_duration
@@ -49,7 +49,7 @@ def remarks(drill: Drill, results: Sequence[Result]) -> list[str]:
     return [*about_the_job, *about_groups, *dict.fromkeys(_on_bugs(results))]
 
 
-def _on_cut_off_nodes(subject: Subject, group: GroupPolicy, runs: _Runs) -> Iterator[str]:
+def _on_cut_off_nodes(subject: DrilledJob, group: GroupPolicy, runs: _Runs) -> Iterator[str]:
     policy = group.disconnect
     replaced = runs.left(faults.LONG_PARTITION, "replacement")
     if subject.kind == "sysbatch" and runs.left(faults.LONG_PARTITION, "neither"):
@@ -94,7 +94,7 @@ def _on_cut_off_nodes(subject: Subject, group: GroupPolicy, runs: _Runs) -> Iter
         )
 
 
-def _on_lost_nodes(subject: Subject, group: GroupPolicy, runs: _Runs) -> Iterator[str]:
+def _on_lost_nodes(subject: DrilledJob, group: GroupPolicy, runs: _Runs) -> Iterator[str]:
     policy = group.disconnect
     if runs.left(faults.NODE_LOST, "neither"):
         why = ", since a job that runs on every node does not move" if subject.per_node else ""
@@ -106,7 +106,7 @@ def _on_lost_nodes(subject: Subject, group: GroupPolicy, runs: _Runs) -> Iterato
             yield "with no reschedule attempts, a dead node's copy stays down for all of lost_after"
 
 
-def _on_crashes(subject: Subject, group: GroupPolicy, runs: _Runs) -> Iterator[str]:
+def _on_crashes(subject: DrilledJob, group: GroupPolicy, runs: _Runs) -> Iterator[str]:
     restart, reschedule = main_task(group).restart, group.reschedule
     if runs.left(faults.TASK_CRASH, "neither"):
         yield "one crash leaves it failed: it has neither restart nor reschedule attempts"
@@ -123,7 +123,7 @@ def _on_crashes(subject: Subject, group: GroupPolicy, runs: _Runs) -> Iterator[s
         yield f"if it keeps crashing, its attempts run out ({attempts}) and it stays failed"
 
 
-def _on_drains(subject: Subject, group: GroupPolicy, runs: _Runs) -> Iterator[str]:
+def _on_drains(subject: DrilledJob, group: GroupPolicy, runs: _Runs) -> Iterator[str]:
     if subject.kind == "batch" and runs.left(faults.DRAIN, "neither"):
         yield "work that is still running at a drain's deadline is stopped and not run again"
     moved = runs.left(faults.DRAIN, "replacement") and runs.interrupted(faults.DRAIN)

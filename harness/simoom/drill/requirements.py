@@ -17,7 +17,7 @@ _NO_LIMIT = "none"
 
 
 def requirements_of(job: ApiJob, usual: Requirements) -> Requirements:
-    """A key that is misspelt or misplaced is refused: the gate would be open without a word."""
+    """Returns the job's limits. A misspelt key is refused, or it would silently set no limit."""
     own: dict[str, Any] = {}
     for owner, block in levels(job):
         for written, text in (block.get("Meta") or {}).items():

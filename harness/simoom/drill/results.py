@@ -22,7 +22,7 @@ class Result:
 
     @property
     def ending(self) -> Ending:
-        """A known bug explains no crash of a check."""
+        """The verdict, or `known`. A known bug does not explain a check that crashed."""
         verdict: Ending = self.fields["verdict"]
         return "known" if self.fields["known"] and not self.fields["errors"] else verdict
 
@@ -70,7 +70,7 @@ class Cell:
 
     @property
     def measured(self) -> list[Result]:
-        """Those in which the fault struck, and the record went on to its end."""
+        """The runs in which the fault landed, and whose record has an end."""
         return [result for result in self.results if result.survivors]
 
     @property
@@ -99,7 +99,7 @@ def cell_of(results: Iterable[Result], title: str, column: Column) -> Cell:
 
 
 def rank(ending: Ending) -> int:
-    """The worst has the lowest."""
+    """Returns a sort key that puts the worst ending first."""
     return list(ENDINGS).index(ending)
 
 
@@ -116,7 +116,7 @@ def time_shown(seconds: float) -> str:
 
 
 def idle_checks(own: Iterable[str], lines: Sequence[dict[str, Any]]) -> list[str]:
-    """Those of the user's checks that judged nothing in any of the runs, if any was judged."""
+    """Names the user's checks that judged nothing in any run, if any check judged something."""
     judged = {name for fields in lines for name, count in fields["judged"].items() if count}
     return [name for name in own if judged and name not in judged]
 

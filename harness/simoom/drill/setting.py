@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from simoom.drill.pace import Pace
 from simoom.drill.sizing import Layout, Victim
-from simoom.drill.subject import Subject, main_task
+from simoom.drill.subject import DrilledJob, main_task
 from simoom.drill.timing import Timing
 from simoom.history.policy import GroupPolicy
 from simoom.scenario.steps import Cordon, Query, Settle, Submit, Uncordon, Wait
@@ -16,23 +16,26 @@ _Filters = dict[str, tuple[str | int | bool, ...]]
 
 @dataclass(frozen=True)
 class Setting:
-    subject: Subject
+    subject: DrilledJob
     layout: Layout
     timing: Timing
     pace: Pace
-    struck: tuple[Victim, ...]
+    victim_set: tuple[Victim, ...]
     servers: int = 1
 
     @property
     def victims(self) -> dict[str, Victim]:
-        """By the label of the copy that is struck."""
-        if len(self.struck) == 1:
-            return {"original": self.struck[0]}
-        return {f"original-{n}": victim for n, victim in enumerate(self.struck, start=1)}
+        """The allocs that the fault hits, by their labels."""
+        if len(self.victim_set) == 1:
+            return {"original": self.victim_set[0]}
+        return {f"original-{n}": victim for n, victim in enumerate(self.victim_set, start=1)}
 
     @property
     def nodes(self) -> list[str]:
-        """Two labels may turn out to mean one node, and a step that repeats does nothing."""
+        """The nodes to hit.
+
+        Two labels may mean one node, which is harmless: a repeat does nothing.
+        """
         together = self.subject.per_node or self.layout.shape.clients == 2
         return [f"{label}.node" for label in self.victims][: 1 if together else None]
 
@@ -40,10 +43,10 @@ class Setting:
 def bring_up(setting: Setting) -> Iterator[Step]:
     subject, layout = setting.subject, setting.layout
     yield from map(Cordon, layout.spares)
-    yield Submit(subject.label, within=setting.timing.patience)
+    yield Submit(subject.label, within=setting.timing.longest_wait)
     yield from map(Uncordon, layout.spares)
     for group in subject.groups:
-        copies = layout.homes[group.name] if subject.per_node else group.count
+        copies = layout.system_nodes[group.name] if subject.per_node else group.count
         yield Wait(Query("runs", _running(subject, group), at_least=copies))
     for label, victim in setting.victims.items():
         filters = _running(subject, victim.group)
@@ -57,11 +60,11 @@ def bring_up(setting: Setting) -> Iterator[Step]:
 
 def settle(setting: Setting) -> Settle:
     timing = setting.timing
-    horizon = max(Settle.horizon, 2 * (timing.stopping + timing.healthy), timing.fenced)
-    return Settle(horizon=horizon, within=timing.patience + timing.fenced)
+    horizon = max(Settle.horizon, 2 * (timing.stopping + timing.healthy), timing.client_stop_wait)
+    return Settle(horizon=horizon, within=timing.longest_wait + timing.client_stop_wait)
 
 
-def _running(subject: Subject, group: GroupPolicy) -> _Filters:
+def _running(subject: DrilledJob, group: GroupPolicy) -> _Filters:
     return {
         "job": (subject.label,),
         "group": (group.name,),

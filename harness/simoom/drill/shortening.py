@@ -24,7 +24,7 @@ class _Wait:
 
 
 def shorten(job: ApiJob, pace: Pace) -> list[str]:
-    """Changes the job, and says how."""
+    """Shortens the job's waits in place, and returns a line for each change."""
     changes: dict[str, dict[str, None]] = {}
     for group, filled in zip(job["TaskGroups"], with_defaults(job)["TaskGroups"], strict=True):
         for wait in _waits(group, filled, pace):

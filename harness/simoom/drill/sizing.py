@@ -1,9 +1,9 @@
-"""A cluster in which a lack of room never decides a drill."""
+"""A cluster with enough room that a lack of it never decides a drill."""
 
 from dataclasses import dataclass
 
 from simoom.drill.pace import Pace
-from simoom.drill.subject import Subject
+from simoom.drill.subject import DrilledJob
 from simoom.errors import BadInput
 from simoom.history.policy import GroupPolicy
 from simoom.history.records import ClusterShape
@@ -14,7 +14,7 @@ ENOUGH_TO_SPREAD_OVER = 3
 
 @dataclass(frozen=True)
 class Victim:
-    """The copy of a group that a fault strikes: any, unless its number or its node is given."""
+    """The alloc of a group that a fault hits: any, unless its number or its node is given."""
 
     group: GroupPolicy
     copy: int | None = None
@@ -24,14 +24,14 @@ class Victim:
 @dataclass(frozen=True, kw_only=True)
 class Layout:
     shape: ClusterShape
-    strikes: tuple[tuple[Victim, ...], ...]  # A run for each, which strikes all of its victims.
-    homes: dict[str, int]  # On how many nodes each group of a system job surely runs.
-    # Closed until the job is up. The fault strikes a node of each group, and these stay clear.
+    victim_sets: tuple[tuple[Victim, ...], ...]  # A run for each, which hits all of its victims.
+    system_nodes: dict[str, int]  # On how many nodes each group of a system job surely runs.
+    # Closed until the job is up. The fault hits a node of each group, and these stay clear.
     spares: tuple[str, ...] = ()
     remarks: tuple[str, ...] = ()
 
 
-def layout_for(subject: Subject, pace: Pace) -> Layout:
+def layout_for(subject: DrilledJob, pace: Pace) -> Layout:
     groups = subject.groups
     working = 1 if subject.per_node else max(_working_clients(subject), subject.pinned_nodes)
     clients = working + min(len(groups), working)
@@ -54,8 +54,8 @@ def layout_for(subject: Subject, pace: Pace) -> Layout:
     node = shape.client_names[0] if subject.per_node else None
     return Layout(
         shape=shape,
-        strikes=(tuple(Victim(group, node=node) for group in groups),),
-        homes={group.name: clients for group in groups},
+        victim_sets=(tuple(Victim(group, node=node) for group in groups),),
+        system_nodes={group.name: clients for group in groups},
         spares=() if one_victim else tuple(shape.client_names[working:]),
     )
 
@@ -64,7 +64,7 @@ def _keeps_apart(group: GroupPolicy) -> bool:
     return any(rule.operator == "distinct_hosts" for rule in group.constraints)
 
 
-def _working_clients(subject: Subject) -> int:
+def _working_clients(subject: DrilledJob) -> int:
     rules = subject.entry.job.get("Constraints", ())
     if any(rule["Operand"] == "distinct_hosts" for rule in rules):
         return sum(group.count for group in subject.groups)

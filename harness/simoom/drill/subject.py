@@ -7,10 +7,10 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
+from simoom.drill.node_needs import node_needs_of
 from simoom.drill.node_rules import drop_node_rules, pin, take_pins
 from simoom.drill.pace import Pace
 from simoom.drill.shortening import shorten
-from simoom.drill.ties import ties_of
 from simoom.durations import format_duration
 from simoom.history.policy import GroupPolicy, JobPolicy, JobType, TaskPolicy
 from simoom.history.records import ClientShape
@@ -30,7 +30,7 @@ _TIME_TO_BE_PLACED = 10 * SECOND
 
 
 @dataclass(frozen=True, kw_only=True)
-class Subject:
+class DrilledJob:
     label: str
     entry: ScenarioJob
     policy: JobPolicy  # As the target obeys it.
@@ -38,7 +38,9 @@ class Subject:
     pinned_nodes: int  # How many of the drill's own clients stand for a node that it names.
     changes: tuple[str, ...]  # What was scaled or shortened.
     ignored: tuple[str, ...]  # Disconnect settings that do nothing.
-    ties: tuple[str, ...]  # What the real job needs of another node, and the drilled one does not.
+    node_needs: tuple[
+        str, ...
+    ]  # What the real job needs of another node, and the drilled one does not.
     remarks: tuple[str, ...]
     set_aside: tuple[str, ...]
 
@@ -67,8 +69,8 @@ def main_task(group: GroupPolicy) -> TaskPolicy:
 
 def subject_of(
     original: ApiJob, target: str, pace: Pace, clients: Sequence[ClientShape], start_time: float
-) -> Subject:
-    """`clients` are the user's own. With none, the drill makes some to fit the job."""
+) -> DrilledJob:
+    """Adapts the job for a drill. `clients` are the user's own; with none, the drill makes some."""
     job = deepcopy(original)
     changes = [*_scale(job, pace), *_give_main_tasks(job), *_await_checks(job, start_time)]
     lasting = _lasting_tasks(job)
@@ -88,10 +90,10 @@ def subject_of(
     if stands_in:
         job = without_legacy_keys(job)
     changes += shorten(job, pace)
-    ties = ties_of(original, clients)
+    node_needs = node_needs_of(original, clients)
     if clients and any(count_of(group) > pace.most_copies for group in original["TaskGroups"]):
-        ties += ("room at its full count",)
-    return Subject(
+        node_needs += ("room at its full count",)
+    return DrilledJob(
         label=job["ID"] if _PLAIN_LABEL.fullmatch(job["ID"]) else "job",
         entry=ScenarioJob(job, (*changes, *ignored, *set_aside), translate=False),
         policy=policy_as_sent(job, pace.spellings),
@@ -99,14 +101,14 @@ def subject_of(
         pinned_nodes=pinned_nodes,
         changes=tuple(changes),
         ignored=tuple(ignored),
-        ties=ties,
+        node_needs=node_needs,
         remarks=tuple(_remarks(pins, is_launched=is_launched)),
         set_aside=set_aside,
     )
 
 
-def promoting_itself(subject: Subject) -> ScenarioJob:
-    """For a rollout. Canaries that wait for an operator would run beside the rest without end."""
+def with_auto_promote(subject: DrilledJob) -> ScenarioJob:
+    """Returns the job with `auto_promote`, since no operator promotes a drill's canaries."""
     job = deepcopy(subject.entry.job)
     for group, policy in zip(job["TaskGroups"], subject.groups, strict=True):
         if policy.update and policy.update.canary:
@@ -128,7 +130,7 @@ def _remarks(pins: dict[str, _Block], *, is_launched: bool) -> Iterator[str]:
 
 
 def _await_checks(job: ApiJob, start_time: float) -> Iterator[str]:
-    """A rollout or a drain waits for a task's health checks, and so for its start."""
+    """Adds the start time to `min_healthy_time` where health checks would wait for it."""
     if not start_time or job.get("Type", "service") != "service":
         return
     for group, filled in zip(job["TaskGroups"], with_defaults(job)["TaskGroups"], strict=True):
@@ -157,7 +159,7 @@ def _scale(job: ApiJob, pace: Pace) -> Iterator[str]:
 
 
 def _lasting_tasks(job: ApiJob) -> list[str]:
-    """Batch work runs on too, so that the fault finds it running however long the drill takes."""
+    """Names the main tasks. They run for ever, batch work too, so that the fault finds them."""
     return [task["Name"] for group in job["TaskGroups"] for task in _mains(group)]
 
 
@@ -166,7 +168,7 @@ def _mains(group: _Block) -> list[_Block]:
 
 
 def _give_main_tasks(job: ApiJob) -> Iterator[str]:
-    """A group of lifecycle tasks alone ends at once, which leaves nothing to strike."""
+    """Gives a group of lifecycle tasks a main task, or it would end before the fault."""
     for group in job["TaskGroups"]:
         if not _mains(group):
             task = group["Tasks"][0]
@@ -175,7 +177,7 @@ def _give_main_tasks(job: ApiJob) -> Iterator[str]:
 
 
 def _rename_namesakes(job: ApiJob, lasting: list[str]) -> Iterator[str]:
-    """Scripts go by a task's name, and a prestart task that ran on would hold up its group."""
+    """Renames a lifecycle task that has a main task's name, or it too would run for ever."""
     taken = {task["Name"] for group in job["TaskGroups"] for task in group["Tasks"]}
     for group in job["TaskGroups"]:
         for task in group["Tasks"]:

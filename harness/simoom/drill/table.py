@@ -60,8 +60,8 @@ def answer_of(
     )
 
 
-def tell_drill(drill: Drill, results: Sequence[Result], out: Path) -> str:
-    """Of the runs that ended alike, the first is told in full."""
+def format_drill(drill: Drill, results: Sequence[Result], out: Path) -> str:
+    """Returns the drill's report. Of runs that ended alike, only the first is shown in full."""
     stories: dict[tuple[object, ...], str] = {}
     for result in results:
         if _needs_telling(result):
@@ -138,7 +138,7 @@ def _is_undecided(result: Result) -> bool:
 
 
 def _needs_telling(result: Result) -> bool:
-    """The table and its remarks say all about a requirement or a known bug."""
+    """Whether the run needs its story. The table covers requirements and known bugs."""
     if result.ending == "violation":
         explained = {REQUIREMENT, *result.trial.bugs}
         return bool(result.fields["errors"]) or not explained.issuperset(result.violated)

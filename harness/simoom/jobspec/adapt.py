@@ -64,7 +64,7 @@ def adapt(
     described: Collection[ClientShape] = (),
     keep: Collection[str] = (),
 ) -> AdaptedJob:
-    """`machines` names any clients besides client-1, client-2 and so on.
+    """Returns the job with stand-in tasks. `machines` names clients besides client-1 and so on.
 
     On a described cluster, `described` holds every shape that a client takes, and the job's
     placement settings are kept. `keep` names more blocks that must reach the cluster.
@@ -92,12 +92,12 @@ def with_overrides(job: ApiJob, count: int | None, env: Mapping[str, str]) -> Ap
         if count is not None:
             group["Count"] = count
         for task in group["Tasks"] if env else ():
-            task["Env"] = task.get("Env", {}) | _harmless(env)
+            task["Env"] = task.get("Env", {}) | _without_reserved_names(env)
     fit_logs_to_disks(job)
     return job
 
 
-def _harmless(env: Mapping[str, str]) -> dict[str, str]:
+def _without_reserved_names(env: Mapping[str, str]) -> dict[str, str]:
     return {
         f"JOB_{key}" if _STAND_IN_ENVIRONMENT.fullmatch(key) else key: value
         for key, value in env.items()
@@ -126,7 +126,7 @@ class _Adapter:
     def job(self, job: ApiJob) -> ApiJob:
         owner = f"job {job['ID']}"
         adapted = {"ID": job["ID"], "Name": job["ID"], "Type": self._job_type}
-        where = self._described.whereabouts(job) if self._described else {}
+        where = self._described.datacenters_and_pool(job) if self._described else {}
         own = self._keeper.of_job(job, owner)
         adapted |= self._level(_without(job, [*where, *own]), JOB, owner) | own
         if not where and job.get("Datacenters") not in (None, ["*"], ["dc1"]):
@@ -171,7 +171,7 @@ class _Adapter:
         if self._described and (rule := self._described.driver_rule(task)):
             adapted.setdefault("Constraints", []).append(rule)
         if task.get("Env"):
-            adapted["Env"] = self._masked(_harmless(task["Env"]))
+            adapted["Env"] = self._masked(_without_reserved_names(task["Env"]))
         return adapted
 
     def _origin(self, task: _Block, group: _Block, owner: str) -> str:
@@ -201,7 +201,7 @@ class _Adapter:
     def _level(
         self, block: _Block, shape: Shape, owner: str, partly_kept: Collection[str] = ()
     ) -> _Block:
-        """What a job, a group and a task have in common."""
+        """Adapts the settings that a job, a group and a task have in common."""
         adapted = self._scheduling(_without(block, partly_kept), shape, owner)
         for key in partly_kept:
             if key in block:

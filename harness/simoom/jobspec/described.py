@@ -32,7 +32,7 @@ class Described:
         self._clients = clients
         self._lists_drivers = any(client.drivers for client in clients)
 
-    def whereabouts(self, job: _Block) -> _Block:
+    def datacenters_and_pool(self, job: _Block) -> _Block:
         pool = job.get("NodePool") or "default"
         pools = {*_BUILT_IN_POOLS, *(client.pool for client in self._clients)}
         if not isinstance(pool, str) or pool not in pools:  # Nomad refuses it too.
@@ -44,7 +44,7 @@ class Described:
         return {"Datacenters": datacenters} | ({} if pool == "default" else {"NodePool": pool})
 
     def rule(self, rule: _Block, owner: str) -> _Block | None:
-        """A constraint or an affinity, unless it speaks of what no client has been given."""
+        """Returns the constraint or affinity, unless no client has been given its attribute."""
         if rule["Operand"] == "distinct_hosts":
             return portable_rule(rule, ())
         if not self._is_answered(rule.get("LTarget", "")):
@@ -54,7 +54,7 @@ class Described:
         return only(rule, "LTarget", "RTarget", "Operand", "Weight")
 
     def driver_rule(self, task: _Block) -> _Block | None:
-        """Where clients list their drivers, the stand-in goes only where the task could."""
+        """Returns a constraint for the task's real driver, if the clients list their drivers."""
         driver = str(task.get("Driver", "raw_exec"))
         if not self._lists_drivers or driver == "raw_exec" or not _DRIVER_NAME.fullmatch(driver):
             return None
@@ -69,7 +69,7 @@ class Described:
         return given or (names_a_driver and self._lists_drivers)
 
     def _try_pattern(self, rule: _Block, owner: str) -> None:
-        """Nomad matches any pattern in linear time. The reference does not."""
+        """Refuses a pattern that is too slow for the reference, though Nomad's would be linear."""
         patterns = Patterns()
         try:
             for value in {value for client in self._clients for value in _values(client)}:
@@ -89,7 +89,7 @@ def spread(block: _Block) -> _Block:
 
 
 def host_volumes(group: _Block) -> dict[str, _Block]:
-    """By name. A `per_alloc` volume has another source for each alloc, and is not among them."""
+    """Returns the host volumes by name, without `per_alloc` ones, whose sources vary."""
     volumes, kept = group.get("Volumes"), {}
     for name, written in volumes.items() if isinstance(volumes, Mapping) else ():
         given = written if isinstance(written, Mapping) else {}
@@ -105,7 +105,7 @@ def host_volumes(group: _Block) -> dict[str, _Block]:
 
 
 def static_ports(group: _Block) -> list[_Block]:
-    """A network of them alone. Clients have one address, so each number counts once."""
+    """Returns a network of the static ports alone. Each counts once: clients have one address."""
     ports: dict[int, _Block] = {}
     for network in group.get("Networks", ()):
         for port in network.get("ReservedPorts", ()):

@@ -30,7 +30,7 @@ _TEMPLATE_START = re.compile(r"[$%](?=\{)")
 
 
 def to_entry(job: ApiJob, described: bool = False) -> dict[str, Any]:
-    """Reading and adapting the entry gives the same job."""
+    """Returns a job entry that gives the same job when it is read and adapted."""
     implied = ("Name", job["ID"]), ("Datacenters", ["*"] if described else ["dc1"])
     body = {key: value for key, value in job.items() if (key, value) not in implied}
     entry: dict[str, Any] = {"spec": "\n".join(_block("job", JOB, body)) + "\n"}

@@ -31,7 +31,7 @@ _PLACEMENT = {
 
 
 class HclJob:
-    """The blocks named in `keep` will reach a cluster, so they are read as strictly as policies."""
+    """Reads one job. Blocks named in `keep` reach a cluster, so they are read strictly."""
 
     def __init__(
         self, source: JobSource, body: Node, described: bool, keep: Collection[str] = ()

@@ -21,7 +21,7 @@ def add_gateway_tasks(job: ApiJob) -> None:
 
 
 def make_room_for_proxies(group: dict[str, Any]) -> None:
-    """Its first main task grows by the sidecar proxies that are not among its tasks yet."""
+    """Adds the resources of the sidecar proxies that Nomad would inject to the first main task."""
     tasks = group["Tasks"]
     if any(str(task.get("Kind")).startswith("connect-proxy:") for task in tasks):
         return
@@ -40,7 +40,7 @@ def _is_gateway(service: dict[str, Any], kind: str) -> bool:
 
 
 def _envoy(service: dict[str, Any], kind: str) -> dict[str, Any]:
-    """With the defaults that Nomad's manual gives for `sidecar_task`."""
+    """Returns an Envoy task, with the defaults that Nomad's manual gives for `sidecar_task`."""
     own = service["Connect"].get("SidecarTask", {})
     return {
         "Name": str(own.get("Name") or f"connect-{kind.lower()}-{service.get('Name', '')}"),

@@ -29,7 +29,7 @@ _FILE = Shape(
 
 
 def is_hcl(top: Pairs) -> bool:
-    """As against the API's form, whose `Job` holds settings and not a name."""
+    """Whether the JSON is HCL's JSON syntax, and not a job in the API's form."""
     job = next((value for key, value in top if key == "job"), None)
     if not isinstance(job, Pairs):
         return isinstance(job, list)

@@ -11,7 +11,7 @@ _Block = dict[str, Any]
 
 
 class Keeper:
-    """Each method gives the keys to send in place of the user's."""
+    """Each method returns the keys to send in place of the user's."""
 
     def __init__(self, job_id: str, keep: Collection[str], masks: Masks, aside: SetAside) -> None:
         self._job_id = job_id

@@ -40,7 +40,7 @@ class Unkeepable(BadInput):
 
 
 def kept_in(job: ApiJob) -> tuple[Keepable, ...]:
-    """The `keep` that adapts an adapted job to itself."""
+    """Returns the names of the keepable blocks that an adapted job has."""
     keys = {key for block in _blocks(job) for key in block}
     return tuple(name for key, name in KEEP_OF.items() if key in keys)
 
@@ -69,7 +69,7 @@ def periodic(job: ApiJob) -> _Block:
 
 
 def _is_cron(text: str) -> bool:
-    """Nomad's has five fields, then a year, and with seven the seconds first."""
+    """Whether Nomad takes the line: five fields, then a year, and with seven the seconds first."""
     from croniter import croniter  # Slow to load.
 
     fields = text.split()
@@ -102,7 +102,7 @@ def ephemeral_disk(group: _Block) -> _Block:
 
 
 def scaling(group: _Block) -> _Block:
-    """Without the policy, which only an autoscaler reads."""
+    """Returns the scaling block without its policy, which only an autoscaler reads."""
     what = f"group {group['Name']!r}: the scaling block"
     block = _read(group["Scaling"], what, Min="integer", Max="integer", Enabled="flag")
     if "Max" not in block:
@@ -164,5 +164,5 @@ def _read(given: Mapping[str, Any], what: str, **kinds: Kind) -> _Block:
 
 
 def _folded(block: Mapping[str, Any]) -> _Block:
-    """Go reads the keys of a JSON job in any case."""
+    """Returns the block with its keys in lower case, since Go reads JSON keys in any case."""
     return {key.lower(): value for key, value in block.items()}

@@ -31,7 +31,7 @@ class Masks:
         self._reserved.update(_TOKEN.findall(text))
 
     def note_variable(self, value: object) -> None:
-        """A variable needs no token of its own, but its value may be as secret as any."""
+        """Notes a variable's value as possibly secret, without giving it a token."""
         if isinstance(value, dict | list):
             for item in value.values() if isinstance(value, dict) else value:
                 self.note_variable(item)
@@ -39,7 +39,9 @@ class Masks:
             self._variables.append(str(value))
 
     def variant(self, of: Hashable, value: str) -> int:
-        """Counts the different values of one thing from 1, which tells them apart unseen."""
+        """Numbers the different values of one thing from 1, to tell them apart without showing
+        them.
+        """
         seen = self._variants.setdefault(of, {})
         return seen.setdefault(value, len(seen) + 1)
 

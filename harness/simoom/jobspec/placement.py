@@ -71,7 +71,7 @@ def portable_rule(rule: Mapping[str, Any], machines: Collection[str]) -> dict[st
 
 
 def portable_spread(spread: Mapping[str, Any]) -> dict[str, Any] | None:
-    """Targets name the home cluster's nodes, so only an even spread carries over."""
+    """Returns the spread if it is even. Targets would name the user's own nodes."""
     if spread["Attribute"] not in NODE_ATTRIBUTES or "SpreadTarget" in spread:
         return None
     return only(spread, "Attribute", "Weight")

@@ -16,7 +16,7 @@ from simoom.jobspec.validate import first_placement_problem, first_problem
 
 
 def read_job(source: JobSource, described: bool = False, keep: Collection[str] = ()) -> ApiJob:
-    """Holds only what the file sets. Durations are nanoseconds. Raises BadInput.
+    """Returns the job with only what the file sets, and durations in nanoseconds. Raises BadInput.
 
     For a `described` cluster, the placement settings must be evaluable and valid too.
     So must the blocks named in `keep`.

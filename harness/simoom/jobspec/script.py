@@ -58,12 +58,12 @@ def script_argument(
 
 
 def command_for(argument: str) -> str:
-    """A real driver fails to launch a task only if its command is not there."""
+    """Returns the stand-in's command: a missing one if the task must fail to start."""
     return NO_SUCH_COMMAND if _failures_to_start(argument) == {True} else STAND_IN
 
 
 def fails_to_start_on_some_nodes(job: ApiJob) -> bool:
-    """Of an adapted job. It takes a simulated driver, since a task has one command."""
+    """Whether a task fails to start on some nodes only, which takes a simulated driver."""
     tasks = (task for group in job["TaskGroups"] for task in group["Tasks"])
     return any(len(_failures_to_start(task["Config"]["args"][0])) > 1 for task in tasks)
 

@@ -47,7 +47,7 @@ class SetAside:
         self._owners.setdefault(what, {}).setdefault(owner, []).append(value)
 
     def remarks(self, job_id: str) -> tuple[str, ...]:
-        """Two versions of a job get the same remark only if the same was set aside."""
+        """Returns the lines. Two versions of a job share one only if the same was set aside."""
         remarks = []
         for what, owners in self._owners.items():
             remark = f"{', '.join(owners)}: {what}"

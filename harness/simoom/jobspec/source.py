@@ -42,7 +42,7 @@ class JobSource:
 
 
 def copy_of(job: ApiJob) -> ApiJob:
-    """As `deepcopy`, which takes twenty times as long."""
+    """Returns a deep copy, twenty times as fast as `deepcopy`."""
     copy: ApiJob = to_builtins(job)
     return copy
 

@@ -41,7 +41,7 @@ def first_problem(job: ApiJob) -> Problem | None:
 
 
 def first_placement_problem(job: ApiJob) -> Problem | None:
-    """Among the settings that only a described cluster is sent. The job is otherwise valid."""
+    """Returns the first problem in the settings that only a described cluster is sent."""
     return next(_placement_problems(job), None)
 
 

@@ -1,4 +1,4 @@
-"""A cluster file with its `now`: what is so at present, beyond what the machines are."""
+"""A cluster file with its `now` key: which clients are eligible, and where allocs run."""
 
 import re
 from collections.abc import Collection, Iterator

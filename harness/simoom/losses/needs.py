@@ -27,7 +27,7 @@ def read_only(volume: str) -> str:
 
 
 def with_node_rules(job: ApiJob, clients: Collection[ClientShape]) -> ApiJob:
-    """A copy, which asks of a node all that the job would on a real cluster."""
+    """Returns a copy of the job with constraints for what else it needs of a real node."""
     job = copy_of(job)
     for target, attribute in _STANDING_FOR.items():
         if clients and all(attribute in client.attributes for client in clients):
@@ -48,7 +48,7 @@ def _retarget(job: ApiJob, old: str, new: str) -> None:
 
 
 def _unfit_values(group: _Block, clients: Collection[ClientShape]) -> Iterator[tuple[str, str]]:
-    """Attributes, each with a value that some client has and that keeps the group away."""
+    """Yields each attribute and value that some client has, and that rules the group out."""
     unfit = [(read_only(v["Source"]), "true") for v in host_volumes(group) if not v.get("ReadOnly")]
     if any(task.get("Driver") == "raw_exec" for task in group["Tasks"]):
         unfit.append((RAW_EXEC, "0"))
@@ -74,7 +74,7 @@ def _is_among(port: object, ranges: str) -> bool:
 
 
 def networks(group: _Block) -> list[_Block]:
-    """Old jobs ask for ports among a task's resources."""
+    """Returns the group's networks, and those that old jobs put among a task's resources."""
     of_tasks = (task.get("Resources", {}).get("Networks", ()) for task in group["Tasks"])
     return [*group.get("Networks", ()), *(network for each in of_tasks for network in each)]
 
@@ -89,8 +89,8 @@ def _volumes(group: _Block) -> list[_Block]:
     return [volume for volume in found if isinstance(volume, dict)]
 
 
-def unweighed(group: _Block) -> Iterator[str]:
-    """What the group needs and no cluster file tells of. Each completes "another node ..."."""
+def unmodelled_needs(group: _Block) -> Iterator[str]:
+    """Yields needs that no cluster file describes, each as the end of "another node ..."."""
     for volume in _volumes(group):
         if volume.get("Type") == "csi":
             yield f"can mount the CSI volume {volume.get('Source')}"

@@ -48,7 +48,7 @@ class Room(Struct, frozen=True, kw_only=True):
 
 
 class Loss(Struct, frozen=True, kw_only=True):
-    """The worst of its tries."""
+    """What the loss of one set of clients came to, in the worst of its tries."""
 
     lost: list[str]
     stranded: list[Missing]

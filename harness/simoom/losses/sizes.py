@@ -38,8 +38,8 @@ def too_small(group: _Block, client: ClientShape) -> Iterator[tuple[str, str]]:
             yield attribute, client.attributes[attribute]
 
 
-def untold_sizes(group: _Block, clients: Collection[ClientShape]) -> Iterator[str]:
-    """Each completes "only if another node has"."""
+def unknown_sizes(group: _Block, clients: Collection[ClientShape]) -> Iterator[str]:
+    """Yields sizes that some client's file omits, each as the end of "another node has"."""
 
     def is_untold(attribute: str) -> bool:
         return any(capacity(client, attribute) is None for client in clients)

@@ -53,9 +53,9 @@ class Study:
         )
         self._knows_allocs = cluster.allocs is not None
         self._clients = {client.name: client for client in cluster.setup.shape.client_shapes}
-        homeless = {key: self._what_if.cannot_launch(key) for key in workload.launched}
-        self._launched = [key for key, why in homeless.items() if not why]
-        unlaunched = (Shortfall(key, 1, why) for key, why in homeless.items() if why)
+        launch_problems = {key: self._what_if.cannot_launch(key) for key in workload.launched}
+        self._launched = [key for key, why in launch_problems.items() if not why]
+        unlaunched = (Shortfall(key, 1, why) for key, why in launch_problems.items() if why)
         self.unplaced_before = self._missing([*self._what_if.unplaced(), *unlaunched])
         # No loss has been tried on work that does not run.
         self._is_untested = not self._what_if.running or bool(self.unplaced_before or unread)
@@ -79,7 +79,7 @@ class Study:
         yield from self._workload.remarks
 
     def losses(self, domains: Sequence[Domain], workers: Workers) -> Iterator[Loss]:
-        """In the order of the domains. Those that are alike share one run."""
+        """Yields a loss for each domain, in order. Domains that are alike share one run."""
         firsts: dict[Hashable, Domain] = {}
         standing_for = [firsts.setdefault(self._kind_of(each), each) for each in domains]
         done: dict[Domain, Loss] = {}
@@ -111,12 +111,12 @@ class Study:
         return domain.by, frozenset(Counter(map(kind, domain.clients)).items())
 
     def _taken(self, work: Counter[GroupKey]) -> dict[str, int]:
-        """By the attribute that limits it."""
+        """Returns how much the work takes of each limit, by the attribute that sets the limit."""
         disk = sum(self._workload.disk_mb[key] * count for key, count in work.items())
         return {DISK_MB: disk, MAX_ALLOCS: work.total()}
 
     def _conditions(self, aftermath: Aftermath) -> Iterator[tuple[Named, str]]:
-        """The reference does not weigh these, so Nomad might choose otherwise, or find no place."""
+        """Yields the needs of moved work that the reference ignores, and Nomad would not."""
         for key, node in aftermath.moved:
             needs = list(self._workload.only_if[key])
             for attribute, amount in self._taken(aftermath.on_new_homes[node]).items():

@@ -33,7 +33,7 @@ def headline(report: Report) -> str:
 
 
 def rows(report: Report) -> list[tuple[str, ...]]:
-    """Under `HEADINGS`, the worst first."""
+    """Returns a row under `HEADINGS` for each loss, the worst first."""
 
     def rank(loss: Loss) -> tuple[int, int, int]:
         missing = sum(each.missing for each in loss.stranded)

@@ -14,8 +14,8 @@ from simoom.jobspec.defaults import BATCH_TYPES, SYSTEM_TYPES, count_of
 from simoom.jobspec.source import copy_of
 from simoom.jobspec.spelling import without_legacy_keys
 from simoom.losses.cluster_file import ClusterNow, RunningAlloc
-from simoom.losses.needs import host_volumes, networks, unweighed, with_node_rules
-from simoom.losses.sizes import CORES, capacity, disk_mb, untold_sizes
+from simoom.losses.needs import host_volumes, networks, unmodelled_needs, with_node_rules
+from simoom.losses.sizes import CORES, capacity, disk_mb, unknown_sizes
 from simoom.losses.wording import job_label
 from simoom.targets.sim.what_if.loading import GroupKey, Placed
 
@@ -48,7 +48,7 @@ class Workload:
 
 
 def workload_of(files: Sequence[tuple[Path, ApiJob]], cluster: ClusterNow) -> Workload:
-    _refuse_twins(files)
+    _refuse_duplicates(files)
     _refuse_too_many(files)
     builder = _Builder(cluster)
     for path, job in files:
@@ -60,7 +60,7 @@ def _namespace(job: ApiJob) -> str:
     return str(job.get("Namespace") or "default")
 
 
-def _refuse_twins(files: Sequence[tuple[Path, ApiJob]]) -> None:
+def _refuse_duplicates(files: Sequence[tuple[Path, ApiJob]]) -> None:
     seen: dict[tuple[str, str], Path] = {}
     for path, job in files:
         if (first := seen.setdefault((_namespace(job), job["ID"]), path)) != path:
@@ -143,7 +143,7 @@ class _Builder:
         return self._workload
 
     def _parts(self, job: ApiJob, own_id: str, group: _Block) -> Iterator[_Block]:
-        """The group, or one for each of its allocs if those have volumes of their own."""
+        """Yields the group, or a group for each of its allocs if they have `per_alloc` volumes."""
         named = Named(_namespace(job), job["ID"], group["Name"])
         allocs = self._unclaimed.pop((named.namespace, f"{named.job}.{named.group}"), [])
         group["Count"] = count_of(group)
@@ -156,8 +156,8 @@ class _Builder:
                 return
             if job.get("Type") not in SYSTEM_TYPES:  # The others have finished.
                 group["Count"], numbers = len(allocs), sorted({each.number for each in allocs})
-        needs = list(dict.fromkeys(unweighed(group)))
-        needs += (f"has {size}" for size in untold_sizes(group, self._clients))
+        needs = list(dict.fromkeys(unmodelled_needs(group)))
+        needs += (f"has {size}" for size in unknown_sizes(group, self._clients))
         if not any(volume.get("PerAlloc") for volume in host_volumes(group)):
             self._note(key := GroupKey(own_id, group["Name"]), named, group, allocs, needs)
             self._workload.launched += [key] * (is_template and _is_enabled(job))
@@ -208,7 +208,7 @@ def _with_own_volumes(group: _Block, number: int) -> _Block:
 
 
 def _numbered(key: GroupKey, allocs: list[RunningAlloc]) -> Iterator[Placed]:
-    """Nomad may give two allocs one name, of which the reference would stop one."""
+    """Yields the allocs with unique indexes: Nomad may repeat one, and the reference may not."""
     uses = Counter(alloc.number for alloc in allocs)
     spare = (number for number in count() if number not in uses)
     for alloc in allocs:

@@ -9,10 +9,10 @@ from typing import Any
 import pytest
 
 from simoom.drill.files import find_job_files, names_of, read_job_file
+from simoom.drill.options import DrillOptions, read_drill_options
 from simoom.drill.plan import Drill, Trial, plan_drill
 from simoom.drill.results import Result
 from simoom.drill.table import answer_of
-from simoom.drill.wishes import Wishes, read_wishes
 from simoom.engine.result import RunResult
 from simoom.errors import BadInput, SimoomError
 from simoom.pytest_plugin.drill_summary import DRILLED, UNREAD, DrilledRun
@@ -21,7 +21,7 @@ from simoom.pytest_plugin.settings import own_checks, settings_of
 from simoom.report.publish import publish_answer
 
 _NAMES = pytest.StashKey[dict[Path, str]]()
-_WISHES = pytest.StashKey[Wishes]()
+_WISHES = pytest.StashKey[DrillOptions]()
 
 
 def job_paths(config: pytest.Config) -> dict[Path, str]:
@@ -38,7 +38,7 @@ def job_paths(config: pytest.Config) -> dict[Path, str]:
     return config.stash[_NAMES]
 
 
-def wishes_of(config: pytest.Config) -> Wishes:
+def wishes_of(config: pytest.Config) -> DrillOptions:
     def given(name: str) -> str | None:
         return str(config.getini(f"simoom_{name}")) or None
 
@@ -46,7 +46,7 @@ def wishes_of(config: pytest.Config) -> Wishes:
         cluster, repeat = given("cluster"), given("repeat")
         if repeat is not None and not (repeat.isdecimal() and len(repeat) < 4 and int(repeat)):
             raise BadInput(f"simoom_repeat takes a number from 1 to 999, not {repeat!r}")
-        config.stash[_WISHES] = read_wishes(
+        config.stash[_WISHES] = read_drill_options(
             "simoom_{}".format,
             max_wait=given("max_wait"),
             cluster=_config_folder(config) / cluster if cluster else None,
@@ -86,11 +86,15 @@ def _paths_matching(config: pytest.Config, entry: str) -> list[Path]:
 
 
 def _drills(config: pytest.Config, path: Path) -> list[Drill]:
-    wishes, name, here = wishes_of(config), job_paths(config)[path], config.invocation_params.dir
+    drill_options, name, here = (
+        wishes_of(config),
+        job_paths(config)[path],
+        config.invocation_params.dir,
+    )
     shown = path.relative_to(here) if path.is_relative_to(here) and here == Path.cwd() else path
     variable_files = config.getini("simoom_var_files")
-    file = read_job_file(shown, name, variable_files, described=wishes.cluster is not None)
-    return [plan_drill(file, target, wishes) for target in settings_of(config).targets]
+    file = read_job_file(shown, name, variable_files, described=drill_options.cluster is not None)
+    return [plan_drill(file, target, drill_options) for target in settings_of(config).targets]
 
 
 class JobFile(pytest.File):

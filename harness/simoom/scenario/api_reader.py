@@ -19,7 +19,7 @@ _STATUSES = (100, 599)
 
 
 def checked_api(step: Api, given: Mapping[str, Value], scope: Scope) -> Api:
-    """With a body that was given as JSON text made plain data."""
+    """Checks the path and the body, and returns the step with a JSON text body parsed."""
     if step.status is not None:
         given["status"].whole_number("`status` of `api`", *_STATUSES)
     try:
@@ -55,7 +55,7 @@ def _data(written: Value) -> Any:
 
 
 def _known(written: Value, scope: Scope, name: str, part: Part) -> str:
-    """Refuses a placeholder that stands for nothing. Any other gives text that is like an ID."""
+    """Refuses a placeholder that stands for nothing, and returns a sample ID for any other."""
     advice = "An earlier step must bind it with `as`. For a plain ${, write $${."
     written.saying(name).name("label", (*scope.labels, *scope.jobs, *scope.machines), advice)
     if part == "spec":

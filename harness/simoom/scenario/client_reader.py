@@ -18,7 +18,7 @@ _RESOURCES = ("cpu", "memory")
 
 
 def read_client_keys(value: Value, what: str, beside: tuple[str, ...] = ()) -> dict[str, Any]:
-    """As plain data, for `ClientShape.changed`. The caller reads the keys `beside` them."""
+    """Returns a client's keys as plain data. The caller reads the keys named in `beside`."""
     if value.data is None:
         return {}
     given = value.options(what, (*CLIENT_KEYS, *beside))
@@ -26,7 +26,7 @@ def read_client_keys(value: Value, what: str, beside: tuple[str, ...] = ()) -> d
 
 
 def check_room(may_be: list[ClientShape], name: str, cluster: ClusterShape, keys: Value) -> None:
-    """A client cannot reserve more than it has. Before the run, `LABEL.node` may be any."""
+    """Refuses a client that reserves more than it has. `LABEL.node` may be any of `may_be`."""
     for resource in _RESOURCES:
         usual = getattr(cluster, resource)
         amounts = ((getattr(c.reserved, resource), getattr(c, resource) or usual) for c in may_be)
@@ -71,7 +71,7 @@ def _pool(value: Value, what: str) -> str:
 
 
 def _texts(value: Value, what: str) -> dict[str, str]:
-    """Nomad holds only text, so a number or a boolean counts as it was typed."""
+    """Reads a map of text. A number or a boolean counts as it was typed, as in Nomad."""
     texts = {}
     for key, item in value.entries(what).items():
         if not _line(value.key(key), f"a key of {what}").strip():

@@ -10,11 +10,11 @@ from simoom.scenario.walk import walk
 from simoom_faults.agent import StartAgent
 
 # What a job may choose a client by.
-_TELLING_KEYS = ("datacenter", "pool", "class", "meta", "host_volumes", "attributes", "drivers")
+_PLACEMENT_KEYS = ("datacenter", "pool", "class", "meta", "host_volumes", "attributes", "drivers")
 
 
 class Clients:
-    """A step that gives a client one of the telling keys makes the cluster a described one."""
+    """Follows the clients through the steps. Any placement key makes the cluster described."""
 
     def __init__(self, cluster: ClusterShape) -> None:
         self.now = {client.name: client for client in cluster.client_shapes}
@@ -42,7 +42,7 @@ class Clients:
             self.now[name] = client
         self.are_unsure |= not is_known
         self.ever.append(client)
-        self.are_described |= any(key in keys for key in _TELLING_KEYS)
+        self.are_described |= any(key in keys for key in _PLACEMENT_KEYS)
 
     def follow(self, step: object) -> None:
         if isinstance(step, AddClient):

@@ -30,7 +30,7 @@ class ClusterSetup(NamedTuple):
 
 
 def read_cluster_file(path: Path | str) -> ClusterSetup:
-    """The file holds what a scenario has under `cluster`, with or without that key."""
+    """Reads a file that holds what a scenario has under `cluster`, with or without that key."""
     return read_cluster(_held_by(read_document(Path(path), _WHAT_IT_NEEDS)))
 
 

@@ -23,7 +23,7 @@ def cluster_value(scenario: Scenario) -> dict[str, object]:
 
 
 def client_value(client: ClientShape) -> dict[str, Any]:
-    """Its keys, without its name."""
+    """Returns the client's keys, without its name or its defaults."""
     # msgspec leaves out a text only if it is the very object that is the default.
     usual = msgspec.structs.asdict(ClientShape(name=client.name))
     keys: dict[str, Any] = msgspec.to_builtins(client)
@@ -31,7 +31,7 @@ def client_value(client: ClientShape) -> dict[str, Any]:
 
 
 def _clients(clients: Sequence[ClientShape]) -> dict[str, object]:
-    """Those that differ only in their number share an entry, which keeps the file small."""
+    """Returns the `clients` mapping. Those that differ only in their number share an entry."""
     entries: dict[str, object] = {}
     taken = {client.name for client in clients}
     position = 0

@@ -41,7 +41,7 @@ _resolve = lru_cache(maxsize=1024)(resolve)  # A long file says the same words o
 
 
 def read_document(path: Path, needs: str = "`jobs` and `steps`") -> Value:
-    """`needs` is what an empty file is told that it lacks."""
+    """Reads a YAML file. `needs` says what an empty file lacks, for the error."""
     text = read_text(path)
     try:
         _refuse_too_many_values(text, path)
@@ -62,7 +62,7 @@ def without_anchor_holders(root: Value, what: str) -> Value:
 
 
 def _refuse_too_many_values(text: str, path: Path) -> None:
-    """Counting takes a quarter of the time of building. Only a dense file can have too many."""
+    """Counts a dense file's values before building them, which takes four times as long."""
     if sum(map(text.count, ",:-?[{")) * 2 < MAX_VALUES:
         return
     events = iter(yaml.CBaseLoader(text).get_event, None)

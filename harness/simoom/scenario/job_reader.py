@@ -30,7 +30,7 @@ class _Entry(NamedTuple):
 def read_job_entry(
     value: object, folder: Path, scope: Scope, implied: Collection[str] = ()
 ) -> ScenarioJob:
-    """`file` is relative to `folder`. `implied` is kept beside its own `keep`."""
+    """Reads one job for a Python test. `implied` names blocks to keep besides its own `keep`."""
     entry = _read(Value.of(value), folder, scope, scope.clients)
     return _adapted(entry, scope, scope.clients, implied)
 
@@ -38,7 +38,7 @@ def read_job_entry(
 def read_jobs(
     value: Value, folder: Path, scope: Scope, clients: Clients, implied: Mapping[str, Set[str]]
 ) -> dict[str, ScenarioJob]:
-    """`clients` has those that later steps will make too.
+    """Reads a scenario's `jobs`. `clients` includes those that later steps will add.
 
     `implied` is what the steps need kept, by label. It holds for every version of that job.
     """

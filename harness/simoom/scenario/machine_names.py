@@ -17,7 +17,7 @@ _UNBOUND = "An earlier step must bind it with `as`."
 
 
 def read_client_name(value: Value, what: str, plain_cluster: bool = False) -> str:
-    """It becomes a hostname, and part of the names of a container and of files."""
+    """Reads a name that can be a hostname, and part of the names of a container and of files."""
     name = value.text(what)
     if not _HOSTNAME.fullmatch(name):
         raise value.expected(what, "a hostname of up to 63 small letters, digits and hyphens")

@@ -44,7 +44,7 @@ _IDENTIFYING = {"allocs": "alloc", "nodes": "node"}
 
 
 def check_value(subject: Subject, name: str, choice: Value, scope: Scope) -> None:
-    """One value of one filter, by itself."""
+    """Refuses one value of one filter, if nothing in the scenario can have it."""
     tasks = tasks_of(scope, scope.jobs)
     if name in ("group", "task"):
         choice.name(name, {getattr(task, name) for task in tasks})
@@ -63,7 +63,7 @@ def check_value(subject: Subject, name: str, choice: Value, scope: Scope) -> Non
 
 
 def check_states(query: Query, given: Mapping[str, Value], scope: Scope) -> None:
-    """Filters that contradict each other, or the count."""
+    """Refuses filters that contradict each other, or the count."""
     filters = {name: set(values) for name, values in query.filters.items()}
     if "exit_code" in filters and filters.get("alive") == {True}:
         raise given["exit_code"].refuse("a run that is alive has no `exit_code`")
@@ -101,7 +101,7 @@ def _check_machines(query: Query, given: Mapping[str, Value], scope: Scope) -> N
 
 
 def possible_machines(query: Query, scope: Scope) -> Set[str]:
-    """Those that a query for `nodes` may match, as far as the scenario has got."""
+    """Returns the machines that a query for `nodes` may match at this point of the scenario."""
     servers = scope.servers
     if "node" not in query.filters:
         return servers if "leader" in query.filters else scope.clients.now.keys()
@@ -110,7 +110,7 @@ def possible_machines(query: Query, scope: Scope) -> Set[str]:
 
 
 def check_places(queries: Iterable[WrittenQuery], clients: Clients) -> None:
-    """Datacenters and pools that no client is ever in, or none of those that the query names."""
+    """Refuses a datacenter or pool that no client, or none that the query names, is ever in."""
     for query, given in queries:
         if not (places := [name for name in _PLACES if name in query.filters]):
             continue
@@ -131,7 +131,7 @@ def check_places(queries: Iterable[WrittenQuery], clients: Clients) -> None:
 
 
 def check_node_counts(queries: Iterable[WrittenQuery], clients: Clients) -> None:
-    """Bounds that the number of machines alone decides."""
+    """Refuses bounds that the number of machines makes always or never true."""
     for query, given in (each for each in queries if each.query.subject == "nodes"):
         most, filters = _most_nodes(query, clients), next(iter(given.values()))
         if most is not None and query.at_least > most:

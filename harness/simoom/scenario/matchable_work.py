@@ -35,7 +35,7 @@ def tasks_of(scope: Scope, labels: Iterable[str]) -> Iterator[Task]:
 
 
 def check_work(queries: Iterable[WrittenQuery], submitted: Collection[str], scope: Scope) -> None:
-    """Against the jobs with these labels. A `never` may precede its job."""
+    """Refuses queries that fit none of the submitted jobs. A `never` may precede its job."""
     tasks = list(tasks_of(scope, submitted))
     for query, given in queries:
         left, fitted = tasks, list[str]()
@@ -55,7 +55,7 @@ def check_work(queries: Iterable[WrittenQuery], submitted: Collection[str], scop
 
 
 def _check_kept(query: Query, given: Mapping[str, Value], tasks: list[Task]) -> None:
-    """What exists only if a job keeps a block."""
+    """Refuses a query for what exists only if a job keeps a block that none does."""
 
     def refuse(value: Value, block: str) -> Exception:
         return value.refuse(f"this needs a job with {block} in its `keep`, or nothing can match")

@@ -12,7 +12,7 @@ _PLACEHOLDER = re.compile(
 
 
 def filled(value: Any, look_up: Callable[[str, Part], str]) -> Any:
-    """In text at any depth, but not in keys. `$${` is a plain `${`."""
+    """Fills the placeholders in text at any depth, but not in keys. `$${` is a plain `${`."""
 
     def fill(found: re.Match[str]) -> str:
         part: Any = found["part"] or "id"
@@ -26,6 +26,6 @@ def filled(value: Any, look_up: Callable[[str, Part], str]) -> Any:
 
 
 def label_of_spec(text: str) -> str | None:
-    """If the whole text is `${LABEL.spec}`."""
+    """Returns LABEL if the whole text is `${LABEL.spec}`."""
     found = _PLACEHOLDER.fullmatch(text)
     return found["name"] if found and found["part"] == "spec" else None

@@ -15,7 +15,7 @@ from simoom_faults.step import Step
 
 
 def check_possible(step: Step, written: Value, scope: Scope) -> None:
-    """`written` is the mapping of the step's options."""
+    """Raises `BadInput` for such a step. `written` is the mapping of its options."""
     given = written.entries(step.keyword)
     if "from" in given:
         _check_peers(getattr(step, "node", ""), given["from"], scope)

@@ -54,7 +54,7 @@ class Scope:
         return {node}
 
     def is_server(self, node: str) -> bool:
-        """Surely so, as is `is_client`. A label may be neither."""
+        """Whether the NODE is surely a server. A label may be neither that nor surely a client."""
         return self.candidates(node) <= self.servers
 
     def is_client(self, node: str) -> bool:

@@ -51,7 +51,7 @@ def kind_of(annotation: Any) -> Kind:
 
 
 def options_of(step: type[Step]) -> dict[str, Option]:
-    """The first is the step's argument."""
+    """Returns the step's options by name. The first is its argument."""
     if step not in _options:
         _options[step] = _declared(step)
     return _options[step]

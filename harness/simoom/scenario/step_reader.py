@@ -36,7 +36,7 @@ from simoom_faults.step import Step
 
 
 def read_step(value: object, scope: Scope) -> Step:
-    """The labels that the step binds, and the clients that it adds, join the scope."""
+    """Reads one step. The labels that it binds, and the clients that it adds, join the scope."""
     written = Value.of(value)
     check_length(written)
     scope.queries.clear()
@@ -77,7 +77,7 @@ def check_length(value: Value) -> int:
 
 
 def foresee_clients(value: Value, clients: Clients) -> None:
-    """A glance at the steps, for the jobs: those are read first, and may go to these clients."""
+    """Finds the clients that unread steps add or change. The jobs, read first, need them."""
     match value.data:
         case {"add_client": Value(data={"name": Value() as name}) as keys}:
             clients.add(name.written, read_client_keys(keys, "`add_client`", beside=("name",)))
@@ -198,7 +198,7 @@ def _bind(label: str, query: Query, written: Value, scope: Scope) -> None:
 
 
 def _together(argument: Value, scope: Scope) -> Together:
-    """Branches race, so none may use what another introduces, and no two bind one label."""
+    """Reads a `together`. No branch may use what another introduces, or bind the same label."""
     if isinstance(argument.data, dict):
         argument = argument.options("`together`", ["steps"], ["steps"], noun="option")["steps"]
     branches, introductions = [], []

@@ -37,7 +37,7 @@ def step_value(step: Step) -> str | dict[str, Any]:
 
 
 def duration_value(seconds: float) -> str | float:
-    """A bare number only where Go's form would lose a digit."""
+    """Returns a duration in Go's form, or as a bare number if that form would lose a digit."""
     text = format_duration(seconds)
     return text if seconds % 1 == 0 or parse_duration(text) == seconds else seconds
 

@@ -32,7 +32,7 @@ class Value:
 
     @classmethod
     def of(cls, plain: object, depth: int = 0) -> "Value":
-        """From Python's own values, which have no position."""
+        """Wraps Python's own values, which have no position in a file."""
         if depth > MAX_NESTING:
             raise BadInput(f"values are nested more than {MAX_NESTING} deep")
         match plain:
@@ -60,7 +60,7 @@ class Value:
         return self.line + 1 if self.literal else max(self.line, 1)
 
     def saying(self, text: str) -> "Value":
-        """Other text in this place."""
+        """Returns a value with other text, at this one's position."""
         return Value(text, text, self.file, self.line)
 
     def refuse(self, cause: str) -> BadInput:

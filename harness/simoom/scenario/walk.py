@@ -20,7 +20,7 @@ def walk(steps: Iterable[Step]) -> Iterator[Step]:
 
 
 def submitted_jobs(steps: Iterable[Step]) -> set[str]:
-    """The labels of those that the steps submit. A `repeat` of no times submits none."""
+    """Returns the labels of the jobs that the steps submit. A `repeat` of 0 times submits none."""
     labels = set()
     for step in steps:
         if isinstance(step, Submit):
@@ -35,6 +35,6 @@ def submitted_jobs(steps: Iterable[Step]) -> set[str]:
 
 
 def all_clients(scenario: Scenario) -> list[str]:
-    """Those that the cluster starts with, then those that steps add."""
+    """Names the clients that the cluster starts with, and then those that steps add."""
     added = (step.name for step in walk(scenario.steps) if isinstance(step, AddClient))
     return list(dict.fromkeys([*scenario.cluster.client_names, *added]))

@@ -19,7 +19,7 @@ _INDENT = "  "
 
 
 def step_text(step: Step) -> str:
-    """On one line."""
+    """Returns the step as a user would write it, on one line."""
     value = step_value(step)
     if isinstance(value, str):
         return value
@@ -106,14 +106,14 @@ def _stays_on(line: str, value: object) -> bool:
 
 
 def _holds_steps(value: object) -> bool:
-    """Those of a `together` or `repeat`, each of which gets a line."""
+    """Whether the value is the body of a `together` or `repeat`, with a line for each step."""
     if isinstance(value, Mapping):
         return isinstance(value.get("steps"), list)
     return isinstance(value, list) and any(isinstance(item, Mapping | list) for item in value)
 
 
 def _fits_a_block(text: str) -> bool:
-    """A block would lose leading space and empty lines at its end, and cannot escape anything."""
+    """Whether a `|` block keeps the text. It loses outer blank space, and escapes nothing."""
     return (
         "\n" in text
         and not text[0].isspace()

@@ -25,7 +25,7 @@ _GRANTED_BY = {"read": _READING, "write": _READING, "deny": ("deny",)}
 
 
 async def require_every_namespace(reader: Reader) -> str | None:
-    """Returns a remark if there is no telling."""
+    """Raises `BadInput` unless the token sees every job. Returns a remark if that is unknown."""
     reply = await reader.ask("/v1/acl/token/self")
     if b"ACL support disabled" in reply.body:
         return None
@@ -65,7 +65,7 @@ async def _policy_names(reader: Reader, token: Token) -> list[str]:
 
 
 def _rules(reader: Reader, reply: Reply) -> str:
-    """A token may name a policy that does not exist, which grants nothing."""
+    """Returns the policy's rules. One that does not exist has none."""
     if reply.status == HTTPStatus.NOT_FOUND:
         return ""
     return reader.decoded(reply, Policy, _ALL_THREE).rules

@@ -19,7 +19,7 @@ _NAMES_A_DRIVER = re.compile(r"driver\.[^.]+")
 
 
 def client_names(nodes: Sequence[Node]) -> dict[str, str]:
-    """By node ID. A node keeps its name if that is fit for a client, and not taken."""
+    """Returns each node's client name by its ID: its own, if that is valid and not taken."""
     taken = {node.name for node in nodes}
     names: dict[str, str] = {}  # The ID of each.
     for node in sorted(nodes, key=lambda node: (node.name, node.id)):
@@ -66,7 +66,7 @@ def client_keys(node: Node, masks: Masks) -> dict[str, Any]:
 
 
 def unfit_volumes(node: Node) -> Iterator[str]:
-    """Those with a name that no cluster file takes."""
+    """Yields the host volumes whose names a cluster file would refuse."""
     for name in node.host_volumes or ():
         try:
             CLIENT_KEYS["host_volumes"](Value.of(name), "`host_volumes`")
@@ -75,7 +75,7 @@ def unfit_volumes(node: Node) -> Iterator[str]:
 
 
 def _attributes(node: Node, masks: Masks) -> dict[str, str]:
-    """Whether it has a driver is left to `drivers`, which knows if that is healthy."""
+    """Returns the masked attributes, without the drivers: `drivers` lists the healthy ones."""
     found = node.attributes or {}
     return _masked({key: found[key] for key in found if not _NAMES_A_DRIVER.fullmatch(key)}, masks)
 

@@ -68,7 +68,7 @@ def contents_of(live: LiveCluster) -> Contents:
 
 
 def with_fewer_attributes(contents: Contents) -> Contents:
-    """For a cluster whose file would be too large."""
+    """Keeps only the attributes that jobs name, for a cluster whose file would be too large."""
     asked = {*_ALWAYS_KEPT, *re.findall(r"\$\{attr\.([^}]+)\}", json.dumps(contents.jobs))}
     clients = {}
     for name, keys in contents.cluster["clients"].items():
@@ -85,7 +85,7 @@ def with_fewer_attributes(contents: Contents) -> Contents:
 
 
 def _allocs(live: LiveCluster, names: dict[str, str]) -> dict[str, dict[str, list[str]]]:
-    """Those of a job or a group that is gone are about to stop, and are left out."""
+    """Returns alloc names by namespace and client, without those whose job or group is gone."""
     groups = {(j["Namespace"], j["ID"], g["Name"]) for j in live.jobs for g in j["TaskGroups"]}
     allocs: dict[str, dict[str, list[str]]] = {}
     for alloc in sorted(live.allocs, key=lambda a: (a.namespace, names.get(a.node_id, ""), a.name)):

@@ -53,7 +53,7 @@ def masked_job(live: ApiJob, version: str | None, masks: Masks) -> ApiJob:
 
 
 def changed_by_masking(job: ApiJob) -> Iterator[str]:
-    """The attributes of its masked rules that test for more than equality."""
+    """Yields the attribute of each masked rule that tests for more than equality."""
     for attribute, block, _ in _secret_values(job):
         if block.get("Operand", "=") not in _SURVIVES_MASKING:
             yield attribute
@@ -118,7 +118,7 @@ def _kept(name: str, value: Any) -> Any:
 
 
 def _as_obeyed(job: ApiJob, version: str) -> ApiJob:
-    """A drill obeys only the `disconnect` block, so what this cluster obeys is put there."""
+    """Moves the disconnect keys that this release obeys into the `disconnect` block."""
     if "legacy-durations" in spellings_of(version):
         return spell_for(job, frozenset({"block"}))
     has_both = all("Disconnect" in group for group in job["TaskGroups"])

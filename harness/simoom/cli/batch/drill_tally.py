@@ -14,7 +14,7 @@ from simoom.drill.estimate import real_seconds
 from simoom.drill.overview import Drilled, differences, summary
 from simoom.drill.plan import Drill, Trial
 from simoom.drill.results import Result, idle_checks
-from simoom.drill.table import answer_of, tell_drill
+from simoom.drill.table import answer_of, format_drill
 from simoom.durations import format_duration
 from simoom.engine.result import RunOptions, RunResult
 from simoom.printable import printable
@@ -141,7 +141,7 @@ class DrillTally:
         if drilled is None:
             return
         if not self._as_json:
-            show(f"{tell_drill(*drilled, self._out)}\n")
+            show(f"{format_drill(*drilled, self._out)}\n")
         same_job = [each for (path, _), each in self._drills.items() if path == drilled.drill.path]
         if len(same_job) > 1 and drilled is same_job[-1]:
             self._compare(same_job)

@@ -56,7 +56,7 @@ class Budget:
             raise Runaway(f"the file takes more than {_MAX_STEPS:,} steps to evaluate")
 
     def made(self, value: Any) -> Any:
-        """Pay for a new value."""
+        """Charges for a new value, and returns it."""
         if isinstance(value, str):
             self.spend(len(value) / _CHARACTERS_PER_STEP)
             check_size(characters=len(value))
@@ -67,7 +67,7 @@ class Budget:
         return value
 
     def walked(self, value: Any) -> Any:
-        """Pay for going through all of a value."""
+        """Charges for going through all of a value, and returns it."""
         measure = self._measure(value)
         self.spend(measure.items / _ITEMS_PER_STEP + measure.characters / _CHARACTERS_PER_STEP)
         return value

@@ -57,7 +57,7 @@ def as_set(value: Any, element: Type = ANY) -> Set:
 
 
 def _narrowed(wanted: Type, source: Type) -> Type:
-    """With each `any` replaced by what the source has in its place."""
+    """Returns the wanted type, with each `any` replaced by what the source has in its place."""
     if wanted == ANY:
         return source
     if not wanted.is_open or (wanted.keys, len(wanted.parts)) != (source.keys, len(source.parts)):

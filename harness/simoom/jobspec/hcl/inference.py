@@ -13,7 +13,7 @@ from simoom.jobspec.hcl.values import Unevaluable, Unfit, item_at, to_integer, t
 def salvaged_type(
     node: Node, type_of: Callable[[Node], Type], name_of: Callable[[Node], str]
 ) -> Type:
-    """A conditional's result takes the other's type, even if that one has no value."""
+    """Returns the type of a branch that failed to evaluate, which still shapes a conditional's."""
     parts = node.children
     match node.kind:
         case "parentheses":

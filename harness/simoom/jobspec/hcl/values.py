@@ -240,7 +240,7 @@ def spelling(value: Any) -> str:
 
 
 def distinct(items: Iterable[Any]) -> list[Any]:
-    """Of items that have one type."""
+    """Returns the items without repeats. They must all have one type."""
     return list({spelling(item): item for item in items}.values())
 
 

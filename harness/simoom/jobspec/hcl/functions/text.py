@@ -18,7 +18,7 @@ _SPACE = "".join(filter(str.isspace, map(chr, [*range(0x1C), *range(0x20, 0x3001
 
 
 def characters(context: Context, text: str) -> str | list[str]:
-    """As a reader counts them: a letter with its accents is one."""
+    """Splits text as a reader would: a letter with its accents is one character."""
     if text.isascii() and "\r\n" not in text:
         return text
     import regex  # Slow to load, and seldom needed.
@@ -28,7 +28,7 @@ def characters(context: Context, text: str) -> str | list[str]:
 
 
 def _recased(text: str, change: Callable[[str], str]) -> str:
-    """One letter for one, whatever stands beside it."""
+    """Changes the case one letter at a time, whatever stands beside it."""
     changed = {letter: change(letter) for letter in set(text)}
     return text.translate({ord(old): new for old, new in changed.items() if len(new) == 1})
 

@@ -11,7 +11,7 @@ from simoom.history.records.header import Requirements
 
 
 @dataclass(frozen=True, kw_only=True)
-class Wishes:
+class DrillOptions:
     max_wait: float = USUAL_MAX_WAIT_SECONDS
     cluster: OwnCluster | None = None
     requirements: Requirements = field(default_factory=Requirements)
@@ -19,7 +19,7 @@ class Wishes:
     repeat: int | None = None
 
 
-def read_wishes(
+def read_drill_options(
     spelt: Callable[[str], str],
     *,
     max_wait: str | None,
@@ -29,13 +29,13 @@ def read_wishes(
     start_time: str | None,
     faults: Sequence[str],
     repeat: int | None,
-) -> Wishes:
-    """`spelt` gives the user's name for each of the other parameters."""
+) -> DrillOptions:
+    """Reads the options. `spelt` gives each parameter's name as the user knows it, for errors."""
 
     def seconds(text: str | None, name: str) -> float | None:
         return None if text is None else read_duration(text, spelt(name))
 
-    return Wishes(
+    return DrillOptions(
         max_wait=(
             USUAL_MAX_WAIT_SECONDS
             if max_wait is None

@@ -11,7 +11,7 @@ from simoom.jobspec.described import Described
 from simoom.jobspec.levels import levels
 from simoom.jobspec.placement import portable_rule
 from simoom.losses.needs import networks
-from simoom.losses.sizes import untold_sizes
+from simoom.losses.sizes import unknown_sizes
 
 _Block = dict[str, Any]
 
@@ -24,35 +24,35 @@ def pins_to_one_node(rule: _Block) -> bool:
     return is_equal and NAMES_ONE_NODE.fullmatch(rule.get("LTarget", "")) is not None
 
 
-def ties_of(job: ApiJob, clients: Collection[ClientShape]) -> tuple[str, ...]:
-    """Each completes "only if another node has". `clients` are the user's own, if any are given."""
+def node_needs_of(job: ApiJob, clients: Collection[ClientShape]) -> tuple[str, ...]:
+    """Returns what the job needs of a node, each as the end of "only if another node has"."""
     if job.get("Type") in SYSTEM_TYPES:  # Such work never moves.
         return ()
-    ties = [] if clients else list(_whereabouts(job))
+    node_needs = [] if clients else list(_datacenters_and_pool(job))
     for group in job["TaskGroups"]:
-        ties += _volumes(group, are_known=bool(clients))
+        node_needs += _volumes(group, are_known=bool(clients))
         resources = [task.get("Resources", {}) for task in group["Tasks"]]
         for block in resources if clients else [group, *resources]:
             for network in block.get("Networks", ()):
                 ports = network.get("ReservedPorts", ())
-                ties += (f"port {port.get('Value')} free" for port in ports)
-        ties += _host_networks(group)
-        ties += untold_sizes(group, clients)
+                node_needs += (f"port {port.get('Value')} free" for port in ports)
+        node_needs += _host_networks(group)
+        node_needs += unknown_sizes(group, clients)
         for block in resources:
-            ties += (f"the device {each.get('Name')}" for each in block.get("Devices", ()))
+            node_needs += (f"the device {each.get('Name')}" for each in block.get("Devices", ()))
     described = Described(clients)
     for owner, block in levels(job):
         for rule in block.get("Constraints", ()):
             if rule["Operand"] == "distinct_hosts":
                 if not clients and portable_rule(rule, ()) and _copies(job, block) > 1:
-                    ties.append("no copy of it yet")
+                    node_needs.append("no copy of it yet")
             elif not (described.rule(rule, owner) if clients else _is_drilled(rule)):
-                ties.append(_what_it_asks_for(rule))
-    return tuple(dict.fromkeys(ties))
+                node_needs.append(_what_it_asks_for(rule))
+    return tuple(dict.fromkeys(node_needs))
 
 
-def _whereabouts(job: ApiJob) -> Iterator[str]:
-    """The defaults tie nothing: a cluster that uses them has all its nodes there."""
+def _datacenters_and_pool(job: ApiJob) -> Iterator[str]:
+    """Yields the job's datacenters and node pool, unless they are the defaults."""
     datacenters = job.get("Datacenters") or ["*"]
     if isinstance(datacenters, list) and datacenters != ["dc1"] and "*" not in datacenters:
         yield f"the datacenter {' or '.join(map(str, datacenters))}"
@@ -89,13 +89,13 @@ def _copies(job: ApiJob, block: _Block) -> int:
 
 
 def _is_drilled(rule: _Block) -> bool:
-    """On the drill's own nodes: it asks for what any node is taken to have, or for one node."""
+    """Whether the drill's own nodes obey the rule: any node meets it, or it names one node."""
     portable = portable_rule(rule, ())
     return pins_to_one_node(rule) or (portable is not None and portable["Operand"] == "=")
 
 
 def _what_it_asks_for(rule: _Block) -> str:
-    """Never with the value, which may have come from a secret variable."""
+    """Describes the rule without its value, which may have come from a secret variable."""
     found = _ATTRIBUTE.fullmatch(rule.get("LTarget", ""))
     if found is None:
         return "what its constraint asks for"

@@ -1,6 +1,6 @@
 """The steps of each fault.
 
-`seconds` is the length that the user asked for, counted from the strike. With None, a fault lasts
+`seconds` is the length that the user asked for, counted from the fault. With None, a fault lasts
 until the job's policies have played out.
 """
 
@@ -99,7 +99,7 @@ def drain(setting: Setting, seconds: float | None) -> Steps:
         yield from map(Cordon, setting.nodes)
     yield from (Drain(node, deadline=deadline) for node in setting.nodes)
     none_draining = Query("nodes", {"draining": (True,)}, at_least=0, at_most=0)
-    yield Wait(none_draining, within=deadline + setting.timing.patience)
+    yield Wait(none_draining, within=deadline + setting.timing.longest_wait)
 
 
 def rollout_in_partition(setting: Setting, seconds: float | None) -> Steps:
@@ -125,8 +125,8 @@ def server_restart(setting: Setting, seconds: float | None) -> Steps:
 def server_outage(setting: Setting, seconds: float | None) -> Steps:
     servers = ClusterShape(servers=setting.servers).server_names
     yield from map(KillAgent, servers)
-    fenced_by = setting.pace.noticed_within + setting.timing.fenced
-    yield Sleep(seconds or max(setting.pace.long_outage, fenced_by))
+    stopped_by = setting.pace.noticed_within + setting.timing.client_stop_wait
+    yield Sleep(seconds or max(setting.pace.long_outage, stopped_by))
     yield from map(StartAgent, servers)
     yield _long_enough_to_be_missed(setting)
 

@@ -2,8 +2,6 @@
 
 import math
 import time
-from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,8 +14,7 @@ from simoom.cli.output import complain, show_run
 from simoom.errors import BadInput
 
 if TYPE_CHECKING:
-    from simoom.checks.findings import Violation
-    from simoom.engine.result import RunOptions, RunResult
+    from simoom.engine.result import RunResult
     from simoom.explore.shrinking import Shrinking
 
 
@@ -64,6 +61,7 @@ def shrink(
 ) -> int:
     """Make a failing scenario as small as it can be while it shows the same bug."""
     from simoom.checks.custom import load_checks
+    from simoom.cli.shrink_inputs import failing_run, stored_run, worth_shrinking
     from simoom.cli.status import Status
     from simoom.engine.result import RunOptions
     from simoom.explore.account import counted
@@ -71,6 +69,7 @@ def shrink(
     from simoom.explore.failure import scenario_of
     from simoom.explore.shrinking import Shrinking, shrink_side_by_side
     from simoom.pool import LocalWorkers
+    from simoom.targets.names import capabilities_of
 
     deadline = time.monotonic() + read_budget(budget, math.inf)
     given = RunOptions(
@@ -82,23 +81,26 @@ def shrink(
     folders = [Path(file) for file in files if Path(file).is_dir()]
     if folders and (target or defects or seed is not None):
         raise BadInput(f"{folders[0]}: a stored run has its own --target, --defect and --seed")
-    stored = {file: _stored_run(Path(file), given) for file in files if Path(file) in folders}
+    stored = {file: stored_run(Path(file), given) for file in files if Path(file) in folders}
     if compare:
         targets = [run.history.header.target for run in stored.values()]
         _check_comparable(targets + [given.target] * (len(stored) < len(files)), no_screening)
     options.prepare_out(out)
     amend = with_differences if compare else lambda run: run
     runs = [
-        amend(stored[file]) if file in stored else _failing_run(file, given, attempts, out, amend)
+        amend(stored[file]) if file in stored else failing_run(file, given, attempts, out, amend)
         for file in files
     ]
-    failures = [(run, found) for run in runs for found in _worth_shrinking(run, only)]
+    failures = [(run, found) for run in runs for found in worth_shrinking(run, only)]
     if not failures:
         return _nothing_to_shrink(runs, only, as_json=as_json)
 
     status = Status()
-    # Those that wait for a worker begin later, and so each turn gets its share.
-    turns = math.ceil(len(failures) / workers)
+    # Unless they are screened, failures queue for a worker, and each turn gets its share of time.
+    is_screened = not no_screening and all(
+        capabilities_of(run.history.header.target).containers for run, _ in failures
+    )
+    turns = 1 if is_screened else math.ceil(len(failures) / workers)
     shrinkings = [
         Shrinking(
             run,
@@ -106,21 +108,16 @@ def shrink(
             workers=workers,
             attempts=attempts,
             within_seconds=(deadline - time.monotonic()) / turns,
+            not_after=deadline,
             screened=False if no_screening else None,
         )
         for run, violation in failures
     ]
-    names = [scenario_of(run).name for run, _ in failures]
-    for name, each in zip(names, shrinkings, strict=True):
-        check = each.symptom.kind.check
+    for each in shrinkings:
+        name, check = scenario_of(each.best).name, each.symptom.kind.check
         status.say(f"{name}: shrinking {check} from {counted(each.steps, 'step')}")
-
-    def tell_progress(each: Shrinking) -> None:
-        name = names[shrinkings.index(each)]
-        status.say(f"{name}: {each.symptom.kind.check} fails in {counted(each.steps, 'step')}")
-
     try:
-        shrink_side_by_side(shrinkings, LocalWorkers(workers), given.checks, tell_progress)
+        shrink_side_by_side(shrinkings, LocalWorkers(workers), given.checks, status.say)
     finally:  # After an interrupt too.
         status.erase()
         _report(shrinkings, out, as_json=as_json)
@@ -134,68 +131,6 @@ def _check_comparable(targets: list[str], no_screening: bool) -> None:
         raise BadInput("--no-screening cannot go with --compare")
     for target in targets:
         check_comparable(target)
-
-
-def _stored_run(folder: Path, given: "RunOptions") -> "RunResult":
-    from simoom.checks.judge import judge
-    from simoom.engine.folder import HISTORY_FILE
-    from simoom.engine.result import RunResult
-    from simoom.history.file import read_history
-    from simoom.report.stored import saved_scenario
-    from simoom.scenario.reader import read_scenario
-    from simoom.targets.names import check_target
-
-    if not (folder / HISTORY_FILE).exists():
-        raise BadInput(f"{folder} is a folder, but not that of a run: it has no {HISTORY_FILE}")
-    history = read_history(folder / HISTORY_FILE)
-    if (path := saved_scenario(folder, history.header)) is None:
-        raise BadInput(f"{folder}: the run's scenario was not saved, so there is nothing to edit")
-    check_target(history.header.target, history.header.defects)
-    return RunResult(
-        history=history,
-        judgement=judge(history, given.checks),
-        wall_seconds=0.0,
-        scenario=replace(read_scenario(path, given.checks), known=()),
-    )
-
-
-def _failing_run(
-    file: str,
-    given: "RunOptions",
-    attempts: int | None,
-    out: Path,
-    amend: "Callable[[RunResult], RunResult]",
-) -> "RunResult":
-    """Or else the last that did not fail."""
-    from simoom.cli.batch.plan import plan
-    from simoom.cli.batch.selection import select
-    from simoom.engine.runner import run_scenario
-    from simoom.explore.shrinker import usual_attempts
-
-    [series] = plan(select([file], out), [given.target], given, repeat=1)
-    # What is known of the whole scenario need not hold for a part of it.
-    scenario = replace(series.first.scenario, known=())
-    for _ in range(attempts or usual_attempts(given.target)):
-        result = amend(run_scenario(scenario, given))
-        if result.judgement.violations:
-            break
-    return result
-
-
-def _worth_shrinking(run: "RunResult", only: str | None) -> list["Violation"]:
-    """Each check's first. Known bugs yield to new ones, and an `expect` to any check."""
-    from simoom.bugs import diagnose
-    from simoom.checks.expect import EXPECT
-
-    found = [
-        each
-        for each in diagnose(run.history, run.judgement.violations)
-        if only in (None, each.violation.check, each.violation.finding.job)
-    ]
-    firsts: dict[str, Violation] = {}
-    for each in [each for each in found if each.known is None] or found:
-        firsts.setdefault(each.violation.check, each.violation)
-    return [each for check, each in firsts.items() if check != EXPECT] or list(firsts.values())
 
 
 def _nothing_to_shrink(runs: list["RunResult"], only: str | None, *, as_json: bool) -> int:

@@ -86,6 +86,8 @@ class Shrinker:
         self._assured_records = assured_records
         self._on_progress = on_progress
         self._tried = {repr(scenario_of(failing))}
+        # Beside a run on containers it costs nothing, and an interrupt then loses nothing.
+        self._confirms_at_once = capabilities_of(options.target).containers and not options.defects
         self._controls: dict[str, _Control] = {}
 
     def shrink(self) -> bool:
@@ -158,7 +160,7 @@ class Shrinker:
     def _apply(self, simplify: Pass) -> None:
         tried = set(self._tried)
         try:
-            self._exhaust(simplify, wary=False)
+            self._exhaust(simplify, wary=self._confirms_at_once)
         except _OutOfTime:
             self._deadline = math.inf  # One more run saves what the pass has gained.
             self._confirm()

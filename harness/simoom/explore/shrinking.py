@@ -8,23 +8,26 @@ a task either screens candidates on `sim`, or runs one candidate on one cluster.
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, zip_longest
 
-from simoom.checks.findings import SAME_AS_SIM, Check, Judgement, Violation
+from simoom.checks.findings import SAME_AS_SIM, Check, Violation
 from simoom.engine.result import RunOptions, RunResult
-from simoom.engine.runner import run_scenario
 from simoom.explore.candidates import SHORT_ENOUGH_STEPS, outline_of, size_of
-from simoom.explore.compare import with_differences
 from simoom.explore.failure import Symptom, scenario_of
-from simoom.explore.screening import Approach, ladder
-from simoom.explore.shrinker import Shrinker, usual_attempts
+from simoom.explore.screening import Approach
+from simoom.explore.shrink_tasks import (
+    Screen,
+    ShrinkResult,
+    ShrinkTask,
+    ShrinkWhole,
+    Shrunk,
+    TryCandidate,
+)
+from simoom.explore.shrinker import usual_attempts
 from simoom.explore.simpler_steps import stuck_step
-from simoom.history.history import History
-from simoom.history.records import Header
 from simoom.pool import Lost, Say, Workers
 from simoom.scenario.model import Scenario
 from simoom.targets.names import capabilities_of
@@ -34,84 +37,12 @@ _PATIENCE_WHILE_LONG = 4
 _PATIENCE_ONCE_SHORT = 1
 
 
-@dataclass(frozen=True)
-class Shrunk:
-    result: RunResult
-    finished: bool
-
-
-@dataclass(frozen=True)
-class _Task:
-    symptom: Symptom
-    header: Header  # Of the run that failed.
-
-    @property
-    def seed(self) -> int:
-        return self.header.seed
-
-    @property
-    def check(self) -> str:
-        return self.symptom.kind.check
-
-
-@dataclass(frozen=True)
-class ShrinkWhole(_Task):
-    """Edit by edit, on the target itself."""
-
-    failing: RunResult
-    attempts: int
-    within_seconds: float
-    assured_records: int
-
-    def run(self, options: RunOptions) -> Shrunk:
-        shrinker = Shrinker(
-            self.failing,
-            self.symptom,
-            options,
-            attempts=self.attempts,
-            within_seconds=self.within_seconds,
-            assured_records=self.assured_records,
-        )
-        finished = shrinker.shrink()
-        return Shrunk(shrinker.best, finished)
-
-
-@dataclass(frozen=True)
-class Screen(_Task):
-    failing: RunResult
-    approach: Approach
-
-    def run(self, options: RunOptions) -> list[Scenario]:
-        return ladder(self.failing, self.symptom, options, self.approach)
-
-
-@dataclass(frozen=True)
-class TryCandidate(_Task):
-    candidate: Scenario
-
-    def run(self, options: RunOptions) -> RunResult | None:
-        """None unless it shows the bug."""
-
-        def has_shown(history: History, judgement: Judgement) -> bool:
-            return self.symptom.violation_among(history, judgement.violations) is not None
-
-        is_a_difference = self.check == SAME_AS_SIM  # Only a whole run has an outcome.
-        result = run_scenario(
-            self.candidate,
-            replace(
-                options, ends_once=None if is_a_difference else has_shown, awaits_admission=True
-            ),
-        )
-        result = with_differences(result) if is_a_difference else result
-        return result if self.symptom.violation_in(result) else None
-
-
-ShrinkTask = ShrinkWhole | Screen | TryCandidate
-ShrinkResult = Shrunk | list[Scenario] | RunResult | None
-
-
 class Shrinking:
-    """`best` is always a run that shows the bug, so it may be stopped at any time."""
+    """`best` is always a run that shows the bug, so it may be stopped at any time.
+
+    It has `within_seconds` from when it first gets a worker, but starts no run after the
+    `time.monotonic()` given as `not_after`.
+    """
 
     def __init__(
         self,
@@ -121,6 +52,7 @@ class Shrinking:
         workers: int = 1,
         attempts: int | None = None,
         within_seconds: float = math.inf,
+        not_after: float = math.inf,
         assured_records: int = 0,
         screened: bool | None = None,
     ) -> None:
@@ -134,6 +66,7 @@ class Shrinking:
         self._workers = workers
         self._attempts = attempts or usual_attempts(target)
         self._within_seconds = within_seconds
+        self._not_after = not_after
         self._deadline: float | None = None
         self._assured_records = assured_records
         self._screened = capabilities_of(target).containers if screened is None else screened
@@ -149,8 +82,8 @@ class Shrinking:
 
     def next_task(self) -> ShrinkTask | None:
         """None if it awaits results, or is over."""
-        if self._deadline is None:  # Its time begins when it first gets a worker.
-            self._deadline = time.monotonic() + self._within_seconds
+        if self._deadline is None:
+            self._deadline = min(time.monotonic() + self._within_seconds, self._not_after)
         task = None if self.is_over else self._choose(self._deadline - time.monotonic())
         if task is not None:
             self._in_hand.append(task)
@@ -239,27 +172,35 @@ def shrink_side_by_side(
     shrinkings: Sequence[Shrinking],
     pool: Workers,
     checks: Mapping[str, Check],
-    on_progress: Callable[[Shrinking], None] = lambda shrinking: None,
+    say: Say,
 ) -> None:
-    """Until all are over. The earlier ones have first call on a worker."""
+    """Until all are over. They take turns, so each gets its likeliest candidate tried early."""
+    begun: Counter[int] = Counter()
 
     def tasks() -> Iterator[tuple[int, ShrinkTask] | None]:
-        while not all(each.is_over for each in shrinkings):
-            offered = ((n, task) for n, each in enumerate(shrinkings) if (task := each.next_task()))
-            if (item := next(offered, None)) or not all(each.is_over for each in shrinkings):
-                yield item
+        while True:
+            turns = sorted(range(len(shrinkings)), key=begun.__getitem__)
+            item = next(((n, task) for n in turns if (task := shrinkings[n].next_task())), None)
+            if item is not None:
+                begun[item[0]] += isinstance(item[1], TryCandidate)
+            elif all(each.is_over for each in shrinkings):
+                return
+            yield item
 
-    with closing(pool.run_all(partial(_work, checks), tasks())) as results:
+    def tell(item: tuple[int, ShrinkTask], news: str) -> None:
+        say(f"{item[1].header.scenario}: {news}")
+
+    with closing(pool.run_all(partial(_work, checks), tasks(), tell)) as results:
         for (index, task), result in results:
             shrinking, before = shrinkings[index], shrinkings[index].best
             shrinking.take(task, result)
             if shrinking.best is not before:
-                on_progress(shrinking)
+                tell((index, task), task.progress(shrinking.best))
             if all(each.is_over for each in shrinkings):
                 return
 
 
-def _work(checks: Mapping[str, Check], item: tuple[int, ShrinkTask], _: Say) -> ShrinkResult:
+def _work(checks: Mapping[str, Check], item: tuple[int, ShrinkTask], say: Say) -> ShrinkResult:
     task = item[1]
     target, defects = task.header.target, task.header.defects
-    return task.run(RunOptions(target=target, seed=task.seed, defects=defects, checks=checks))
+    return task.run(RunOptions(target=target, seed=task.seed, defects=defects, checks=checks), say)

@@ -14,7 +14,7 @@ from simoom.explore.generator import run_seed
 from simoom.explore.guidance.points import Points, points_of
 from simoom.explore.reach import Reach
 from simoom.explore.recipe import Recipe
-from simoom.explore.shrinking import ShrinkResult, ShrinkTask
+from simoom.explore.shrink_tasks import ShrinkResult, ShrinkTask
 from simoom.history.records import AnyRecord, StepStarted
 from simoom.pool import Say
 from simoom.scenario.model import ScenarioJob
@@ -87,7 +87,7 @@ class Exploration:
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         gc.collect(0)  # The last cluster: all of it is garbage, and still in the processor's cache.
         if isinstance(task, Shrink):
-            return task.task.run(self._options(task.task.seed))
+            return task.task.run(self._options(task.task.seed), say)
         return self._try(task, say) if isinstance(task, TrySeed) else self._rehearse(task)
 
     def _try(self, task: TrySeed, say: Say) -> Tried:

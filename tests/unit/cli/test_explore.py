@@ -242,3 +242,25 @@ def test_a_scenario_with_no_violation_has_nothing_to_shrink(step, code):
     result = simoom("shrink", save(Path(), scenario_text(step)), "--json")
     assert (result.exit_code, result.stdout) == (code, "")
     assert "nothing to shrink" in result.stderr
+
+
+def test_shrink_takes_stored_runs_and_gives_the_same_files_with_any_number_of_workers():
+    defect = ("--defect", "exit-on-damaged-state")
+    steps = ["submit: web", "stop_agent: client-1", "corrupt_state: {node: client-1, how: garbage}"]
+    file = save(Path(), scenario_text(*steps, "gc: server-1"))
+    [run] = json_lines(simoom("run", file, *defect, "--json").stdout)
+    folder = Path(run["history"]).parent
+    alone, side_by_side = (
+        json_lines(simoom("shrink", folder, "--workers", workers, "--json").stdout)[0]
+        for workers in (1, 2)
+    )
+    assert (alone["steps"], alone["defects"]) == (2, [defect[1]])
+    assert alone["digest"] == side_by_side["digest"]
+    for refused, why in (
+        ((folder, "--seed", 1), "a stored run has its own"),
+        ((folder, "--only", "converges"), "These did: no-crashes"),
+        ((folder, "--compare"), "needs --target nomad:VERSION, not sim"),
+        ((folder.parent,), "not that of a run"),
+    ):
+        result = simoom("shrink", *refused)
+        assert (result.exit_code, why in result.stderr) == (2, True), result.stderr

@@ -9,7 +9,8 @@ from simoom.engine.runner import run_scenario
 from simoom.explore import screening
 from simoom.explore.failure import Symptom
 from simoom.explore.first_cut import subject_alone
-from simoom.explore.shrinking import Screen, Shrinking, TryCandidate
+from simoom.explore.shrink_tasks import Screen, TryCandidate
+from simoom.explore.shrinking import Shrinking
 from simoom.explore.subject import subject_of
 from simoom.history.records import StepStarted
 from simoom.pool import Lost

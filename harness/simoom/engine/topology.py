@@ -19,7 +19,6 @@ class MachineState:
     starts: int = 0
     # Of those that it opens, by server and channel. One that was never touched is not here.
     links: dict[tuple[str, Channel], records.LinkChanged] = field(default_factory=dict)
-    link: records.LinkChanged | None = None  # The one of them that changed last.
     clock_offset: float = 0.0
     disk_is_full: bool = False
     changed_at: float = 0.0
@@ -108,7 +107,7 @@ class Topology:
 
     def _link(self, record: records.LinkChanged) -> None:
         machine = self.machines[record.node]
-        machine.link = machine.links[record.server, record.channel] = record
+        machine.links[record.server, record.channel] = record
         self._leadership.apply(record)
         self._changed(record.node, record)
 

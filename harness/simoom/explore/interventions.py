@@ -67,18 +67,22 @@ def hold_deployments(now: Situation) -> Steps:
 
 
 def restart_alloc(
-    now: Situation, which: Callable[[AllocChanged], bool] = lambda alloc: True, task: str = ""
+    now: Situation,
+    which: Callable[[AllocChanged], bool] = lambda alloc: True,
+    task: str = "",
+    *,
+    one_task: bool = False,
 ) -> Steps:
-    """With `task`, only that one, or any one if there is none of that name."""
+    """Restarts a whole alloc, or one task: with `task`, one of that name if there is one."""
     runs = [run for run in now.lasting_runs(which) if now.is_surely_in_touch(run.node)]
     if runs := [run for run in runs if run.task == task] or runs:
         run = now.random.choice(runs)
         if (label := (yield from now.label(run))) and now.view.runs[run.id].alive:
-            yield steps.RestartAlloc(label, run.task if task else None)
+            yield steps.RestartAlloc(label, run.task if task or one_task else None)
 
 
 def restart_task(now: Situation) -> Steps:
-    return restart_alloc(now, task="any")
+    return restart_alloc(now, one_task=True)
 
 
 def launch(now: Situation) -> Steps:

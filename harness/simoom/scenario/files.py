@@ -12,7 +12,7 @@ _ANY_SUFFIX = re.compile(r"(?<=.)(\.chaos)?\.ya?ml\Z", re.IGNORECASE)
 
 
 def is_scenario_file(path: Path) -> bool:
-    """Hidden files are not: editors and macOS leave such twins beside the real ones."""
+    """Whether the name is a scenario's. Hidden files are not: editors and macOS leave those."""
     return bool(_SCENARIO_SUFFIX.search(path.name)) and not path.name.startswith(".")
 
 
@@ -26,7 +26,7 @@ def find_scenarios(folder: Path, leave_out: Collection[Path] = ()) -> Iterator[P
 
 
 def find_files(folder: Path, leave_out: Collection[Path] = ()) -> Iterator[Path]:
-    """At any depth and in order, but not in hidden folders or in those of `leave_out`.
+    """Yields the files at any depth in order, but none in hidden folders or in `leave_out`.
 
     Links to folders are followed, as pytest follows them. No folder is searched twice.
     """

@@ -7,7 +7,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from simoom.errors import BadInput
-from simoom.jobspec import KEEPABLE, ApiJob, JobSource, Override, TaskScript, adapt, read_job
+from simoom.jobspec import (
+    KEEPABLE,
+    ApiJob,
+    JobSource,
+    Override,
+    TaskScript,
+    adapt,
+    kept_in,
+    read_job,
+)
 from simoom.jobspec.kept import Unkeepable
 from simoom.scenario.clients import Clients
 from simoom.scenario.flow import flow_text
@@ -15,6 +24,7 @@ from simoom.scenario.limits import HIGHEST_EXIT_CODE
 from simoom.scenario.model import ScenarioJob
 from simoom.scenario.scope import Scope
 from simoom.scenario.value import Value
+from simoom.suggestions import quote
 
 _ENTRY_KEYS = ("spec", "file", "vars", "task", "keep", "translate", "set_aside")
 _BEHAVIOUR_KEYS = ("runs_for", "exit_code", "ignores_stop", "stops_after", "fails_to_start")
@@ -32,7 +42,9 @@ def read_job_entry(
 ) -> ScenarioJob:
     """Reads one job for a Python test. `implied` names blocks to keep besides its own `keep`."""
     entry = _read(Value.of(value), folder, scope, scope.clients)
-    return _adapted(entry, scope, scope.clients, implied)
+    job = _adapted(entry, scope, scope.clients, implied)
+    _check_keep(entry, [job, *scope.jobs.values()])
+    return job
 
 
 def read_jobs(
@@ -49,10 +61,21 @@ def read_jobs(
     keeps: dict[str, set[str]] = defaultdict(set)
     for label, entry in entries.items():
         keeps[entry.job["ID"]] |= implied.get(label, set())
-    return {
+    jobs = {
         label: _adapted(entry, scope, clients, keeps[entry.job["ID"]])
         for label, entry in entries.items()
     }
+    for entry in entries.values():
+        _check_keep(entry, jobs.values())
+    return jobs
+
+
+def _check_keep(entry: _Entry, jobs: Collection[ScenarioJob]) -> None:
+    """Refuses to keep a block that no version of the job has: the run would not test it."""
+    job_id = entry.job["ID"]
+    for item in entry.given.get("keep", Value([])).one_or_more():
+        if not any(job.id == job_id and item.written in kept_in(job.job) for job in jobs):
+            raise item.refuse(f"`keep` names {item.written}, but the job {quote(job_id)} has none")
 
 
 def _read(entry: Value, folder: Path, scope: Scope, clients: Clients) -> _Entry:

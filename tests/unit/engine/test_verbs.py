@@ -23,7 +23,7 @@ def play_parent(folder, block, steps, **parts):
     text = scenario_text(steps, kind="batch", **parts).replace(
         '"batch"', f'"batch"\n        {block}'
     )
-    keep = "    keep: [periodic, parameterized]\n    task:"
+    keep = f"    keep: [{block.split()[0]}]\n    task:"
     return run_scenario(read_scenario(save(folder, text.replace("    task:", keep))), RunOptions())
 
 

@@ -160,3 +160,18 @@ def test_what_nomad_would_refuse_is_refused_with_its_line(tmp_path, spec, keep, 
 )
 def test_a_step_that_the_job_does_not_allow_is_refused(tmp_path, job, step, cause):
     assert cause in refusal(tmp_path, text(small(job), "[]", f"[{step}]"))
+
+
+@pytest.mark.parametrize("keep", ["periodic", "parameterized", "service", "scaling", "cores"])
+def test_keeping_a_block_that_the_job_lacks_is_refused(tmp_path, keep):
+    said = refusal(tmp_path, text(small(), keep))
+
+    assert said == f"3: `keep` names {keep}, but the job 'work' has none"
+
+
+def test_one_version_of_the_job_with_the_block_is_enough(tmp_path):
+    specs = {"old": small(), "new": small(group="scaling { max = 2 }")}
+    jobs = {label: {"spec": spec, "keep": "scaling"} for label, spec in specs.items()}
+    path = save(tmp_path, json.dumps({"jobs": jobs, "steps": [{"submit": "old"}]}))
+
+    assert [kept_in(entry.job) for entry in read_scenario(path).jobs.values()] == [(), ("scaling",)]

@@ -77,12 +77,13 @@ def _exceeded_at(spans: Spans, limit: float, end: float) -> float:
 
 def _never_whole(history: History) -> str | None:
     """Names a group that never came up in full, whose outage therefore cannot be measured."""
-    for job in history.jobs:
+    jobs = [job for job in history.jobs if not job.is_template]
+    for job in jobs:
         for group in job.first.groups:
             ran = {alloc.name for alloc in job.groups[group.name] if alloc.runs}
             if len(ran) < (1 if job.per_node else group.count):
                 return f"{job.id}.{group.name}"
-    return None if history.jobs else "any job"
+    return None if jobs else "any job"
 
 
 def _story(history: History, what: str, spans: Spans) -> tuple[tuple[float, str], ...]:

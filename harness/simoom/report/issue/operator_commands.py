@@ -74,13 +74,9 @@ def _dispatch(options: Mapping[str, Any]) -> str:
 
 
 def _api(options: Mapping[str, Any], names: Names) -> str:
-    address = f" -address=http://{options['node']}:4646" if "node" in options else ""
-    command = (
-        f"nomad operator api{address} -X {options['method']} {_filled(options['path'], names)}"
-    )
-    if "body" not in options:
-        return f"{command} </dev/null"
-    return f"printf %s {_filled(json.dumps(options['body']), names)} | {command}"
+    address = f"http://{options['node']}:4646" if "node" in options else "$NOMAD_ADDR"
+    body = f" --data {_filled(json.dumps(options['body']), names)}" if "body" in options else ""
+    return f"curl -sS -X {options['method']}{body} {address}{_filled(options['path'], names)}"
 
 
 def _filled(text: str, names: Names) -> str:

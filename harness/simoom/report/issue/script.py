@@ -96,7 +96,13 @@ class _Writer:
     def look(self, until: float, job: str | None) -> None:
         self.lines += ["", "# See the result."]
         self._add(f"sleep {math.ceil(max(0.0, until - self._now)) + _LAST_WAIT_SECONDS}")
-        self._add("list_processes", f"nomad job status {shlex.quote(job)}" if job else _OVERVIEW)
+        self._add("list_processes")
+        if job is None:
+            self._add(_OVERVIEW)
+            return
+        job = shlex.quote(job)
+        ids = f"nomad job allocs -t '{{{{range .}}}}{{{{println .ID}}}}{{{{end}}}}' {job}"
+        self._add(f"nomad job status {job}", f"for id in $({ids}); do nomad alloc status $id; done")
 
     def _add(self, *commands: str) -> None:
         for command in commands:

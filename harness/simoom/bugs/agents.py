@@ -123,9 +123,7 @@ def _keeps_the_old_restart_block(seen: Evidence) -> bool:
 
 
 def _forgets_what_it_collected_unreported(seen: Evidence) -> bool:
-    for alloc in seen.allocs_if_it_breaks(
-        true_status.STATUS_FOLLOWS, true_status.TASK_STATE_FOLLOWS
-    ):
+    for alloc in seen.allocs_if_it_breaks(*_BROKEN_BY_AN_IDLE_ALLOC):
         if seen.runs and not any(seen.live_runs):
             ended = max(run.end for run in seen.runs)
             collections = seen.history.view(Writes).collections(alloc.node, ended, seen.at)

@@ -1,6 +1,7 @@
 """Bugs in what happens to the allocs of a node that is out of touch."""
 
 from collections.abc import Iterator
+from math import inf
 
 from simoom.bugs.bug import Bug, Report, Risk
 from simoom.bugs.evidence import Evidence
@@ -11,7 +12,8 @@ from simoom.checks.built_in.no_duplicates import rules as no_duplicates
 from simoom.checks.built_in.placement import rules as placement
 from simoom.checks.built_in.rollout_policy import rules as rollout_policy
 from simoom.checks.built_in.true_status import rules as true_status
-from simoom.checks.graces import BATCHING_SECONDS, GRACE
+from simoom.checks.graces import BATCHING_SECONDS
+from simoom.checks.permits.kills import Kills
 from simoom.history.objects import Alloc
 from simoom.history.policy import GroupPolicy
 from simoom.history.records import AllocChanged
@@ -112,13 +114,11 @@ def _job_stopped_while_unknown(seen: Evidence) -> bool:
 def _fenced_unnoticed(seen: Evidence) -> Iterator[Alloc]:
     """Allocs that their own agent stopped and called complete, and that the server still wants."""
     for alloc in seen.allocs_if_it_breaks(converges.WORK_IS_PLACED, true_status.COMPLETE_IS_TRUE):
-        state, reachable = alloc.at(seen.at), seen.history.machine(alloc.node).reachable
+        state, kills = alloc.at(seen.at), seen.history.view(Kills)
         if state and (state.desired, state.status) == ("run", "complete") and not state.next:
-            for group in filter(_has_fence, alloc.policies()):
-                limit = group.disconnect.stop_on_client_after or 0.0
-                stops = (run.signal_or_kill.at for run in alloc.runs if run.signal_or_kill)
-                if any(not reachable.covers(at - limit - GRACE, at) for at in stops):
-                    yield alloc
+            stops = filter(None, (run.signal_or_kill for run in alloc.runs))
+            if any(kills.no_contact(alloc, stop.earliest, stop.at) for stop in stops):
+                yield alloc
 
 
 def _fenced_service_is_complete(seen: Evidence) -> bool:
@@ -222,6 +222,22 @@ def _ran_on_through_down(seen: Evidence) -> bool:
     return False
 
 
+def _blocked_replacement_is_dropped(seen: Evidence) -> bool:
+    """An unknown alloc is still unreplaced, and a blocked eval for it has come and gone."""
+    if seen.job is None or seen.job_kind != "service" or not seen.breaks(converges.WORK_IS_PLACED):
+        return False
+    evals = [each for each in seen.history.evals.values() if each.first.job == seen.job_id]
+    ended = (each.at(seen.at) for each in evals if each.first.status == "blocked")
+    unblocked = [state.at for state in ended if state and state.status == "complete"]
+    return any(
+        mark.at < moment and seen.at <= (back.at if back else inf)
+        for alloc in seen.job.allocs
+        if all(replacement.first.at > seen.at for replacement in alloc.replacements)
+        for mark, back in alloc.stretches(lambda s: (s.desired, s.status) == ("run", "unknown"))
+        for moment in unblocked
+    )
+
+
 BUGS = (
     Bug(
         "fence-holds-against-other-evals",
@@ -290,6 +306,20 @@ BUGS = (
             "until lost_after runs out, since a disconnected alloc is not replaced",
             "disconnect",
             ("batch",),
+            _reschedules_when_away,
+        ),
+    ),
+    Bug(
+        "blocked-replacement-is-placed",
+        "If the replacement of an `unknown` alloc has to wait for room, it is not placed when room "
+        "appears: the blocked eval completes and places nothing",
+        None,
+        _blocked_replacement_is_dropped,
+        Risk(
+            "goes down",
+            "until lost_after runs out, if there is no room for its replacement at first",
+            "disconnect",
+            ("service",),
             _reschedules_when_away,
         ),
     ),

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from simoom.bugs.bug import Bug, Report, Risk
 from simoom.bugs.evidence import Evidence
 from simoom.checks.built_in import no_needless_stop
+from simoom.checks.built_in.converges import rules as converges
 from simoom.checks.built_in.drain_policy import rules as drain_policy
 from simoom.checks.built_in.placement import rules as placement
 from simoom.checks.built_in.rollout_policy import rules as rollout_policy
@@ -15,6 +16,7 @@ from simoom.history.policy import GroupPolicy
 from simoom.history.records import DeploymentChanged, JobChanged
 
 _BROKEN_BY_A_STALLED_UPDATE = (
+    converges.WORK_IS_PLACED,
     rollout_policy.UPDATE_REACHES_ALL,
     rollout_policy.DEPLOYMENT_MOVES_ON,
     rollout_policy.HEALTH_IS_REPORTED,
@@ -50,7 +52,7 @@ def _system_update_gets_no_deployment(seen: Evidence) -> bool:
     latest, deployments = _latest(seen), _deployments(seen)
     return (
         seen.job_kind == "system"
-        and seen.breaks(rollout_policy.UPDATE_REACHES_ALL, rollout_policy.ROLLOUT_KEEPS_PACE)
+        and seen.breaks(*_BROKEN_BY_A_STALLED_UPDATE)
         and latest is not None
         and any(d.version < latest.version and d.status == "failed" for d in deployments[-1:])
     )

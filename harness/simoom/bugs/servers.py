@@ -8,6 +8,7 @@ from simoom.checks.built_in.acknowledged_writes import rules as acknowledged_wri
 from simoom.checks.built_in.bounded_evals import rules as bounded_evals
 from simoom.checks.built_in.converges import rules as converges
 from simoom.checks.built_in.disconnect_policy import rules as disconnect_policy
+from simoom.checks.built_in.drain_policy import rules as drain_policy
 from simoom.checks.built_in.no_duplicates import rules as no_duplicates
 from simoom.checks.built_in.rollout_policy import rules as rollout_policy
 from simoom.checks.built_in.true_status import rules as true_status
@@ -32,10 +33,22 @@ _BROKEN_BY_A_REFUSED_CLIENT = (
     disconnect_policy.AWAY_AFTER_SILENCE,
     disconnect_policy.MARKED_WHEN_AWAY,
     converges.NODE_IS_FOLLOWED,
-    no_needless_stop.KILL_HAS_A_PERMIT,
     true_status.STATUS_FOLLOWS,
     true_status.TASK_STATE_FOLLOWS,
 )
+# What it then breaks by stopping that client's allocs as lost.
+_BROKEN_BY_A_NEEDLESS_LOSS = (
+    no_needless_stop.KILL_HAS_A_PERMIT,
+    drain_policy.DRAIN_KEEPS_PACE,
+    drain_policy.DRAIN_SPARES_BATCH,
+    drain_policy.DRAIN_TAKES_SYSTEM_LAST,
+)
+
+
+def _may_follow_from_a_refusal(seen: Evidence) -> bool:
+    stopped = seen.allocs_if_it_breaks(*_BROKEN_BY_A_NEEDLESS_LOSS)
+    was_marked = any(not alloc.statuses.isdisjoint(("lost", "unknown")) for alloc in stopped)
+    return was_marked or seen.breaks(*_BROKEN_BY_A_REFUSED_CLIENT)
 
 
 def _is_lost_with_its_node(group: GroupPolicy) -> bool:
@@ -56,7 +69,7 @@ def _a_server_is_cut_off_from_its_peers(seen: Evidence) -> bool:
 
 
 def _a_server_takes_identities_for_expired(seen: Evidence) -> bool:
-    return seen.breaks(*_BROKEN_BY_A_REFUSED_CLIENT) and any(
+    return _may_follow_from_a_refusal(seen) and any(
         shift.offset >= _IDENTITY_SECONDS
         for server in seen.history.servers.machines
         for shift in server.clock.during(seen.at - GRACE, seen.at)
@@ -71,7 +84,7 @@ def _a_server_takes_identities_for_early(seen: Evidence) -> bool:
     lately = (server.clock.during(seen.at - GRACE, seen.at) for server in servers)
     slowest = min(min((shift.offset for shift in shifts), default=0.0) for shifts in lately)
     is_slow = issued - slowest > _LEEWAY_SECONDS and issued < _IDENTITY_SECONDS
-    return is_slow and seen.breaks(*_BROKEN_BY_A_REFUSED_CLIENT)
+    return is_slow and _may_follow_from_a_refusal(seen)
 
 
 def _failed_on_an_ineligible_node(seen: Evidence) -> bool:

@@ -17,6 +17,7 @@ steps:
   # Any evaluation will do, such as one for a deployment's progress.
   - evaluate: web
   - wait: {runs: {job: web}, count: 2}
+  - sleep: 2s  # So that the overlap is beyond doubt.
 known:
   - targets: ["nomad:1.5.6", "nomad:1.7.7", "nomad:1.9.7", "nomad:1.11.2", "nomad:1.11.3"]
     violates: no-duplicates

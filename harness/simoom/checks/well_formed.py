@@ -30,6 +30,8 @@ def well_formed(finding: object, history: History) -> Finding:
             allocs=tuple(
                 _text(id, "each of `allocs`") for id in _items(finding.allocs, "`allocs`")
             ),
+            job=None if finding.job is None else _text(finding.job, "`job`"),
+            node=None if finding.node is None else _text(finding.node, "`node`"),
         )
     if isinstance(finding, Undecided):
         until = None if finding.until is None else _until(finding.until, history)

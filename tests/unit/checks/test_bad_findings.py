@@ -49,6 +49,7 @@ def raising(error):
         (Violated(1, "x", story=[(nan, "x")]), "a time in `story`"),
         (Violated(1, "x", story=[(1, 2)]), "a line in `story`"),
         (Violated(1, "x", promise=3), "`promise` must be a string"),
+        (Violated(1, "x", job=1), "`job` must be a string"),
         (Violated(1, "x", allocs="one"), "`allocs` must be a list"),
         (Violated(1, "x", allocs=[object()]), "each of `allocs`"),
         (Undecided(None), "`reason` must be a string"),
@@ -66,10 +67,13 @@ def test_an_ill_formed_finding_is_an_error_that_names_the_check(finding, fault):
 
 
 def test_the_well_formed_findings_beside_one_still_count():
-    findings = [Violated(nan, "bad"), Violated(2, "good", story=[[1, "before"]], allocs=["a"])]
+    findings = [
+        Violated(nan, "bad"),
+        Violated(2, "good", story=[[1, "before"]], allocs=["a"], job="j", node="n"),
+    ]
     judgement = judge(Tale().history(), {"mine": lambda _: findings})
     assert [found.finding for found in judgement.violations] == [
-        Violated(2.0, "good", story=((1.0, "before"),), allocs=("a",))
+        Violated(2.0, "good", story=((1.0, "before"),), allocs=("a",), job="j", node="n")
     ]
     assert len(judgement.errors) == 1
 

@@ -1,8 +1,8 @@
 """A shifted clock may move a deadline that is kept in wall-clock time, by at most the shift.
 
 Such a deadline is dated by one clock and later read by another, or by the same one after a jump.
-It comes early if the reader is ahead of the dater, and late if it is behind. Both are the leader,
-unless Nomad takes a time from an agent's report.
+It comes early if the reader is ahead of the dater, and late if it is behind. On Nomad either may
+be any server, since each runs a scheduler, or an agent whose report holds a time.
 
 The reference system moves its deadlines along with its clock. It can be misled only by an agent
 whose clock is behind the leader's, since it believes no report of a time that is yet to come.
@@ -41,7 +41,10 @@ class Clocks:
 
     def of_leaders(self, start: float, end: float) -> list[float]:
         """Returns each offset that a leader's clock may have had between the two moments."""
-        return self._with_leaders((), start, end) if self._clocks else [0.0]
+        if not self._clocks:
+            return [0.0]
+        leaders = [each.leader for each in self._leaders.during(start, end) if each.leader]
+        return [o for name in leaders or self._servers for o in self.offsets(name, start, end)]
 
     @property
     def jumps_of_leaders(self) -> list[float]:
@@ -60,10 +63,10 @@ class Clocks:
             return due
         if not self._is_nomad:
             return due - self._lag(dated_by, *dated)
-        base = min(self._with_leaders(dated_by, *dated))
+        base = min(self._with_servers(dated_by, *dated))
         moments = [dated[0], *(jump for jump in self._jumps if dated[0] < jump < due)]
         seeming = (
-            max(moment, due + base - max(self._with_leaders(read_by, dated[0], moment)))
+            max(moment, due + base - max(self._with_servers(read_by, dated[0], moment)))
             for moment in moments
         )
         return min(due, *seeming)
@@ -76,9 +79,9 @@ class Clocks:
             return due
         if not self._is_nomad:
             return due + self._lag(read_by, dated[0], inf)
-        base, moved = max(self._with_leaders(dated_by, *dated)), due
+        base, moved = max(self._with_servers(dated_by, *dated)), due
         while True:
-            seeming = due + base - min(self._with_leaders(read_by, dated[0], moved + GRACE))
+            seeming = due + base - min(self._with_servers(read_by, dated[0], moved + GRACE))
             if seeming <= moved:
                 return moved
             moved = seeming
@@ -89,7 +92,6 @@ class Clocks:
         lags = (ahead - offset for node in agents for offset in self.offsets(node, start, end))
         return max([0.0, *lags])
 
-    def _with_leaders(self, nodes: Nodes, start: float, end: float) -> list[float]:
-        leaders = [each.leader for each in self._leaders.during(start, end) if each.leader]
-        everyone = (*nodes, *(leaders or self._servers))
+    def _with_servers(self, nodes: Nodes, start: float, end: float) -> list[float]:
+        everyone = (*nodes, *self._servers)
         return [offset for node in everyone for offset in self.offsets(node, start, end)]

@@ -182,6 +182,16 @@ def an_alloc_held_until_114s_is_lost_at_75s_when_the_servers_clock_jumps(offset_
     return _lost_at(75, *offset_and_moment)
 
 
+@twins(rules.LOST_AFTER_IS_KEPT, right=-3600, wrong=-20)
+def an_alloc_held_until_114s_is_lost_at_75s_with_a_followers_clock_off_by(offset):
+    tale = shift(Tale(servers=3, nomad_version="1.11.3"), "server-2", offset)
+    tale, alloc = running(tale, disconnect=Disconnect(lost_after=60))
+    tale.isolate("client-1")
+    tale.at(54).miss(alloc, "unknown")
+    tale.at(75).miss(alloc, "lost")
+    return tale
+
+
 @twins(rules.UNKNOWN_EXPIRES, right=[(-90, 60)], wrong=[(-30, 60), (90, 60), (-3600, 190)])
 def an_alloc_held_until_114s_is_lost_at_200s_when_the_servers_clock_jumps(offset_and_moment):
     return _lost_at(200, *offset_and_moment)

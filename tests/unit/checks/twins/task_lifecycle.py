@@ -213,6 +213,20 @@ def the_poststart_task_starts_at(moment):
 
 
 @twins(rules.HOOKS_RUN)
+def the_poststop_task_of_an_alloc_placed_as_its_node_booted_runs(runs):
+    tale = Tale()
+    tale.job(tasks=(MAIN, TIDY))
+    alloc = tale.at(1, slack=2).place("client-1")
+    tale.at(2).start(alloc)
+    tale.at(50).stop_job()
+    tale.wind_up(alloc)
+    if runs:
+        tale.start(alloc, "tidy")
+        tale.at(51).end(alloc, "exited", 0, task="tidy")
+    return tale
+
+
+@twins(rules.HOOKS_RUN)
 def the_poststop_task_runs_on_a_stopped_alloc(runs):
     tale, alloc = _stopping(tasks=(MAIN, TIDY))
     tale.end(alloc, "stopped", 0)

@@ -133,7 +133,9 @@ def _poststop(
         return None
     if out_of_time_from(alloc) <= since + GRACE or _failed_on_a_full_disk(history, alloc, task):
         return None
-    powered = history.machine(alloc.node).power.surely(lambda power: power.on).around(born)
+    powered = (
+        history.machine(alloc.node).power.surely(lambda power: power.on).around(alloc.first.at)
+    )
     until = min(
         faults.may_have_lost_track(alloc, born),
         powered[1] if powered else born,

@@ -12,7 +12,7 @@ from simoom.report.allure.results import add_result
 from simoom.report.publish import publish
 from simoom.scenario.reader import read_scenario
 
-SEEDS = 2
+SEEDS = 4
 
 
 def main() -> None:

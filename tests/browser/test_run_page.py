@@ -47,6 +47,22 @@ class TestReboot:
 def test_another():
     assert False
 """
+UNCLIPPED_LETTERS = """name => {
+    const texts = document.createTreeWalker(name, NodeFilter.SHOW_TEXT), range = new Range();
+    let letters = "";
+    for (let text; (text = texts.nextNode()); ) {
+        const frames = [name, text.parentElement].map((frame) => frame.getBoundingClientRect());
+        for (let at = 0; at < text.length; at++) {
+            range.setStart(text, at);
+            range.setEnd(text, at + 1);
+            const { right, bottom } = range.getBoundingClientRect();
+            if (frames.every((frame) => right <= frame.right + 1 && bottom <= frame.bottom + 1)) {
+                letters += text.data[at];
+            }
+        }
+    }
+    return letters;
+}"""
 
 
 @pytest.fixture
@@ -224,15 +240,7 @@ def test_a_long_name_keeps_its_group_and_index(timeline, width):
     timeline.set_viewport_size({"width": width, "height": 3000})
     name = timeline.get_by_title(f"{LONG_NAME}.app[0]", exact=True).first
 
-    # Where the last letters are laid out, whether or not they are clipped.
-    right, bottom = name.evaluate("""name => {
-        const range = document.createRange();
-        range.selectNodeContents(name);
-        const last = [...range.getClientRects()].at(-1);
-        return [last.right, last.bottom];
-    }""")
-    assert right <= box(name)["x"] + box(name)["width"] + 1
-    assert bottom <= box(name)["y"] + box(name)["height"] + 1
+    assert name.evaluate(UNCLIPPED_LETTERS).endswith(".app[0]")
     assert fits_its_window(timeline)
 
 

@@ -1,4 +1,4 @@
-"""A drill's answer: tables and remarks, kept so that the pages use the terminal's words."""
+"""A drill's answer: tables and remarks, stored so that the pages show what the terminal did."""
 
 import hashlib
 import textwrap
@@ -88,7 +88,7 @@ def read_answer(path: Path) -> Answer:
 
 
 def _storable(value: object) -> object:
-    """JSON cannot hold half a surrogate pair, as from a file name that is not UTF-8."""
+    """A copy with no lone surrogate, which a file name may bring and JSON cannot hold."""
     if isinstance(value, dict):
         return {key: _storable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -44,7 +44,7 @@ def terms(history: History) -> list[Term]:
 
 
 def leader_lines(history: History) -> Iterator[str]:
-    """One line, or none for a lone server."""
+    """A line that says who led when, if there are several servers."""
     found = terms(history)
     if found and found[0].leader is None:  # No cluster starts with a leader.
         found = found[1:]

@@ -21,7 +21,7 @@ _OF_NOMAD = re.compile(
 
 
 def is_web_address(source: str | None) -> bool:
-    """Any other `source` stays text: `javascript:` must never become a link."""
+    """Whether it is an http or https address. `javascript:` must never become a link."""
     return source is not None and source.isprintable() and bool(_WEB_ADDRESS.fullmatch(source))
 
 
@@ -65,7 +65,7 @@ def _environment() -> jinja2.Environment:
 
 
 def _with_nomads_links(text: str) -> Markup:
-    """Any other address may be a user's text, and stays text."""
+    """Links Nomad's issues and docs. Any other address may be a user's text, and stays text."""
     link = Markup('<a href="{0}" rel="noreferrer">{0}</a>')
     parts = enumerate(_OF_NOMAD.split(printable(text)))
     return Markup().join(link.format(part) if place % 2 else part for place, part in parts)

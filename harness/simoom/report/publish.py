@@ -107,7 +107,7 @@ def logging_write_errors(what: str) -> Iterator[None]:
 
 
 def _storable(judgement: Judgement, ends_at: float) -> Judgement:
-    """JSON holds neither half a surrogate pair nor an infinite time."""
+    """A copy that JSON can hold, with no lone surrogate and no infinite time."""
 
     def moment(at: float) -> float:
         return at if math.isfinite(at) else ends_at

@@ -79,13 +79,13 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
             return verdict
         if self.test_failure:
             return "test-failed"
-        if self.judgement.known:  # It explains no crash of a check or of the harness.
+        if self.judgement.known:  # A known bug does not excuse a crash of a check or of Simoom.
             return "error" if self.judgement.errors else "known"
         return verdict
 
     @property
     def case(self) -> tuple[str, ...]:
-        """Equal for two runs if one repeats the other."""
+        """The scenario, target, seed and defects, which a repeat of the run shares."""
         header = self.header
         return self.identity, header.target, str(header.seed), *header.defects
 

@@ -73,7 +73,7 @@ def _first_few(names: Collection[str]) -> str:
 
 
 def problem_lines(judgement: Judgement) -> Iterator[str]:
-    """What went wrong beside the violations, or beside the one reason that the verdict gives."""
+    """What went wrong that neither the violations nor the verdict's reason say."""
     if why := judgement.steps_ended_early:
         if judgement.reason:
             why = why.removesuffix(f": {judgement.reason}")
@@ -215,14 +215,14 @@ def _lasting(seconds: float, *, ends: bool) -> str:
 
 
 def _in_jobs(spans: dict[str, Spans], end: float) -> str:
-    """Such as ` in web`, or ` (web 9.1s, db 0.4s)` with the worst first."""
-    lengths = {job: (end in of_job, of_job.seconds(end=end)) for job, of_job in spans.items()}
-    jobs = [job for job, (is_open, seconds) in lengths.items() if is_open or round(seconds, 1)]
+    """Such as ` in web`, or ` (web 9.1s, db 0.4s)`. If some have no end, it names just those."""
+    if endless := [job for job, of_job in spans.items() if end in of_job]:
+        return f" in {_first_few(endless)}"
+    seconds = {job: round(of_job.seconds(end=end), 1) for job, of_job in spans.items()}
+    jobs = sorted((job for job in spans if seconds[job]), key=lambda job: -seconds[job])
     if len(jobs) < 2:
         return f" in {jobs[0]}" if jobs else ""
-    jobs.sort(key=lambda job: lengths[job], reverse=True)
-    named = [f"{job} {_lasting(lengths[job][1], ends=not lengths[job][0])}" for job in jobs]
-    return f" ({_first_few(named)})"
+    return f" ({_first_few([f'{job} {seconds[job]:.1f}s' for job in jobs])})"
 
 
 def _file_lines(result: RunResult) -> Iterator[str]:

@@ -100,7 +100,7 @@ def attachments(run: StoredRun) -> Iterator[Attached]:
 
 
 def _checks_of(summary: Summary) -> list[str]:
-    """Those violated. Failing that, those that the scenario was written to provoke."""
+    """The violated checks or, if there are none, those that the scenario's `known` names."""
     violated = [violation.check for violation in summary.judgement.violations]
     aimed_at = [check for entry in summary.header.known for check in entry.violates]
     return list(dict.fromkeys(violated or aimed_at)) or ["all checks"]

@@ -29,7 +29,7 @@ def message_for(ending: Ending, lines: Iterable[str]) -> str:
 
 
 def violation_message(summary: Summary, violation: Violation) -> str:
-    """The first violation's is the message of the whole run."""
+    """The violation in words. The first opens with its category, since it stands for the run."""
     lines = violation_lines(violation, summary.header)
     if violation is summary.judgement.violations[0] and summary.ending in ("violation", "known"):
         return message_for(summary.ending, lines)

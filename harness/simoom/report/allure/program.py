@@ -50,7 +50,7 @@ def report_opens_from_disk(page: Path) -> bool:
 
 
 def generate(program: str, results: Path, collection: Collection) -> AllureReport:
-    """The last report stays until the new one is whole."""
+    """Builds the report. The previous one is replaced only once the new one is complete."""
     with tempfile.TemporaryDirectory(dir=results, prefix=".allure-") as name:
         work = results / Path(name).name
         sources = _sources(results, work, collection)
@@ -87,7 +87,7 @@ def _sources(results: Path, work: Path, collection: Collection) -> list[Path]:
         except BadInput as error:
             collection.problems.append(str(error))
             continue
-        # Of a test that skipped halfway or a worker that died, the runner has told already.
+        # pytest has already reported a test that skipped halfway, or whose worker died.
         abandoned = summary.judged_again and history.end is None
         if not (has_results and abandoned):
             add_result(late, StoredRun(summary, history, folder))

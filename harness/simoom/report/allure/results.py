@@ -53,13 +53,13 @@ def add_result(folder: Path, run: StoredRun) -> None:
 
 
 def add_shared_files(folder: Path, header: Header) -> None:
-    """Whatever a team has put in them itself is kept."""
+    """Adds Simoom's categories and environment, and keeps the user's own entries."""
     add_categories(folder)
     _add_environment(folder / "environment.properties", header)
 
 
 def categories_in(path: Path) -> list[dict[str, Any]]:
-    """Simoom's, after the team's own."""
+    """The user's own categories in the file, followed by Simoom's."""
     try:
         present = json.loads(path.read_text(encoding="utf-8-sig"))
     except FileNotFoundError:

@@ -17,7 +17,7 @@ _STATUSES = {
 
 
 def scenario_steps(run: StoredRun, began_ms: int) -> list[TestStepResult]:
-    """Those at the top of the scenario, then the harness's own, then the checks."""
+    """The scenario's steps, then the closing steps, then the checks."""
     shown: dict[int | None, TestStepResult] = {}
     top: list[TestStepResult] = []
     closing: list[TestStepResult] = []

@@ -72,6 +72,9 @@ for (const story of all(".story")) {
       if (button.dataset.filters) setFilters(JSON.parse(button.dataset.filters));
       goTo(at);
       showStory(at, moments);
+      // Among a dozen jobs, its allocs may be far down.
+      const block = all(".block.involved").find((other) => other.dataset.job === story.dataset.about && other.offsetParent);
+      block?.scrollIntoView({ block: "nearest" });
     });
   }
 }

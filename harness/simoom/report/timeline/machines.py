@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from simoom.durations import format_duration
+from simoom.history.children import submitted_as
 from simoom.history.history import History
 from simoom.history.machines import Machine
 from simoom.history.records import FaultLanded, NodeChanged
@@ -97,7 +98,8 @@ def _instant_faults(history: History) -> dict[str, list[Bar]]:
             options = [f"{key}: {value}" for key, value in fault.options.items() if value != []]
             details = "\n".join([f"{fault.keyword} (step {fault.step})", f"at {fault.at:.3f}s"])
             details = "\n".join([details, *options])
-            marks[node].append(Bar(fault.at, fault.at, "fault", fault.keyword, details))
+            job = submitted_as(runs[0].job) if runs else None
+            marks[node].append(Bar(fault.at, fault.at, "fault", fault.keyword, details, job))
     return marks
 
 

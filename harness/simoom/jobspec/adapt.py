@@ -19,7 +19,7 @@ from simoom.jobspec import placement
 from simoom.jobspec.defaults import CPU_MHZ, MEMORY_MB, count_of
 from simoom.jobspec.described import Described, host_volumes, spread, static_ports
 from simoom.jobspec.keeper import Keeper
-from simoom.jobspec.kept import fit_logs_to_disks
+from simoom.jobspec.kept import NO_LOGS, fit_logs_to_disks
 from simoom.jobspec.masks import Masks, is_token
 from simoom.jobspec.schema import GROUP, JOB, RESCHEDULE, RESOURCES, TASK
 from simoom.jobspec.script import COMMANDS, TaskScript, command_for, script_argument
@@ -156,6 +156,8 @@ class _Adapter:
     def _task(self, task: _Block, group: _Block, marks: bool) -> _Block:
         owner = f"task {task['Name']}"
         own = self._keeper.services(task, owner, group["Name"], task["Name"])
+        if task.get("LogConfig") == NO_LOGS:  # Nomad then spares the task a process.
+            own = {**own, "LogConfig": NO_LOGS}
         arguments = [
             script_argument(self._script, self._job_type, task, marks=marks),
             self._origin(task, group, owner),

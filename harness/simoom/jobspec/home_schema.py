@@ -97,7 +97,11 @@ ARTIFACT = open_shape(
     loose("insecure", "flag", "GetterInsecure"),
 )
 SECRET = open_shape(loose("config", "config"), loose("env", "map"), label="Name")
-LOGS = open_shape(loose("max_files", "integer"), loose("max_file_size", "integer", "MaxFileSizeMB"))
+LOGS = open_shape(
+    loose("max_files", "integer"),
+    loose("max_file_size", "integer", "MaxFileSizeMB"),
+    loose("disabled", "flag"),
+)
 
 DISK = open_shape(
     loose("size", "integer", "SizeMB"), loose("sticky", "flag"), loose("migrate", "flag")

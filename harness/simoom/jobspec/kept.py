@@ -31,6 +31,7 @@ _Block = dict[str, Any]
 
 _PAYLOADS = ("optional", "required", "forbidden")
 _LEAST_DISK_MB = 10
+NO_LOGS = {"Disabled": True}
 _USUAL_LOGS_MB = 100
 _SHORTHANDS = ("@yearly", "@annually", "@monthly", "@weekly", "@daily", "@hourly")
 
@@ -142,7 +143,7 @@ def fit_logs_to_disks(job: ApiJob) -> None:
     for group in job["TaskGroups"]:
         if group.get("EphemeralDisk", {}).get("SizeMB", _USUAL_LOGS_MB + 1) <= _USUAL_LOGS_MB:
             for task in group["Tasks"]:
-                task["LogConfig"] = {"MaxFiles": 1, "MaxFileSizeMB": 1}
+                task["LogConfig"] = task.get("LogConfig", {}) | {"MaxFiles": 1, "MaxFileSizeMB": 1}
 
 
 def _for_batch_work(job: ApiJob, name: str) -> str:

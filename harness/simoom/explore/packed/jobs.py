@@ -27,6 +27,7 @@ from simoom.explore.plots.jobs import (
 from simoom.explore.plots.setup import Setup
 from simoom.jobspec import Override
 from simoom.jobspec.defaults import BATCH_TYPES, SYSTEM_TYPES
+from simoom.jobspec.kept import NO_LOGS
 from simoom.targets.capabilities import Capabilities
 
 T = TypeVar("T")
@@ -271,6 +272,14 @@ def with_other_policies(pick: Picker, plain: Block, can: Capabilities) -> Block:
     if len(tasks) == 1 and pick("has a helper", True, *[False] * 6):
         tasks.append(deepcopy(pick("helper", _SETUP, _PROXY, _TIDY, _WATCH)))
     return block
+
+
+def without_logs(block: Block) -> Block:
+    """The processes that collect tasks' logs took a seventh of a packed cluster's CPU time."""
+    quiet = deepcopy(block)
+    for each in tasks_of(quiet):
+        each["LogConfig"] = NO_LOGS
+    return quiet
 
 
 def next_release(pick: Picker, old: Block) -> Block:

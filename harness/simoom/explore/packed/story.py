@@ -90,8 +90,9 @@ def _add(setup: Setup, name: str, template: jobs.Template, can: Capabilities) ->
     added = False
     with suppress(Unsupported):
         for release in (first, jobs.next_release(pick, first)):
-            setup.fitted(release)
-            added = bool(setup.add(release))
+            quiet = jobs.without_logs(release)
+            setup.fitted(quiet)
+            added = bool(setup.add(quiet))
     return added
 
 

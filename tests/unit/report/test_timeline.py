@@ -175,3 +175,12 @@ def test_folds_leave_most_of_the_width_to_the_busy_time(sleeps):
     assert 0 < folded < 40
     assert all(scale.percent(a) < scale.percent(b) for a, b in pairwise(events))
     assert not [at for at in events for fold in scale.folds if fold.start <= at <= fold.end]
+
+
+def test_a_skipped_step_is_not_drawn_as_a_failure(tmp_path):
+    steps = "- submit: web\n- wait: {runs: {job: web}, count: 9, within: 1s}"
+    page = timeline_of(play(tmp_path, steps, RunOptions(out=tmp_path), rest="skip_unmet: true"))
+
+    [skipped] = page.details("step skipped")
+    assert "skipped: " in skipped
+    assert not [a for _, a in page.elements if "bad" in a.get("class", "").split()]

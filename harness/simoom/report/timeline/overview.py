@@ -83,7 +83,8 @@ def _step(step: Step, end: float) -> Bar:
     if ended is None or ended.outcome != "done":
         outcome = ended.outcome if ended else "unfinished"
         lines.append(f"{outcome}: {ended.message}" if ended and ended.message else outcome)
-        label, style = f"{started.step} {outcome}: {started.text}", "step bad"
+        label = f"{started.step} {outcome}: {started.text}"
+        style = "step skipped" if outcome == "skipped" else "step bad"
     return Bar(started.at, until, style, label, "\n".join(lines))
 
 

@@ -9,7 +9,7 @@ import simoom_node
 from simoom.errors import MissingTool
 from simoom.targets.docker.archives import digest_of
 from simoom.targets.tools.download import Architecture
-from simoom.targets.tools.locks import workshop
+from simoom.targets.tools.locks import scratch_folder_beside
 from simoom.targets.tools.settings import cache_folder, offline
 
 REQUIREMENTS = Path(simoom_node.__file__).with_name("requirements.txt")
@@ -42,7 +42,7 @@ def unpacked_wheels(platform: Platform) -> Path:
             "are not in the cache, and SIMOOM_OFFLINE is set. Run `python -m "
             f"simoom.targets.docker.prepare` with a network, or copy {folder} from where it ran."
         )
-    with workshop(folder) as scratch:
+    with scratch_folder_beside(folder) as scratch:
         _fetch(platform, scratch / name)
         (scratch / name).rename(folder)
     return folder

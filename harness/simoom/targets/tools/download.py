@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 
 from simoom.errors import MissingTool
-from simoom.targets.tools.locks import making, workshop
+from simoom.targets.tools.locks import making, scratch_folder_beside
 from simoom.targets.tools.settings import offline
 
 Architecture = Literal["amd64", "arm64"]
@@ -66,7 +66,7 @@ def fetch(download: Download) -> Path:
 
 def _install(download: Download) -> None:
     checksum = _published_checksum(download)
-    with workshop(download.destination) as folder:
+    with scratch_folder_beside(download.destination) as folder:
         program = folder / download.file_name
         with _Meter(download.title) as meter:
             transfer = pooch.HTTPDownloader(meter, CHUNK_BYTES, timeout=SILENCE_LIMIT_SECONDS)

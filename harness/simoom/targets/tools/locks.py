@@ -30,7 +30,7 @@ def making(thing: str, path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def workshop(destination: Path) -> Iterator[Path]:
+def scratch_folder_beside(destination: Path) -> Iterator[Path]:
     """A folder beside the destination, so that the last step is one rename. Hold the lock."""
     destination.parent.mkdir(parents=True, exist_ok=True)
     for left_by_a_killed_run in destination.parent.glob("partial-*"):

@@ -17,14 +17,22 @@ class Lists:
         self._mirror = mirror
         self._services: dict[str, payloads.Service] = {}  # No route gives one by its ID.
 
-    async def known_and_listed(self, server: str) -> tuple[Listing, Listing]:
-        """The known come first, so that an object newer than the lists is not taken as gone.
+    async def known_and_listed(
+        self, server: str, *, only_known_kinds: bool = False
+    ) -> tuple[Listing, Listing]:
+        """Returns what the mirror holds, and then what the server lists.
+
+        In that order, an object that is newer than the lists is not taken as gone.
 
         A leader that was deposed unawares still answers, with an old state. So lists that lack
         something count only if they were read after a majority had backed the server.
         """
         api = self._target.api(server)
-        known = {kind: dict(indexes) for kind, indexes in self._mirror.indexes.items()}
+        known = {
+            kind: dict(indexes)
+            for kind, indexes in self._mirror.indexes.items()
+            if indexes or not only_known_kinds
+        }
         listing = await self._list(api, known)
         if len(self._servers) > 1 and self._mirror.is_ahead_of(known, listing):
             if not await is_with_majority(self._target, server, self._servers):
@@ -54,9 +62,9 @@ class Lists:
         ]
 
     async def _list(self, api: Api, known: Listing) -> Listing:
-        newest = max(max(indexes.values(), default=0) for indexes in known.values())
+        newest = max((max(each.values()) for each in known.values() if each), default=0)
         listing: Listing = {}
-        for kind in KINDS:
+        for kind in (kind for kind in KINDS if kind.name in known):
             listed = await self._indexes(api, kind)
             written_last = (id for id, index in known[kind.name].items() if index == newest)
             is_behind = any(listed.get(id, 0) < newest for id in written_last)

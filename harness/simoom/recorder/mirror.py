@@ -86,7 +86,8 @@ class Mirror:
         if fields == self._content.get((kind, content.ID)):
             return []
         self._content[kind, content.ID] = fields
-        self.highest_index = max(self.highest_index, record.index)
+        if record.index > self.highest_index:
+            self.highest_index = record.index
         if type(record) is JobChanged:
             self.has_services |= any(group.services for group in record.groups)
             if record.periodic and not self._has_recorded_wall_clock:
@@ -132,8 +133,9 @@ class Mirror:
 
     def _is_news(self, content: payloads.ApiObject) -> bool:
         kind, index = KIND_OF[type(content)].name, content.ModifyIndex
-        is_stale = index < self.indexes[kind].get(content.ID, 0)
-        return not is_stale and index > self._removed_at.get((kind, content.ID), -1)
+        if index < self.indexes[kind].get(content.ID, 0):
+            return False
+        return not self._removed_at or index > self._removed_at.get((kind, content.ID), -1)
 
 
 def _rank(content: payloads.ApiObject) -> int:

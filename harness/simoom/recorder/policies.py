@@ -1,6 +1,7 @@
 """A job's policy as the target obeys it, read from the job that was sent or the server's copy."""
 
 import hashlib
+from functools import lru_cache
 from typing import Any
 
 from msgspec import json
@@ -165,8 +166,13 @@ def _task(task: api.Task, group: api.Group) -> TaskPolicy:
 def _script(task: api.Task) -> Script:
     match task.Config:
         case {"args": [str(script), *_]}:
-            return decode(script, Script)
+            return _decoded_script(script)
     raise Unreadable(f"the task {task.Name!r} is no stand-in")
+
+
+@lru_cache(maxsize=256)
+def _decoded_script(text: str) -> Script:
+    return decode(text, Script)
 
 
 def _reschedule(block: api.Reschedule) -> Reschedule:

@@ -70,14 +70,14 @@ class Translator:
         if moment is None or moment.year == 1:  # Go's zero time.
             return None
         key = (id, what, moment)
-        if key not in self._times:
+        if (time := self._times.get(key)) is None:
             reading = self._target.from_unix(moment.timestamp())
             if client is None:
                 time = self._clocks.deadline(reading, seen.at - seen.slack, seen.at)
             else:
                 time = self._clocks.past(client, reading, seen.at)
-            self._times[key] = round(time, 6)
-        return self._times[key]
+            time = self._times[key] = round(time, 6)
+        return time
 
     def _node(self, node: payloads.Node, seen: Sighting) -> NodeChanged:
         return NodeChanged(

@@ -37,7 +37,7 @@ class Verifier:
     async def sweep(self) -> None:
         """Record what the server has collected."""
         with self._reading_lists(self._recording.target.now()):
-            self._record_removals(*await self._known_and_listed())
+            self._record_removals(*await self._known_and_listed(only_known_kinds=True))
 
     async def verify(self, reason: str) -> None:
         """Record what the lists hold and the history lacks, behind a gap with this reason."""
@@ -99,9 +99,11 @@ class Verifier:
         self._restores.unrecorded = None
         recording.add(records)
 
-    async def _known_and_listed(self) -> tuple[Listing, Listing]:
+    async def _known_and_listed(self, *, only_known_kinds: bool = False) -> tuple[Listing, Listing]:
         origin = self._origin()
-        known, listing = await self._lists.known_and_listed(origin.source.server)
+        known, listing = await self._lists.known_and_listed(
+            origin.source.server, only_known_kinds=only_known_kinds
+        )
         await self._stream.catch_up()
         self._require_same(origin)
         return known, listing

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from msgspec import Struct, field
 
 from simoom_system.agent.backlog import Backlog, Turn
-from simoom_system.agent.records import DamagedRecord, TaskRecord, seal, unseal
+from simoom_system.agent.records import DamagedRecord, Sealed, TaskRecord, unseal
 from simoom_system.config import AGENT_DATABASE
 from simoom_system.host.interface import DatabaseConnection, Disk, Host
 from simoom_system.model.alloc import Allocation
@@ -158,14 +158,14 @@ class StateDatabase:
             connection.execute("DELETE FROM alloc_records WHERE alloc_id = ?", [alloc_id])
             connection.execute("DELETE FROM task_records WHERE alloc_id = ?", [alloc_id])
         for alloc_id, alloc in self._unwritten.allocs.items():
-            sealed = seal(alloc_id, alloc)
+            sealed = Sealed(alloc_id, alloc)
             connection.execute("REPLACE INTO alloc_records VALUES (?, ?)", (alloc_id, sealed))
         for alloc_id, records in self._unwritten.tasks.items():
             for task, record in records.items():
-                row = (alloc_id, task, seal(f"{alloc_id}/{task}", record))
+                row = (alloc_id, task, Sealed(f"{alloc_id}/{task}", record))
                 connection.execute("REPLACE INTO task_records VALUES (?, ?, ?)", row)
         _put_meta(connection, "serial", self._serial)
 
 
 def _put_meta(connection: DatabaseConnection, key: str, value: object) -> None:
-    connection.execute("REPLACE INTO meta VALUES (?, ?)", (key, seal(key, value)))
+    connection.execute("REPLACE INTO meta VALUES (?, ?)", (key, Sealed(key, value)))

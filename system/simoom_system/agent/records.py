@@ -43,6 +43,16 @@ def seal(key: str, record: object) -> bytes:
     return _checksum(key, body) + body
 
 
+class Sealed(Struct, frozen=True):
+    """A parameter that SQLite seals as it binds it. A simulated disk mostly never gets to that."""
+
+    key: str
+    record: object  # Immutable.
+
+    def __conform__(self, _protocol: object) -> bytes:
+        return seal(self.key, self.record)
+
+
 def unseal(key: str, sealed: object, kind: type[T]) -> T:
     if not isinstance(sealed, bytes):
         raise DamagedRecord(f"the record of {key!r} is missing")

@@ -59,12 +59,16 @@ def read_job(submitted: object) -> Job:
 
 def _block(value: object) -> Fields:
     """The fields that are set. Go clients send null or "" for the others."""
-    fields = msgspec.convert(value, Fields | None) or {}
+    if value is None:
+        return {}
+    fields = value if type(value) is dict else msgspec.convert(value, Fields)
     return {key: each for key, each in fields.items() if each is not None and each != ""}
 
 
 def _blocks(value: object) -> list[Fields]:
-    return [_block(each) for each in msgspec.convert(value, list[Any] | None) or ()]
+    if value is None:
+        return []
+    return list(map(_block, value if type(value) is list else msgspec.convert(value, list[Any])))
 
 
 def _rules(block: Fields) -> Fields:

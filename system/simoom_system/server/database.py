@@ -20,9 +20,10 @@ class NewerFormat(Exception):
 
 
 class Database:
-    def __init__(self, connection: DatabaseConnection) -> None:
+    def __init__(self, connection: DatabaseConnection, *, is_new: bool = False) -> None:
         self._connection = connection
-        [(found,)] = connection.execute("PRAGMA user_version")
+        self._is_empty = is_new
+        [(found,)] = [(0,)] if is_new else connection.execute("PRAGMA user_version")
         if found > FORMAT:
             raise NewerFormat(
                 f"the server's state has format {found}, and this release reads up to {FORMAT}"
@@ -36,7 +37,9 @@ class Database:
             connection.commit()
 
     def read(self, kind: str) -> list[bytes]:
-        """In the order of their first writing."""
+        """Returns the rows of that kind, in the order of their first writing."""
+        if self._is_empty:
+            return []
         query = "SELECT body FROM objects WHERE kind = ? ORDER BY rowid"
         return [body for (body,) in self._connection.execute(query, (kind,))]
 
@@ -45,7 +48,8 @@ class Database:
         return [kind for (kind,) in self._connection.execute(query)]
 
     def commit(self, entries: Sequence[Entry]) -> None:
-        """All of them or, with `sqlite3.OperationalError`, none."""
+        """Store all of them, or raise `sqlite3.OperationalError` and store none."""
+        self._is_empty = False
         try:
             rows: list[tuple[str, str, bytes]] = []
             for entry in entries:

@@ -51,6 +51,6 @@ async def start_afresh(host: Host) -> Database:
     while True:
         host.disk.remove(SERVER_DATABASE)
         try:
-            return Database(host.disk.open_database(SERVER_DATABASE))
+            return Database(host.disk.open_database(SERVER_DATABASE), is_new=True)
         except sqlite3.OperationalError:
             await asyncio.sleep(_RETRY_SECONDS)

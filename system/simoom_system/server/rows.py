@@ -64,8 +64,6 @@ def last_index(database: Rows) -> int:
 def load_state(database: Rows) -> State:
     state = State()
     state.index = last_index(database)
-    if state.index == FIRST_INDEX:
-        return state
     for body in database.read("Node"):
         state.fleet.put(json.decode(body, type=Node))
     for body in database.read("Job"):

@@ -82,7 +82,8 @@ class _Exchange:
             NEVER_HELD.set(True)
             async for chunk in response.body:
                 if not self._is_broken:
-                    self._lines += chunk.splitlines(keepends=True)
+                    is_one_line = chunk.find(b"\n") == len(chunk) - 1  # Far quicker to tell.
+                    self._lines += [chunk] if is_one_line else chunk.splitlines(keepends=True)
                     self._wake_reader()
         self._is_complete = not self._is_broken
         self._wake_reader()

@@ -13,6 +13,7 @@ from typing import Any, Self
 Statement = tuple[str, Iterable[Any]]  # With the parameters of each time that it is run.
 
 _READ_ONLY = ("SELECT", "PRAGMA", "BEGIN", "ROLLBACK")
+_SETS_UP = ("CREATE TABLE IF NOT EXISTS", "PRAGMA user_version =")
 _MOST_DEFERRED = 20_000
 
 
@@ -82,10 +83,13 @@ class SimDatabase:
         self._under_way: sqlite3.Connection | None = None
 
     def execute(self, sql: str, parameters: Any = (), /) -> Iterable[Any]:
-        if self._can_defer(sql):
+        if not self._can_defer(sql):
+            return self._run_now(sqlite3.Connection.execute, sql, parameters)
+        if self._deferred or not sql.startswith(_SETS_UP):
             self._deferred.append((sql, (parameters,)))
-            return ()
-        return self._run_now(sqlite3.Connection.execute, sql, parameters)
+        else:
+            self._file.defer([(sql, ())])  # Outside a transaction, it commits by itself.
+        return ()
 
     def executemany(self, sql: str, parameters: Iterable[Any], /) -> None:
         if self._can_defer(sql):
@@ -132,7 +136,7 @@ class SimDatabase:
         self._require_writable(sql)
         if self._under_way is not None or not self._file.is_sound:
             return False
-        if _meets_no_conflict(sql):
+        if _meets_no_conflict(sql) or sql.startswith(_SETS_UP):
             return True
         creates = sql.startswith("CREATE TABLE") if self._deferred else sql == "BEGIN"
         return creates and self._file.is_blank

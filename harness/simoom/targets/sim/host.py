@@ -98,7 +98,7 @@ class SimHost:
         await main(self)
 
     def _wait_for_commit(self) -> None:
-        self.loop.occupy(COMMIT_SECONDS, self._world.loop)
+        self.loop.occupy(COMMIT_SECONDS, self._world.plain_loop)
 
     def _main_ended(self, task: asyncio.Task[None]) -> None:
         if not task.cancelled() and task.exception() is not None:

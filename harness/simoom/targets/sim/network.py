@@ -162,7 +162,7 @@ class SimLink:
 
     def __init__(self, world: World, way: Way, server: NetworkCard) -> None:
         self.kernel = world.kernel
-        self.loop = world.wires
+        self.loop = world.plain_loop
         self.server = server
         self.faults = LinkFaults()
         self.faulty = False

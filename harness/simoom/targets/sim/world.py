@@ -16,8 +16,9 @@ class World:
         self.kernel = Kernel()
         # The harness's loop also moves what no process owns: tasks and disks.
         self.loop = HarnessLoop(self.kernel)  # type: ignore[abstract]
-        self.wires = HarnessLoop(self.kernel)  # type: ignore[abstract]  # It only moves packets.
-        self.wires.runs_asyncio = False
+        # For callbacks that use nothing of asyncio, such as those that move packets.
+        self.plain_loop = HarnessLoop(self.kernel)  # type: ignore[abstract]
+        self.plain_loop.runs_asyncio = False
         self._rounded_from = self._rounded = 0.0
         self._seed = seed
         self._record = record

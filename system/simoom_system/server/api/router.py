@@ -28,6 +28,7 @@ _UNIT_SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 _DURATION_PART = re.compile(r"(\d+(?:\.\d+)?)(ns|us|ms|s|m|h)")
 _ID = r"([^/]+(?:/(?:periodic|dispatch)-[^/]+)*)"  # The slash of a child need not be escaped.
 _encode = json.Encoder().encode
+_READ_ROUTES = tuple(READS)
 _CHANGES = {"PUT": WRITES, "POST": WRITES, "DELETE": DELETES}
 
 
@@ -120,7 +121,7 @@ class Router:
 
     async def _await_change(self, request: HttpRequest) -> tuple[str, str]:
         """Returns the route of a read and its ID, once a blocking query has its answer."""
-        route, object_id = _find(READS, request.path)
+        route, object_id = _find(_READ_ROUTES, request.path)
         if request.query:
             topics = READS[route][1]
             seen_index, wait_seconds = _number(request, "index"), _wait_seconds(request)

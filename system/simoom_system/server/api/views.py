@@ -28,7 +28,7 @@ _SUMMARY_COLUMNS = {
 
 
 def plain(value: Evaluation | Deployment) -> Raw:
-    return _with_fields(value, _NAMESPACE)
+    return _extended(value, b'"Namespace":"default"')
 
 
 def job(value: Job) -> View:
@@ -101,7 +101,8 @@ def scale_status(state: State, value: Job) -> View:
 
 
 def alloc_stub(value: Allocation) -> Raw:
-    return _with_fields(replace(value, job=None), {"JobType": value.spec.type, **_NAMESPACE})
+    members = b'"JobType":"%b","Namespace":"default"' % value.spec.type.encode()
+    return _extended(replace(value, job=None), members)
 
 
 def alloc(value: Allocation) -> View:
@@ -135,9 +136,9 @@ def node(value: Node) -> View:
     }
 
 
-def _with_fields(value: object, fields: View) -> Raw:
-    """Returns its JSON with more fields at the end. Long lists are spared a dict for each item."""
-    return Raw(b"%b,%b" % (_encode(value)[:-1], _encode(fields)[1:]))
+def _extended(value: object, members: bytes) -> Raw:
+    """Returns its JSON with more members at the end, which spares lists a dict for each item."""
+    return Raw(b"%b,%b}" % (_encode(value)[:-1], members))
 
 
 def _with_disk(resources: View) -> View:

@@ -21,6 +21,7 @@ from typing import NamedTuple
 
 RELEASE = "b29e81f"
 _NO_VERDICT = 125
+_MESSAGES = "stderr.txt"
 _PACKAGES = ("harness", "system", "faults", "compose")
 _ROOT = Path(__file__).resolve().parents[1]
 
@@ -74,18 +75,26 @@ def start(tree: Path, scratch: Path, arguments: Sequence[str]) -> "subprocess.Po
         "PYTHONDONTWRITEBYTECODE": "",
     }
     command = [sys.executable, *arguments]
-    return subprocess.Popen(
-        command, cwd=scratch, env=os.environ | settings, stdout=subprocess.PIPE, text=True
-    )
+    with (scratch / _MESSAGES).open("a") as messages:
+        return subprocess.Popen(
+            command,
+            cwd=scratch,
+            env=os.environ | settings,
+            stdout=subprocess.PIPE,
+            stderr=messages,
+            text=True,
+        )
 
 
-def finish(process: "subprocess.Popen[str]") -> Work:
+def finish(process: "subprocess.Popen[str]", scratch: Path) -> Work:
     """Returns the totals on its last line. Unless they give the CPU time, all of it counts."""
     before = os.times()
     output, _ = process.communicate()
     after = os.times()
-    if process.returncode not in (0, _NO_VERDICT) or not output:  # Shrinking would distort it.
-        sys.exit(f"a run ended with status {process.returncode}:\n{output}")
+    # A violation ends the benchmark too, since its shrinking would be counted.
+    if process.returncode not in (0, _NO_VERDICT) or not output:
+        messages = (scratch / _MESSAGES).read_text()[-2000:]
+        sys.exit(f"a run ended with status {process.returncode}:\n{output}{messages}")
     totals = json.loads(output.splitlines()[-1])
     used = sum(after[2:4]) - sum(before[2:4])
     return Work(
@@ -100,7 +109,7 @@ def explore(old: Path, scratch: Path, seeds: range) -> tuple[Work, Work]:
     command = ["-m", "simoom", "explore", "--seeds", f"{seeds.start}:{seeds.stop}"]
     command += ["--workers", "1", "--budget", "24h", "--json"]
     then, now = start(old, scratch, command), start(_ROOT, scratch, [*command, "--guide", "none"])
-    return finish(then), finish(now)
+    return finish(then, scratch), finish(now, scratch)
 
 
 def replay(old: Path, scratch: Path, seeds: range) -> tuple[Work, Work]:
@@ -108,9 +117,9 @@ def replay(old: Path, scratch: Path, seeds: range) -> tuple[Work, Work]:
     drawing = start(old, scratch, ["-c", _DRAW, folder, str(seeds.start), str(seeds.stop)])
     drawing.communicate()
     if drawing.returncode:
-        sys.exit("the old release could not draw its scenarios")
+        sys.exit(f"the old release drew no scenarios:\n{(scratch / _MESSAGES).read_text()[-2000:]}")
     then, now = (start(tree, scratch, ["-c", _REPLAY, folder]) for tree in (old, _ROOT))
-    return finish(then), finish(now)
+    return finish(then, scratch), finish(now, scratch)
 
 
 def check_out_release(folder: Path) -> None:

@@ -42,7 +42,8 @@ class Labels:
                 raise Inconclusive(f"{options[name]} is {machine}, and this step is for a client")
         if isinstance(query := getattr(step, "query", None), Query):
             changes["query"] = await self.resolve_query(query)
-        return replace(step, **changes) if changes else step
+        is_changed = any(value != getattr(step, name) for name, value in changes.items())
+        return replace(step, **changes) if is_changed else step
 
     async def resolve_query(self, query: Query) -> Query:
         kinds = {name: kind_of(FILTERS[query.subject][name]) for name in query.filters}

@@ -1,6 +1,7 @@
 """Choices without repetition, so that a few seeds in a row see every option."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from random import Random
 from typing import TypeVar
 
@@ -25,8 +26,8 @@ class Choices:
         picked, turn = [], self._turn_of(name)
         for position in range(turn * size, (turn + 1) * size):
             shuffles, index = divmod(position, len(options))
-            random = Random(f"{self._owner}/{name}/{shuffles}")
-            picked.append(random.sample(options, len(options))[index])
+            order = _shuffled_order(f"{self._owner}/{name}/{shuffles}", len(options))
+            picked.append(options[order[index]])
         return picked
 
     def _turn_of(self, name: str) -> int:
@@ -34,3 +35,8 @@ class Choices:
             if Random(f"{redeal.salt}/{name}").random() < redeal.share:
                 return redeal.turn
         return self._turn
+
+
+@lru_cache(maxsize=4096)
+def _shuffled_order(seed: str, size: int) -> tuple[int, ...]:
+    return tuple(Random(seed).sample(range(size), size))

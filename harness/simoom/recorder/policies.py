@@ -35,6 +35,14 @@ _USUAL_DISKS = (api.Disk(), api.Disk(SizeMB=0))
 
 def job_policy(job: api.JobSpec, spellings: frozenset[Spelling]) -> JobPolicy:
     """Raises `Unreadable`."""
+    spec = {name: getattr(job, name) for name in api.JobSpec.__struct_fields__}
+    return _policy_of(json.encode(spec), spellings)
+
+
+@lru_cache(maxsize=512)
+def _policy_of(spec: bytes, spellings: frozenset[Spelling]) -> JobPolicy:
+    """Most specs come again: with each change of the job's status, and in run after run."""
+    job = decode(spec, api.JobSpec)
     return JobPolicy(
         kind=job.Type,
         groups=tuple(_group(job, group, spellings) for group in job.TaskGroups),
@@ -51,7 +59,8 @@ def policy_as_sent(
 ) -> JobPolicy:
     """What a submission asks for, worked out with no help from the server."""
     sent = with_defaults({"Priority": default_priority, **job})
-    return job_policy(decode(json.encode(sent), api.JobSpec), spellings)
+    spec = {name: sent[name] for name in api.JobSpec.__struct_fields__ if name in sent}
+    return _policy_of(json.encode(spec), spellings)
 
 
 def _seconds(nanoseconds: int | None) -> float:
@@ -166,13 +175,8 @@ def _task(task: api.Task, group: api.Group) -> TaskPolicy:
 def _script(task: api.Task) -> Script:
     match task.Config:
         case {"args": [str(script), *_]}:
-            return _decoded_script(script)
+            return decode(script, Script)
     raise Unreadable(f"the task {task.Name!r} is no stand-in")
-
-
-@lru_cache(maxsize=256)
-def _decoded_script(text: str) -> Script:
-    return decode(text, Script)
 
 
 def _reschedule(block: api.Reschedule) -> Reschedule:

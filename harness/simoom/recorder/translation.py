@@ -2,12 +2,10 @@
 
 from datetime import datetime
 from functools import lru_cache
-from typing import Any
 
 from msgspec import Struct
 
 from simoom.history.children import launch_time
-from simoom.history.policy import JobPolicy
 from simoom.history.records import (
     AllocChanged,
     DeploymentChanged,
@@ -21,7 +19,7 @@ from simoom.history.records import (
     TaskReport,
     WallClock,
 )
-from simoom.recorder import job_payloads, payloads
+from simoom.recorder import payloads
 from simoom.recorder.clocks import Clocks
 from simoom.recorder.offers import offer_of
 from simoom.recorder.policies import job_policy
@@ -39,7 +37,6 @@ class Translator:
         self._target = target
         self._clocks = clocks
         self.offset = 0  # Of every index, since the last restore of a snapshot.
-        self._policies: dict[str, tuple[list[Any], JobPolicy]] = {}
         # Clocks are shifted, and measured again and again. An unchanged time must read the same.
         self._times: dict[tuple[str, str, datetime], float] = {}
 
@@ -93,12 +90,7 @@ class Translator:
         )
 
     def _job(self, job: payloads.Job, seen: Sighting) -> JobChanged:
-        # Most of a job's changes are of its status alone.
-        spec = [getattr(job, name) for name in job_payloads.JobSpec.__struct_fields__]
-        known, policy = self._policies.get(job.ID, (None, None))
-        if policy is None or known != spec:
-            policy = job_policy(job, self._target.spellings)
-            self._policies[job.ID] = spec, policy
+        policy = job_policy(job, self._target.spellings)
         return JobChanged(
             at=seen.at,
             slack=seen.slack,

@@ -55,6 +55,7 @@ def register(monkeypatch):
 
         monkeypatch.setattr(SimApi, "stream", stream)
         monkeypatch.setattr(SimApi, "request", request)
+        monkeypatch.setattr(policies, "_policy_of", policies._policy_of.__wrapped__)  # No cache.
         monkeypatch.setattr(policies, "_services", lambda _: (Service("front"),))
 
     return install

@@ -122,6 +122,7 @@ class SimDatabase:
             with suppress(sqlite3.Error):
                 self.rollback()
             self._file.close()
+            self._file = File()  # Its dead process must not keep the content in memory.
 
     def __enter__(self) -> Self:
         return self

@@ -32,6 +32,11 @@ class Hardware:
     def log_text(self) -> str:
         return "".join([f"{at:11.6f} {message}\n" for at, message in self._log])
 
+    def discard_contents(self) -> None:
+        """Free the disk and the log now, which costs less than leaving them to the collector."""
+        self.disk.root.clear()
+        self._log.clear()
+
     async def arm_crash(self, point: CrashPoint, skip: int) -> None:
         self._armed = (point, skip)
 

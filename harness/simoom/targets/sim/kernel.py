@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 # Far more than a thousand clients need, and only a few seconds of spinning.
 CALLBACKS_AT_ONE_INSTANT = 3_000_000
-_CANCELLED_TIMERS_TOLERATED = 256
+_CANCELLED_TIMERS_TOLERATED = 64
 
 
 class KernelLoop(asyncio.AbstractEventLoop):
@@ -46,7 +46,7 @@ class KernelLoop(asyncio.AbstractEventLoop):
 
     @abstractmethod
     def unwind(self) -> None:
-        """ConnectionEnd a halted loop's coroutines. None of them may be running."""
+        """End a halted loop's coroutines. None of them may be running."""
 
     @abstractmethod
     def finish_generator(self, generator: AsyncGenerator[Any, Any]) -> None:

@@ -55,6 +55,8 @@ class SimTarget:
             if machine.host is not None:
                 machine.host.revoke(silently=True)
         self.world.kernel.close()
+        for machine in self._simulated.values():
+            machine.discard_contents()
         self._log = None
         self._simulated.clear()
         self.machines.clear()

@@ -112,6 +112,27 @@ def test_a_transaction_that_is_open_when_the_disk_fills_is_lost():
         assert database.execute("SELECT * FROM notes").fetchall() == []
 
 
+@pytest.mark.parametrize("is_committed", [True, False])
+def test_a_new_database_is_made_by_its_commit_although_sqlite_runs_only_later(is_committed):
+    disk = SimDisk({})
+    with closing(disk.open_database("state.db")) as database:
+        database.execute("CREATE TABLE IF NOT EXISTS always (text)")
+    with closing(disk.open_database("other.db")) as database:
+        database.execute("BEGIN")
+        database.execute("CREATE TABLE notes (key UNIQUE)")
+        database.execute("REPLACE INTO notes VALUES (?)", [1])
+        if is_committed:
+            database.commit()
+
+    def tables(path):
+        with closing(disk.open_database(path)) as database:
+            query = "SELECT name FROM sqlite_schema WHERE type = 'table'"
+            return [name for (name,) in database.execute(query)]
+
+    assert tables("state.db") == ["always"]
+    assert tables("other.db") == (["notes"] if is_committed else [])
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_writes_that_are_put_off_show_as_they_do_in_plain_sqlite(seed):
     random, disk = Random(seed), SimDisk({})

@@ -8,9 +8,19 @@ import time
 
 from simoom_node import procfs
 from simoom_node.journal import Journal
+from simoom_node.procfs import Waits
 
 MEASURE_EVERY_SECONDS = 1.0
 LEAST_SHARE_REPORTED = 0.1
+# An idle leader's threads wake 900 times a second. On a busy host each then waits about 0.3 ms,
+# which adds up to much and makes nothing late.
+HARMLESS_WAIT_SECONDS = 0.001
+
+
+def harmful(before: Waits, now: Waits) -> float:
+    """The seconds that a thread has waited meanwhile, beyond a short wait for each turn."""
+    harmless = HARMLESS_WAIT_SECONDS * max(0, now.turns - before.turns)
+    return max(0.0, now.seconds - before.seconds - harmless)
 
 
 class ProcessorWaits:
@@ -25,7 +35,7 @@ class ProcessorWaits:
             return
         waits = procfs.processor_waits()
         # Work passes from thread to thread, so their waits add up; but no second is lost twice.
-        waited = sum(max(0.0, wait - self._waits.get(id, 0.0)) for id, wait in waits.items())
+        waited = sum(harmful(self._waits.get(id, Waits()), wait) for id, wait in waits.items())
         self._measured_at, self._waits = now, waits
         if waited >= LEAST_SHARE_REPORTED * (now - since):
             self._journal.write("waited", since=since, seconds=min(waited, now - since))

@@ -15,6 +15,11 @@ class Process(NamedTuple):
     born_at: float  # On the monotonic clock, rounded down to a clock tick.
 
 
+class Waits(NamedTuple):
+    seconds: float = 0.0  # For which a thread has been ready to run and has had no processor.
+    turns: int = 0  # How often it then got one.
+
+
 class TcpSocket(NamedTuple):
     state: str
     local_port: int
@@ -45,15 +50,15 @@ def running_script(path: str) -> set[int]:
     return found
 
 
-def processor_waits() -> dict[int, float]:
-    """By thread, the seconds for which it has been ready to run and has had no processor."""
+def processor_waits() -> dict[int, Waits]:
+    """By thread."""
     waits = {}
     for pid in pids():
         with suppress(OSError):  # It has ended meanwhile.
             for thread in _numbers_in(f"/proc/{pid}/task"):
                 with suppress(OSError):
-                    schedstat = _read(f"/proc/{pid}/task/{thread}/schedstat")
-                    waits[thread] = int(schedstat.split()[1]) / 1e9
+                    _, waited, turns = _read(f"/proc/{pid}/task/{thread}/schedstat").split()
+                    waits[thread] = Waits(int(waited) / 1e9, int(turns))
     return waits
 
 

@@ -7,6 +7,9 @@ from contextlib import closing
 
 import pytest
 
+from simoom_node.processor_waits import harmful
+from simoom_node.procfs import Waits
+
 SLEEP = "import time; time.sleep(60)"
 
 
@@ -149,3 +152,9 @@ def test_folders_are_listed_and_emptied(node):
     assert node.ask("folders", path="alloc") == ["a", "b"]
     node.ask("empty", path="alloc")
     assert node.ask("folders", path="alloc") == []
+
+
+def test_many_short_waits_for_a_processor_are_no_starvation_but_a_few_long_ones_are():
+    before = Waits(seconds=2.0, turns=100)
+    assert harmful(before, Waits(seconds=2.4, turns=1100)) == 0
+    assert harmful(before, Waits(seconds=2.4, turns=110)) == pytest.approx(0.39)

@@ -13,7 +13,7 @@ import pytest
 from simoom.checks.graces import BATCHING_SECONDS, GRACE
 from simoom.engine.result import RunOptions
 from simoom.engine.runner import run_scenario
-from simoom.history.records import LeaderChanged, Removed
+from simoom.history.records import DeploymentChanged, LeaderChanged, Removed, Restored
 from simoom.report.text import format_result
 from simoom.scenario.reader import read_scenario
 
@@ -275,3 +275,16 @@ def test_work_is_done_before_the_original_restarts(history):
     assert len(original.runs) == 1
     assert work.succeeded
     assert back.at + 2 * GRACE < work.end < original.stopped.at < work.end + 1
+
+
+def test_two_allocs_wait_for_one_evicted(history):
+    low = named(history, "low.app[0]")[0]
+    for name in ("first.app[0]", "second.app[0]"):
+        [waiting] = named(history, name)
+        assert waiting.first.at + GRACE < low.runs[0].end <= waiting.runs[0].start
+
+
+def test_restore_restarts_a_progress_deadline(history):
+    [restore] = history.of(Restored)
+    failed = next(each for each in history.of(DeploymentChanged) if each.status == "failed")
+    assert 60 + GRACE < failed.at == pytest.approx(restore.at + 60, abs=1)

@@ -30,7 +30,7 @@ class Allocs:
         self._reporter = reporter
         self._unheard: dict[str, None] = {}  # Restored, and not fetched since.
         self._interrupted: dict[str, AllocRunner] = {}
-        self._evictors: dict[str, str] = {}  # By the ID of the alloc that each waits for.
+        self._evictors: dict[str, list[str]] = {}  # By the ID of the alloc that they wait for.
         # What the disk holds of allocs with no runner, kept until the first pull has its say.
         self._leftovers: dict[str, Mapping[str, TaskRecord]] = {}
         self._save_alarm = Alarm(self._save_all)
@@ -119,7 +119,8 @@ class Allocs:
         self._leftovers.pop(alloc.id, None)
         runner = AllocRunner(self._context, alloc, records, self._changed, self._is_unfinished)
         self.runners[alloc.id] = runner
-        self._evictors.update(dict.fromkeys(alloc.preempted_allocations, alloc.id))
+        for evicted in alloc.preempted_allocations:
+            self._evictors.setdefault(evicted, []).append(alloc.id)
         self.collector.count_new_alloc()
         if not self._save_alarm.is_set:
             self._save_alarm.set(SAVE_INTERVAL_SECONDS)
@@ -131,8 +132,9 @@ class Allocs:
 
     def _changed(self, runner: AllocRunner) -> None:
         alloc_id = runner.alloc.id
-        if runner.is_finished and (evictor := self.runners.get(self._evictors.pop(alloc_id, ""))):
-            evictor.wake()
+        if runner.is_finished:
+            for evictor in filter(None, map(self.runners.get, self._evictors.pop(alloc_id, ()))):
+                evictor.wake()
         if runner.was_interrupted and not runner.is_finished:
             self._interrupted[alloc_id] = runner
         else:

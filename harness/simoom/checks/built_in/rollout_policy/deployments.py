@@ -18,7 +18,7 @@ from simoom.checks.wanted.stopping import is_live, is_wanted
 from simoom.checks.wanted.writes import Writes
 from simoom.history.history import History
 from simoom.history.objects import Alloc, Job
-from simoom.history.records import DeploymentChanged
+from simoom.history.records import DeploymentChanged, Restored
 from simoom.history.spans import Span, Spans
 
 
@@ -191,7 +191,9 @@ def _without_progress(
     steps = [state for _, state in group.verdicts if state.healthy] + (
         [promotion] if promotion else []
     )
-    stuck = (group.unproven & running) - Spans((step.earliest, step.at + 1e-6) for step in steps)
+    # A restore takes back the progress made since the snapshot, so the time may begin anew.
+    restarts = (*steps, *history.of(Restored))
+    stuck = (group.unproven & running) - Spans((each.earliest, each.at + 1e-6) for each in restarts)
     clocks, began = history.view(Clocks), deployment.first.earliest
     agents = [alloc.node for alloc, state in group.verdicts if state.healthy]
     dues = (

@@ -41,7 +41,7 @@ def subject_alone(
 ) -> Scenario:
     """Also without the other jobs, and the faults on machines that the subject was never on."""
     history = result.history
-    jobs = {label: job for label, job in scenario.jobs.items() if job.id in subject.jobs}
+    jobs = {label: job for label, job in scenario.jobs.items() if job.id in subject.jobs_kept}
     aim = _Aim(scenario, history, subject)
     steps: list[Step] = []
     for step, taken in _timed_steps(scenario, result, finding):
@@ -104,7 +104,7 @@ class _Aim:
         filters = watch.query.filters
         jobs = {str(name).partition(".")[0].partition("/")[0] for name in filters.get("name", ())}
         labels = {name for role, name in names_in(watch) if role is Role.ALLOC}
-        by_name = watch.query.subject != "services" and not jobs <= self._subject.jobs
+        by_name = watch.query.subject != "services" and not jobs <= self._subject.jobs_kept
         if by_name or not labels <= self._own_labels:
             return False
         if watch.label:

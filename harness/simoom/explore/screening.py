@@ -11,7 +11,7 @@ are offered as they are.
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from enum import IntEnum
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, islice
 
 from simoom.checks.expect import EXPECT
@@ -32,7 +32,7 @@ from simoom.explore.candidates import (
 from simoom.explore.failure import Symptom, scenario_of, shows
 from simoom.explore.first_cut import subject_alone, up_to_the_violation
 from simoom.explore.shrinker import Shrinker
-from simoom.explore.subject import subjects_of
+from simoom.explore.subject import Subject, family_of, lacked_room, subjects_of
 from simoom.explore.trigger import Course, Trigger, trigger_of
 from simoom.interrupts import raise_if_interrupted
 from simoom.scenario.model import Scenario
@@ -94,7 +94,6 @@ class _Screen:
         self._failing = failing
         self._scenario = scenario_of(failing)
         self._finding = violation.finding
-        self._subjects = subjects_of(failing.history, violation.finding)
         self._symptom = symptom
         self._approach = approach
         self._options = replace(options, target="sim", out=None, keep=False)
@@ -105,6 +104,19 @@ class _Screen:
         # Without it a candidate keeps a last sleep, in which it fails, and can then end at once.
         is_an_outcome = symptom.kind.check == SAME_AS_SIM
         self._needs_closing = came_in_closing or is_an_outcome or approach is Approach.SINGLE_EDITS
+
+    @cached_property
+    def _subjects(self) -> list[Subject]:
+        """All the jobs count if it was they that left the failing one no room."""
+        history, finding = self._failing.history, self._finding
+        subjects = subjects_of(history, finding)
+        subject = subjects[0]
+        if subject.is_a_job and lacked_room(history, subject.jobs, finding.at):
+            alone = self._mended(subject_alone(self._scenario, self._failing, finding, subject))
+            if alone and not lacked_room(self._run(alone)[0].history, subject.jobs):
+                rivals = frozenset(map(family_of, history.jobs)) - subject.jobs
+                return [replace(subject, rivals=rivals)] if rivals else subjects
+        return subjects
 
     def cuts(self) -> list[Scenario]:
         """One for each subject, and then one that keeps all the jobs."""

@@ -1,11 +1,14 @@
 """The job, allocs and machines that a violation is about."""
 
+import math
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from simoom.checks.findings import Violated
 from simoom.history.history import History
 from simoom.history.objects import Alloc, Job
-from simoom.history.records import StepStarted
+from simoom.history.records import EvalChanged, StepStarted
 
 
 @dataclass(frozen=True)
@@ -16,10 +19,17 @@ class Subject:
     allocs: tuple[Alloc, ...]  # Those named, with all that took turns at the same work.
     clients: frozenset[str]  # The one named, and those that held the allocs.
     is_a_job: bool  # And not a machine or the cluster, which might fail with no job at all.
+    rivals: frozenset[str] = frozenset()  # Other jobs, which count only by the room that they take.
+
+    @property
+    def jobs_kept(self) -> frozenset[str]:
+        return self.jobs | self.rivals
 
     def is_touched_by(self, step: StepStarted, history: History) -> bool:
         """Steps on a server, and those on nothing in particular, touch every subject."""
         options = step.options
+        if self.rivals:
+            return True
         if "job" in options:
             return options["job"] in self.jobs
         if "alloc" in options:
@@ -56,6 +66,16 @@ def subject_of(history: History, finding: Violated) -> Subject:
         jobs, clients = set(map(family_of, history.jobs)), set(history.machines)
     clients -= set(history.servers.names)
     return Subject(frozenset(jobs), tuple(allocs), frozenset(clients), is_a_job)
+
+
+def lacked_room(history: History, jobs: Collection[str], until: float = math.inf) -> bool:
+    """Whether one of these jobs had to wait for room, or to give it up."""
+    family = [job for job in history.jobs if family_of(job) in jobs]
+    ids = {job.id for job in family}
+    evals = (each for each in history.of(EvalChanged) if each.job in ids and each.unplaced_groups)
+    allocs = (alloc.stopped for job in family for alloc in job.allocs)
+    evictions = (each for each in allocs if each and each.desired == "evict")
+    return any(each.at <= until for each in chain(evals, evictions))
 
 
 def family_of(job: Job) -> str:

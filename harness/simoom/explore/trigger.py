@@ -3,7 +3,7 @@
 The reference system does not have Nomad's bugs, so on `sim` a candidate cannot be seen to fail.
 It can be seen to set the same scene. A trigger is the faults and writes that touched the
 violation's subject, each with the situation that it met, and the situation at the violation.
-A situation is a set of facts with no IDs, names or times in them.
+A situation is a set of facts with no alloc IDs, machine names or times in them.
 
 Where the bug itself made a fact true, `sim` never shows that fact. So a trigger is first narrowed
 to what `sim` reaches with the failing scenario.
@@ -22,7 +22,7 @@ from simoom.explore.subject import Subject, family_of
 from simoom.history.history import History
 from simoom.history.machines import Machine
 from simoom.history.objects import Alloc, Job
-from simoom.history.records import EvalChanged, StepEnded, StepStarted
+from simoom.history.records import StepEnded, StepStarted
 from simoom.scenario.model import Scenario
 from simoom.scenario.steps import Expect, Never, Repeat, Settle, Sleep, Together, Wait
 from simoom.scenario.walk import walk
@@ -33,7 +33,7 @@ _CONTROL_KEYWORDS = {
     step.keyword for step in (Sleep, Settle, Together, Repeat, Wait, Expect, Never)
 }
 _REPAIRS = ("heal", "free_disk", "power_on", "resume", "start_agent")
-_WITHOUT_EFFECT = (StepStarted, StepEnded, EvalChanged)
+_WITHOUT_EFFECT = (StepStarted, StepEnded)
 _ANY_ALLOC = "an alloc"
 _OF_SERVERS = "among the servers,"
 _AGENT_IS_UP = "has its agent up"
@@ -93,7 +93,13 @@ class Course:
         history = self._history
         facts = Counter(fact for alloc in self._allocs for fact in self._of_alloc(alloc, moment))
         if self._is_about_jobs:
-            facts.update({fact for job in self._jobs for fact in _of_job(job, moment)})
+            facts.update(
+                {
+                    f"{family_of(job)}: {fact}"
+                    for job in self._jobs
+                    for fact in self._of_job(job, moment)
+                }
+            )
         else:  # Whose work is on a machine hardly matters, nor how much.
             facts = Counter(fact for fact in set(facts) if fact.startswith(_ANY_ALLOC))
         for client in self._clients:
@@ -129,21 +135,26 @@ class Course:
         facts = [f"that {trait}" for trait, holds in traits.items() if holds]
         facts += [f"whose machine {fact}" for fact in surroundings]
         # Its status may be just what the bug gets wrong, so each fact is told without it too.
-        for kind in (f"a {state.desired}/{state.status} alloc", _ANY_ALLOC):
+        job = family_of(alloc.job) if alloc.job else state.job
+        for kind in (f"{job}: {state.desired}/{state.status}", f"{job}: any", _ANY_ALLOC):
             yield from (f"{kind} {fact}" for fact in facts)
 
-
-def _of_job(job: Job, moment: float) -> Iterator[str]:
-    if (state := job.at(moment)) is None:
-        return
-    if job.removed is not None and job.removed.at <= moment:
-        yield "a job that is gone"
-        return
-    yield f"a {'stopped' if state.stopped else state.status} job"
-    for deployment in job.deployments:
-        rollout = deployment.at(moment)
-        if rollout and rollout.version == state.version and rollout.status != "successful":
-            yield f"a {rollout.status} deployment"
+    def _of_job(self, job: Job, moment: float) -> Iterator[str]:
+        if (state := job.at(moment)) is None:
+            return
+        if job.removed is not None and job.removed.at <= moment:
+            yield "a job that is gone"
+            return
+        yield f"a {'stopped' if state.stopped else state.status} job"
+        for deployment in job.deployments:
+            rollout = deployment.at(moment)
+            if rollout and rollout.version == state.version and rollout.status != "successful":
+                yield f"a {rollout.status} deployment"
+        evals = (
+            each.at(moment) for each in self._history.evals.values() if each.first.job == job.id
+        )
+        if any(each and each.status == "blocked" for each in evals):
+            yield "a job that waits for room"
 
 
 def _of_servers(history: History, moment: float) -> Iterator[str]:

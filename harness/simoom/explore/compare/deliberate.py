@@ -1,7 +1,7 @@
 """The situations in which the reference system differs from Nomad on purpose.
 
 A job that was in one of them, on either target, is not reported. Each is recognised by its cause
-alone. docs/conformance.md says what each side does, and why.
+alone. docs/conformance.md and docs/reference-system.md say what each side does.
 """
 
 from collections.abc import Callable, Iterator

@@ -14,9 +14,7 @@ from enum import IntEnum
 from functools import cached_property, partial
 from itertools import chain, islice
 
-from simoom.checks.expect import EXPECT
 from simoom.checks.findings import SAME_AS_SIM
-from simoom.checks.registry import CHECKS
 from simoom.engine.result import RunOptions, RunResult
 from simoom.engine.runner import run_scenario
 from simoom.explore import simpler_cluster, simpler_jobs, simpler_steps
@@ -31,6 +29,7 @@ from simoom.explore.candidates import (
 )
 from simoom.explore.failure import Symptom, scenario_of, shows
 from simoom.explore.first_cut import subject_alone, up_to_the_violation
+from simoom.explore.on_sim import for_sim
 from simoom.explore.shrinker import Shrinker
 from simoom.explore.subject import Subject, family_of, lacked_room, subjects_of
 from simoom.explore.trigger import Course, Trigger, trigger_of
@@ -245,11 +244,8 @@ class _Screen:
         return True
 
     def _run(self, scenario: Scenario, seed_offset: int = 0) -> tuple[RunResult, Course]:
-        """With only the check that failed, and without the client settings that `sim` refuses."""
         if (key := (repr(scenario), seed_offset)) not in self._runs:
             raise_if_interrupted()
-            idle = (name for name in CHECKS if name not in (self._symptom.kind.check, EXPECT))
-            skipped = {**dict.fromkeys(idle, "screening"), **scenario.skip_checks}
             options = replace(
                 self._options,
                 seed=self._options.seed ^ seed_offset,
@@ -257,7 +253,7 @@ class _Screen:
                 most_records=most_records_after(self._failing),
                 ends_once=None if self._needs_closing else lambda *_: True,
             )
-            result = run_scenario(replace(scenario, client_config="", skip_checks=skipped), options)
+            result = run_scenario(for_sim(scenario, [self._symptom.kind.check]), options)
             self._runs[key] = result, Course(result.history)
         return self._runs[key]
 

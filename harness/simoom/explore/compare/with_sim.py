@@ -10,7 +10,6 @@ from dataclasses import replace
 from itertools import chain, zip_longest
 
 from simoom.checks.findings import SAME_AS_SIM, Violated, Violation
-from simoom.checks.registry import CHECKS
 from simoom.engine.result import RunOptions, RunResult
 from simoom.engine.runner import run_scenario
 from simoom.errors import BadInput
@@ -19,6 +18,7 @@ from simoom.explore.compare.divergence import Divergence, JobStory, divergence
 from simoom.explore.compare.outcome import format_chain, why_incomplete
 from simoom.explore.failure import Symptom, scenario_of
 from simoom.explore.first_cut import subject_alone
+from simoom.explore.on_sim import blocks_left_out, for_sim
 from simoom.explore.subject import family_of, subject_of
 from simoom.history.history import History
 from simoom.interrupts import raise_if_interrupted
@@ -90,6 +90,10 @@ def _why_not_compared(result: RunResult, story: JobStory) -> str | None:
         is_of_the_servers = not subject.is_a_job and finding.node in history.servers.names
         if is_of_the_servers or story.job_id in subject.jobs:
             return "it broke a check"
+    scenario = scenario_of(result)
+    versions = [blocks_left_out(e.job) for e in scenario.jobs.values() if e.id == story.job_id]
+    if scenario.client_config or any(each != versions[0] for each in versions):
+        return "sim lacks what it relies on"
     if any(job.first.periodic for job in story.jobs):
         return "its launches depend on the time of day"
     return None if story.has_ended_at_rest else "it was still changing at the end"
@@ -106,8 +110,7 @@ def _weighed(story: JobStory, found: list[tuple[Divergence, JobStory]]) -> Diver
 
 
 def _replays(result: RunResult) -> Iterator[History]:
-    """The checks are left out: they take time, and the reference system is not on trial."""
-    scenario = replace(scenario_of(result), skip_checks=dict.fromkeys(CHECKS, "compared"))
+    scenario = for_sim(scenario_of(result))
     for offset, pace in enumerate(_PACES):
         raise_if_interrupted()
         paced = replace(scenario, steps=tuple(_paced(scenario, pace)))

@@ -57,7 +57,7 @@ def reboot(now: Situation, node: str) -> Steps:
 
 def flap(now: Situation, node: str) -> Steps:
     """It is missed, returns for an instant, and is cut off again."""
-    missed_after = 2 * now.shape.heartbeat + now.shape.heartbeat_grace
+    missed_after = now.shape.longest_ttl + now.shape.heartbeat_grace
     yield from (Partition(node), Sleep(missed_after + 1), Heal(node))
     yield from (Sleep(now.random.choice((0.2, 1.0, 3.0))), Partition(node))
 
@@ -152,6 +152,13 @@ def quorum_lost(now: Situation, node: str) -> Steps:
         yield from (Reboot(LEADER, seconds), Sleep(3.0))
 
 
+def follower_cut(now: Situation, node: str) -> Steps:
+    """It falls behind, and its clients still reach it."""
+    if now.servers_are_sound and (follower := now.view.follower):
+        cut_off, _ = leaders.cut_from_peers(now, (yield from now.refer_to(follower)))
+        yield cut_off
+
+
 def server_damaged(now: Situation, node: str) -> Steps:
     yield from server_faults.damage_follower(now)
 
@@ -171,7 +178,7 @@ def snapshot(now: Situation, node: str) -> Steps:
 
 def server_clock(now: Situation, node: str) -> Steps:
     if server := server_faults.some_server(now):
-        by = now.random.choice((20.0, 45.0, 600.0, 3600.0)) * now.random.choice((1, -1))
+        by = now.random.choice((8.0, 20.0, 45.0, 45.0, 600.0, 7200.0)) * now.random.choice((1, -1))
         yield ShiftClock((yield from now.refer_to(server)), by)
 
 
@@ -183,14 +190,19 @@ def server_disk(now: Situation, node: str) -> Steps:
 # Each round has one of these,
 FIRST_FAULTS: tuple[Fault, ...] = (
     *(cut, cut, cut, cut, power_off, power_off, agent_down, agent_down, flap),
-    *(drain, drain, drain, cordon, client_disk, client_clock, agent_restart),
+    *(drain, drain, drain, cordon, client_disk, client_disk, client_clock, agent_restart),
     *(leader_lost, server_clock, snapshot),
 )
 # and then one or two of these, while the first stands.
 FURTHER_FAULTS: tuple[Fault, ...] = (
     *(cut, power_off, agent_down, agent_restart, agent_restart, agent_restart, reboot, poor_link),
-    *(drain, drain, cordon, client_clock, client_disk, client_gc, client_gc, lost_state),
+    *(drain, drain, cordon, client_clock, client_disk, client_gc, lost_state, lost_state),
     *(other_settings, new_client, server_gc, server_gc, server_gc, snapshot),
     *(leader_lost, leader_lost, leader_lost, leader_returns, quorum_lost, server_damaged),
-    *(server_clock, server_disk),
+    *(server_clock, server_disk, follower_cut),
+)
+# After they have been undone, one of these shows what a machine has failed to store.
+LAST_FAULTS: tuple[Fault | None, ...] = (
+    *(agent_restart, agent_restart, agent_restart, reboot, client_gc, server_gc),
+    *[None] * 5,
 )

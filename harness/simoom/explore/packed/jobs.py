@@ -108,6 +108,8 @@ def _disconnect(pick: Picker, kind: str) -> Block:
     if kind not in SYSTEM_TYPES and "block" in pick.setup.reach.spellings:
         policy["Reconcile"] = pick("reconcile", *_RECONCILE)
         policy["Replace"] = pick("replace", True, True, True, False)
+        if not policy["Replace"] and pick("no lost_after", True, False, False):
+            del policy["LostAfter"]
     return policy
 
 
@@ -121,7 +123,7 @@ def _main(pick: Picker, kind: str, name: str = "app") -> Block:
 
 def _plain(pick: Picker, kind: str, *tasks: Block, **settings: Any) -> Block:
     if kind not in SYSTEM_TYPES:
-        settings.setdefault("Count", pick("count", 1, 2, 2, 3))
+        settings.setdefault("Count", pick("count", 1, 1, 2, 2, 3))
     return job(pick.name, kind, group("app", *(tasks or [_main(pick, kind)]), **settings))
 
 
@@ -145,8 +147,12 @@ def pair(pick: Picker) -> Block:
 
 
 def tolerant(pick: Picker) -> Block:
-    kind = pick("type", "service", "service", "service", "batch")
-    return _plain(pick, kind, Disconnect=_disconnect(pick, kind))
+    return _plain(pick, "service", Disconnect=_disconnect(pick, "service"))
+
+
+def roaming(pick: Picker) -> Block:
+    """Batch work that outlives a disconnect, or ends during one."""
+    return _plain(pick, "batch", Disconnect=_disconnect(pick, "batch"))
 
 
 def fenced(pick: Picker) -> Block:
@@ -194,7 +200,7 @@ def slow(pick: Picker) -> Block:
         task("app", stops_after=8, KillTimeout=20),
         task("app", stops_after=2, ShutdownDelay=8),
     )
-    helpers = pick("helpers", [], [], [_TIDY], [_PROXY])
+    helpers = pick("helpers", [], [_TIDY], [_PROXY])
     delay = pick("shutdown_delay", {}, {}, {"ShutdownDelay": 6})
     return _plain(pick, "service", main, *helpers, Count=1, **delay)
 
@@ -214,6 +220,8 @@ def single(pick: Picker) -> Block:
         {"Count": 2, "Constraints": [rule("distinct_property", "", client_traits.RACK)]},
         {"Count": 2, **client_traits.ports(8080)},
     )
+    if pick("tolerant", True, False):
+        settings = settings | {"Disconnect": _disconnect(pick, "service")}
     return _plain(pick, "service", **settings)
 
 
@@ -234,14 +242,17 @@ def urgent(pick: Picker, kind: str) -> Block:
 
 # A scenario has one job from each row.
 TEMPLATES: tuple[tuple[Template, ...], ...] = (
-    (rolling, canary, canary),
+    (rolling, pair),
+    (canary,),
     (tolerant,),
-    (fenced, fenced, pair),
-    (monitor, monitor, cleanup),
+    (fenced,),
+    (monitor,),
+    (cleanup, flaky),
     (cron, encode),
     (hooks,),
-    (slow, slow, flaky),
-    (single, single, bulky),
+    (slow,),
+    (single,),
+    (bulky, roaming),
     (report,),
 )
 

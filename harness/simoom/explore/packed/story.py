@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from random import Random
+from typing import NamedTuple
 
 from simoom.errors import Unsupported
 from simoom.explore import leaders
@@ -32,12 +33,19 @@ _CLIENTS: tuple[Block, ...] = (
     {"meta": {"rack": "r2"}, "datacenter": "east"},
 )
 # Tasks that all start at once would starve the host.
-_SUBMITTED_AT_ONCE = 3
+_SUBMITTED_AT_ONCE = 4
 # A little over a grace. The next fault could mend what has gone wrong before a check counts it.
 _REST_SECONDS = 19.0
 _LAST_ROUND_BY_SECONDS = 110.0
 # A label is bound to what is there already. In a replay it may come a little later, or never.
 _BINDS_WITHIN_SECONDS = 5.0
+
+
+class _Faults(NamedTuple):
+    first: faults.Fault
+    second: faults.Fault
+    third: faults.Fault | None
+    last: faults.Fault | None
 
 
 def compose_packed(
@@ -64,9 +72,11 @@ def compose_packed(
         setup.server_config = "" if kind == "system" else PREEMPTING % kind
         _add(setup, "urgent", lambda pick: jobs.urgent(pick, kind), can)
     rounds = [
-        (
+        _Faults(
             setup.pick(f"first fault {number}", *faults.FIRST_FAULTS),
-            *setup.pick_several(f"further faults {number}", 2, faults.FURTHER_FAULTS),
+            setup.pick(f"second fault {number}", *faults.FURTHER_FAULTS),
+            setup.pick(f"third fault {number}", *faults.FURTHER_FAULTS, *[None] * 20),
+            setup.pick(f"last fault {number}", *faults.LAST_FAULTS),
         )
         for number in range(ROUNDS)
     ]
@@ -96,9 +106,7 @@ def _add(setup: Setup, name: str, template: jobs.Template, can: Capabilities) ->
     return added
 
 
-def _story(
-    now: Situation, at_start: Sequence[str], rounds: Sequence[Sequence[faults.Fault]]
-) -> Steps:
+def _story(now: Situation, at_start: Sequence[str], rounds: Sequence[_Faults]) -> Steps:
     began = now.now
     for number, label in enumerate(at_start):
         if number and number % _SUBMITTED_AT_ONCE == 0:
@@ -123,37 +131,42 @@ class _Round:
         self._node = BUSY_CLIENT if is_first or not busy else now.random.choice(busy)
         # The rest are left alone, since a write could mend what a fault has done to them.
         ids = list(now.first_releases)
-        self._touched = now.random.sample(ids, len(ids) * 2 // 3)
+        self._touched = now.random.sample(ids, len(ids) * 3 // 4)
+        self._next: list[str] = []  # Each has its turn before any has another.
         now.meanwhile = lambda: self._operate(2)
         now.forget_roles()
 
-    def play(self, chosen: Sequence[faults.Fault]) -> Steps:
-        now, (first, second, third) = self._now, chosen
-        yield from self._operate(3)
+    def play(self, chosen: _Faults) -> Steps:
+        now, (first, second, third, last) = self._now, chosen
+        yield from self._operate(4)
         yield from self._pause(0.05, 0.5, 1.5, 3.0)
         yield from first(now, self._node)
-        yield from self._operate(2)
-        missed_after = 2 * now.shape.heartbeat + now.shape.heartbeat_grace
+        yield from self._operate(3)
+        missed_after = now.shape.longest_ttl + now.shape.heartbeat_grace
         yield from self._pause(2.0, missed_after + 1, missed_after + 1, missed_after + 4)
-        yield from self._operate(2)
+        yield from self._operate(4)
         yield from self._pause(0.1, 1.0, 3.0)
         yield from second(now, self._node)
-        yield from self._operate(2)
+        yield from self._operate(3)
         yield from self._pause(1.0, 4.0, 8.0)
-        if now.chance(0.5):
-            yield from third(now, self._node)
+        if third is not None:  # On another client, it hits the replacements.
+            node = now.random.choice(now.clients) if now.chance(0.5) else self._node
+            yield from third(now, node)
             yield from self._pause(0.5, 3.0)
         yield from self._undo_faults()
         yield from self._pause(0.05, 1.0, 3.0)
-        yield from self._operate(1)
+        yield from self._operate(2)
+        if last is not None:
+            yield from self._pause(0.5, 2.0)
+            yield from last(now, self._node)
 
     def _pause(self, *seconds: float) -> Steps:
         yield Sleep(self._now.random.choice(seconds))
 
     def _operate(self, jobs_at_once: int) -> Steps:
-        now = self._now
-        for job_id in now.random.sample(self._touched, min(jobs_at_once, len(self._touched))):
-            yield from verbs.act_on(now, job_id, self._node)
+        for _ in range(jobs_at_once):
+            self._next = self._next or self._now.random.sample(self._touched, len(self._touched))
+            yield from verbs.act_on(self._now, self._next.pop(), self._node)
 
     def _undo_faults(self) -> Steps:
         """Disks come first, since an agent cannot start on a full one, and cordons last."""

@@ -36,7 +36,7 @@ def _on_job(now: Situation, job_id: str) -> Weighted:
         return
     yield 1.5, steps.StopJob(label, purge=now.chance(0.4))
     yield 0.7, partial(_stop_and_resubmit, label)
-    yield 2.5, steps.Submit(labels[-1], wait=False)
+    yield 3.5, steps.Submit(labels[-1], wait=False)
     yield 5, partial(_update, label)
     if job.version:
         yield 1, steps.Revert(label, now.random.randrange(job.version))
@@ -55,7 +55,7 @@ def _on_rollout(now: Situation, label: str, job: JobChanged) -> Weighted:
     if now.awaits_promotion(job.id):
         yield 20, steps.Promote(label)
     if status == "running":
-        yield 2, steps.PauseDeployment(label)
+        yield 3, steps.PauseDeployment(label)
     if status == "paused":
         yield 20, steps.ResumeDeployment(label)
     if status in ("running", "paused"):
@@ -78,10 +78,10 @@ def _on_tasks(now: Situation, job_id: str, node: str) -> Weighted:
         return
     there = [run for run in runs if run.node == node]
     run = now.random.choice(there if there and now.chance(0.7) else runs)
-    yield 4, partial(_on_alloc, KillTask, run)
+    yield 6, partial(_on_alloc, KillTask, run)
     yield 0.3, partial(_on_alloc, KillExecutor, run)
     if now.is_led:
-        yield 2, partial(_on_alloc, steps.StopAlloc, run)
+        yield 2.5, partial(_on_alloc, steps.StopAlloc, run)
     if now.is_surely_in_touch(run.node, after_seconds=12):
         yield 2, partial(_on_alloc, steps.RestartAlloc, run)
 

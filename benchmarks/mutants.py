@@ -52,14 +52,18 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     return asked
 
 
-def choose(mutants: Sequence[Mutant], asked: argparse.Namespace) -> list[Mutant]:
+def in_sample_order(mutants: Sequence[Mutant], seed: int) -> list[Mutant]:
     """The order comes from each one's own ID, so a change elsewhere leaves a sample as it was."""
+    return sorted(mutants, key=lambda each: hashlib.sha256(f"{seed} {each.id}".encode()).digest())
+
+
+def choose(mutants: Sequence[Mutant], asked: argparse.Namespace) -> list[Mutant]:
     for prefix in asked.only:
         if not any(mutant.id.startswith(prefix) for mutant in mutants):
             sys.exit(f"no mutant's ID begins with {prefix!r}. See --list.")
     chosen = [mutant for mutant in mutants if mutant.id.startswith(tuple(asked.only or [""]))]
     if asked.sample is not None:
-        chosen.sort(key=lambda each: hashlib.sha256(f"{asked.seed} {each.id}".encode()).digest())
+        chosen = in_sample_order(chosen, asked.seed)
     return chosen[asked.skip : asked.sample]
 
 

@@ -9,15 +9,18 @@ import signal
 import sys
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from functools import cache
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cache, partial
 from importlib.abc import MetaPathFinder
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import spec_from_file_location
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 from types import CodeType
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 import simoom_system
 from mutation import probes
@@ -78,33 +81,61 @@ def explore(
     servers: int | None = None,
 ) -> Generator[Trial, None, None]:
     """One trial for each seed. Close it to stop early."""
-    _warm_up()
-    done = 0
-    while done < len(seeds):
-        ours, theirs = _FORKING.Pipe()
-        child = _FORKING.Process(target=_serve, args=(changed, cpu_seconds, theirs, ours))
-        child.start()
-        theirs.close()
+    with closing(ChangedSystem(changed, cpu_seconds)) as system:
+        for seed in seeds:
+            try:
+                trial, marks = system.call(partial(_try, seed, servers))
+                yield trial._replace(marks=marks)
+            except NoResult as failure:
+                yield Trial(seed, failure.verdict, message=failure.message)
+
+
+@dataclass
+class NoResult(Exception):
+    verdict: Literal["error", "lost"]
+    message: str
+
+
+class ChangedSystem:
+    """A process in which the reference system has other source. One that dies is replaced."""
+
+    def __init__(self, changed: Sources, cpu_seconds: float = SEED_CPU_SECONDS) -> None:
+        self._changed = changed
+        self._cpu_seconds = cpu_seconds
+        self._child: tuple[BaseProcess, Connection] | None = None
+
+    def call(self, work: Callable[[], R]) -> tuple[R, frozenset[int]]:
+        """Its result, and the probes that it passed. `work` must import Simoom's modules late."""
+        process, pipe = self._child = self._child or self._start()
         try:
-            for seed in seeds[done:]:
-                done += 1
-                yield _ask(ours, seed, servers)
+            pipe.send(work)
+            if not pipe.poll(_SEED_WALL_SECONDS):
+                raise TimeoutError
+            reply: tuple[R, frozenset[int]] | str = pipe.recv()
         except (EOFError, ConnectionError, TimeoutError):
-            child.join(1)
-            hung = child.exitcode in (None, -signal.SIGPROF)
-            yield Trial(seed, "lost", message="it hangs" if hung else "its process dies")
-        finally:
-            child.kill()
-            child.join()
-            ours.close()
+            process.join(1)
+            hung = process.exitcode in (None, -signal.SIGPROF)
+            self.close()
+            raise NoResult("lost", "it hangs" if hung else "its process dies") from None
+        if isinstance(reply, str):
+            raise NoResult("error", reply)
+        return reply
 
+    def close(self) -> None:
+        if self._child:
+            (process, pipe), self._child = self._child, None
+            process.kill()
+            process.join()
+            pipe.close()
 
-def _ask(pipe: Connection, seed: int, servers: int | None) -> Trial:
-    pipe.send((seed, servers))
-    if not pipe.poll(_SEED_WALL_SECONDS):
-        raise TimeoutError
-    trial: Trial = pipe.recv()
-    return trial
+    def _start(self) -> tuple[BaseProcess, Connection]:
+        _warm_up()
+        ours, theirs = _FORKING.Pipe()
+        arguments = (self._changed, self._cpu_seconds, theirs, ours)
+        process = _FORKING.Process(target=_serve, args=arguments)
+        process.start()
+        theirs.close()
+        return process, ours
 
 
 @cache
@@ -125,17 +156,16 @@ def _serve(changed: Sources, cpu_seconds: float, pipe: Connection, far_end: Conn
     sys.meta_path.insert(0, _Finder(changed))
     on_import: set[int] | None = None
     while True:
-        seed, servers = pipe.recv()
+        work = pipe.recv()
         signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
         try:
             if on_import is None:
                 importlib.import_module("simoom.targets.sim.target")
                 on_import = set(probes.marks)
             probes.marks.clear()
-            trial = _try(seed, servers)._replace(marks=frozenset(probes.marks | on_import))
+            pipe.send((work(), frozenset(probes.marks | on_import)))
         except Exception as error:
-            trial = Trial(seed, "error", message=f"{type(error).__name__}: {error}")
-        pipe.send(trial)
+            pipe.send(f"{type(error).__name__}: {error}")
 
 
 def _try(seed: int, servers: int | None = None) -> Trial:

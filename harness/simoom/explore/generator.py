@@ -24,7 +24,7 @@ from simoom.explore.plots.moves import rest
 from simoom.explore.plots.setup import Setup
 from simoom.explore.random_moves import extra_moves, random_story
 from simoom.explore.reach import Reach
-from simoom.explore.recipe import Recipe, Redeal
+from simoom.explore.recipe import Recipe
 from simoom.explore.rotation import HANDOVERS, turn_of
 from simoom.explore.situation import Move, Situation, Steps
 from simoom.explore.topology import addressed, draw_topology, with_a_change_of_leader
@@ -37,6 +37,7 @@ from simoom.scenario.steps import Settle, Sleep
 _RUNAWAY_RECORDS = 20_000
 _RECORDS_PER_ALLOC = 200
 _WITH_EXTRA_MOVES = 0.25  # The share of plots that random moves follow.
+_MOST_RECORDS_FOR_EXTRA_MOVES = 250
 _UNLIKE_AT_RANDOM = 0.3  # The further share of random stories whose clients differ.
 
 
@@ -54,7 +55,7 @@ def run_seed(
         workload, story = compose_packed(recipe, random, reach, options.target)
     else:
         reach = replace(reach, packed=False)
-        workload, story = compose(recipe.seed, random, reach, own_jobs, recipe.redeals)
+        workload, story = compose(recipe, random, reach, own_jobs)
     now = Situation(random, reach, workload)
 
     def hear(record: AnyRecord) -> None:
@@ -81,20 +82,16 @@ def run_seed(
 
 
 def compose(
-    seed: int,
-    random: Random,
-    reach: Reach,
-    own_jobs: Mapping[str, ScenarioJob],
-    redeals: Sequence[Redeal] = (),
+    recipe: Recipe, random: Random, reach: Reach, own_jobs: Mapping[str, ScenarioJob]
 ) -> tuple[Scenario, Move]:
     """A scenario with no steps yet, and the story that gives them. Plots bring their own jobs."""
-    plot, turn = (None, seed) if own_jobs else turn_of(seed, reach.servers)
+    plot, turn = (None, recipe.seed) if own_jobs else turn_of(recipe.seed, reach.servers)
     topology = draw_topology(random, reach, needs_several=plot in HANDOVERS)
     if plot is not None:
-        setup = Setup(plot.__name__, turn, reach, topology, redeals)
+        setup = Setup(plot.__name__, turn, reach, topology, recipe.redeals)
         story = plot(setup)
         with suppress(Unsupported):
-            return setup.workload(), partial(_play, story)
+            return setup.workload(), partial(_play, story, recipe.extensions)
     focus = Choices("swarm", turn).pick("focus", *FOCUSES)
     topology = topology._replace(unlike=topology.unlike or random.random() < _UNLIKE_AT_RANDOM)
     return draw_workload(random, reach, focus, own_jobs, topology), partial(
@@ -109,7 +106,7 @@ def _addressed_steps(story: Move, now: Situation) -> Steps:
         yield from give_work_a_chance(now)
 
 
-def _play(story: Move, now: Situation) -> Steps:
+def _play(story: Move, extensions: Sequence[int], now: Situation) -> Steps:
     ends_at = now.now + 2 * now.reach.story_seconds if now.reach.real_time else math.inf
     for step in story(now):
         if now.is_server_armed:  # It could die over any step, which would then have no answer.
@@ -117,6 +114,11 @@ def _play(story: Move, now: Situation) -> Steps:
         yield from with_a_change_of_leader(now, step)
         if now.now > ends_at and isinstance(step, Sleep | Settle):
             return
-    if not now.reach.real_time and now.chance(_WITH_EXTRA_MOVES):
+    by_chance = not now.reach.real_time and now.chance(_WITH_EXTRA_MOVES)
+    if by_chance or extensions:
         yield from rest(now)
+    if by_chance:
+        yield from extra_moves(now, _MOST_RECORDS_FOR_EXTRA_MOVES)
+    for seed in extensions:
+        now.random.seed(seed)
         yield from extra_moves(now)

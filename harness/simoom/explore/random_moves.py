@@ -19,7 +19,6 @@ Weights = Mapping[Move, int]
 
 # Beyond this, a seed is mostly one task failing again and again, and another seed is worth more.
 _MOST_RECORDS = 1000
-_MOST_RECORDS_FOR_EXTRA_MOVES = 250
 
 _LAST_MOVES: Weights = {
     operations.scale: 3,
@@ -73,10 +72,10 @@ def random_story(now: Situation, focus: Focus) -> Steps:
         yield from _one_of(now, _LAST_MOVES)
 
 
-def extra_moves(now: Situation) -> Steps:
+def extra_moves(now: Situation, most_records: int = _MOST_RECORDS) -> Steps:
     """A few moves of any kind, on what a plot has built up."""
     for _ in range(now.random.randint(2, 3)):
-        if now.records <= _MOST_RECORDS_FOR_EXTRA_MOVES:
+        if now.records <= most_records:
             urgent = [mend] * now.chance(0.3)
             yield from _one_of(now, _all_moves(now), urgent)
             yield from _one_of(now, pauses.PAUSES)

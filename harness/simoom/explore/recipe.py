@@ -24,3 +24,4 @@ class Recipe(Struct, frozen=True, omit_defaults=True):
     seed: Natural
     redeals: tuple[Redeal, ...] = ()  # A later one overrides an earlier one.
     reseeds: tuple[tuple[int, int], ...] = ()  # After so many steps, chance goes on from that seed.
+    extensions: tuple[int, ...] = ()  # Each is the seed of a few random moves after a plot.

@@ -58,7 +58,7 @@ def test_a_mutated_recipe_draws_another_scenario_that_passes():
 
 def test_the_cover_begins_with_most_points_for_the_cost_and_leaves_out_what_adds_none():
     entries = [entry(0, [1, 2, 3, 4], cost=40), entry(1, [1, 2]), entry(2, [2]), entry(3, [3])]
-    assert [each.recipe.seed for each in cheapest_cover(entries)] == [1, 3, 0]
+    assert [each.recipe.seed for each in cheapest_cover(entries, set())] == [1, 3, 0]
 
 
 def search_on_sim(folder, seeds, at_once=1):
@@ -80,7 +80,7 @@ def test_the_same_seeds_and_corpus_give_the_same_runs_and_corpus_on_any_number_o
         folder = shutil.copytree(tmp_path / "first", tmp_path / str(at_once))
         outcomes.append((search_on_sim(folder, range(400), at_once), Corpus(folder).entries))
     assert outcomes[0] == outcomes[1] == outcomes[2]
-    assert any(recipe.redeals for recipe in outcomes[0][0].values())
+    assert any(recipe.extensions for recipe in outcomes[0][0].values())
 
 
 def test_the_next_search_replays_the_corpus_and_otherwise_draws_nothing_twice(tmp_path):

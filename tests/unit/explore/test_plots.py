@@ -23,6 +23,7 @@ from simoom.explore.plots import (
 )
 from simoom.explore.plots.setup import Setup
 from simoom.explore.reach import reach_of
+from simoom.explore.recipe import Recipe
 from simoom.explore.rotation import SHARES, turn_of
 from simoom.history.records import (
     AllocChanged,
@@ -88,7 +89,7 @@ def test_a_plot_sets_up_only_jobs_that_the_target_takes(plot, target):
 def test_a_plot_that_an_old_release_cannot_play_gives_way_to_random_moves():
     reach = replace(reach_of("nomad:1.3.14"), packed=False)
     for seed in seeds_of(disconnects.absence):
-        for entry in compose(seed, Random(seed), reach, {})[0].jobs.values():
+        for entry in compose(Recipe(seed), Random(seed), reach, {})[0].jobs.values():
             assert spell_for(entry.job, reach.spellings)
 
 

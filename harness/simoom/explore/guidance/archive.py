@@ -8,7 +8,7 @@ from random import Random
 from simoom.explore.guidance.corpus import Corpus, Entry
 from simoom.explore.guidance.points import Points
 
-_RIVALS = 4  # A parent is the best of so many entries.
+_RIVALS = 6  # A parent is the best of so many entries.
 
 
 class Archive:
@@ -34,6 +34,13 @@ class Archive:
     def save(self) -> None:
         self._corpus.note_runs(self._runs)
 
+    def prune(self) -> None:
+        """Remove from the corpus the entries whose points cheaper ones have come to reach."""
+        if self._corpus.folder is not None:
+            needed = {entry.recipe for entry in cheapest_cover(self.entries, set())}
+            for recipe in {entry.recipe for entry in self.entries} - needed:
+                self._corpus.remove(recipe)
+
     def rarity(self, points: Points) -> float:
         """One for each point that no run has reached, and less and less for the others."""
         reached = self.reached
@@ -45,9 +52,8 @@ class Archive:
         return max(rivals, key=lambda entry: self.rarity(entry.points) / entry.cost)
 
 
-def cheapest_cover(entries: list[Entry]) -> Iterator[Entry]:
-    """Entries that together reach every point, each adding the most for its cost."""
-    covered: set[int] = set()
+def cheapest_cover(entries: list[Entry], covered: set[int]) -> Iterator[Entry]:
+    """Entries that add all their points to `covered`, each adding the most for its cost."""
     # An entry's gain can only fall, so one that still leads after a recount is the best.
     queue = [(-len(entry.points) / entry.cost, index) for index, entry in enumerate(entries)]
     heapq.heapify(queue)

@@ -20,7 +20,10 @@ def guide_for(
     if not exploration.guided:
         return Guide()
     corpus = Corpus(None if folder is None else folder / _setting(exploration), warn)
-    return (ContainerGuide if exploration.reach.real_time else SimGuide)(seeds.start, corpus)
+    if exploration.reach.real_time:
+        return ContainerGuide(seeds.start, corpus)
+    servers, has_plots = exploration.reach.servers, not exploration.own_jobs
+    return SimGuide(seeds.start, corpus, servers=servers, has_plots=has_plots)
 
 
 def _setting(exploration: Exploration) -> str:

@@ -1,6 +1,6 @@
 """The recipes that reached something new, kept in a folder from one exploration to the next.
 
-    FOLDER/SETTING/entries/NAME.json    {"format": 1, "recipe": ..., "cost": ..., "points": [...]}
+    FOLDER/SETTING/entries/NAME.json    {"format": 1, "recipe": ..., "cost": N, "points": [...]}
     FOLDER/SETTING/runs/NAME.json       {"format": 1, "runs": N}, one for each exploration
 
 What `sim` has reached says nothing of Nomad, so each setting has a folder of its own. Every file is
@@ -36,6 +36,7 @@ class Entry(_File, frozen=True, kw_only=True):
     format: int = FORMAT
     recipe: Recipe
     cost: Annotated[int, Meta(ge=1, le=10**9)]  # Records on `sim`, and seconds on containers.
+    steps: Annotated[int, Meta(ge=0, le=10**9)] = 0
     points: frozenset[int]
 
 
@@ -70,7 +71,7 @@ class Corpus:
 
     def remove(self, recipe: Recipe) -> None:
         if self.folder is not None:
-            with suppress(OSError):  # It would only be read again, and removed then.
+            with suppress(OSError):  # Another exploration has removed it, or the next one will.
                 (self.folder / "entries" / f"{_name_of(recipe)}.json").unlink()
 
     def note_runs(self, runs: int) -> None:

@@ -31,7 +31,7 @@ from simoom.explore.failure import Symptom, scenario_of, shows
 from simoom.explore.first_cut import subject_alone, up_to_the_violation
 from simoom.explore.on_sim import for_sim
 from simoom.explore.shrinker import Shrinker
-from simoom.explore.subject import Subject, family_of, lacked_room, subjects_of
+from simoom.explore.subject import Subject, lacked_room, subjects_of, with_rivals
 from simoom.explore.trigger import Course, Trigger, trigger_of
 from simoom.interrupts import raise_if_interrupted
 from simoom.scenario.model import Scenario
@@ -113,8 +113,7 @@ class _Screen:
         if subject.is_a_job and lacked_room(history, subject.jobs, finding.at):
             alone = self._mended(subject_alone(self._scenario, self._failing, finding, subject))
             if alone and not lacked_room(self._run(alone)[0].history, subject.jobs):
-                rivals = frozenset(map(family_of, history.jobs)) - subject.jobs
-                return [replace(subject, rivals=rivals)] if rivals else subjects
+                return [with_rivals(history, subject)]
         return subjects
 
     def cuts(self) -> list[Scenario]:

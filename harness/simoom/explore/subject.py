@@ -68,6 +68,10 @@ def subject_of(history: History, finding: Violated) -> Subject:
     return Subject(frozenset(jobs), tuple(allocs), frozenset(clients), is_a_job)
 
 
+def with_rivals(history: History, subject: Subject) -> Subject:
+    return replace(subject, rivals=frozenset(map(family_of, history.jobs)) - subject.jobs)
+
+
 def lacked_room(history: History, jobs: Collection[str], until: float = math.inf) -> bool:
     """Whether one of these jobs had to wait for room, or to give it up."""
     family = [job for job in history.jobs if family_of(job) in jobs]

@@ -34,6 +34,7 @@ _CONTROL_KEYWORDS = {
 }
 _REPAIRS = ("heal", "free_disk", "power_on", "resume", "start_agent")
 _WITHOUT_EFFECT = (StepStarted, StepEnded)
+IS_CUT_OFF = "is cut off"
 _ANY_ALLOC = "an alloc"
 _OF_SERVERS = "among the servers,"
 _AGENT_IS_UP = "has its agent up"
@@ -175,7 +176,7 @@ def of_machine(machine: Machine, moment: float) -> Iterator[str]:
     traits = {
         "is off": power and not power.on,
         f"has its agent {agent and agent.state}": agent,
-        "is cut off": link and link.cut,
+        IS_CUT_OFF: link and link.cut,
         "has a shifted clock": clock and clock.offset,
         "has a full disk": disk and disk.full,
         f"is {node and node.status}": node,

@@ -9,13 +9,15 @@ difference that had come to rest in both counts.
 import math
 from collections import Counter
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from itertools import zip_longest
+from typing import Literal
 
 from simoom.explore.compare.outcome import Chain, by_name, chain_of
 from simoom.explore.subject import family_of
-from simoom.explore.trigger import JUST_BEFORE_SECONDS, is_action, of_machine
+from simoom.explore.trigger import IS_CUT_OFF, JUST_BEFORE_SECONDS, is_action, of_machine
 from simoom.history.history import History, Step
 from simoom.history.objects import Alloc
+from simoom_faults.network import Heal
 
 # Longer than the jitter of any timer, and than Nomad takes to act on an eval.
 AT_REST_SECONDS = 10.0
@@ -28,14 +30,6 @@ class Divergence:
     ours: tuple[Chain, ...]  # Those that only the first run had then.
     theirs: tuple[Chain, ...]
     allocs: tuple[Alloc, ...]  # Of `ours`.
-
-
-class _Exposure(NamedTuple):
-    """What a step met of a job."""
-
-    keyword: str
-    outcome: str | None
-    target: tuple[str, ...]  # Empty if it does not touch the job.
 
 
 class JobStory:
@@ -76,15 +70,25 @@ class JobStory:
         machines = (self.history.machine(alloc.node) for alloc in self._at_work(moment))
         return Counter(", ".join(of_machine(machine, moment)) for machine in machines)
 
-    def exposure(self, step: Step) -> _Exposure:
+    def steps_met(self) -> list[Step]:
+        actions = (step for step in self.history.steps if is_action(step.started))
+        return [step for step in actions if self.exposure(step)]
+
+    def exposure(self, step: Step) -> tuple[str, ...]:
+        """What a step met of the job. Empty if it did not touch it."""
         started, history = step.started, self.history
         options, moment = started.options, started.at - JUST_BEFORE_SECONDS
         node = options.get("node")
-        if "job" in options:
+        if step.ended and step.ended.outcome == "skipped":
+            target: tuple[str, ...] = ()
+        elif "job" in options:
             target = ("the job",) * (options["job"] == self.job_id)
         elif node in history.servers.names:
             leader = history.servers.leader.at(moment)
             target = ("a follower" if leader and leader.leader != node else "the leader",)
+        elif started.keyword == Heal.keyword and node is None:
+            cut = (each for each in self.surroundings(moment).elements() if IS_CUT_OFF in each)
+            target = tuple(sorted(cut))
         elif node is None and "alloc" not in options:
             target = ("the cluster",)
         else:
@@ -92,8 +96,7 @@ class JobStory:
                 a for a in self._at_work(moment) if a.node == node or a.id == options.get("alloc")
             ]
             target = tuple(sorted(str(chain_of([alloc], moment)[0][1:4]) for alloc in hit))
-        outcome = step.ended.outcome if step.ended and target else None
-        return _Exposure(started.keyword, outcome, target)
+        return target
 
     def _at_work(self, moment: float) -> list[Alloc]:
         return [
@@ -128,15 +131,14 @@ def divergence(ours: JobStory, theirs: JobStory) -> Divergence | Literal["same",
         return "same"
     if not (ours.has_ended_at_rest and theirs.has_ended_at_rest):
         return "incomparable"
-    steps = [
-        [step for step in each.history.steps if is_action(step.started)] for each in (ours, theirs)
-    ]
-    if len(steps[0]) != len(steps[1]):
-        return "incomparable"
-    for our_step, their_step in zip(*steps, strict=True):
+    for our_step, their_step in zip_longest(ours.steps_met(), theirs.steps_met()):
+        if (
+            our_step is None
+            or their_step is None
+            or our_step.started.keyword != their_step.started.keyword
+        ):
+            return "incomparable"
         met, they_met = ours.exposure(our_step), theirs.exposure(their_step)
-        if not (met.target or they_met.target):
-            continue
         now, then = (step.started.at - JUST_BEFORE_SECONDS for step in (our_step, their_step))
         if ours.chains(now) != theirs.chains(then):
             is_at_rest = ours.is_at_rest(now) and theirs.is_at_rest(then)

@@ -5,8 +5,9 @@ its seed and pace, and Nomad differs in the same way when the job is run again.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache, partial
 from itertools import chain, zip_longest
 
 from simoom.checks.findings import SAME_AS_SIM, Violated, Violation
@@ -19,13 +20,12 @@ from simoom.explore.compare.outcome import format_chain, why_incomplete
 from simoom.explore.failure import Symptom, scenario_of
 from simoom.explore.first_cut import subject_alone
 from simoom.explore.on_sim import blocks_left_out, for_sim
-from simoom.explore.subject import family_of, subject_of
+from simoom.explore.subject import family_of, lacked_room, subject_of, with_rivals
 from simoom.history.history import History
 from simoom.interrupts import raise_if_interrupted
 from simoom.scenario.model import Scenario
 from simoom.scenario.steps import Sleep
 from simoom.targets.names import capabilities_of
-from simoom_faults.step import Step
 
 _PROMISE = "A job has the same outcome on Nomad and on sim, but for deliberate differences."
 
@@ -61,24 +61,33 @@ def differences(result: RunResult) -> Iterator[Violation]:
 def compare_jobs(result: RunResult) -> dict[str, Divergence | str]:
     """For each job how it differs, or else why there is nothing to report."""
     history = result.history
-    stories = [JobStory(history, id) for id in dict.fromkeys(map(family_of, history.jobs))]
+    replay = cache(partial(_replay, scenario_of(result), history.header.seed))
     verdicts: dict[str, Divergence | str] = {}
-    for story in stories:
-        if reason := _why_not_compared(result, story):
-            verdicts[story.job_id] = reason
-    found: dict[str, list[tuple[Divergence, JobStory]]] = {story.job_id: [] for story in stories}
-    replays = _replays(result)
-    while (undecided := [s for s in stories if s.job_id not in verdicts]) and (
-        replay := next(replays, None)
-    ):
-        for story in undecided:
-            other = JobStory(replay, story.job_id)
+    for job_id in dict.fromkeys(map(family_of, history.jobs)):
+        story = JobStory(history, job_id)
+        verdicts[job_id] = _why_not_compared(result, story) or _compare(result, story, replay)
+    return verdicts
+
+
+def _compare(
+    result: RunResult, story: JobStory, replay_all: Callable[[int], History | None]
+) -> Divergence | str:
+    """One replay of the whole scenario clears most jobs. The others are replayed alone."""
+    replay = replay_all
+    if not lacked_room(result.history, [story.job_id]):
+        replay = partial(_replay, _alone(result, story.job_id), result.history.header.seed)
+    found: list[tuple[Divergence, JobStory]] = []
+    for turn in range(len(_PACES)):
+        if len(found) + len(_PACES) - turn < _LEAST_COMPARABLE_RUNS:
+            break
+        if (history := (replay if turn else replay_all)(turn)) is not None:
+            other = JobStory(history, story.job_id)
             parting = divergence(story, other)
             if parting == "same":
-                verdicts[story.job_id] = "the same"
-            elif isinstance(parting, Divergence):
-                found[story.job_id].append((parting, other))
-    return {s.job_id: verdicts.get(s.job_id) or _weighed(s, found[s.job_id]) for s in stories}
+                return "the same"
+            if isinstance(parting, Divergence):
+                found.append((parting, other))
+    return _weighed(story, found)
 
 
 def _why_not_compared(result: RunResult, story: JobStory) -> str | None:
@@ -103,27 +112,34 @@ def _weighed(story: JobStory, found: list[tuple[Divergence, JobStory]]) -> Diver
     if len(found) < _LEAST_COMPARABLE_RUNS:
         return "its steps met other allocs on sim"
     first, other = found[0]
+    history = story.history
+    has_rivals = len(history.jobs) > len(story.jobs) and len(history.nodes) > 1
+    if has_rivals and any(lacked_room(each.history, [each.job_id]) for each in (story, other)):
+        return "its room depended on where other jobs landed"
     if any(each.outcome != other.outcome for _, each in found):
         return "sim gives several outcomes"
     names = chain(deliberate_differences(story), deliberate_differences(other))
     return next((f"a deliberate difference: {name}" for name in names), first)
 
 
-def _replays(result: RunResult) -> Iterator[History]:
-    scenario = for_sim(scenario_of(result))
-    for offset, pace in enumerate(_PACES):
-        raise_if_interrupted()
-        paced = replace(scenario, steps=tuple(_paced(scenario, pace)))
-        replay = run_scenario(paced, RunOptions(seed=result.history.header.seed ^ offset))
-        if replay.judgement.verdict == "unsupported":
-            return
-        if why_incomplete(replay.history) is None:
-            yield replay.history
+def _alone(result: RunResult, job_id: str) -> Scenario:
+    """With the faults aimed at that job, so that they meet the same allocs wherever those land."""
+    whole_run = Violated(math.inf, "", job=job_id)
+    subject = subject_of(result.history, whole_run)
+    if lacked_room(result.history, [job_id]):
+        subject = with_rivals(result.history, subject)
+    return subject_alone(scenario_of(result), result, whole_run, subject)
 
 
-def _paced(scenario: Scenario, pace: float) -> Iterator[Step]:
-    for step in scenario.steps:
-        yield Sleep(step.duration * pace) if isinstance(step, Sleep) else step
+def _replay(scenario: Scenario, seed: int, turn: int) -> History | None:
+    """None if it has no outcome."""
+    raise_if_interrupted()
+    pace, steps = _PACES[turn], scenario.steps
+    paced = (Sleep(step.duration * pace) if isinstance(step, Sleep) else step for step in steps)
+    replay = run_scenario(
+        for_sim(replace(scenario, steps=tuple(paced))), RunOptions(seed=seed ^ turn)
+    )
+    return None if why_incomplete(replay.history) else replay.history
 
 
 def _finding(job_id: str, found: Divergence) -> Violated:
@@ -153,10 +169,8 @@ def _first_difference(found: Divergence) -> str:
 
 
 def _recurs(result: RunResult, violation: Violation, options: RunOptions) -> bool:
-    """The job runs alone, with its faults aimed at it, so that they meet the same allocs."""
-    finding = replace(violation.finding, at=math.inf, allocs=())
-    subject = subject_of(result.history, finding)
-    alone = subject_alone(scenario_of(result), result, finding, subject)
+    assert violation.finding.job is not None
+    alone = _alone(result, violation.finding.job)
     again = run_scenario(alone, replace(options, awaits_admission=True))
     return Symptom.of(result.history, violation).violation_in(with_differences(again)) is not None
 

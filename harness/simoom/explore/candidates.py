@@ -10,7 +10,7 @@ from simoom.checks.findings import Check
 from simoom.engine.result import RunResult
 from simoom.errors import BadInput
 from simoom.explore.failure import Symptom
-from simoom.explore.references import names_in, without_loose_ends
+from simoom.explore.references import names_in, without_dangling_references
 from simoom.explore.simpler_jobs import fitted_to_the_clients
 from simoom.scenario.model import Scenario
 from simoom.scenario.reader import read_scenario
@@ -54,9 +54,9 @@ def most_records_after(failing: RunResult) -> int:
     return _LEAST_RECORDS_ALLOWED + 2 * len(failing.history.records)
 
 
-def mended(edited: Scenario, original: Scenario, symptom: Symptom) -> Scenario | None:
+def made_valid(edited: Scenario, original: Scenario, symptom: Symptom) -> Scenario | None:
     """Without what the edit left dangling. None if that leaves nothing worth running."""
-    candidate = fitted_to_the_clients(without_loose_ends(edited))
+    candidate = fitted_to_the_clients(without_dangling_references(edited))
     if candidate is None or not candidate.steps:
         return None
     if symptom.kind.check == EXPECT and not _unsubmitted(candidate) <= _unsubmitted(original):

@@ -24,7 +24,7 @@ class Kind(NamedTuple):
 
 
 def in_general(text: str) -> str:
-    """Without its IDs, numbers and durations."""
+    """Returns the text without its IDs, numbers and durations."""
     return re.sub(r"#+", "#", _PARTICULARS.sub("#", text))
 
 

@@ -14,7 +14,7 @@ from simoom.explore.references import (
     machines_meant,
     names_in,
     with_machines_renamed,
-    without_loose_ends,
+    without_dangling_references,
 )
 from simoom.explore.simpler_steps import steps_taken, with_sleeps_joined
 from simoom.explore.subject import Subject
@@ -31,23 +31,23 @@ _LEAST_SLEEP_SECONDS = 0.5  # A step that took less leaves none.
 
 
 def up_to_the_violation(scenario: Scenario, result: RunResult, finding: Violated) -> Scenario:
-    """Without the steps that began later, or that were skipped."""
+    """Drops the steps that began after the violation, and those that were skipped."""
     steps = [step for step, _ in _timed_steps(scenario, result, finding)]
-    return with_sleeps_joined(without_loose_ends(replace(scenario, steps=tuple(steps))))
+    return with_sleeps_joined(without_dangling_references(replace(scenario, steps=tuple(steps))))
 
 
 def subject_alone(
     scenario: Scenario, result: RunResult, finding: Violated, subject: Subject
 ) -> Scenario:
-    """Also without the other jobs, and the faults on machines that the subject was never on."""
+    """Also drops the other jobs, and the faults on machines that the subject was never on."""
     history = result.history
     jobs = {label: job for label, job in scenario.jobs.items() if job.id in subject.jobs_kept}
-    aim = _Aim(scenario, history, subject)
+    retargeting = _Retargeting(scenario, history, subject)
     steps: list[Step] = []
     for step, taken in _timed_steps(scenario, result, finding):
         is_foreign = any(role is Role.JOB and name not in jobs for role, name in names_in(step))
         if isinstance(step, Watch) and not is_foreign:
-            is_foreign = not aim.keeps(step)
+            is_foreign = not retargeting.keeps(step)
         if (
             is_foreign
             or isinstance(step, Settle)
@@ -55,8 +55,8 @@ def subject_alone(
         ):
             steps += _time_of(taken)
         else:
-            steps += aim.at_the_subject(step, taken.started.at)
-    cut = without_loose_ends(replace(scenario, jobs=jobs, steps=tuple(steps)))
+            steps += retargeting.retargeted(step, taken.started.at)
+    cut = without_dangling_references(replace(scenario, jobs=jobs, steps=tuple(steps)))
     return with_sleeps_joined(cut)
 
 
@@ -83,7 +83,7 @@ def _time_of(taken: StepTaken) -> list[Sleep]:
     return [Sleep(round(seconds, 1))] if seconds >= _LEAST_SLEEP_SECONDS else []
 
 
-class _Aim:
+class _Retargeting:
     """Names each client by the subject's alloc on it, since that lands elsewhere in each run.
 
     A step may have named it outright, or by the alloc of a job that goes.
@@ -100,7 +100,7 @@ class _Aim:
         self._machines = {name: each for name, each in meant if each not in history.servers.names}
 
     def keeps(self, watch: Watch) -> bool:
-        """Whether it does without the other jobs. Its label then stands."""
+        """Whether the `wait` works without the other jobs. If so, later steps may use its label."""
         filters = watch.query.filters
         jobs = {str(name).partition(".")[0].partition("/")[0] for name in filters.get("name", ())}
         labels = {name for role, name in names_in(watch) if role is Role.ALLOC}
@@ -111,7 +111,7 @@ class _Aim:
             self._own_labels.add(watch.label)
         return True
 
-    def at_the_subject(self, step: Step, moment: float) -> list[Step]:
+    def retargeted(self, step: Step, moment: float) -> list[Step]:
         """The step, after any `wait` that binds a new label for it."""
         waits: list[Step] = []
         names = dict(self._references) if isinstance(step, Watch) else {}
@@ -129,7 +129,7 @@ class _Aim:
         return [*waits, *with_machines_renamed([step], names)]
 
     def _query(self, client: str, moment: float) -> Query | None:
-        """The loosest that finds an alloc on that client first. None if any client would do."""
+        """Returns the loosest query that finds an alloc on that client first, if there is one."""
         subject = self._subject
         if not subject.is_a_job:
             return None

@@ -29,7 +29,7 @@ _NODE_OF = ".node"
 
 
 def names_in(step: Step) -> Iterator[Name]:
-    """Its own, without those of steps inside it. Machines have the role NODE, and labels ALLOC."""
+    """Yields what the step itself names. Machines have the role NODE, and labels ALLOC."""
     for role, value in _values(step):
         if role in _MACHINES:
             yield _name_of_machine(value)
@@ -43,7 +43,7 @@ def _name_of_machine(reference: str) -> Name:
 
 
 def _role(kind: Kind) -> Role | None:
-    """Of a list, that of its items."""
+    """Returns the role of an option's value, or of its items if it is a list."""
     return kind_of(kind.arguments[0]).role if kind.base is tuple else kind.role
 
 
@@ -59,7 +59,7 @@ def _values(step: Step) -> Iterator[tuple[Role | None, Any]]:
 
 
 def machine_labels(steps: Iterable[Step]) -> list[str]:
-    """Those that are bound to a machine, and not to an alloc."""
+    """Returns the labels that are bound to a machine, and not to an alloc."""
     watches = (step for step in walk(steps) if isinstance(step, Watch))
     return [step.label for step in watches if step.label and step.query.subject == "nodes"]
 
@@ -105,13 +105,13 @@ def _renamed(names: Mapping[str, str], step: Step) -> Step:
     return replace(step, **changes)
 
 
-def without_loose_ends(scenario: Scenario) -> Scenario:
+def without_dangling_references(scenario: Scenario) -> Scenario:
     """Drop each step that names what is gone, then the jobs and labels that nothing names."""
     shape = scenario.cluster
     roles = (LEADER, FOLLOWER) if shape.servers > 1 else (LEADER,)
     known = {(Role.NODE, name) for name in (*roles, *shape.server_names, *shape.client_names)}
     known |= {(Role.JOB, label) for label in scenario.jobs}
-    steps = tuple(_sound(scenario.steps, known))
+    steps = tuple(_valid_steps(scenario.steps, known))
     used = {name for step in walk(steps) for name in names_in(step)}
     return replace(
         scenario,
@@ -125,14 +125,14 @@ def without_loose_ends(scenario: Scenario) -> Scenario:
     )
 
 
-def _sound(steps: Iterable[Step], known: set[Name]) -> Iterator[Step]:
+def _valid_steps(steps: Iterable[Step], known: set[Name]) -> Iterator[Step]:
     for step in steps:
         if isinstance(step, Together):
-            branches = [tuple(_sound(branch, known)) for branch in step.steps]
+            branches = [tuple(_valid_steps(branch, known)) for branch in step.steps]
             if any(branches):
                 yield Together(tuple(filter(None, branches)))
         elif isinstance(step, Repeat):
-            if inner := tuple(_sound(step.steps, known)):
+            if inner := tuple(_valid_steps(step.steps, known)):
                 yield Repeat(step.times, inner)
         elif (kept := _with_known_peers(step, known)) and known.issuperset(names_in(kept)):
             if isinstance(kept, Watch) and kept.label:
@@ -143,7 +143,7 @@ def _sound(steps: Iterable[Step], known: set[Name]) -> Iterator[Step]:
 
 
 def _with_known_peers(step: Any, known: set[Name]) -> Step | None:
-    """None if its `from` is left with nobody, which would mean everybody."""
+    """Drops unknown machines from `from`. Returns None if none is left, which would mean all."""
     kept: Step = step
     if written := getattr(step, "from_", ()):
         peers = tuple(p for p in written if p != step.node and _name_of_machine(p) in known)

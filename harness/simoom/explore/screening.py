@@ -21,7 +21,7 @@ from simoom.explore import simpler_cluster, simpler_jobs, simpler_steps
 from simoom.explore.candidates import (
     SHORT_ENOUGH_STEPS,
     Pass,
-    mended,
+    made_valid,
     most_records_after,
     outline_of,
     reads_back,
@@ -32,7 +32,7 @@ from simoom.explore.first_cut import subject_alone, up_to_the_violation
 from simoom.explore.on_sim import for_sim
 from simoom.explore.shrinker import Shrinker
 from simoom.explore.subject import Subject, lacked_room, subjects_of, with_rivals
-from simoom.explore.trigger import Course, Trigger, trigger_of
+from simoom.explore.trigger import RunFacts, Trigger, trigger_of
 from simoom.interrupts import raise_if_interrupted
 from simoom.scenario.model import Scenario
 from simoom.scenario.steps import Sleep
@@ -96,8 +96,8 @@ class _Screen:
         self._symptom = symptom
         self._approach = approach
         self._options = replace(options, target="sim", out=None, keep=False)
-        self._runs: dict[tuple[str, int], tuple[RunResult, Course]] = {}
-        self._fails_unaided = False
+        self._runs: dict[tuple[str, int], tuple[RunResult, RunFacts]] = {}
+        self._fails_without_the_bug = False
         began = (step.started for step in failing.history.steps)
         came_in_closing = any(step.closing and step.at <= self._finding.at for step in began)
         # Without it a candidate keeps a last sleep, in which it fails, and can then end at once.
@@ -111,19 +111,19 @@ class _Screen:
         subjects = subjects_of(history, finding)
         subject = subjects[0]
         if subject.is_a_job and lacked_room(history, subject.jobs, finding.at):
-            alone = self._mended(subject_alone(self._scenario, self._failing, finding, subject))
+            alone = self._valid(subject_alone(self._scenario, self._failing, finding, subject))
             if alone and not lacked_room(self._run(alone)[0].history, subject.jobs):
                 return [with_rivals(history, subject)]
         return subjects
 
     def cuts(self) -> list[Scenario]:
-        """One for each subject, and then one that keeps all the jobs."""
+        """Returns a first cut for each subject, and then one that keeps all the jobs."""
         where = (self._scenario, self._failing, self._finding)
         cuts = [subject_alone(*where, subject) for subject in self._subjects]
-        return [self._mended(cut) or self._scenario for cut in (*cuts, up_to_the_violation(*where))]
+        return [self._valid(cut) or self._scenario for cut in (*cuts, up_to_the_violation(*where))]
 
     def descents(self) -> Iterator[list[Scenario]]:
-        """Each from the most cautious candidate to the boldest."""
+        """Yields lists of candidates, each from the most cautious to the boldest."""
         with_servers = self._approach is Approach.WITH_SERVER_FAULTS
         if self._options.defects and not with_servers and (alike := self._shrunk_on_sim()):
             yield [alike]
@@ -136,7 +136,7 @@ class _Screen:
             yield self._descent(cut, trigger) or self._descent(all_jobs, trigger) or [cut]
 
     def single_edits(self) -> Iterator[Scenario]:
-        """Those after which the situation of the violation still comes about, if it does now."""
+        """Yields single edits. If `sim` reaches the violation's situation, they must keep it."""
         scenario = self._scenario
         whole = trigger_of(self._failing.history, self._finding, self._subjects[0])
         trigger = self._narrowed(whole.without_servers(), scenario)
@@ -149,12 +149,12 @@ class _Screen:
             simpler_steps.unnested,
         ]
         for edited in chain.from_iterable(each(scenario, self._failing) for each in passes):
-            candidate = self._mended(edited)
+            candidate = self._valid(edited)
             if candidate and (trigger is None or self._reaches(trigger.last(0), candidate)):
                 yield candidate
 
-    def _mended(self, edited: Scenario) -> Scenario | None:
-        candidate = mended(edited, self._scenario, self._symptom)
+    def _valid(self, edited: Scenario) -> Scenario | None:
+        candidate = made_valid(edited, self._scenario, self._symptom)
         return candidate and simpler_steps.with_sleeps_joined(candidate)
 
     def _shrunk_on_sim(self) -> Scenario | None:
@@ -171,13 +171,13 @@ class _Screen:
         trigger: Trigger | None = whole
         for offset in range(_SEEDS):
             trigger = trigger and trigger.narrowed_to(self._run(scenario, offset)[1])
-        self._fails_unaided = shows(self._run(scenario)[0].judgement, self._symptom.kind)
+        self._fails_without_the_bug = shows(self._run(scenario)[0].judgement, self._symptom.kind)
         return trigger if trigger and self._reaches(trigger, scenario) else None
 
     def _descent(self, scenario: Scenario, whole: Trigger) -> list[Scenario]:
-        """Empty if `sim` does not reach the trigger with that scenario."""
+        """Returns ever smaller candidates, or none if `sim` does not reach the trigger."""
         if self._approach is Approach.WITHOUT_SERVER_FAULTS and scenario.cluster.servers > 1:
-            alone = self._mended(simpler_cluster.without_server_faults(scenario, self._failing))
+            alone = self._valid(simpler_cluster.without_server_faults(scenario, self._failing))
             if alone and (rungs := self._descent(alone, whole)):
                 return rungs
         if (trigger := self._narrowed(whole, scenario)) is None:
@@ -207,19 +207,19 @@ class _Screen:
         for position, edited in islice(enumerate(edits), failed, None):
             if not trigger.has_its_steps_in(edited):
                 continue
-            candidate = self._mended(edited)
+            candidate = self._valid(edited)
             is_smaller = candidate is not None and size_of(candidate) < size_of(scenario)
             if candidate and is_smaller and self._reaches(trigger, candidate):
                 return position, candidate
         return None
 
     def _with_short_sleeps(self, scenario: Scenario, trigger: Trigger) -> Scenario:
-        """Each ends up a good deal longer than `sim` needs, so a very short one may grow."""
+        """Makes each sleep half as long again as `sim` needs, so a very short one may grow."""
         for index, step in enumerate(scenario.steps):
             lasts = step.duration if isinstance(step, Sleep) else 0.0
             for seconds in _SHORT_SLEEPS_SECONDS[: 1 if lasts < _HASTY_SECONDS else None]:
                 tight, safe = (
-                    simpler_steps.spliced(scenario, index, index + 1, Sleep(each))
+                    simpler_steps.with_steps_replaced(scenario, index, index + 1, Sleep(each))
                     for each in (seconds, seconds * _SLOWER_ON_CONTAINERS)
                 )
                 is_a_gain = seconds * _SLOWER_ON_CONTAINERS < lasts or 0 < lasts < _HASTY_SECONDS
@@ -234,15 +234,17 @@ class _Screen:
         for offset in range(_SEEDS):
             if len(self._runs) >= _MOST_RUNS and (repr(candidate), offset) not in self._runs:
                 return False
-            result, course = self._run(candidate, offset)
+            result, run_facts = self._run(candidate, offset)
             # Failing without the bug, as an `expect` may, is another failure.
-            has_slipped = shows(result.judgement, self._symptom.kind) and not self._fails_unaided
+            has_slipped = (
+                shows(result.judgement, self._symptom.kind) and not self._fails_without_the_bug
+            )
             is_stuck = simpler_steps.stuck_step(result) is not None
-            if has_slipped or is_stuck or not trigger.is_reached_in(course):
+            if has_slipped or is_stuck or not trigger.is_reached_in(run_facts):
                 return False
         return True
 
-    def _run(self, scenario: Scenario, seed_offset: int = 0) -> tuple[RunResult, Course]:
+    def _run(self, scenario: Scenario, seed_offset: int = 0) -> tuple[RunResult, RunFacts]:
         if (key := (repr(scenario), seed_offset)) not in self._runs:
             raise_if_interrupted()
             options = replace(
@@ -253,7 +255,7 @@ class _Screen:
                 ends_once=None if self._needs_closing else lambda *_: True,
             )
             result = run_scenario(for_sim(scenario, [self._symptom.kind.check]), options)
-            self._runs[key] = result, Course(result.history)
+            self._runs[key] = result, RunFacts(result.history)
         return self._runs[key]
 
 

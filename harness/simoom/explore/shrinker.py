@@ -26,7 +26,7 @@ from simoom.explore import simpler_cluster, simpler_jobs, simpler_steps
 from simoom.explore.candidates import (
     SHORT_ENOUGH_STEPS,
     Pass,
-    mended,
+    made_valid,
     most_records_after,
     reads_back,
     size_of,
@@ -91,9 +91,9 @@ class Shrinker:
         self._controls: dict[str, _Control] = {}
 
     def shrink(self) -> bool:
-        """False if time ran out first."""
+        """Returns False if time ran out first."""
         try:
-            while self._round() or self._last_resort():
+            while self._round() or self._costly_round():
                 pass
         except _OutOfTime:
             return False
@@ -137,19 +137,19 @@ class Shrinker:
             if size_of(cut) < size_of(scenario):
                 yield cut
 
-    def _last_resort(self) -> bool:
-        """Costly edits, and labels, which let a scenario replay wherever the work lands."""
+    def _costly_round(self) -> bool:
+        """Tries the edits that take many runs, and names for labels, which replay less surely."""
         before, scenario = self.best, scenario_of(self.best)
         runs_are_cheap = capabilities_of(self._options.target).virtual_time
         long = runs_are_cheap and len(scenario.steps) > SHORT_ENOUGH_STEPS
         if long or scenario.cluster.clients == 1:
             self._apply(simpler_steps.machines_by_name)
         costly: tuple[Pass, ...] = (
-            simpler_jobs.failing_unaided,
+            simpler_jobs.failing_by_script,
             simpler_steps.ending_in_a_sleep,
-            partial(simpler_steps.time_alone, 2),
-            partial(simpler_steps.time_alone, 3),
-            simpler_jobs.failing_sooner,
+            partial(simpler_steps.steps_as_a_sleep, 2),
+            partial(simpler_steps.steps_as_a_sleep, 3),
+            simpler_jobs.fewer_attempts,
             simpler_steps.fewer_by_a_pair,
         )
         for simplify in costly:
@@ -160,23 +160,23 @@ class Shrinker:
     def _apply(self, simplify: Pass) -> None:
         tried = set(self._tried)
         try:
-            self._exhaust(simplify, wary=self._confirms_at_once)
+            self._exhaust(simplify, confirm_each=self._confirms_at_once)
         except _OutOfTime:
             self._deadline = math.inf  # One more run saves what the pass has gained.
             self._confirm()
             raise
         if not self._confirm():
             self._draft, self._tried = self.best, tried
-            self._exhaust(simplify, wary=True)
+            self._exhaust(simplify, confirm_each=True)
 
-    def _exhaust(self, simplify: Pass, *, wary: bool) -> None:
+    def _exhaust(self, simplify: Pass, *, confirm_each: bool) -> None:
         """After a success, go on from the same place: what failed just now would fail again."""
         failed = 0
         while True:
             before = self._draft
             for candidate in islice(simplify(scenario_of(before), before), failed, None):
                 self._draft = self._still_failing(candidate) or before
-                if wary and not self._confirm():
+                if confirm_each and not self._confirm():
                     self._draft = before
                 if self._draft is not before:
                     break
@@ -185,14 +185,14 @@ class Shrinker:
                 return
 
     def _confirm(self) -> bool:
-        if self._draft is not self.best and self._holds_up(scenario_of(self._draft)):
+        if self._draft is not self.best and self._is_acceptable(scenario_of(self._draft)):
             self.best = self._draft
             self._on_progress(self.best)
         return self._draft is self.best
 
     def _still_failing(self, candidate: Scenario) -> RunResult | None:
         for _ in range(1 + _MOST_STUCK_STEPS_DROPPED):
-            fitted = mended(candidate, scenario_of(self.best), self._symptom)
+            fitted = made_valid(candidate, scenario_of(self.best), self._symptom)
             if fitted is None or not self._is_new(fitted):
                 return None
             candidate = fitted
@@ -205,7 +205,7 @@ class Shrinker:
                 return result
             if stuck is None:
                 return None
-            candidate = simpler_steps.spliced(candidate, stuck, stuck + 1)
+            candidate = simpler_steps.with_steps_replaced(candidate, stuck, stuck + 1)
         return None
 
     def _is_new(self, candidate: Scenario) -> bool:
@@ -220,7 +220,7 @@ class Shrinker:
                 break
         return result
 
-    def _holds_up(self, candidate: Scenario) -> bool:
+    def _is_acceptable(self, candidate: Scenario) -> bool:
         if not reads_back(candidate, self._options.checks):
             return False
         if not self._options.defects:

@@ -26,13 +26,13 @@ def fewer_servers(scenario: Scenario, result: RunResult) -> Iterator[Scenario]:
     if shape.servers > 3:
         three = _with_shape(scenario, servers=3)
         yield three
-        for heirs in (("server-2", "server-3"), ("server-3", "server-1")):
-            names = dict(zip(shape.server_names[3:], heirs, strict=True))
+        for successors in (("server-2", "server-3"), ("server-3", "server-1")):
+            names = dict(zip(shape.server_names[3:], successors, strict=True))
             yield replace(three, steps=with_machines_renamed(scenario.steps, names))
 
 
 def without_server_faults(scenario: Scenario, result: RunResult) -> Scenario:
-    """And with one server. The result may be that of a scenario that this one was cut from."""
+    """Leaves one server. `result` may be a run of the scenario that this one was cut from."""
     servers = _server_references(scenario, result)
     steps = [step for step in scenario.steps if not _is_fault_on(servers, step)]
     return _on_one_server(scenario, servers, steps)
@@ -59,7 +59,7 @@ def _with_one_server(scenario: Scenario, result: RunResult) -> Iterator[Scenario
 
 
 def _server_references(scenario: Scenario, result: RunResult) -> list[str]:
-    """A label counts by what it stood for when a step used it."""
+    """Returns every name, role and label by which the steps may mean a server."""
     names, machines = scenario.cluster.server_names, machines_meant(scenario, result.history)
     return [*names, LEADER, FOLLOWER, *(each for each in machines if machines[each] in names)]
 
@@ -89,8 +89,8 @@ def fewer_clients(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
         smaller = _with_shape(scenario, clients=len(kept), described=described)
         yield smaller
         gone = set(shape.client_names) - set(smaller.cluster.client_names)
-        for heir in kept[:MOST_CLIENTS_TRIED]:
-            steps = with_machines_renamed(scenario.steps, dict.fromkeys(gone, heir.name))
+        for successor in kept[:MOST_CLIENTS_TRIED]:
+            steps = with_machines_renamed(scenario.steps, dict.fromkeys(gone, successor.name))
             yield replace(smaller, steps=steps)
 
 

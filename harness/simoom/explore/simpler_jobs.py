@@ -42,7 +42,7 @@ def fewer_jobs(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
 
 
 def bare_jobs(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
-    """Most failures need one policy at most, and trying that first saves many runs."""
+    """Strips a job of all policies, or all but one, which is all that most failures need."""
     for label, entry in scenario.jobs.items():
         for needed in (None, *_POLICIES):
             bare = _bare(entry.job, needed)
@@ -69,13 +69,13 @@ def plainer_jobs(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
             yield from _with_job(scenario, label, _edited(entry.job, path, value))
 
 
-def failing_sooner(scenario: Scenario, result: RunResult) -> Iterator[Scenario]:
-    """Steps that only use up restarts or reschedules can go once there are fewer of those."""
+def fewer_attempts(scenario: Scenario, result: RunResult) -> Iterator[Scenario]:
+    """Allows fewer restarts or reschedules, and drops the steps that only used them up."""
     for label, entry in scenario.jobs.items():
         for path, value in _attempt_edits(entry.job):
-            for frail in _with_job(scenario, label, _edited(entry.job, path, value)):
+            for edited in _with_job(scenario, label, _edited(entry.job, path, value)):
                 for size in (4, 3, 2):
-                    yield from fewer_by(size, frail, result)
+                    yield from fewer_by(size, edited, result)
 
 
 def _attempt_edits(job: ApiJob) -> Iterator[tuple[KeyPath, object]]:
@@ -86,8 +86,8 @@ def _attempt_edits(job: ApiJob) -> Iterator[tuple[KeyPath, object]]:
             yield ("TaskGroups", index, "ReschedulePolicy", "Attempts"), attempts
 
 
-def failing_unaided(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
-    """A task that fails by its script needs no steps to find it and kill it."""
+def failing_by_script(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
+    """Lets a task fail by itself, and drops the steps that found and killed it."""
     killed = {step.alloc for step in scenario.steps if isinstance(step, KillTask)}
     kept = [
         replace(step, wait=False) if isinstance(step, Submit) else step  # It is never healthy.
@@ -96,13 +96,15 @@ def failing_unaided(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
     ]
     if len(kept) + 1 >= len(scenario.steps):
         return
-    unaided = replace(scenario, steps=(*kept, Sleep(_TIME_TO_FAIL_SECONDS)))
+    without_kills = replace(scenario, steps=(*kept, Sleep(_TIME_TO_FAIL_SECONDS)))
     for (label, entry), seconds in product(scenario.jobs.items(), _SHORT_LIVES_SECONDS):
-        yield from _with_job(unaided, label, entry.job, TaskScript(runs_for=seconds, exit_code=1))
+        yield from _with_job(
+            without_kills, label, entry.job, TaskScript(runs_for=seconds, exit_code=1)
+        )
 
 
 def fitted_to_the_clients(scenario: Scenario) -> Scenario | None:
-    """Jobs may speak only of clients that exist, and of how they differ only if they do."""
+    """Adapts each job to the clients that are left. Returns None if one no longer fits them."""
     clients = all_clients(scenario)
     for label, entry in scenario.jobs.items():
         script = script_of(entry.job)
@@ -117,7 +119,7 @@ def fitted_to_the_clients(scenario: Scenario) -> Scenario | None:
 def _with_job(
     scenario: Scenario, label: str, job: ApiJob, script: TaskScript | None = None
 ) -> Iterator[Scenario]:
-    """Nothing, if Nomad would refuse the job."""
+    """Yields the scenario with that job, or nothing if Nomad would refuse the job."""
     if first_problem(job) is not None:
         return
     clients, described = all_clients(scenario), described_clients(scenario)
@@ -160,7 +162,7 @@ def _setting_edits(block: dict[str, Any], path: KeyPath) -> Iterator[tuple[KeyPa
 
 
 def _list_edits(items: list[Any], path: KeyPath) -> Iterator[tuple[KeyPath, object]]:
-    """Also of the lists within, such as a network's ports and a spread's targets."""
+    """Yields the removal of each item, also from lists within, such as a network's ports."""
     for index, item in enumerate(items):
         if len(items) > 1:
             yield (*path, index), _GONE

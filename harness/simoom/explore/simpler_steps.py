@@ -37,7 +37,7 @@ MOST_CLIENTS_TRIED = 5
 
 
 def steps_taken(result: RunResult) -> list[StepTaken]:
-    """One for each of the scenario's own steps that was reached."""
+    """Returns the record of each top-level step that the run reached, in order."""
     steps = result.history.steps
     return [step for step in steps if step.started.parent is None and not step.started.closing]
 
@@ -59,23 +59,23 @@ def with_sleeps_joined(scenario: Scenario) -> Scenario:
     return replace(scenario, steps=tuple(steps))
 
 
-def spliced(scenario: Scenario, start: int, stop: int, *steps: Step) -> Scenario:
+def with_steps_replaced(scenario: Scenario, start: int, stop: int, *steps: Step) -> Scenario:
     return replace(scenario, steps=(*scenario.steps[:start], *steps, *scenario.steps[stop:]))
 
 
 def cut_short(symptom: Symptom, scenario: Scenario, result: RunResult) -> Iterator[Scenario]:
-    """After the violation's cause, or else after the violation, which may be a grace later."""
+    """Drops the steps after the violation's cause, or else those after the violation itself."""
     violation = symptom.violation_in(result)
     assert violation is not None
     finding = violation.finding
     causes = sorted(at for at, _ in finding.story if at < finding.at)
     for at in (*causes[-1:], finding.at):
         before = sum(step.started.at <= at for step in steps_taken(result))
-        yield spliced(scenario, before, len(scenario.steps))
+        yield with_steps_replaced(scenario, before, len(scenario.steps))
 
 
 def brief_sleeps(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
-    """All at once, since every later run pays for them."""
+    """Shortens all long sleeps in one edit, since they slow down every later run."""
     brief = Sleep(_BRIEF_SECONDS)
     steps = (
         brief if isinstance(step, Sleep) and step.duration > brief.duration else step
@@ -92,16 +92,16 @@ def fewer_kinds(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
 
 
 def fewer_by(size: int, scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
-    """From the end, where a removal disturbs least."""
+    """Drops `size` steps in a row, starting at the end, where a removal disturbs least."""
     for stop in range(len(scenario.steps), size - 1, -max(1, size // 2)):
-        yield spliced(scenario, stop - size, stop)
+        yield with_steps_replaced(scenario, stop - size, stop)
 
 
 def fewer_but_sleeps(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
-    """One step at a time, so that the others keep their timing."""
+    """Drops one step that is no sleep, so that the others keep their timing."""
     for index, step in reversed(list(enumerate(scenario.steps))):
         if not isinstance(step, Sleep):
-            yield spliced(scenario, index, index + 1)
+            yield with_steps_replaced(scenario, index, index + 1)
 
 
 def without_skipping(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
@@ -110,25 +110,29 @@ def without_skipping(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
 
 
 def fewer_remedied_faults(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
-    """A fault with the next step on the same machine, which is mostly its remedy."""
+    """Drops a fault with the next step on the same machine, which mostly undoes it."""
     nodes = [getattr(step, "node", None) for step in scenario.steps]
     for earlier, node in reversed(list(enumerate(nodes))):
         if node is not None and node in nodes[earlier + 1 :]:
             later = nodes.index(node, earlier + 1)
-            yield spliced(spliced(scenario, later, later + 1), earlier, earlier + 1)
+            yield with_steps_replaced(
+                with_steps_replaced(scenario, later, later + 1), earlier, earlier + 1
+            )
 
 
 def fewer_by_a_pair(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
-    """Such as a fault and its remedy, neither of which can go alone."""
+    """Drops two nearby steps, such as a fault and its remedy, neither of which can go alone."""
     for later, earlier in combinations(reversed(range(len(scenario.steps))), 2):
         if later - earlier <= _WIDEST_PAIR:
-            yield spliced(spliced(scenario, later, later + 1), earlier, earlier + 1)
+            yield with_steps_replaced(
+                with_steps_replaced(scenario, later, later + 1), earlier, earlier + 1
+            )
 
 
 def unnested(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
     for index, step in enumerate(scenario.steps):
         for steps in _flatter(step):
-            yield spliced(scenario, index, index + 1, *steps)
+            yield with_steps_replaced(scenario, index, index + 1, *steps)
 
 
 def _flatter(step: Step) -> Iterator[tuple[Step, ...]]:
@@ -151,21 +155,21 @@ def joined_pauses(scenario: Scenario, result: RunResult) -> Iterator[Scenario]:
     for is_pause, group in groupby(reached, lambda index: _is_pause(scenario.steps[index])):
         first, *rest = group
         if is_pause and rest:
-            yield spliced(scenario, first, rest[-1] + 1, Settle())
+            yield with_steps_replaced(scenario, first, rest[-1] + 1, Settle())
             yield from _slept_through(scenario, result, first, rest[-1] + 1)
 
 
-def time_alone(size: int, scenario: Scenario, result: RunResult) -> Iterator[Scenario]:
-    """Steps may be needed only for the time that they take."""
+def steps_as_a_sleep(size: int, scenario: Scenario, result: RunResult) -> Iterator[Scenario]:
+    """Replaces `size` steps by a sleep, in case only the time that they take matters."""
     for stop in range(min(len(steps_taken(result)), len(scenario.steps)), size - 1, -1):
         yield from _slept_through(scenario, result, stop - size, stop)
 
 
 def ending_in_a_sleep(scenario: Scenario, result: RunResult) -> Iterator[Scenario]:
-    """The last steps may be needed only to keep the record going."""
+    """Replaces the last steps by a sleep, in case they only keep the record going."""
     for start, step in enumerate(steps_taken(result)[: len(scenario.steps) - 1]):
         rest = Sleep(float(math.ceil(result.history.ends_at - step.started.at)))
-        yield spliced(scenario, start, len(scenario.steps), rest)
+        yield with_steps_replaced(scenario, start, len(scenario.steps), rest)
 
 
 def _slept_through(
@@ -175,7 +179,7 @@ def _slept_through(
     ended = taken[stop - 1].ended
     if ended and (seconds := round(ended.at - taken[start].started.at, 6)) > 0:
         for duration in (float(math.ceil(seconds)), seconds):
-            yield spliced(scenario, start, stop, Sleep(duration))
+            yield with_steps_replaced(scenario, start, stop, Sleep(duration))
 
 
 def _is_pause(step: Step) -> bool:
@@ -196,7 +200,7 @@ def joined_faults(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
             case _:
                 continue
         if node == same:
-            yield spliced(scenario, index, index + joined[0], joined[1])
+            yield with_steps_replaced(scenario, index, index + joined[0], joined[1])
 
 
 def machines_by_name(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
@@ -206,7 +210,7 @@ def machines_by_name(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
     clients, of_machines = scenario.cluster.client_names, machine_labels(scenario.steps)
     for label in labels:
         servers = scenario.cluster.server_names if label in of_machines else []
-        yield from _called(scenario, label, [*servers, *clients[:MOST_CLIENTS_TRIED]])
+        yield from _with_label_as(scenario, label, [*servers, *clients[:MOST_CLIENTS_TRIED]])
 
 
 def fewer_labels(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
@@ -216,16 +220,16 @@ def fewer_labels(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
     for index, label in reversed(waits.items()):
         others = [f"{other}.node" for n, other in waits.items() if n < index]
         names = [*others, *clients] if len(clients) == 1 else others
-        yield from _called(spliced(scenario, index, index + 1), label, names)
+        yield from _with_label_as(with_steps_replaced(scenario, index, index + 1), label, names)
 
 
 def servers_by_role(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
     """A label is needed only to find a server again once its role has changed."""
     for label in machine_labels(scenario.steps):
-        yield from _called(scenario, label, (LEADER, FOLLOWER))
+        yield from _with_label_as(scenario, label, (LEADER, FOLLOWER))
 
 
-def _called(scenario: Scenario, label: str, names: Iterable[str]) -> Iterator[Scenario]:
+def _with_label_as(scenario: Scenario, label: str, names: Iterable[str]) -> Iterator[Scenario]:
     for name in names:
         steps = with_machines_renamed(scenario.steps, {f"{label}.node": name})
         yield replace(scenario, steps=steps)
@@ -234,7 +238,7 @@ def _called(scenario: Scenario, label: str, names: Iterable[str]) -> Iterator[Sc
 def waits_by_job(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
     for index, step in enumerate(scenario.steps):
         for plainer in _by_job(step, scenario.jobs):
-            yield spliced(scenario, index, index + 1, plainer)
+            yield with_steps_replaced(scenario, index, index + 1, plainer)
 
 
 def _by_job(step: Step, jobs: Iterable[str]) -> Iterator[Step]:
@@ -248,7 +252,7 @@ def _by_job(step: Step, jobs: Iterable[str]) -> Iterator[Step]:
 def plainer_options(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
     for index, step in enumerate(scenario.steps):
         for plainer in _plainer(step, scenario.jobs):
-            yield spliced(scenario, index, index + 1, plainer)
+            yield with_steps_replaced(scenario, index, index + 1, plainer)
 
 
 def _plainer(step: Step, jobs: Iterable[str]) -> Iterator[Step]:

@@ -56,7 +56,7 @@ def is_action(step: StepStarted) -> bool:
     return step.keyword not in _CONTROL_KEYWORDS
 
 
-class Course:
+class RunFacts:
     """What happened to a subject, or else to every job and machine, in one history."""
 
     def __init__(self, history: History, subject: Subject | None = None) -> None:
@@ -118,7 +118,7 @@ class Course:
         is_alive = any(run.start <= moment < run.end for run in alloc.runs)
         after_next = (later for each in alloc.replacements for later in each.replacements)
         if not is_alive and state.desired != "run" and any(a.at(moment) for a in after_next):
-            return  # It is history.
+            return  # Two replacements later it no longer matters.
         newest = alloc.job.at(moment) if alloc.job else None
         traits = {
             "exists": True,
@@ -193,9 +193,9 @@ class Trigger:
     facts: Facts  # The situation then.
     stood_seconds: float = math.inf  # For how long it had been so, since the last action.
 
-    def narrowed_to(self, course: Course) -> "Trigger | None":
-        """What that run has of it. None if it lacks the last action, or there is none."""
-        ours, theirs = self.actions, course.actions
+    def narrowed_to(self, run_facts: RunFacts) -> "Trigger | None":
+        """Returns the part that the run reaches too, or None if it lacks the last action."""
+        ours, theirs = self.actions, run_facts.actions
         wanted, taken = [each.keyword for each in ours], [each.keyword for each in theirs]
         matcher = SequenceMatcher(None, wanted, taken, autojunk=False)
         pairs = [
@@ -207,11 +207,11 @@ class Trigger:
             return None
         actions = tuple(own._replace(facts=own.facts & other.facts) for own, other in pairs)
         then = pairs[-1][1].at + self.at - ours[-1].at
-        delay = max(_DELAYS_SECONDS, key=lambda by: len(self.facts & course.facts_at(then + by)))
-        facts = self.facts & course.facts_at(then + delay)
+        delay = max(_DELAYS_SECONDS, key=lambda by: len(self.facts & run_facts.facts_at(then + by)))
+        facts = self.facts & run_facts.facts_at(then + delay)
         since = pairs[-1][1].at
-        for at in reversed([at for at in course.turning_points if since <= at <= then + delay]):
-            if not facts <= course.facts_at(at - JUST_BEFORE_SECONDS):
+        for at in reversed([at for at in run_facts.turning_points if since <= at <= then + delay]):
+            if not facts <= run_facts.facts_at(at - JUST_BEFORE_SECONDS):
                 since = at
                 break
         return Trigger(
@@ -219,7 +219,7 @@ class Trigger:
         )
 
     def last(self, count: int) -> "Trigger":
-        """Earlier actions then count only by the situation that they left."""
+        """Keeps the last actions. Earlier ones count only by the situation that they left."""
         return replace(self, actions=self.actions[max(0, len(self.actions) - count) :])
 
     def without_servers(self) -> "Trigger":
@@ -230,20 +230,20 @@ class Trigger:
         return replace(self, actions=tuple(actions), facts=rest(self.facts))
 
     def has_its_steps_in(self, scenario: Scenario) -> bool:
-        """False saves a run. The harness's closing steps need not be written."""
+        """Whether the scenario could reach it at all. The closing repairs need not be written."""
         steps = list(walk(scenario.steps))
         coming = (step.keyword for step in steps)
         wanted = (action.keyword for action in self.actions if action.keyword not in _REPAIRS)
         return any(isinstance(step, Repeat) for step in steps) or all(k in coming for k in wanted)
 
-    def is_reached_in(self, course: Course) -> bool:
+    def is_reached_in(self, run_facts: RunFacts) -> bool:
         if not self.actions:
-            spans = ((at, at + self.stood_seconds) for at in course.turning_points)
-            return any(all(self.facts <= course.facts_at(at) for at in span) for span in spans)
+            spans = ((at, at + self.stood_seconds) for at in run_facts.turning_points)
+            return any(all(self.facts <= run_facts.facts_at(at) for at in span) for span in spans)
         *earlier, last = self.actions
-        coming = iter(course.actions)
+        coming = iter(run_facts.actions)
         return all(any(_is_like(wanted, each) for each in coming) for wanted in earlier) and any(
-            _is_like(last, each) and self.facts <= course.facts_at(each.at + self.at - last.at)
+            _is_like(last, each) and self.facts <= run_facts.facts_at(each.at + self.at - last.at)
             for each in coming
         )
 
@@ -254,10 +254,10 @@ def _is_like(wanted: Action, action: Action) -> bool:
 
 
 def trigger_of(history: History, finding: Violated, subject: Subject) -> Trigger:
-    course = Course(history, subject)
+    run_facts = RunFacts(history, subject)
     actions = (
         action
-        for step, action in zip(course.steps, course.actions, strict=True)
+        for step, action in zip(run_facts.steps, run_facts.actions, strict=True)
         if action.at <= finding.at and subject.is_touched_by(step, history)
     )
-    return Trigger(tuple(actions), finding.at, course.facts_at(finding.at))
+    return Trigger(tuple(actions), finding.at, run_facts.facts_at(finding.at))

@@ -9,6 +9,7 @@ from simoom.engine.runner import run_scenario
 from simoom.explore import screening
 from simoom.explore.failure import Symptom
 from simoom.explore.first_cut import subject_alone
+from simoom.explore.on_sim import for_sim
 from simoom.explore.shrink_tasks import Screen, TryCandidate
 from simoom.explore.shrinking import Shrinking
 from simoom.explore.subject import subject_of
@@ -124,6 +125,15 @@ def test_what_sim_cannot_run_still_gets_its_first_cut(failing):
         replace(failing, scenario=unsupported), symptom, RunOptions(), ONE_SERVER
     )
     assert list(first.jobs) == ["web"]
+
+
+def test_blocks_that_sim_lacks_do_not_keep_it_from_screening(failing):
+    web = failing.scenario.jobs["web"]
+    groups = [{**group, "EphemeralDisk": {"Sticky": True}} for group in web.job["TaskGroups"]]
+    jobs = {**failing.scenario.jobs, "web": replace(web, job={**web.job, "TaskGroups": groups})}
+    sticky = replace(failing.scenario, jobs=jobs)
+    assert run_scenario(sticky, RunOptions()).judgement.verdict == "unsupported"
+    assert run_scenario(for_sim(sticky), RunOptions()).history.allocs
 
 
 def test_candidates_go_out_side_by_side_and_the_smallest_that_fails_wins(failing, ladder):

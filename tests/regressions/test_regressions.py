@@ -288,3 +288,9 @@ def test_restore_restarts_a_progress_deadline(history):
     [restore] = history.of(Restored)
     failed = next(each for each in history.of(DeploymentChanged) if each.status == "failed")
     assert 60 + GRACE < failed.at == pytest.approx(restore.at + 60, abs=1)
+
+
+def test_lost_beyond_the_count_is_replaced(history):
+    lost, replacement = (each for each in named(history, "web.app[1]") if not each.first.canary)
+    assert lost.stopped.status == "lost"
+    assert (replacement.first.previous, replacement.first.version) == (lost.id, 0)

@@ -93,8 +93,7 @@ class GroupReconciler:
         owed = [
             slot.name
             for slot in sorted(slots.values(), key=lambda slot: slot.index)
-            if slot.vacated_by
-            and (slot.index < wanted or slot.vacated_by.job_version == self._job.version)
+            if slot.vacated_by and (slot.index < wanted or self._left_this_version(slot.vacated_by))
         ]
         taken = {name for name, slot in slots.items() if slot.occupant}
         for source in (owed, names):
@@ -102,6 +101,11 @@ class GroupReconciler:
                 if name not in taken:
                     taken.add(name)
                     yield slots.get(name) or Slot(name)
+
+    def _left_this_version(self, alloc: Allocation) -> bool:
+        """Until promotion, the count is held by older allocs, whose names may lie beyond it."""
+        holds_count = self._canarying and alloc.id not in self._long_gone
+        return holds_count or alloc.job_version == self._job.version
 
     def _serve(self, slot: Slot, *, canary: bool = False) -> bool:
         """Ask for a new alloc if the slot is owed one now."""

@@ -38,7 +38,8 @@ def fit(limit: Size, least: Size, most: Size) -> Term:
     """Returns the `binpack` term: 0 for a node that would be empty, and 1 for a full one."""
 
     def of(used: Size) -> float:
-        free = (max(0.0, 1 - part / max(whole, 1)) for part, whole in zip(used, limit, strict=True))
+        taken = ((used.cpu, limit.cpu), (used.memory, limit.memory))
+        free = (max(0.0, 1 - part / max(whole, 1)) for part, whole in taken)
         return (20 - sum(10.0**share for share in free)) / 18
 
     return Term(of(least), of(most))

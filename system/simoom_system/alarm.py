@@ -49,5 +49,5 @@ class Reminder(Alarm):
 
 
 def is_due(moment: float, now: float) -> bool:
-    """Epoch seconds round to a fraction of a microsecond, so an alarm can seem that early."""
+    """Whether the moment has come, allowing for the rounding of epoch seconds."""
     return moment - now < 1e-4

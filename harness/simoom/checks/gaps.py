@@ -87,7 +87,7 @@ class Gaps:
     def in_server(self) -> Iterator[Undecided]:
         for gap in self._gaps:
             if gap.of == "server" and (gap.jobs or gap.nodes):
-                asleep = self._history.servers.asleep | self._history.servers.leader.surely(
+                asleep = self._history.servers.without_quorum | self._history.servers.leader.surely(
                     lambda change: change.leader is None
                 )
                 if gap.slack - asleep.seconds(gap.earliest, gap.at) >= _LONG_SECONDS:

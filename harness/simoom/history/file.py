@@ -12,7 +12,7 @@ import msgspec
 
 from simoom.errors import BadInput
 from simoom.history.history import History
-from simoom.history.holes import marks_of_damage
+from simoom.history.holes import records_of_damage
 from simoom.history.records import FORMAT, Aborted, AnyRecord, Header
 from simoom.text_files import not_utf_8
 
@@ -39,7 +39,7 @@ def encode_line(line: Header | AnyRecord) -> bytes:
 
 
 def digest(history: History) -> str:
-    """The same for a run in memory and for its file, however that was saved."""
+    """Returns a hash that is the same for a run in memory and for its file, however saved."""
     # Reading it back turns a 3 that stands for a float into 3.0, as reading the file would.
     written = msgspec.json.encode((history.header, history.records), order="deterministic")
     as_read = _whole_decoder.decode(written)
@@ -58,7 +58,7 @@ def read_history(path: Path | str) -> History:
             header, records = _read_header(path, lines), _read_records(path, lines)
     except OSError as error:
         raise BadInput(f"{path}: cannot read the history: {error.strerror}") from error
-    return History(header, [*records, *marks_of_damage(header, records)])
+    return History(header, [*records, *records_of_damage(header, records)])
 
 
 def _numbered_lines(path: Path | str, file: BinaryIO) -> Iterator[tuple[int, bytes]]:
@@ -115,7 +115,7 @@ def _record(line: bytes) -> AnyRecord:
 
 
 def _unambiguous(decoded: Line, line: bytes) -> Line:
-    """msgspec takes the last of a repeated key. Only a line that we did not write can have one."""
+    """Returns `decoded`, unless the line repeats a key, of which msgspec takes the last."""
     if _encoder.encode(decoded) != line.rstrip():
         json.loads(line, object_pairs_hook=_refuse_repeats)
     return decoded

@@ -69,14 +69,14 @@ class History:
         return History, (self.header, self.records)
 
     def view(self, build: "Callable[[History], View]") -> View:
-        """What `build` makes of this history, made once however many checks ask."""
+        """Returns what `build` makes of this history, made once however many checks ask."""
         if build not in self._views:
             self._views[build] = build(self)
         built: View = self._views[build]
         return built
 
     def of(self, kind: type[R]) -> Sequence[R]:
-        """The records of one type, in the order in which they were written."""
+        """Returns the records of one type, in the order in which they were written."""
         return self._by_type.get(kind, ())
 
     @cached_property
@@ -85,7 +85,7 @@ class History:
 
     @cached_property
     def ends_at(self) -> float:
-        """What is not recorded by then did not happen by then."""
+        """The time up to which the record is complete."""
         return self.end.at if self.end else max(map(time_of, self.records), default=0.0)
 
     @cached_property
@@ -114,7 +114,7 @@ class History:
 
     @cached_property
     def runs_by_alloc(self) -> dict[str, list[Run]]:
-        """Also of allocs that the server never told of."""
+        """The runs of each alloc, also of those that the server never told of."""
         runs: dict[str, list[Run]] = {}
         for run in self.runs:
             runs.setdefault(run.alloc, []).append(run)
@@ -126,12 +126,12 @@ class History:
 
     @property
     def allocs(self) -> dict[str, Alloc]:
-        """By ID, in the order of placement."""
+        """The allocs by ID, in the order of placement."""
         return self._jobs_and_allocs[1]
 
     @cached_property
     def nodes(self) -> dict[str, Series[NodeChanged]]:
-        """By ID. A machine whose data directory was wiped is more than one node."""
+        """The nodes by ID. A machine whose data directory was wiped is more than one node."""
         return self._series(NodeChanged, "node")
 
     @cached_property
@@ -153,7 +153,7 @@ class History:
 
     @property
     def machines(self) -> dict[str, Machine]:
-        """By name, the servers first."""
+        """The machines by name, the servers first."""
         return self._servers_and_machines[1]
 
     @property
@@ -161,7 +161,7 @@ class History:
         return self._servers_and_machines[0]
 
     def machine(self, name: str) -> Machine:
-        """One that the history never mentions was never on."""
+        """Returns the machine. One that the history never mentions was never on."""
         return self.machines.get(name) or Machine(name, self.servers)
 
     @cached_property

@@ -32,8 +32,8 @@ _LEFT_BY_FAULT: dict[str, type] = {
 _ENDS_WITHIN_SECONDS = 15.0
 
 
-def marks_of_damage(header: r.Header, records: Records) -> list[r.Gap | r.Aborted]:
-    """What to add to the records that were read, so that the judge knows."""
+def records_of_damage(header: r.Header, records: Records) -> list[r.Gap | r.Aborted]:
+    """Returns the gap or abort to add to the records that were read, if any are missing."""
     at = max((record.at for record in records), default=0.0)
     end = next((record for record in reversed(records) if isinstance(record, r.End)), None)
     if end is not None and end.records is not None:
@@ -165,7 +165,7 @@ def _in_effects(records: Records) -> Iterator[str]:
 
 
 def _in_endings(records: Records, end: r.End) -> Iterator[str]:
-    """Runs that seem to live on, though no process could have."""
+    """Yields each run that has no end, although no process could have lived on."""
     ended = {record.run for record in records if isinstance(record, r.RunEnded)}
     # By job, since a run does not say which version's script it follows.
     stubborn = {

@@ -24,7 +24,7 @@ class Leadership:
         return elected if elected and self.reaches_majority(elected, self._running) else None
 
     def reaches_majority(self, server: str, among: Collection[str]) -> bool:
-        """Raft runs on the links that the leader opens."""
+        """Whether it reaches a majority of `among`, over the links that it opens itself."""
         reached = sum((server, peer) not in self._cut for peer in among)
         return server in among and reached >= self._majority
 

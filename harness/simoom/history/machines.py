@@ -41,7 +41,7 @@ class Machine:
         return f"<Machine {self.name}>"
 
     def link_to(self, server: str) -> Series[LinkChanged]:
-        """The one for RPC."""
+        """Returns the changes of its RPC link to that server."""
         return self.links.get((server, "rpc"), _UNTOUCHED)
 
     @cached_property
@@ -51,10 +51,10 @@ class Machine:
         if len(ways) < 2:
             return next(iter(ways.values()), _UNTOUCHED)
         standing = {name: LinkChanged(at=0.0, node=self.name, server=name) for name in ways}
-        best, summary = min(standing.values(), key=_harm), []
+        best, summary = min(standing.values(), key=_severity), []
         for change in sorted((c for way in ways.values() for c in way.changes), key=time_of):
             standing[change.server] = change
-            if _harm(now := min(standing.values(), key=_harm)) != _harm(best):
+            if _severity(now := min(standing.values(), key=_severity)) != _severity(best):
                 summary.append(best := replace(now, at=change.at, slack=change.slack))
         return Series(summary)
 
@@ -65,7 +65,7 @@ class Machine:
         return up - self.power.possibly(lambda power: not power.on)
 
     @cached_property
-    def idle(self) -> Spans:
+    def not_running(self) -> Spans:
         """When its agent was surely down or paused."""
         return self.agent.throughout(lambda agent: agent.state != "up")
 
@@ -99,7 +99,7 @@ class Machine:
         return self._servers.unable_to_hear(self)
 
     def tenure(self, node_id: str) -> Spans:
-        """When the node ID was the machine's own: until it joined under the next."""
+        """Returns when the node ID was the machine's own: until it joined under the next."""
         return self._tenures.get(node_id, ALWAYS)
 
     @cached_property
@@ -108,7 +108,7 @@ class Machine:
         return {n.first.id: Spans([(-inf, end)]) for n, end in zip(self.nodes, ends, strict=False)}
 
 
-def _harm(link: LinkChanged) -> tuple[object, ...]:
-    """Under a cut of what comes in, heartbeats still get out."""
+def _severity(link: LinkChanged) -> tuple[object, ...]:
+    """Returns a sort key, the best link first. Under an inbound cut, heartbeats still get out."""
     cut = (link.direction != "in", link.direction, link.cut) if link.cut else ()
     return cut, link.delay, link.jitter, -(link.rate_kb_per_s or inf)

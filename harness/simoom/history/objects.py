@@ -41,7 +41,7 @@ class Job(Series[JobChanged]):
 
     @cached_property
     def is_template(self) -> bool:
-        """Periodic or parameterized: only its children have allocs. No update can change that."""
+        """Whether it is periodic or parameterized, so that only its children have allocs."""
         return self.first.periodic is not None or self.first.parameterized
 
     def policy(self, group: str, version: int) -> GroupPolicy | None:
@@ -130,7 +130,7 @@ class Alloc(Series[AllocChanged]):
         return runs
 
     def just_before(self, write: AllocChanged) -> AllocChanged:
-        """Its state as the server's write found it."""
+        """Returns its state just before that write."""
         return self.as_of(write.index - 1) or self.first
 
     def is_gone_by(self, moment: float) -> bool:
@@ -143,17 +143,17 @@ class Alloc(Series[AllocChanged]):
         return self.when(lambda state: state.status in statuses)
 
     def replaced_at(self, since: AllocChanged) -> float:
-        """When it first got a replacement after that change, if it did."""
+        """Returns when it first got a replacement after that change, or infinity."""
         turn = bisect_left(self.replacements, since.index, key=lambda new: new.first.index)
         return self.replacements[turn].first.at if turn < len(self.replacements) else inf
 
     def policy(self, moment: float = inf) -> GroupPolicy | None:
-        """Its group, in the version that the alloc had then."""
+        """Returns its group's policy, in the version that the alloc had then."""
         version = (self.at(moment) or self.first).version
         return self.job.policy(self.group, version) if self.job else None
 
     def policies(self, start: float = -inf, end: float = inf) -> list[GroupPolicy]:
-        """Its group, in each version that the alloc may have had in that time."""
+        """Returns its group's policy in each version that the alloc may have had in that time."""
         if self.job is None:
             return []
         if self.first.version == self.last.version:
@@ -163,7 +163,7 @@ class Alloc(Series[AllocChanged]):
         return [group for version in versions if (group := self.job.policy(self.group, version))]
 
     def task_policies(self, name: str) -> list[TaskPolicy]:
-        """The task, in each version that the alloc has had."""
+        """Returns the task's policy in each version that the alloc has had."""
         return [task for group in self.policies() for task in group.tasks if task.name == name]
 
     def task(self, name: str) -> TaskPolicy | None:
@@ -172,7 +172,7 @@ class Alloc(Series[AllocChanged]):
 
 
 def link_children(jobs: Iterable[Job]) -> None:
-    """A child belongs to the last job of its parent's ID that was created before it."""
+    """Tie each child to the last job of its parent's ID that was created before it."""
     latest: dict[str | None, Job] = {}
     for job in sorted(jobs, key=lambda job: job.first.created):
         if parent := latest.get(job.first.parent):

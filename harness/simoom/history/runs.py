@@ -7,7 +7,7 @@ from simoom.history.records import AnyRecord, RunEnded, RunSignalled, RunStarted
 
 
 class Run:
-    """One life of one task process. It surely lived from `start` to `end`."""
+    """One process of one task. It surely lived from `start` to `end`."""
 
     def __init__(self, started: RunStarted, position: int) -> None:
         self.started = started
@@ -39,12 +39,12 @@ class Run:
 
     @property
     def succeeded(self) -> bool:
-        """It exited 0 by itself."""
+        """Whether it exited 0 by itself."""
         return self.ended is not None and self.ended.cause == "exited" and not self.ended.exit_code
 
     @property
     def finished(self) -> bool:
-        """It succeeded unasked. After a signal, no agent can tell exit 0 from obedience."""
+        """Whether it succeeded unsignalled. After a signal, exit 0 may only mean that it obeyed."""
         return self.succeeded and self.signalled is None
 
 

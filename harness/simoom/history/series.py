@@ -18,12 +18,12 @@ index_of = attrgetter("index")
 
 
 def not_before(last: Record, removed: Removed) -> Removed:
-    """Collection is seen late, but it cannot have come before the object's last change."""
+    """Returns the removal with its slack cut back to the object's last change."""
     return replace(removed, slack=max(0.0, min(removed.slack, removed.at - last.earliest)))
 
 
 class Series(Generic[R]):
-    """Each record holds until the next, and the last until `removed`."""
+    """One thing's changes. Each holds until the next, and the last until `removed`."""
 
     def __init__(self, changes: list[R]) -> None:
         self.changes = changes
@@ -38,27 +38,27 @@ class Series(Generic[R]):
         return self.changes[-1]
 
     def at(self, moment: float) -> R | None:
-        """The last change that had surely happened by then."""
+        """Returns the last change that had surely happened by then."""
         index = bisect_right(self.changes, moment, key=time_of)
         return self.changes[index - 1] if index else None
 
     def as_of(self, index: int) -> R | None:
-        """Of one of the server's objects: its state once the write with that index was done."""
+        """Returns a server object's state once the write with that index was done."""
         position = bisect_right(self.changes, index, key=index_of)
         return self.changes[position - 1] if position else None
 
     def after(self, index: int) -> Iterator[R]:
-        """Of one of the server's objects: its changes since the write with that index."""
+        """Yields a server object's changes since the write with that index."""
         first = bisect_right(self.changes, index, key=index_of)
         return (self.changes[position] for position in range(first, len(self.changes)))
 
     def between(self, after: int, up_to: int) -> list[R]:
-        """Of one of the server's objects: each state from the one write to the other."""
+        """Returns each state of a server object from the one write to the other."""
         first = max(0, bisect_right(self.changes, after, key=index_of) - 1)
         return self.changes[first : bisect_right(self.changes, up_to, key=index_of)]
 
     def during(self, start: float, end: float) -> list[R]:
-        """Every state that may have held at some moment from `start` to `end`."""
+        """Returns every state that may have held at some moment from `start` to `end`."""
         changes = self.changes
         low = high = max(0, bisect_left(changes, start, key=time_of) - 1)
         while high < len(changes) and changes[high].at - changes[high].slack <= end:
@@ -66,11 +66,11 @@ class Series(Generic[R]):
         return changes[low:high]
 
     def when(self, test: Callable[[R], object]) -> R | None:
-        """The first change that passes the test."""
+        """Returns the first change that passes the test."""
         return next(filter(test, self.changes), None)
 
     def stretches(self, test: Callable[[R], object]) -> list[tuple[R, Record | None]]:
-        """Each change that made the test pass, with the record that ended that, if any."""
+        """Returns each change that made the test pass, with the record that ended that, if any."""
         found: list[tuple[R, Record | None]] = []
         opened = None
         for change in self.changes:
@@ -85,7 +85,7 @@ class Series(Generic[R]):
         return found
 
     def surely(self, test: Callable[[R], object]) -> Spans:
-        """When the test passed, in every order that slack allows."""
+        """Returns when the test passed in every order that slack allows."""
         if not (stretches := self.stretches(test)):
             return NEVER
         return Spans([(on.at, off.earliest if off else inf) for on, off in stretches])
@@ -96,7 +96,7 @@ class Series(Generic[R]):
         return surely and surely - self.possibly(lambda state: not test(state))
 
     def possibly(self, test: Callable[[R], object]) -> Spans:
-        """When the test passed, in some order that slack allows."""
+        """Returns when the test passed in some order that slack allows."""
         if not (stretches := self.stretches(test)):
             return NEVER
         return Spans(

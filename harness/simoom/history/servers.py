@@ -39,7 +39,7 @@ class Servers:
 
     @cached_property
     def terms(self) -> list[Term]:
-        """Each begins with a leader that has to rebuild its timers and queues from the log."""
+        """The terms, oldest first. In each, the leader rebuilds its timers and queues."""
         if self._lone:
             lives = self._lone.agent.stretches(lambda agent: agent.state != "down")
             return [Term(self._lone.name, *life) for life in lives]
@@ -47,7 +47,7 @@ class Servers:
         return [Term(old.leader, old, new) for old, new in pairwise(changes) if old and old.leader]
 
     def term_before(self, moment: float) -> Term | None:
-        """The last that may have begun by then."""
+        """Returns the last term that may have begun by then."""
         later = bisect_right(self.terms, moment, key=lambda term: term.begun.earliest)
         return self.terms[later - 1] if later else None
 
@@ -60,28 +60,30 @@ class Servers:
     def led_by(self) -> dict[str, Spans]:
         """When each surely led, and could commit a write."""
         if self._lone:
-            return {self._lone.name: self.able(self._lone)}
+            return {self._lone.name: self.can_write(self._lone)}
         return {
-            server.name: self._elected[server.name] & self.able(server) & self._followed(server)
+            server.name: self._elected[server.name]
+            & self.can_write(server)
+            & self._has_followers(server)
             for server in self.machines
         }
 
     @cached_property
-    def asleep(self) -> Spans:
+    def without_quorum(self) -> Spans:
         """When surely nothing was committed, since too few servers ran."""
-        return at_least(self.majority, (server.idle for server in self.machines))
+        return at_least(self.majority, (server.not_running for server in self.machines))
 
     @staticmethod
-    def able(server: Machine) -> Spans:
+    def can_write(server: Machine) -> Spans:
         return server.working - server.full
 
     @staticmethod
-    def joined(opener: Machine, server: Machine) -> Spans:
+    def fit_for_replication(opener: Machine, server: Machine) -> Spans:
         """When the link from one server to another was surely fit for replication."""
         return ALWAYS - opener.link_to(server.name).possibly(_hinders_replication)
 
     def routes(self, client: Machine) -> Iterator[tuple[Machine, Spans]]:
-        """Each server, with when the client surely reached a working leader through it."""
+        """Yields each server, with when the client surely reached a working leader through it."""
         for server in self.machines:
             cut = client.link_to(server.name).possibly(lambda link: link.cut)
             yield server, self.forwarding[server.name] - cut
@@ -91,25 +93,26 @@ class Servers:
 
     def unable_to_answer(self, client: Machine) -> Spans:
         apart = all_of(
-            server.idle | client.link_to(server.name).throughout(lambda link: link.cut)
+            server.not_running | client.link_to(server.name).throughout(lambda link: link.cut)
             for server in self.machines
         )
         if self._lone:
             return apart
         leaderless = self.leader.throughout(lambda change: change.leader is None)
-        return apart | (_once_lingered(leaderless) - self._releases)
+        return apart | (_after_lingering(leaderless) - self._late_arrivals)
 
     def unable_to_hear(self, client: Machine) -> Spans:
         if self._lone:
-            return client.idle | client.link.throughout(_is_mute)
-        silent = client.idle | all_of(
-            client.link_to(server.name).throughout(_is_mute) | self._stranded(server)
+            return client.not_running | client.link.throughout(_blocks_sending)
+        silent = client.not_running | all_of(
+            client.link_to(server.name).throughout(_blocks_sending)
+            | self._cut_off_from_leader(server)
             for server in self.machines
         )
         # What it sent before may still be on its way, unless a leader took it at once.
         passed_on = all_of(self.forwarding[s.name] | self._down(s) for s in self.machines)
         late = (start for start, _ in silent if not passed_on.covers(start - 1, start + 0.25))
-        return silent - Spans((at, at + _LINGERING_SECONDS) for at in late) - self._releases
+        return silent - Spans((at, at + _LINGERING_SECONDS) for at in late) - self._late_arrivals
 
     @cached_property
     def _elected(self) -> dict[str, Spans]:
@@ -121,8 +124,11 @@ class Servers:
     def _peers(self, server: Machine) -> Iterator[Machine]:
         return (peer for peer in self.machines if peer is not server)
 
-    def _followed(self, leader: Machine) -> Spans:
-        heard = (self.able(peer) & self.joined(leader, peer) for peer in self._peers(leader))
+    def _has_followers(self, leader: Machine) -> Spans:
+        heard = (
+            self.can_write(peer) & self.fit_for_replication(leader, peer)
+            for peer in self._peers(leader)
+        )
         return at_least(self.majority - 1, heard)
 
     @cached_property
@@ -132,9 +138,9 @@ class Servers:
             server.name: self.led_by[server.name]
             | any_of(
                 self.led_by[peer.name]
-                & self.able(server)
-                & self.joined(server, peer)
-                & self.joined(peer, server)
+                & self.can_write(server)
+                & self.fit_for_replication(server, peer)
+                & self.fit_for_replication(peer, server)
                 for peer in self._peers(server)
             )
             for server in self.machines
@@ -144,16 +150,16 @@ class Servers:
     def _down(server: Machine) -> Spans:
         return server.agent.throughout(lambda agent: agent.state == "down")
 
-    def _stranded(self, server: Machine) -> Spans:
+    def _cut_off_from_leader(self, server: Machine) -> Spans:
         """When surely nothing that it was sent could get to the leader."""
         return self._down(server) | any_of(
-            self._elected[peer.name] & server.link_to(peer.name).throughout(_is_mute)
+            self._elected[peer.name] & server.link_to(peer.name).throughout(_blocks_sending)
             for peer in self._peers(server)
         )
 
     @cached_property
-    def _releases(self) -> Spans:
-        """After a server woke or a link between two was healed: what was held up arrives now."""
+    def _late_arrivals(self) -> Spans:
+        """When held-up messages may arrive: just after a server resumed or a link was healed."""
         holds = NEVER
         for server in self.machines:
             holds_of_one = [server.agent.possibly(lambda agent: agent.state == "paused")]
@@ -166,7 +172,7 @@ class Servers:
         return holds
 
 
-def _is_mute(link: LinkChanged) -> bool:
+def _blocks_sending(link: LinkChanged) -> bool:
     return link.cut is not None and link.direction != "in"
 
 
@@ -175,5 +181,5 @@ def _hinders_replication(link: LinkChanged) -> bool:
     return link.cut is not None or is_slow
 
 
-def _once_lingered(spans: Spans) -> Spans:
+def _after_lingering(spans: Spans) -> Spans:
     return Spans((start + _LINGERING_SECONDS, end) for start, end in spans)

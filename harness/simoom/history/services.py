@@ -8,7 +8,7 @@ from simoom.history.series import Series, not_before
 
 
 def collect_services(records: Iterable[AnyRecord]) -> dict[str, Series[ServiceChanged]]:
-    """By ID. One that is registered again after its removal is another, `ID#2`."""
+    """Returns the services by ID. One that is registered again after its removal is `ID#2`."""
     found: dict[str, Series[ServiceChanged]] = {}
     standing: dict[str, Series[ServiceChanged]] = {}
     lives: Counter[str] = Counter()

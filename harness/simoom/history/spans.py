@@ -118,7 +118,7 @@ def at_least(count: int, several: Iterable[Spans]) -> Spans:
 
 
 def crowded(spans: Iterable[Span], more_than: int) -> Spans:
-    """When more than so many of the spans were open at once."""
+    """Returns when more than so many of the spans were open at once."""
     edges = []
     for start, end in spans:
         if start < end:

@@ -9,7 +9,7 @@ from simoom.history.records import Answered, Asked, Terms, Verb
 
 
 class Write(NamedTuple):
-    """If it took effect at all, it did so between `start` and `end`."""
+    """An operator's request. If it took effect, it did so between `start` and `end`."""
 
     verb: Verb
     subject: str
@@ -25,7 +25,7 @@ class Write(NamedTuple):
 
 
 def collect_writes(requests: Iterable[Asked], answers: Iterable[Answered]) -> list[Write]:
-    """Those that were refused are left out, as are `api` calls that only read."""
+    """Returns the writes, without those that were refused and `api` calls that only read."""
     answer_to = {answer.write: answer for answer in answers if not answer.in_doubt}
     writes = []
     for asked in requests:

@@ -67,5 +67,5 @@ class AllocVersions:
         return kept or (None if was_yet_to_come else later.Job)
 
     def _best_guess(self, alloc: Allocation) -> VersionId:
-        """An eval has just placed or updated it, and evals work from the newest version."""
+        """Returns the job's newest version, from which an eval has just placed or updated it."""
         return self._latest.get(alloc.JobID, VersionId(0, 0))

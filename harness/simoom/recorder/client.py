@@ -32,7 +32,7 @@ def route(*parts: str) -> str:
 async def send(
     api: Api, method: str, path: str, body: Any = None, query: Query | None = None
 ) -> bytes:
-    """Raises `Refused`, or `ConnectionError` if no answer comes."""
+    """Returns the reply's body. Raises `Refused`, or `ConnectionError` if no answer comes."""
     try:
         async with asyncio.timeout(ANSWER_WITHIN_SECONDS):
             reply = await api.request(
@@ -59,7 +59,7 @@ async def await_listening(api: Api) -> None:
 
 
 async def fetch(api: Api, path: str, shape: type[T], as_of: int | None = None) -> T:
-    """Raises `Unreadable` too.
+    """Returns the decoded reply to a GET. Raises as `send` does, or `Unreadable`.
 
     On a busy host an event can arrive before its write can be read. `as_of` waits for that write.
     """

@@ -62,7 +62,7 @@ class Clocks:
         return before[-1:] + [leader for at, leader in self._leaders if at > moment] or [SERVER]
 
     def _expect_shift(self, step: StepStarted) -> None:
-        """A time by the new clock can arrive before the shift is confirmed and recorded."""
+        """Note a shift as its step starts: times by the new clock can arrive before its record."""
         node = step.options.get("node")
         if step.keyword == "shift_clock" and node is not None:
             offset = self._offsets.get(node, 0.0) + step.options["by"]

@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 
 class Unreadable(Exception):
-    """Says what does not fit, and where."""
+    """The server published something that does not fit. The message says what, and where."""
 
 
 def decode(text: bytes | str, shape: type[T]) -> T:

@@ -25,6 +25,7 @@ def changed_and_gone(
 
 
 def _may_remove(write: str, content: ApiObject) -> bool:
-    """A service goes with writes of many types. An eval that comes with a purge may be kept."""
+    """Whether a write of that type can remove the object. Many types remove a service."""
+    # An eval that comes with a purge may be kept.
     is_subject = isinstance(content, Job | Node)
     return isinstance(content, Service) or (is_subject and write in _DEREGISTRATIONS)

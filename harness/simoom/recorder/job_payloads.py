@@ -45,7 +45,7 @@ class Reschedule(Struct, kw_only=True):
     Unlimited: bool = False
 
 
-class Pace(Struct, kw_only=True):
+class MigrateBlock(Struct, kw_only=True):
     """A `migrate` block, which is also the start of an `update` block."""
 
     MaxParallel: int = 0
@@ -53,7 +53,7 @@ class Pace(Struct, kw_only=True):
     HealthyDeadline: int = 0
 
 
-class Rollout(Pace, kw_only=True):
+class UpdateBlock(MigrateBlock, kw_only=True):
     ProgressDeadline: int = 0
     Stagger: int = 0
     Canary: int = 0
@@ -61,14 +61,14 @@ class Rollout(Pace, kw_only=True):
     AutoRevert: bool = False
 
 
-class Disconnection(Struct, kw_only=True):
+class DisconnectBlock(Struct, kw_only=True):
     LostAfter: int | None = None
     StopOnClientAfter: int | None = None
     Replace: bool | None = None
     Reconcile: policy.Reconcile | Literal[""] = ""
 
 
-class Stage(Struct, kw_only=True):
+class LifecycleBlock(Struct, kw_only=True):
     Hook: Literal["", "prestart", "poststart", "poststop"] = ""
     Sidecar: bool = False
 
@@ -93,7 +93,7 @@ class Task(Struct, kw_only=True):
     Constraints: list[Constraint] | None = None
     Affinities: list[Affinity] | None = None
     RestartPolicy: Restart | None = None
-    Lifecycle: Stage | None = None
+    Lifecycle: LifecycleBlock | None = None
     Services: list[Service] | None = None
     Leader: bool = False
     KillTimeout: int | None = None
@@ -126,7 +126,7 @@ class Bounds(Struct, kw_only=True):
     Max: int
 
 
-class Schedule(Struct, kw_only=True):
+class PeriodicBlock(Struct, kw_only=True):
     Enabled: bool = True
     Spec: str = ""
     Specs: list[str] | None = None
@@ -144,9 +144,9 @@ class Group(Struct, kw_only=True):
     Spreads: list[Spread] | None = None
     RestartPolicy: Restart | None = None
     ReschedulePolicy: Reschedule | None = None
-    Update: Rollout | None = None
-    Migrate: Pace | None = None
-    Disconnect: Disconnection | None = None
+    Update: UpdateBlock | None = None
+    Migrate: MigrateBlock | None = None
+    Disconnect: DisconnectBlock | None = None
     MaxClientDisconnect: int | None = None
     StopAfterClientDisconnect: int | None = None
     PreventRescheduleOnLost: bool | None = None
@@ -171,7 +171,7 @@ class JobSpec(Struct, kw_only=True):
     Constraints: list[Constraint] | None = None
     Affinities: list[Affinity] | None = None
     Spreads: list[Spread] | None = None
-    Update: Rollout | None = None
-    Periodic: Schedule | None = None
+    Update: UpdateBlock | None = None
+    Periodic: PeriodicBlock | None = None
     ParameterizedJob: dict[str, Any] | None = None
     Dispatched: bool = False  # Such a child keeps its parent's `ParameterizedJob`.

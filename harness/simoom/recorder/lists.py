@@ -41,7 +41,7 @@ class Lists:
         return known, listing
 
     async def unseen(self, server: str, listing: Listing) -> list[payloads.ApiObject]:
-        """What is listed in a newer state than the mirror has, oldest change first."""
+        """Returns what is listed in a newer state than the mirror has, oldest change first."""
         api = self._target.api(server)
         found = [
             content
@@ -102,7 +102,7 @@ async def _registrations(api: Api, as_of: int | None) -> list[payloads.Service]:
 
 
 def gap_over(records: Sequence[AnyRecord], reason: str, at: float, slack: float) -> Gap:
-    """For changes that came after others that went unseen."""
+    """Returns a gap over the jobs and nodes of these records, whose earlier changes were missed."""
     changes = [record for record in records if isinstance(record, ServerChange)]
     nodes = {change.node for change in changes if isinstance(change, NodeChanged)}
     jobs = {

@@ -34,14 +34,14 @@ _USUAL_DISKS = (api.Disk(), api.Disk(SizeMB=0))
 
 
 def job_policy(job: api.JobSpec, spellings: frozenset[Spelling]) -> JobPolicy:
-    """Raises `Unreadable`."""
+    """Returns the policy of a job that the server published. Raises `Unreadable`."""
     spec = {name: getattr(job, name) for name in api.JobSpec.__struct_fields__}
     return _policy_of(json.encode(spec), spellings)
 
 
 @lru_cache(maxsize=512)
 def _policy_of(spec: bytes, spellings: frozenset[Spelling]) -> JobPolicy:
-    """Most specs come again: with each change of the job's status, and in run after run."""
+    """Cached, since a spec comes again with each change of its job's status, and in later runs."""
     job = decode(spec, api.JobSpec)
     return JobPolicy(
         kind=job.Type,
@@ -57,7 +57,7 @@ def _policy_of(spec: bytes, spellings: frozenset[Spelling]) -> JobPolicy:
 def policy_as_sent(
     job: dict[str, Any], spellings: frozenset[Spelling], default_priority: int = 50
 ) -> JobPolicy:
-    """What a submission asks for, worked out with no help from the server."""
+    """Returns the policy that a submission asks for, with no help from the server."""
     sent = with_defaults({"Priority": default_priority, **job})
     spec = {name: sent[name] for name in api.JobSpec.__struct_fields__ if name in sent}
     return _policy_of(json.encode(spec), spellings)
@@ -67,7 +67,7 @@ def _seconds(nanoseconds: int | None) -> float:
     return (nanoseconds or 0) / 1e9
 
 
-def _periodic(block: api.Schedule | None) -> Periodic | None:
+def _periodic(block: api.PeriodicBlock | None) -> Periodic | None:
     if block is None:
         return None
     return Periodic(
@@ -148,7 +148,7 @@ def _static_ports(group: api.Group) -> list[api.Port]:
 
 
 def _task(task: api.Task, group: api.Group) -> TaskPolicy:
-    lifecycle = task.Lifecycle or api.Stage()
+    lifecycle = task.Lifecycle or api.LifecycleBlock()
     restart = task.RestartPolicy or group.RestartPolicy
     if restart is None:
         raise Unreadable(f"the task {task.Name!r} has no restart policy")
@@ -190,7 +190,7 @@ def _reschedule(block: api.Reschedule) -> Reschedule:
     )
 
 
-def _update(job: api.JobSpec, block: api.Rollout | None) -> Update | None:
+def _update(job: api.JobSpec, block: api.UpdateBlock | None) -> Update | None:
     if block is None:
         return None
     return Update(
@@ -201,17 +201,17 @@ def _update(job: api.JobSpec, block: api.Rollout | None) -> Update | None:
         canary=block.Canary,
         auto_promote=block.AutoPromote,
         auto_revert=block.AutoRevert,
-        stagger=_stagger(job.Update or api.Rollout(), block) if job.Type == "system" else None,
+        stagger=_stagger(job.Update or api.UpdateBlock(), block) if job.Type == "system" else None,
     )
 
 
-def _stagger(of_job: api.Rollout, of_group: api.Rollout) -> float:
+def _stagger(of_job: api.UpdateBlock, of_group: api.UpdateBlock) -> float:
     """Releases that go by `stagger` read it from the job's own block alone."""
     paces_the_group = 0 < of_job.MaxParallel <= of_group.MaxParallel
     return _seconds(of_job.Stagger) if paces_the_group else 0.0
 
 
-def _migrate(block: api.Pace | None) -> Migrate | None:
+def _migrate(block: api.MigrateBlock | None) -> Migrate | None:
     if block is None:
         return None
     return Migrate(
@@ -222,7 +222,7 @@ def _migrate(block: api.Pace | None) -> Migrate | None:
 
 
 def _disconnect(group: api.Group, spellings: frozenset[Spelling]) -> Disconnect:
-    block = (group.Disconnect if "block" in spellings else None) or api.Disconnection()
+    block = (group.Disconnect if "block" in spellings else None) or api.DisconnectBlock()
     lost_after, fence = block.LostAfter, block.StopOnClientAfter
     if "legacy-durations" in spellings:
         lost_after = lost_after or group.MaxClientDisconnect

@@ -14,7 +14,7 @@ class _Description(Struct):
 
 
 def saved_index(reply: ApiReply) -> int:
-    """The reference system says it in a header, and Nomad only inside the archive."""
+    """Returns the snapshot's index, which Nomad gives only inside the archive."""
     if reply.index:
         return reply.index
     with tarfile.open(fileobj=io.BytesIO(reply.body)) as archive:

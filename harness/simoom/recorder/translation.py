@@ -63,7 +63,7 @@ class Translator:
     def _time(
         self, id: str, what: str, moment: datetime | None, seen: Sighting, client: str | None = None
     ) -> float | None:
-        """Of something that happened on the client, or else of a deadline that the leader set."""
+        """Returns the cluster time of an event on `client`, or else of a deadline of the leader."""
         if moment is None or moment.year == 1:  # Go's zero time.
             return None
         key = (id, what, moment)

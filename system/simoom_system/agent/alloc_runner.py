@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from simoom_system.agent import lifecycle
-from simoom_system.agent.backlog import Turn
+from simoom_system.agent.backlog import WriteOrder
 from simoom_system.agent.context import Context
 from simoom_system.agent.directories import alloc_directory
 from simoom_system.agent.environment import silence_limit_seconds
@@ -47,11 +47,13 @@ class AllocRunner:
         self._poststop = [task for task in self._tasks if task.hook == "poststop"]
         self._workers = [task for task in self._tasks if task.hook != "poststop"]
         path = alloc_directory(alloc.id)
-        context.backlog.write(Turn.FILE, path, partial(context.host.disk.make_directory, path))
+        context.backlog.write(
+            WriteOrder.FILE, path, partial(context.host.disk.make_directory, path)
+        )
         survivors = context.survivors.claim(alloc.id)
         for task in self._tasks:
             task.recover(survivors.get(task.task.name))
-        self._carries_on = any(task.has_process for task in self._tasks)
+        self._was_running = any(task.has_process for task in self._tasks)
         self._watch_for_silence()
         self.wake()
 
@@ -69,7 +71,7 @@ class AllocRunner:
 
     @property
     def _waiting(self) -> bool:
-        """Its predecessor holds back its first start, and so do the allocs that it evicted."""
+        """Whether it must wait for its predecessor, or for the allocs that it evicted, to end."""
         if self._confirmed and self.alloc.waits_for:
             return True
         return any(map(self._is_unfinished, self.alloc.preempted_allocations))
@@ -85,7 +87,7 @@ class AllocRunner:
         )
 
     def confirm(self, alloc: Allocation) -> None:
-        """Take the server's current word."""
+        """Take the server's current version of the alloc."""
         self.alloc, self._confirmed = alloc, True
         self.is_forgotten = False  # A snapshot can bring it back.
         specs = {task.name: task for task in alloc.group.tasks}
@@ -95,15 +97,15 @@ class AllocRunner:
         self._watch_for_silence()
         self.wake()
 
-    def recall(self, reported: Mapping[str, TaskState]) -> None:
-        """An earlier agent may have told the server of an end that it could not write down."""
+    def adopt_reported_ends(self, reported: Mapping[str, TaskState]) -> None:
+        """Mark as dead each task that an earlier agent reported so, but could not store."""
         for task in self._tasks:
             state = reported.get(task.task.name)
             if state and state.state == "dead" and not (task.is_dead or task.has_process):
                 task.ended_as(state)
 
     def restart(self, order: Restart) -> str:
-        """Returns what stands in the way, or nothing."""
+        """Restart its tasks. Returns why that cannot be done, or an empty string."""
         named = [task for task in self._tasks if order.request.task_name in ("", task.task.name)]
         if any(task.record.last_order == order.id for task in named):
             return ""
@@ -124,7 +126,7 @@ class AllocRunner:
             return
         for task in self._tasks:
             if task.record.interrupted and task.is_running and task.launched_at < since:
-                task.forgive_interruption()
+                task.clear_interruption()
 
     def wake(self) -> None:
         if not self._woken:
@@ -166,7 +168,7 @@ class AllocRunner:
         wanted = self._confirmed or self.alloc.spec.type == "system"
         if task.found_dead:
             return wanted and self.alloc.reconnect in ("none", "restarting")
-        return self._carries_on or (wanted and not self._waiting)
+        return self._was_running or (wanted and not self._waiting)
 
     def _wind_down(self) -> None:
         if not self._stopping:
@@ -187,10 +189,10 @@ class AllocRunner:
                 task.stop()
 
     def _clean_up(self) -> None:
-        """As in Nomad, poststop tasks run even if no other did; but not for an alloc long over."""
+        """Start the poststop tasks: as in Nomad, even if no other ran, unless it ended long ago."""
         was_tried = any(task.state.started_at or task.state.failed for task in self._workers)
         for task in self._poststop:
             if self.is_forgotten or (self.alloc.client_terminal and not was_tried):
                 task.stop()
-            elif (self._confirmed or self._carries_on) and (was_tried or not self._waiting):
+            elif (self._confirmed or self._was_running) and (was_tried or not self._waiting):
                 task.start()

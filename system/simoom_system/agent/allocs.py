@@ -28,7 +28,7 @@ class Allocs:
         self._context = context
         self._defects = context.config.defects
         self._reporter = reporter
-        self._unheard: dict[str, None] = {}  # Restored, and not fetched since.
+        self._not_yet_fetched: dict[str, None] = {}  # Restored, and not fetched since.
         self._interrupted: dict[str, AllocRunner] = {}
         self._evictors: dict[str, list[str]] = {}  # By the ID of the alloc that they wait for.
         # What the disk holds of allocs with no runner, kept until the first pull has its say.
@@ -49,7 +49,7 @@ class Allocs:
             if not finished or disk.exists(alloc_directory(alloc.id)):
                 runner = self._add(alloc, records)
                 if not runner.is_finished:
-                    self._unheard[alloc.id] = None
+                    self._not_yet_fetched[alloc.id] = None
 
     def drop_unlisted(self, entries: Sequence[wire.AllocEntry]) -> None:
         listed = {entry.id for entry in entries}
@@ -64,7 +64,7 @@ class Allocs:
     def needs(self, entry: wire.AllocEntry) -> bool:
         if runner := self.runners.get(entry.id):
             is_newer = entry.alloc_modify_index > runner.alloc.alloc_modify_index
-            return is_newer or entry.id in self._unheard
+            return is_newer or entry.id in self._not_yet_fetched
         if self._context.survivors.holds(entry.id):
             return True
         return not entry.client_terminal or Defect.PULL_TERMINAL_ALLOCS in self._defects
@@ -76,18 +76,18 @@ class Allocs:
         if runner is None:
             stored = self._leftovers.get(alloc.id, {})
             runner = self._add(alloc, task_records(self._context.host.disk, alloc, stored))
-        self._unheard.pop(alloc.id, None)
-        runner.recall(alloc.task_states)
+        self._not_yet_fetched.pop(alloc.id, None)
+        runner.adopt_reported_ends(alloc.task_states)
         runner.confirm(alloc)
         status = runner.status()
         known = alloc.client_status, alloc.task_states, alloc.healthy
         if (status.client_status, status.task_states, status.healthy) != known:
-            self._reporter.insist(status)
+            self._reporter.report(status)
         elif runner.is_finished:
             self._reporter.assume_known(status)
 
     def restart(self, order: wire.Restart) -> str:
-        """Returns what stands in the way, or nothing."""
+        """Restart an alloc's tasks. Returns why that cannot be done, or an empty string."""
         runner = self.runners.get(order.alloc_id)
         return runner.restart(order) if runner else "Unknown allocation"
 
@@ -100,7 +100,7 @@ class Allocs:
     def report_all(self, entries: Sequence[wire.AllocEntry]) -> None:
         for entry in entries:
             if not entry.client_terminal and (runner := self.runners.get(entry.id)):
-                self._reporter.insist(runner.status())
+                self._reporter.report(runner.status())
 
     def accepted(self, alloc_ids: Sequence[str]) -> None:
         for alloc_id in alloc_ids:
@@ -140,12 +140,12 @@ class Allocs:
         else:
             self._interrupted.pop(alloc_id, None)
         if not runner.is_forgotten:
-            self._reporter.offer(runner.status())
+            self._reporter.report_if_changed(runner.status())
             self.collector.consider(runner)
         elif runner.is_finished:
             self.collector.destroy([runner])
             self._reporter.forget(alloc_id)
-            self._unheard.pop(alloc_id, None)
+            self._not_yet_fetched.pop(alloc_id, None)
             self.runners.pop(alloc_id, None)
 
     def _save_all(self) -> None:

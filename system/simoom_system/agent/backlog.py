@@ -14,8 +14,8 @@ from simoom_system.alarm import Alarm
 _RETRY_SECONDS = 0.5
 
 
-class Turn(IntEnum):
-    """A crash may come between any two writes, and this order is safe wherever it does."""
+class WriteOrder(IntEnum):
+    """The order of pending writes, which is safe whichever two a crash comes between."""
 
     FILE = 0  # A note must never be older than the DB.
     DATABASE = 1
@@ -26,32 +26,32 @@ class Backlog:
     def __init__(self, log: Callable[[str], None], on_cleared: Callable[[], None]) -> None:
         self._log = log
         self._on_cleared = on_cleared
-        self._owed: dict[tuple[Turn, str], Callable[[], None]] = {}
+        self._pending: dict[tuple[WriteOrder, str], Callable[[], None]] = {}
         self._was_refused = False
         self._retry = Alarm(self._catch_up)
 
     @property
     def is_clear(self) -> bool:
-        return not self._owed
+        return not self._pending
 
-    def write(self, turn: Turn, path: str, action: Callable[[], None]) -> bool:
-        """Says whether it was done at once. It replaces what was owed to the same path."""
-        self._owed[turn, path] = action
+    def write(self, order: WriteOrder, path: str, action: Callable[[], None]) -> bool:
+        """Returns whether it was written at once. It replaces a pending write to that path."""
+        self._pending[order, path] = action
         self._catch_up()
-        return not self._owed
+        return not self._pending
 
     def _catch_up(self) -> None:
-        while self._owed:
-            key = min(self._owed)
+        while self._pending:
+            key = min(self._pending)
             try:
-                self._owed[key]()
+                self._pending[key]()
             except (OSError, sqlite3.OperationalError) as error:
                 if not self._was_refused:
                     self._log(f"cannot write {key[1]}, and starts no task until it can: {error}")
                 self._was_refused = True
                 self._retry.set(_RETRY_SECONDS)
                 return
-            del self._owed[key]
+            del self._pending[key]
         if self._was_refused:
             self._was_refused = False
             self._retry.cancel()

@@ -8,7 +8,7 @@ from simoom_system.host.interface import Host
 
 
 def monotonic() -> float:
-    """Every agent on a machine reads the same clock, until the machine reboots."""
+    """Returns the time on a clock that all agents of a machine share, until it reboots."""
     return asyncio.get_running_loop().time()
 
 
@@ -25,7 +25,7 @@ def begin_wait(host: Host, seconds: float) -> Wait:
 
 
 def end_of_wait(host: Host, wait: Wait, wall_end: float) -> float:
-    """After a reboot only the wall clock can tell. It may shorten the wait, but not stretch it."""
+    """Returns its monotonic end. After a reboot the wall clock may shorten it, not lengthen it."""
     if wait.boot_id == host.processes.boot_id:
         return wait.monotonic_end
     return monotonic() + min(wall_end - host.now(), wait.seconds)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from simoom_system.agent.alloc_runner import AllocRunner
-from simoom_system.agent.backlog import Turn
+from simoom_system.agent.backlog import WriteOrder
 from simoom_system.agent.context import Context
 from simoom_system.agent.directories import alloc_directory
 from simoom_system.agent.reports import Reporter
@@ -35,19 +35,19 @@ class Collector:
         self.destroy(list(self._collectable.values()))
 
     def destroy(self, runners: Sequence[AllocRunner]) -> None:
-        doomed = [runner for runner in runners if not runner.is_destroyed]
-        for runner in doomed:
+        remaining = [runner for runner in runners if not runner.is_destroyed]
+        for runner in remaining:
             runner.is_destroyed = True
             self._collectable.pop(runner.alloc.id, None)
-        self._on_disk -= len(doomed)
-        self.erase([runner.alloc.id for runner in doomed])
+        self._on_disk -= len(remaining)
+        self.erase([runner.alloc.id for runner in remaining])
 
     def erase(self, alloc_ids: Sequence[str]) -> None:
         if alloc_ids:
             self._context.database.delete_allocs(alloc_ids)
         remove = self._context.host.disk.remove
         for path in map(alloc_directory, alloc_ids):
-            self._context.backlog.write(Turn.REMOVAL, path, partial(remove, path))
+            self._context.backlog.write(WriteOrder.REMOVAL, path, partial(remove, path))
 
     def _trim(self) -> None:
         if self._on_disk > MAX_ALLOCS:

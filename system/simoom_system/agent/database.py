@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 
 from msgspec import Struct, field
 
-from simoom_system.agent.backlog import Backlog, Turn
+from simoom_system.agent.backlog import Backlog, WriteOrder
 from simoom_system.agent.records import DamagedRecord, Sealed, TaskRecord, unseal
 from simoom_system.config import AGENT_DATABASE
 from simoom_system.host.interface import DatabaseConnection, Disk, Host
@@ -102,7 +102,7 @@ class StateDatabase:
             dict(state.allocs), {key: dict(records) for key, records in state.tasks.items()}
         )
         self._deleted: list[str] = []
-        backlog.write(Turn.DATABASE, AGENT_DATABASE, self._write)
+        backlog.write(WriteOrder.DATABASE, AGENT_DATABASE, self._write)
 
     def save_allocs(self, allocs: Iterable[Allocation]) -> None:
         for alloc in allocs:
@@ -122,7 +122,7 @@ class StateDatabase:
 
     def _changed(self) -> None:
         self._serial += 1
-        self._backlog.write(Turn.DATABASE, AGENT_DATABASE, self._write)
+        self._backlog.write(WriteOrder.DATABASE, AGENT_DATABASE, self._write)
 
     def _write(self) -> None:
         if self._connection is None:

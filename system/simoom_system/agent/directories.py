@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from msgspec.structs import replace
 
-from simoom_system.agent.backlog import Backlog, Turn
+from simoom_system.agent.backlog import Backlog, WriteOrder
 from simoom_system.agent.records import DamagedRecord, TaskRecord, seal, unseal
 from simoom_system.config import ALLOC_DIRECTORY
 from simoom_system.host.interface import Disk
@@ -31,7 +31,7 @@ class TaskDirectory:
         self.exit_file = f"{self._path}/exit"
 
     def make(self, backlog: Backlog) -> None:
-        backlog.write(Turn.FILE, self._path, partial(self._disk.make_directory, self._path))
+        backlog.write(WriteOrder.FILE, self._path, partial(self._disk.make_directory, self._path))
 
     def exit_code(self) -> int | None:
         try:
@@ -40,7 +40,7 @@ class TaskDirectory:
             return None
 
     def note(self) -> TaskRecord | None:
-        """The task's record, less its handle. It is written before the DB, so is never older."""
+        """Returns the task's record without its handle. It is never older than the DB's."""
         if not self._disk.exists(self._path):
             return None
         name = self._name_of_note()
@@ -51,11 +51,11 @@ class TaskDirectory:
         return _with_marks(record, name.split("+")[1:])
 
     def write_note(self, backlog: Backlog, record: TaskRecord) -> None:
-        if not backlog.write(Turn.FILE, self._note_file, partial(self._write_note, record)):
+        if not backlog.write(WriteOrder.FILE, self._note_file, partial(self._write_note, record)):
             self._mark_note(record)
 
     def note_launch(self, backlog: Backlog, record: TaskRecord) -> bool:
-        """Says whether the disk now shows that a process may exist. If not, none may start."""
+        """Store that a process may exist. Returns False if it cannot: then none may start."""
 
         def write() -> None:
             self._disk.remove(self.exit_file)
@@ -63,7 +63,7 @@ class TaskDirectory:
 
         if not backlog.is_clear:
             return False
-        if backlog.write(Turn.FILE, self._note_file, write):
+        if backlog.write(WriteOrder.FILE, self._note_file, write):
             return True
         self.write_note(backlog, record)
         return False
@@ -72,7 +72,7 @@ class TaskDirectory:
         self._disk.write(self._note_file, seal("note", replace(record, handle=None)))
 
     def _name_of_note(self) -> str:
-        """A plain note was written after any marked one, and marks are only ever added."""
+        """Returns the newest note's file name: the plain one, or else that with the most marks."""
         if self._disk.exists(self._note_file):
             return _NOTE
         marked = (name for name in self._disk.entries(self._path) if name.startswith(f"{_NOTE}+"))

@@ -11,7 +11,7 @@ SILENCE_LIMIT = "SIMOOM_STOP_ON_CLIENT_AFTER"
 
 
 def silence_limit_seconds(alloc: Allocation) -> float:
-    """Its `stop_on_client_after`, or 0 if it has none."""
+    """Returns the alloc's `stop_on_client_after`, or 0 if it has none."""
     return (alloc.group.disconnect.stop_on_client_after or 0) / SECOND
 
 

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from simoom_system.agent.backlog import Backlog, Turn
+from simoom_system.agent.backlog import Backlog, WriteOrder
 from simoom_system.config import AgentConfig
 from simoom_system.host.interface import Host
 from simoom_system.model.base import new_id
@@ -12,11 +12,13 @@ _ID_FILE = "client/client-id"
 
 
 def load_node_id(host: Host, backlog: Backlog) -> str:
-    """A new ID is owed to the disk if that is full."""
+    """Returns the node's ID. A new one is written as soon as the disk has room."""
     node_id = (host.disk.read(_ID_FILE) or b"").decode(errors="replace").strip()
     if not node_id:
         node_id = new_id(host.random("node-id"))
-        backlog.write(Turn.FILE, _ID_FILE, partial(host.disk.write, _ID_FILE, node_id.encode()))
+        backlog.write(
+            WriteOrder.FILE, _ID_FILE, partial(host.disk.write, _ID_FILE, node_id.encode())
+        )
     return node_id
 
 

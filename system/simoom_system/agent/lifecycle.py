@@ -18,7 +18,7 @@ def client_status(tasks: Sequence[TaskRunner]) -> ClientStatus:
 
 
 def has_its_turn(task: TaskRunner, tasks: Sequence[TaskRunner]) -> bool:
-    """Whether what must come before this task has."""
+    """Whether the tasks that must come before this one have started or ended."""
     if task.state.started_at is not None and not task.found_dead:
         return True  # A restart waits for no other task.
     if task.hook == "prestart":
@@ -31,7 +31,7 @@ def has_its_turn(task: TaskRunner, tasks: Sequence[TaskRunner]) -> bool:
 
 
 def is_over(tasks: Sequence[TaskRunner]) -> bool:
-    """Whether the tasks themselves call for the rest to be stopped."""
+    """Whether the tasks' own states mean that the rest must stop."""
     if any(task.state.failed or (task.task.leader and task.is_dead) for task in tasks):
         return True
     if any(task.record.signalled for task in tasks):
@@ -40,7 +40,7 @@ def is_over(tasks: Sequence[TaskRunner]) -> bool:
 
 
 def cause_of_end(tasks: Sequence[TaskRunner]) -> TaskEventType | None:
-    """What the other tasks are told, when it is not the server that stops them."""
+    """Returns the event for the other tasks, or None if it is the server that stops them."""
     if any(task.state.failed for task in tasks):
         return "Sibling Task Failed"
     if any(task.record.signalled for task in tasks):
@@ -51,7 +51,7 @@ def cause_of_end(tasks: Sequence[TaskRunner]) -> TaskEventType | None:
 
 
 def stop_order(tasks: Sequence[TaskRunner]) -> list[TaskRunner]:
-    """The live tasks to stop now: the leader, then the others, then sidecars."""
+    """Returns the live tasks to stop now: the leader, then the others, then sidecars."""
     alive = [task for task in tasks if not task.is_dead]
     leaders = [task for task in alive if task.task.leader]
     return leaders or [task for task in alive if not task.is_sidecar] or alive

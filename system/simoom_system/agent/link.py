@@ -22,12 +22,12 @@ from simoom_system.host.interface import Connection, Host
 SILENCE_SECONDS = 4.0
 _REDIAL_SECONDS = 0.5
 # For a heartbeat's answer while a server is untried. More, if the last answer was slow.
-_LEAST_PATIENCE_SECONDS = 0.3
+_LEAST_ANSWER_WITHIN_SECONDS = 0.3
 # At one for each silence, this gives an answer about a minute to arrive.
 _MAX_OLD_CONNECTIONS = 15
 
 
-class _Line:
+class _ServerLine:
     """One connection, and its receiver."""
 
     def __init__(self, link: "Link", server: str) -> None:
@@ -67,8 +67,8 @@ class Link:
         self._host = host
         self._on_connect = on_connect
         self._on_beat_answer = on_beat_answer
-        self._line: _Line | None = None
-        self._old_lines: list[_Line] = []
+        self._line: _ServerLine | None = None
+        self._old_lines: list[_ServerLine] = []
         self._number = 0
         self._first_number_of_line = 0
         self._calls: dict[int, tuple[bytes, asyncio.Future[wire.Reply]]] = {}
@@ -79,8 +79,8 @@ class Link:
         self._turn = host.random("servers").randrange(len(servers))
         self._other_servers = len(servers) - 1
         self._untried = self._other_servers  # Since the last answer.
-        self._patience = _LEAST_PATIENCE_SECONDS
-        self._impatience = Alarm(self._give_up)
+        self._answer_within = _LEAST_ANSWER_WITHIN_SECONDS
+        self._answer_timeout = Alarm(self._give_up)
         self._now = asyncio.get_running_loop().time
 
     def dial(self) -> None:
@@ -105,7 +105,7 @@ class Link:
         if self._silent_since is None:
             self._silent_since = now
             if self._untried:
-                self._impatience.set(self._patience)
+                self._answer_timeout.set(self._answer_within)
         elif now - self._silent_since >= SILENCE_SECONDS:
             self._give_up()
             return
@@ -113,22 +113,22 @@ class Link:
         self._beats_sent_at[self._number] = now
         self._send(wire.encode(wire.Call(self._number, request)))
 
-    def answered(self, line: _Line, answer: wire.Answer) -> None:
+    def answered(self, line: _ServerLine, answer: wire.Answer) -> None:
         self._silent_since = None
         sent_at = self._beats_sent_at.pop(answer.number, None)
         if self._old_lines and line is self._line:
             self._close_old_lines()
         if self._other_servers:
-            self._keep_to(line, sent_at)
+            self._stay_with(line, sent_at)
         if sent_at is not None:
             self._on_beat_answer(answer.reply, sent_at)
         elif (call := self._calls.get(answer.number)) and not call[1].done():
             call[1].set_result(answer.reply)
 
-    def lost(self, line: _Line) -> None:
+    def lost(self, line: _ServerLine) -> None:
         if line is self._line:
             self._line = None
-            self._impatience.cancel()
+            self._answer_timeout.cancel()
             self._dial_again()
         elif line in self._old_lines:
             self._old_lines.remove(line)
@@ -141,12 +141,12 @@ class Link:
 
     def _give_up(self) -> None:
         assert self._line is not None
-        self._impatience.cancel()
+        self._answer_timeout.cancel()
         self._set_aside(self._line)
         self._move_on()
         self.dial()
 
-    def _set_aside(self, line: _Line) -> None:
+    def _set_aside(self, line: _ServerLine) -> None:
         self._line, line.last_number = None, self._number
         self._old_lines.append(line)
         if len(self._old_lines) > _MAX_OLD_CONNECTIONS:
@@ -160,17 +160,19 @@ class Link:
         self._turn = (self._turn + 1) % len(self._servers)
         self._untried = max(0, self._untried - 1)
 
-    def _keep_to(self, line: _Line, beat_sent_at: float | None) -> None:
+    def _stay_with(self, line: _ServerLine, beat_sent_at: float | None) -> None:
         line.has_answered = True
-        self._impatience.cancel()
+        self._answer_timeout.cancel()
         self._untried = self._other_servers
         if beat_sent_at is not None:
-            self._patience = max(_LEAST_PATIENCE_SECONDS, 1.5 * (self._now() - beat_sent_at))
+            self._answer_within = max(
+                _LEAST_ANSWER_WITHIN_SECONDS, 1.5 * (self._now() - beat_sent_at)
+            )
         if self._line and not self._line.has_answered and line.server != self._line.server:
             self._go_back_to(line, self._line)
 
-    def _go_back_to(self, line: _Line, silent: _Line) -> None:
-        """That server was only slow, and the present one may be out of reach."""
+    def _go_back_to(self, line: _ServerLine, silent: _ServerLine) -> None:
+        """Use an old connection again: its server was only slow, and the new one is silent."""
         self._old_lines.remove(line)
         self._set_aside(silent)
         self._line, self._turn = line, self._servers.index(line.server)
@@ -191,7 +193,7 @@ class Link:
         }
 
     async def _dial(self) -> None:
-        line = _Line(self, self._servers[self._turn])
+        line = _ServerLine(self, self._servers[self._turn])
         try:
             async with asyncio.timeout(SILENCE_SECONDS):
                 line.connection = await self._host.network.connect(line, line.server)

@@ -25,7 +25,7 @@ class Puller:
         self._long_poll: asyncio.Timeout | None = None
 
     def sync(self) -> None:
-        """The server holds the node `initializing` until it has pulled and then reported."""
+        """Pull the whole list. The node stays `initializing` until it has, and has reported."""
         if self._index is None or self._reporter.is_syncing:
             return  # If the sync under way proves too old, the next lease asks again.
         self._index = None

@@ -61,7 +61,7 @@ class RecordedTask:
         return self.alloc.spec.runs_to_completion
 
     def add_event(self, kind: TaskEventType, **details: int) -> None:
-        """It is stored and reported with the next change."""
+        """Add a task event, which is stored and reported with the next change."""
         state = with_event(self.state, self._host.now(), kind, **details)
         self.record = replace(self.record, state=state)
 

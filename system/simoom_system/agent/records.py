@@ -38,13 +38,13 @@ class DamagedRecord(Exception):
 
 
 def seal(key: str, record: object) -> bytes:
-    """The checksum covers the key too, so that a record cannot pass for another."""
+    """Returns the encoded record behind a checksum, which covers its key too."""
     body = _encode(record)
     return _checksum(key, body) + body
 
 
 class Sealed(Struct, frozen=True):
-    """A parameter that SQLite seals as it binds it. A simulated disk mostly never gets to that."""
+    """A record that SQLite seals as it binds it, so that `sim` need not unless it is read."""
 
     key: str
     record: object  # Immutable.

@@ -36,12 +36,12 @@ class Reporter:
         self._all_accepted = asyncio.Event()
         self._all_accepted.set()
 
-    def offer(self, update: wire.AllocUpdate) -> None:
-        """Report this, unless it is what was offered last."""
+    def report_if_changed(self, update: wire.AllocUpdate) -> None:
+        """Report this, unless it is the same as the last update of its alloc."""
         if self._latest.get(update.id) != update:
-            self.insist(update)
+            self.report(update)
 
-    def insist(self, update: wire.AllocUpdate) -> None:
+    def report(self, update: wire.AllocUpdate) -> None:
         self._latest[update.id] = self._unaccepted[update.id] = update
         self._all_accepted.clear()
         self._has_news.set()

@@ -34,7 +34,7 @@ class RestartTracker:
 
 
 def restart_due(host: Host, record: TaskRecord, policy: RestartPolicy) -> float:
-    """When the delay that an earlier agent began is over, on the monotonic clock."""
+    """Returns when the delay that an earlier agent began ends, on the monotonic clock."""
     if not record.restart_at:
         return -inf
     longest = max(policy.delay * (1 + _JITTER), policy.interval) / SECOND

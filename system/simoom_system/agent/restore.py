@@ -32,7 +32,7 @@ from simoom_system.model.alloc import Allocation, TaskState
 
 
 def trusted_state(host: Host, config: AgentConfig, node_id: str) -> StoredState:
-    """What the DB holds that is fit to restore."""
+    """Returns what the DB holds that is fit to restore."""
     try:
         state = read_state(host.disk, node_id)
     except (UnreadableState, StaleState) as error:
@@ -58,7 +58,7 @@ def _has_a_note(disk: Disk, alloc: Allocation) -> bool:
 def task_records(
     disk: Disk, alloc: Allocation, stored: Mapping[str, TaskRecord]
 ) -> dict[str, TaskRecord]:
-    """The best that is known of each of the alloc's tasks."""
+    """Returns the newest record that can be found of each of the alloc's tasks."""
     return {
         task.name: _best_record(
             TaskDirectory(disk, alloc.id, task.name),

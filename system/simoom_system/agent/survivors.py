@@ -56,7 +56,7 @@ class Survivors:
         return alloc_id in self._unclaimed
 
     def claim(self, alloc_id: str) -> dict[str, TaskProcess]:
-        """The alloc's processes by task. They may have ended since the search."""
+        """Returns the alloc's processes by task. They may have ended since the search."""
         self._heartbeat_stop.forget(alloc_id)
         return self._unclaimed.pop(alloc_id, {})
 

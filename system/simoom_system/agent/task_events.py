@@ -16,7 +16,7 @@ def with_event(state: TaskState, now: float, kind: TaskEventType, **details: int
 
 
 def exit_details(exit_code: int | None) -> dict[str, int]:
-    """From what the executor left: an exit code, minus a signal, or nothing."""
+    """Returns an event's fields for an exit code, a negated signal, or None if unknown."""
     if exit_code is None:
         return {"exit_code": _UNKNOWN_EXIT_CODE}
     if exit_code < 0:

@@ -25,7 +25,7 @@ _PASSING_ERRORS = (EAGAIN, ECHILD, EMFILE, ENOMEM, ENOSPC)  # After any other, a
 
 
 class TaskRunner(RecordedTask):
-    """Its alloc's runner says when it may start and when it must stop."""
+    """Runs one task. The alloc runner says when it may start and when it must stop."""
 
     def __init__(
         self,
@@ -48,7 +48,7 @@ class TaskRunner(RecordedTask):
         self._kill_alarm = Alarm(self._kill)
 
     def recover(self, survivor: TaskProcess | None) -> None:
-        """Square the record with what is on the machine."""
+        """Bring the stored record into line with the processes and files on the machine."""
         if self.is_dead:
             if survivor is not None:
                 self._context.survivors.stop(survivor)
@@ -124,14 +124,14 @@ class TaskRunner(RecordedTask):
         if self.has_process:
             self._signal()
 
-    def forgive_interruption(self) -> None:
+    def clear_interruption(self) -> None:
         self._save(interrupted=False)
 
     def ended_as(self, state: TaskState) -> None:
         self._save(state=state, handle=None, launched=False)
 
     def _note_that_it_ran(self) -> None:
-        """Its poststop tasks are then owed."""
+        """Give it a start time, so that the alloc's poststop tasks run."""
         if self.record.launched and self.state.started_at is None:
             self._save(state=replace(self.state, started_at=timestamp(self._host.now())))
 
@@ -146,7 +146,7 @@ class TaskRunner(RecordedTask):
             self._running(handle, survivor.started_at)
 
     def _died_unseen(self) -> None:
-        """With its machine, most likely. That is no fault of the task's, and spends no attempt."""
+        """Its process is gone, most likely in a reboot. That spends no restart attempt."""
         self.found_dead = True
         pending = replace(self.state, state="pending")
         self._save(state=pending, handle=None, launched=False, interrupted=True, restarting=False)

@@ -155,7 +155,7 @@ class Allocation(ApiObject, frozen=True, kw_only=True):
 
     @property
     def away(self) -> bool:
-        """It was marked `unknown`, and its reconnect has not been looked at yet."""
+        """Whether it was marked `unknown`, and its reconnect has not been settled yet."""
         return self.reconnect in ("away", "reported")
 
     @property
@@ -170,7 +170,7 @@ class Allocation(ApiObject, frozen=True, kw_only=True):
 
     @property
     def succeeded(self) -> bool:
-        """Its leader, or else every main task, exited 0 by itself."""
+        """Whether its leader task, or else every main task, exited 0 by itself."""
         if self.client_status != "complete":
             return False
         tasks = self.group.tasks

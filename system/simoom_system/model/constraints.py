@@ -35,7 +35,7 @@ def suits(node: Node, job: Job, group: TaskGroup) -> bool:
 
 @lru_cache(maxsize=1024)
 def _is_in(datacenter: str, patterns: tuple[str, ...]) -> bool:
-    """Only `*` is special."""
+    """Whether the name matches a pattern, in which only `*` is special."""
     return any(fnmatchcase(datacenter, re.sub(r"[?\[]", r"[\g<0>]", each)) for each in patterns)
 
 
@@ -44,7 +44,7 @@ def group_constraints(group: TaskGroup) -> list[Constraint]:
 
 
 def resolve(target: str, node: Node) -> str | None:
-    """A literal, or the node's value for `${...}`: None if it has none."""
+    """Returns a literal, or the node's value for `${...}`: None if it has none."""
     if not (target.startswith("${") and target.endswith("}")):
         return target
     name = target[2:-1]

@@ -128,7 +128,7 @@ class TaskGroup(ApiObject, frozen=True, kw_only=True):
 
     @property
     def main_tasks(self) -> list[Task]:
-        """Those without a lifecycle block or, if every task has one, all."""
+        """The tasks without a lifecycle block or, if every task has one, all."""
         return [task for task in self.tasks if task.lifecycle is None] or list(self.tasks)
 
 
@@ -151,8 +151,8 @@ class Parameterized(ApiObject, frozen=True, kw_only=True):
     meta_optional: tuple[str, ...] = ()
 
 
-class Stretch(ApiObject, frozen=True, kw_only=True):
-    """Of the wall clock, in whole seconds."""
+class TimeRange(ApiObject, frozen=True, kw_only=True):
+    """A range of wall-clock time, in whole seconds."""
 
     start: int
     through: int
@@ -176,7 +176,7 @@ class Job(ApiObject, frozen=True, kw_only=True):
     dispatched: bool = False
     dispatch_idempotency_token: str = ""
     payload: bytes | None = None
-    launched: tuple[Stretch, ...] = ()  # The times whose launches have been made or skipped.
+    launched: tuple[TimeRange, ...] = ()  # The times whose launches have been made or skipped.
     stop: bool = False
     stable: bool = False
     status: Literal["pending", "running", "dead"] = "pending"
@@ -200,12 +200,12 @@ class Job(ApiObject, frozen=True, kw_only=True):
 
     @property
     def is_parent(self) -> bool:
-        """It has no evals or allocs of its own, only children."""
+        """Whether it is periodic or parameterized, and so has children and no allocs."""
         return self.periodic is not None or self.takes_dispatches
 
     @property
     def launches(self) -> bool:
-        """If it is parameterized too, each job that is dispatched from it keeps the schedule."""
+        """Whether it launches children. If it is parameterized too, its children do that."""
         is_on = self.periodic is not None and self.periodic.enabled
         return is_on and not self.stop and not self.takes_dispatches
 

@@ -54,7 +54,7 @@ def _is_given_up(draft: Draft, stopped: Allocation) -> bool:
 
 
 def _mark_again(draft: Draft, alloc: Allocation) -> Allocation:
-    """An alloc is still `unknown`, whatever it has reported, until its node is ready."""
+    """Update an `unknown` alloc. It stays so, whatever it reports, until its node is ready."""
     if alloc.reconnect == "reported" and draft.on_ready_node(alloc):
         return alloc
     if 0 < alloc.expires_at <= draft.now:
@@ -90,7 +90,7 @@ def _mark_lost(draft: Draft, alloc: Allocation) -> Allocation:
 
 
 def _fence(group: TaskGroup) -> int:
-    """How long an agent that is out of contact may take to end the group's tasks."""
+    """Returns how long an agent out of contact may take to stop the group by itself, or 0."""
     if not group.disconnect.stop_on_client_after:
         return 0
     stopping = max(_LEAST_KILL_TIMEOUT, *(task.kill_timeout for task in group.tasks))

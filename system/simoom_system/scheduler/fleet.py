@@ -21,7 +21,7 @@ class Room(Struct, frozen=True):
     used: Size
 
     def fit(self, extra: Size) -> float | None:
-        """From 0 to 1, higher for a fuller node. None if there is no room."""
+        """Returns a score from 0 to 1, higher for a fuller node, or None if there is no room."""
         free_cpu = self.total.cpu - self.used.cpu - extra.cpu
         free_memory = self.total.memory - self.used.memory - extra.memory
         if free_cpu < 0 or free_memory < 0:
@@ -31,7 +31,7 @@ class Room(Struct, frozen=True):
 
 
 def size_of(group: TaskGroup) -> Size:
-    """One-shot lifecycle tasks do not run beside the main ones, so the larger phase counts."""
+    """Returns the group's size: its sidecars, plus the largest of its lifecycle phases."""
     if len(group.tasks) == 1:
         return Size(group.tasks[0].resources.cpu, group.tasks[0].resources.memory_mb)
     sidecars, phases = Size(), dict[str, Size]()

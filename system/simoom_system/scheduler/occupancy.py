@@ -30,7 +30,7 @@ class Occupancy:
         self.reserve(alloc, times)
 
     def fit(self, fleet: Fleet, node_id: str, size: Size, ports: Sequence[int]) -> float | None:
-        """That of the node with one more alloc. None if there is no room, or a port is taken."""
+        """Returns the node's score with one more alloc, or None if it lacks room or a port."""
         for port in ports:
             if fleet.ports[node_id, port] + self.extra_ports[node_id, port] > 0:
                 return None

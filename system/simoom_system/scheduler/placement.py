@@ -35,7 +35,7 @@ class NodePlacer:
         self._refusals: dict[str, set[str]] = {}
 
     def fits(self, request: Request) -> bool:
-        """A request that does not fit leaves the eval blocked."""
+        """Whether the request fits on its node. If not, the eval is left blocked."""
         ranking, leaving = self._ranking(request), _leaving(request)
         if leaving:
             self._occupancy.occupy(leaving, -1)
@@ -77,7 +77,7 @@ def _occupancy(draft: Draft) -> Occupancy:
 
 
 def _leaving(request: Request) -> Allocation | None:
-    """The live alloc that makes way if the request is placed."""
+    """Returns the live alloc that stops if the request is placed."""
     previous = request.previous
     return previous if previous and request.stops_previous and not previous.terminal else None
 
@@ -109,7 +109,7 @@ def _place_one(draft: Draft, occupancy: Occupancy, ranking: Ranking, request: Re
 
 
 def _choose(ranking: Ranking, request: Request) -> tuple[float, str] | None:
-    """The predecessor's node is scored apart: it may bear a penalty, or have gained room."""
+    """Returns the best score and node. The predecessor's node is scored by itself."""
     own_node = request.node_id or (request.previous.node_id if request.previous else "")
     best = None if request.node_id else ranking.best(but_not=own_node)
     score = ranking.score(own_node, penalised=request.reschedules) if own_node else None
@@ -121,7 +121,7 @@ def _choose(ranking: Ranking, request: Request) -> tuple[float, str] | None:
 def _victims(
     draft: Draft, occupancy: Occupancy, ranking: Ranking, request: Request
 ) -> list[Allocation]:
-    """Those whose eviction makes room with the least harm, all on one node. There may be none."""
+    """Returns the allocs, all on one node, whose eviction makes room with the least harm."""
     if not draft.snapshot.preempts:
         return []
     node_ids = [request.node_id] if request.node_id else draft.snapshot.fleet.nodes

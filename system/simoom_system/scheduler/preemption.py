@@ -18,7 +18,7 @@ def may_evict(job: Job, victim: Allocation) -> bool:
 def victims_on(
     draft: Draft, occupancy: Occupancy, node_id: str, job: Job, group: TaskGroup
 ) -> list[Allocation] | None:
-    """None if evicting all that may be evicted is not enough.
+    """Returns the allocs to evict from the node, or None if no eviction makes enough room.
 
     Those that are stopping anyway come first, then the lowest priority, then the closest in size.
     Once there is room, whoever need not go after all is spared.
@@ -57,7 +57,7 @@ def victims_on(
 
 
 def harm(victims: list[Allocation]) -> tuple[int, int]:
-    """To choose between nodes: the highest priority that is evicted, then how many are."""
+    """Returns a sort key for nodes: the highest priority that is evicted, then how many are."""
     priorities = [alloc.spec.priority for alloc in victims if not alloc.terminal]
     return max(priorities, default=0), len(priorities)
 

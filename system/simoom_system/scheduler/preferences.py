@@ -28,7 +28,7 @@ class Preferences:
         self._values: dict[str, tuple[str | None, ...]] = {}
 
     def affinity_terms(self, node_id: str) -> list[float]:
-        """A node that matches none has a term of 0. With no term, it would beat a weak match.
+        """Returns the node's term. If none matches it is 0: no term would beat a weak match.
 
         https://github.com/hashicorp/nomad/issues/25621
         """
@@ -38,7 +38,7 @@ class Preferences:
         return [matched / sum(abs(each.weight) for each in self._affinities)]
 
     def spread_term(self, siblings: Mapping[str, int]) -> Callable[[str], float]:
-        """By node ID, while the group has so many allocs on each node. A 0 is no term."""
+        """Returns a function from a node's ID to its spread term, in which 0 means none."""
         boosts = [self._boosts(position, siblings) for position in range(len(self._spreads))]
         terms: dict[tuple[str | None, ...], float] = {}
 
@@ -79,7 +79,7 @@ class Preferences:
 
 
 def _evenly(used: Counter[str]) -> Boosts:
-    """Against the least used of the values that have an alloc."""
+    """Returns a value's spread term, against the least used value that has an alloc."""
     least, most = min(used.values(), default=0), max(used.values(), default=0)
 
     def boost(value: str | None) -> float:

@@ -59,7 +59,7 @@ class Ranking:
             self.rescore(node_id)
 
     def score(self, node_id: str, *, penalised: bool = False) -> float | None:
-        """None if the node cannot take the alloc."""
+        """Returns the node's score, or None if it cannot take the alloc."""
         terms = self._terms(node_id, penalised) if self.allows(node_id) else None
         return _mean(terms) if terms else None
 
@@ -79,7 +79,7 @@ class Ranking:
             heapq.heappush(self._heap, (-score, False, next(self._ties), node_id))
 
     def best(self, *, but_not: str = "") -> tuple[float, str] | None:
-        """The excepted node drops out until it is rescored."""
+        """Returns the best score and node. `but_not` drops out until it is rescored."""
         while self._heap:
             minus_score, _, _, entry = self._heap[0]
             if not isinstance(entry, str):
@@ -132,7 +132,7 @@ class Ranking:
 
 
 class PreferringRanking(Ranking):
-    """Each placement changes every node's spread term, so only the other terms are kept."""
+    """For affinities and spreads. Each placement changes every node's spread term."""
 
     def _line_up(self) -> None:
         self._preferences = Preferences(self._fleet.nodes, self._job, self._group)

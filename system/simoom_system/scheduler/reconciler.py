@@ -19,7 +19,7 @@ from simoom_system.model.job import Job, TaskGroup
 from simoom_system.scheduler.draft import NOT_NEEDED, RESCHEDULED, UPDATED, Draft, Request
 from simoom_system.scheduler.reschedule import reschedule_due
 from simoom_system.scheduler.rollout import Rollout
-from simoom_system.scheduler.slots import Slot, alloc_name, sort_out
+from simoom_system.scheduler.slots import Slot, alloc_name, slots_by_name
 from simoom_system.scheduler.updates import needs_new_alloc, update_in_place
 
 _AS_GOOD_AS_DUE = SECOND
@@ -36,7 +36,9 @@ class GroupReconciler:
     def reconcile(self, allocs: Sequence[Allocation]) -> None:
         if self._draft.has(Defect.SKIP_ANY_WITH_NEXT_ALLOC):
             allocs = [alloc for alloc in allocs if not self._looks_replaced(alloc)]
-        slots = sort_out(self._draft, self._job, (alloc for alloc in allocs if not alloc.canary))
+        slots = slots_by_name(
+            self._draft, self._job, (alloc for alloc in allocs if not alloc.canary)
+        )
         kept = self._keep(slots, self._group.count, self._names())
         outdated = [slot for slot in kept if slot.holder and self._needs_new_alloc(slot.holder)]
         if outdated:
@@ -52,7 +54,9 @@ class GroupReconciler:
             unproven = sum(slot.name in served or self._is_unproven(slot) for slot in kept)
             left = [slot for slot in outdated if slot.name not in served]
             replacing = self._replace_outdated(left, unproven + updated)
-            awaited = bool(unproven or updated or replacing) or any(map(self._lags, kept))
+            awaited = bool(unproven or updated or replacing) or any(
+                map(self._runs_old_version, kept)
+            )
         if awaited:
             self._rollout.await_progress(self._group)
 
@@ -62,8 +66,8 @@ class GroupReconciler:
         return state is not None and state.needs_promotion
 
     @cached_property
-    def _long_gone(self) -> set[str]:
-        """Stopped by an earlier plan, and ended. As in Nomad, no new alloc is linked to these."""
+    def _stopped_and_ended(self) -> set[str]:
+        """The IDs of allocs that an earlier plan stopped. No new alloc is linked to these."""
         allocs = self._draft.snapshot.allocs
         return {alloc.id for alloc in allocs if alloc.server_terminal and alloc.client_terminal}
 
@@ -78,10 +82,10 @@ class GroupReconciler:
         yield from (alloc_name(self._job, self._group.name, index) for index in count())
 
     def _keep(self, slots: dict[str, Slot], wanted: int, names: Iterator[str]) -> list[Slot]:
-        """Exactly `wanted` slots: stop the holders of any beyond that, or add empty ones."""
+        """Returns `wanted` slots. It stops the holders of any more, or adds empty ones."""
         kept = [slot for slot in slots.values() if slot.occupant]
         if len(kept) > wanted:
-            kept.sort(key=_expendability)
+            kept.sort(key=_stop_order)
             for slot in kept[wanted:]:
                 if slot.holder and not slot.holder.away:
                     self._draft.stop(slot.holder, NOT_NEEDED)
@@ -89,7 +93,7 @@ class GroupReconciler:
         return kept + list(islice(self._empty(slots, wanted, names), wanted - len(kept)))
 
     def _empty(self, slots: dict[str, Slot], wanted: int, names: Iterator[str]) -> Iterator[Slot]:
-        """First those that are owed a replacement, which inherits the name."""
+        """Yields empty slots, first those that are owed a replacement under the same name."""
         owed = [
             slot.name
             for slot in sorted(slots.values(), key=lambda slot: slot.index)
@@ -104,7 +108,7 @@ class GroupReconciler:
 
     def _left_this_version(self, alloc: Allocation) -> bool:
         """Until promotion, the count is held by older allocs, whose names may lie beyond it."""
-        holds_count = self._canarying and alloc.id not in self._long_gone
+        holds_count = self._canarying and alloc.id not in self._stopped_and_ended
         return holds_count or alloc.job_version == self._job.version
 
     def _serve(self, slot: Slot, *, canary: bool = False) -> bool:
@@ -172,7 +176,7 @@ class GroupReconciler:
             job, group = old.spec, old.group
         else:
             deployment_id = self._rollout.join(group, updating=stops == UPDATED)
-        if previous and not reschedules and previous.id in self._long_gone:
+        if previous and not reschedules and previous.id in self._stopped_and_ended:
             previous = None
         self._draft.requests.append(
             Request(
@@ -187,7 +191,7 @@ class GroupReconciler:
             )
         )
 
-    def _lags(self, slot: Slot) -> bool:
+    def _runs_old_version(self, slot: Slot) -> bool:
         """Whether its holder is within reach, and runs an older version."""
         holder = slot.holder
         return (
@@ -203,7 +207,7 @@ class GroupReconciler:
 
     def _update_in_place(self, slots: Iterable[Slot]) -> int:
         updated = 0
-        for slot in filter(self._lags, slots):
+        for slot in filter(self._runs_old_version, slots):
             assert slot.holder is not None
             if self._draft.on_ready_node(slot.holder) and not self._needs_new_alloc(slot.holder):
                 deployment_id = self._rollout.join(self._group, updating=True)
@@ -236,14 +240,14 @@ class GroupReconciler:
         if state is None or not self._rollout.active:
             return False
         names = self._names(slot.name for slot in sorted(outdated, key=lambda slot: slot.index))
-        slots = sort_out(self._draft, self._job, canaries)
+        slots = slots_by_name(self._draft, self._job, canaries)
         kept = self._keep(slots, state.desired_canaries, names)
         served = [self._serve(slot, canary=True) for slot in kept]
         return any(served) or any(map(self._is_unproven, kept))
 
 
-def _expendability(slot: Slot) -> tuple[bool, bool, int]:
-    """Work that is not running is given up first, and then the highest names.
+def _stop_order(slot: Slot) -> tuple[bool, bool, int]:
+    """Returns a sort key: work that is not running stops first, then the highest names.
 
     https://github.com/hashicorp/nomad/issues/27906
     """

@@ -18,12 +18,12 @@ from simoom_system.model.job import Job
 from simoom_system.scheduler.draft import LOST_RECONNECT, MIGRATED, OUTDATED_WHILE_AWAY, Draft
 
 
-def settle(draft: Draft, job: Job, namesakes: Sequence[Allocation]) -> None:
+def settle(draft: Draft, job: Job, same_name: Sequence[Allocation]) -> None:
     """Settle each alloc that is back, among allocs that do the same work, given oldest first."""
-    for position in reversed(range(len(namesakes))):
-        original = draft.latest(namesakes[position])
+    for position in reversed(range(len(same_name))):
+        original = draft.latest(same_name[position])
         if _is_back(draft, original):
-            later = map(draft.latest, namesakes[position + 1 :])
+            later = map(draft.latest, same_name[position + 1 :])
             _settle_one(draft, job, original, [each for each in later if _is_rival(job, each)])
 
 
@@ -114,7 +114,7 @@ def _score(alloc: Allocation) -> float:
 
 
 def _last_start(alloc: Allocation) -> float:
-    """Of its leader task, or else of its oldest."""
+    """Returns the last start of its leader task, or else of its longest-running main task."""
     tasks = [task for task in alloc.group.tasks if task.leader] or alloc.group.main_tasks
     states = (alloc.task_states.get(task.name) for task in tasks)
     starts = (from_datetime(state.started_at) for state in states if state and state.started_at)

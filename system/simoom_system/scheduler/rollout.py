@@ -82,7 +82,7 @@ class Rollout:
             self._set(group.name, desired_canaries=group.update.canary)
 
     def aim_for(self, group: TaskGroup, **desired: int) -> None:
-        """A system job's numbers follow its nodes."""
+        """Set a system job's desired numbers, which follow its nodes."""
         self._set(group.name, **desired)
 
     def begin_again_if_successful(self) -> None:

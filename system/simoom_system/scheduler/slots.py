@@ -31,41 +31,41 @@ def alloc_name(job: Job, group: str, index: int) -> str:
     return f"{job.id}.{group}[{index}]"
 
 
-def sort_out(draft: Draft, job: Job, allocs: Iterable[Allocation]) -> dict[str, Slot]:
+def slots_by_name(draft: Draft, job: Job, allocs: Iterable[Allocation]) -> dict[str, Slot]:
     """Settle reconnects and start migrations, and leave each name with one holder at most."""
     by_name: dict[str, list[Allocation]] = {}
     for alloc in allocs:
         by_name.setdefault(alloc.name, []).append(alloc)
-    return {name: _slot(draft, job, name, namesakes) for name, namesakes in by_name.items()}
+    return {name: _slot(draft, job, name, same_name) for name, same_name in by_name.items()}
 
 
-def _slot(draft: Draft, job: Job, name: str, namesakes: list[Allocation]) -> Slot:
-    for alloc in namesakes:
+def _slot(draft: Draft, job: Job, name: str, same_name: list[Allocation]) -> Slot:
+    for alloc in same_name:
         if alloc.desired_transition.migrate and not alloc.terminal and not alloc.away:
             draft.stop(alloc, MIGRATED)
-    settle(draft, job, namesakes)
-    namesakes = [draft.latest(alloc) for alloc in namesakes]
+    settle(draft, job, same_name)
+    same_name = [draft.latest(alloc) for alloc in same_name]
     if job.runs_to_completion:  # A new version runs afresh.
-        namesakes = [
+        same_name = [
             alloc
-            for alloc in namesakes
+            for alloc in same_name
             if alloc.job_version == job.version or not alloc.terminal or alloc.fenced_until
         ]
 
-    slot = Slot(name, closed_by=_closer(job, namesakes))
-    if claimants := [alloc for alloc in namesakes if _claims(alloc)]:
+    slot = Slot(name, closed_by=_closing_alloc(job, same_name))
+    if wanted := [alloc for alloc in same_name if _is_wanted(alloc)]:
         # A promoted canary can be older than the alloc that it displaces.
-        slot.holder = max(claimants, key=lambda alloc: (alloc.job_version, alloc.create_index))
-        for alloc in claimants:
+        slot.holder = max(wanted, key=lambda alloc: (alloc.job_version, alloc.create_index))
+        for alloc in wanted:
             if alloc is not slot.holder and not alloc.away:
                 draft.stop(alloc, NOT_NEEDED)
-    newest = namesakes[-1] if namesakes else None
+    newest = same_name[-1] if same_name else None
     if newest is not None and _has_vacated(newest):
         slot.vacated_by = newest
     return slot
 
 
-def _claims(alloc: Allocation) -> bool:
+def _is_wanted(alloc: Allocation) -> bool:
     return (
         not alloc.server_terminal
         and alloc.client_status != "complete"
@@ -73,14 +73,14 @@ def _claims(alloc: Allocation) -> bool:
     )
 
 
-def _closer(job: Job, namesakes: list[Allocation]) -> Allocation | None:
-    for alloc in namesakes:
+def _closing_alloc(job: Job, same_name: list[Allocation]) -> Allocation | None:
+    for alloc in same_name:
         if alloc.fenced_until:
             return alloc
         if job.runs_to_completion and alloc.job_version == job.version:
             # https://github.com/hashicorp/nomad/issues/28008
             cut_short = alloc.desired_transition.migrate_disable_placement
-            if alloc.succeeded or (cut_short and alloc is namesakes[-1]):
+            if alloc.succeeded or (cut_short and alloc is same_name[-1]):
                 return alloc
         elif alloc.job_version == job.version and _had_nothing_to_keep_running(alloc):
             return alloc

@@ -140,7 +140,7 @@ class _Group:
         return asked and self._old_version_lives and not self._job.stable
 
     def _roll(self, placer: NodePlacer) -> None:
-        """A vacant node has nothing to lose, so it waits for no turn, though it takes one up."""
+        """Update the next nodes. One with no alloc goes at once, but counts for `max_parallel`."""
         for request in filter(placer.fits, self._vacant):
             previous = request.previous
             # A task that fails each time it has become healthy would keep a deployment going.
@@ -181,7 +181,7 @@ class _Group:
         return max(1, min(at_most, (state and state.desired_canaries) or share))
 
     def _hold(self, placer: NodePlacer, vacant: Sequence[Request]) -> None:
-        """While the update may not go on, a node gets back the version that it had."""
+        """While the update may not go on, place on each node the version that it had."""
         nodes = self._draft.snapshot.fleet.nodes
         for request in vacant:
             old = request.previous

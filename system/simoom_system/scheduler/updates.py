@@ -28,7 +28,7 @@ def update_in_place(draft: Draft, alloc: Allocation, job: Job, deployment_id: st
 
 
 def _as_launched(job: Job, group: TaskGroup) -> object:
-    """All that a running process cannot take up."""
+    """Returns the settings that cannot change without a new process."""
     return (
         group.networks,
         group.volumes,

@@ -32,16 +32,16 @@ class Broker:
         self._release_blocked()
 
     async def take(self) -> Evaluation:
-        """No other eval of its job is handed out until `done`."""
+        """Returns the next eval. No other of its job is handed out until `done`."""
         while not self._ready:
             self._has_ready.clear()
             await self._has_ready.wait()
-        self._store.keep_time()
+        self._store.follow_wall_clock()
         return self._state.evals[heapq.heappop(self._ready)[-1]]
 
     def done(self, job_id: str) -> None:
-        """Every eval reconciles the whole job, so of those that have queued up one is enough."""
-        self._store.keep_time()
+        """Queue one of the job's waiting evals and cancel the rest: each does the whole job."""
+        self._store.follow_wall_clock()
         known = (self._state.evals.get(eval_id) for eval_id in self._behind.pop(job_id))
         queued = [each for each in known if each and not each.finished]
         if not queued:

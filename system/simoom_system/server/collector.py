@@ -16,7 +16,7 @@ _INTERVAL_SECONDS = 300.0
 async def collect_periodically(store: Store) -> None:
     while True:
         await asyncio.sleep(_INTERVAL_SECONDS)
-        store.keep_time()
+        store.follow_wall_clock()
         collect(store, waive_ages=False)
 
 

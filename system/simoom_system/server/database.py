@@ -23,7 +23,9 @@ class Database:
     def __init__(self, connection: DatabaseConnection, *, is_new: bool = False) -> None:
         self._connection = connection
         self._is_empty = is_new
-        [(found,)] = [(0,)] if is_new else connection.execute("PRAGMA user_version")
+        found = 0
+        if not is_new:
+            [(found,)] = connection.execute("PRAGMA user_version")
         if found > FORMAT:
             raise NewerFormat(
                 f"the server's state has format {found}, and this release reads up to {FORMAT}"

@@ -58,7 +58,7 @@ def _tally(write: Write, old: Allocation | None, alloc: Allocation) -> None:
 
 
 def restart_deadlines(deployment: Deployment, now: int) -> Deployment:
-    """Those that are running, that is."""
+    """Returns the deployment with each running progress deadline begun again."""
     groups = {
         name: restart_deadline(group, now) if group.require_progress_by else group
         for name, group in deployment.task_groups.items()

@@ -55,7 +55,7 @@ class Drainer:
     def _advance(
         self, write: Write, node: Node, drain: DrainStrategy, budgets: "_Budgets"
     ) -> list[Allocation]:
-        """The allocs to mark now. The drain ends with the last of them."""
+        """Returns the allocs to mark for migration now. The drain ends with the last of them."""
         left = [
             alloc
             for alloc in self._state.allocs_by_node.of(node.id)

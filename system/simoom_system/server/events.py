@@ -62,7 +62,7 @@ class EventLog:
             del self._queries[changed]
 
     async def stream(self, topics: Topics, from_index: int) -> AsyncIterator[bytes]:
-        """A slow reader has a queue of its own, so it is never cut off."""
+        """Yields lines of events. A slow reader has a queue of its own, and is never cut off."""
         reader: asyncio.Queue[Batch | None] = asyncio.Queue()
         for buffered in self._buffer:
             if buffered[0] >= from_index:

@@ -8,14 +8,11 @@ import asyncio
 import math
 from random import Random
 
-from msgspec.structs import replace
-
 from simoom_system.config import ServerConfig
 from simoom_system.defects import Defect
 from simoom_system.model.alloc import Allocation
-from simoom_system.model.job import Resources
-from simoom_system.model.node import DriverInfo, HostVolume, Node, NodeStatus, ReservedResources
-from simoom_system.server.nodes import evaluate_jobs_of, set_status
+from simoom_system.model.node import Node, NodeStatus
+from simoom_system.server.nodes import evaluate_jobs_of, registered, set_status
 from simoom_system.server.store import Store
 from simoom_system.wire import Lease, Register
 
@@ -37,24 +34,8 @@ class Heartbeats:
                 self._expect(node.id, config.failover_heartbeat_ttl_seconds)
 
     def register(self, request: Register) -> Lease:
-        described = {
-            "name": request.name,
-            "datacenter": request.datacenter,
-            "node_pool": request.pool,
-            "node_class": request.node_class,
-            "meta": request.meta,
-            "attributes": request.attributes,
-            "host_volumes": {name: HostVolume(name=name) for name in request.host_volumes},
-            "drivers": dict.fromkeys(request.drivers, DriverInfo()),
-            "reserved_resources": ReservedResources.of(
-                request.reserved_cpu_mhz, request.reserved_memory_mb
-            ),
-            "resources": Resources(cpu=request.cpu_mhz, memory_mb=request.memory_mb),
-        }
         known = self._nodes.get(request.node_id)
-        node = replace(
-            known or Node(id=request.node_id, name="", resources=Resources()), **described
-        )
+        node = registered(request, known)
         with self._store.write("NodeRegistration") as write:
             if known is None:
                 set_status(write, node, "initializing")
@@ -103,7 +84,7 @@ class Heartbeats:
             # The server itself was frozen, and the heartbeat may be lying unread.
             self._grant(node_id)
         else:
-            self._store.keep_time()
+            self._store.follow_wall_clock()
             self._missed(self._nodes[node_id], self._store.now())
 
     def _missed(self, node: Node, now: int) -> None:

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from simoom_system.model.base import SECOND
-from simoom_system.model.job import Job, Stretch
+from simoom_system.model.job import Job, TimeRange
 from simoom_system.server.state import State
 from simoom_system.server.write import Write
 
@@ -15,7 +15,7 @@ _TRACKED_VERSIONS = 6
 
 
 def register(write: Write, job: Job, trigger: Submission = "job-register") -> str:
-    """Only a changed job is a new version."""
+    """Store the job, as a new version only if it has changed."""
     current = write.state.jobs.get(job.id)
     if current is None or not same_spec(current, job):
         _add_version(write, job)
@@ -36,7 +36,7 @@ def last_stable(state: State, job: Job) -> Job | None:
 
 
 def tracked_versions(state: State, job: Job) -> list[Job]:
-    """Those that it can be reverted to, newest first: the last few, and the last stable one."""
+    """Returns the versions to revert to, newest first: the last few, and the last stable one."""
     numbers = range(job.version, job.version - _TRACKED_VERSIONS, -1)
     stored = (state.versions.get((job.id, job.create_index, number)) for number in numbers)
     recent, stable = list(filter(None, stored)), last_stable(state, job)
@@ -70,8 +70,8 @@ def _add_version(write: Write, job: Job) -> None:
     write.put_version(write.put_job(job))
 
 
-def _launched_so_far(current: Job | None, job: Job, now: int) -> tuple[Stretch, ...]:
-    """A new schedule owes nothing for the past. One that carries on still owes what it did."""
+def _launched_so_far(current: Job | None, job: Job, now: int) -> tuple[TimeRange, ...]:
+    """Returns the times that need no launch. For a new schedule that is all of the past."""
     if current and current.launches and current.periodic == job.periodic:
         return current.launched
-    return (Stretch(start=now, through=now),)
+    return (TimeRange(start=now, through=now),)

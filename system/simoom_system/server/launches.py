@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from simoom_system.model.base import SECOND
 from simoom_system.model.cron import next_launch
-from simoom_system.model.job import Job, Stretch
+from simoom_system.model.job import Job, TimeRange
 from simoom_system.server import jobs
 from simoom_system.server.state import State
 from simoom_system.server.store import Store
@@ -76,7 +76,7 @@ def _note(write: Write, job: Job, now: int, *, continues: bool) -> None:
     if continues:
         stretches = (*earlier, replace(last, through=now))
     else:
-        stretches = (*job.launched, Stretch(start=now, through=now))
+        stretches = (*job.launched, TimeRange(start=now, through=now))
     write.put_job(replace(job, launched=stretches[-_STRETCHES_KEPT:]))
 
 

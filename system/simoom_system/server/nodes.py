@@ -1,10 +1,39 @@
-"""Changes of a node's status, eligibility and drain, each with the evals that it calls for."""
+"""A node's registration, and changes of its status, eligibility and drain, with their evals."""
 
 from msgspec.structs import replace
 
 from simoom_system.model.base import SECOND, to_datetime
-from simoom_system.model.node import DrainStrategy, Eligibility, Node, NodeStatus
+from simoom_system.model.job import Resources
+from simoom_system.model.node import (
+    DrainStrategy,
+    DriverInfo,
+    Eligibility,
+    HostVolume,
+    Node,
+    NodeStatus,
+    ReservedResources,
+)
 from simoom_system.server.write import Write
+from simoom_system.wire import Register
+
+
+def registered(request: Register, known: Node | None = None) -> Node:
+    """Returns the node as its agent describes it, with the rest from the one that is known."""
+    return replace(
+        known or Node(id=request.node_id, name="", resources=Resources()),
+        name=request.name,
+        datacenter=request.datacenter,
+        node_pool=request.pool,
+        node_class=request.node_class,
+        meta=request.meta,
+        attributes=request.attributes,
+        host_volumes={name: HostVolume(name=name) for name in request.host_volumes},
+        drivers=dict.fromkeys(request.drivers, DriverInfo()),
+        reserved_resources=ReservedResources.of(
+            request.reserved_cpu_mhz, request.reserved_memory_mb
+        ),
+        resources=Resources(cpu=request.cpu_mhz, memory_mb=request.memory_mb),
+    )
 
 
 def set_status(write: Write, node: Node, status: NodeStatus) -> None:

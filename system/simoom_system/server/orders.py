@@ -15,7 +15,7 @@ class Orders:
         self._open: dict[str, tuple[str, wire.Restart, asyncio.Future[str]]] = {}
 
     async def give(self, node_id: str, order: wire.Restart) -> str:
-        """Returns what went wrong, or nothing once the agent has begun."""
+        """Send a restart to an agent. Returns its refusal, or an empty string once it began."""
         outcome: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         self._open[order.id] = node_id, order, outcome
         self._wake_pulls(node_id)

@@ -26,7 +26,7 @@ class Replica:
 
     @property
     def state(self) -> State:
-        """For reading. Few ask a follower, so it is built only then."""
+        """The committed state, to read. Few ask a follower, so it is built only then."""
         if self._state is None:
             self._state = load_state(self.database)
         return self._state
@@ -47,7 +47,7 @@ class Replica:
 
 
 async def start_afresh(host: Host) -> Database:
-    """An empty database, as soon as the disk has room for one."""
+    """Returns an empty database, as soon as the disk has room for one."""
     while True:
         host.disk.remove(SERVER_DATABASE)
         try:

@@ -105,7 +105,7 @@ def _trigger(state: State, old: Allocation, alloc: Allocation) -> Trigger | None
 
 
 def _holds_up_a_choice(state: State, ended: Allocation) -> bool:
-    """Its original is back, and is to be chosen once it runs again."""
+    """Whether the ended alloc's original has reconnected, and waits for its own restart."""
     others = state.allocs_by_job.of(ended.job_id) if ended.previous_allocation else ()
     return any(each.name == ended.name and each.reconnect == "restarting" for each in others)
 

@@ -17,7 +17,7 @@ _STAMPS = ("create_time", "modify_time")
 
 
 def restamp(write: Write, by: int) -> None:
-    """No object gets a new index, since none means anything new."""
+    """Move every stored moment by the jump. No object gets a new index."""
     state = write.state
     for node in list(state.nodes.values()):
         write.nodes[node.id] = node
@@ -57,7 +57,7 @@ def _alloc(alloc: Allocation, by: int) -> Allocation:
 
 
 def _moved(value: T, by: int, *fields: str) -> T:
-    """A moment that is not set stays so."""
+    """Returns the moment moved by the jump, unless it is not set."""
     step = timedelta(microseconds=by // 1000)
     moved = {
         name: moment + step if isinstance(moment, datetime) else moment + by

@@ -22,7 +22,7 @@ _REMOVAL_EVENTS = {"Job": "JobDeregistered", "Node": "NodeDeregistration"}
 
 class Rows(Protocol):
     def read(self, kind: str) -> list[bytes]:
-        """In the order of their first writing."""
+        """Returns the rows of that kind, in the order of their first writing."""
 
 
 def entry_of(write: Write) -> Entry:

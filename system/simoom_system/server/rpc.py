@@ -88,7 +88,7 @@ class AgentService:
             if node and node.status == "ready" and self._store.is_committed(node.modify_index):
                 respond(self._heartbeats.beat(node))
                 return
-        self._store.keep_time()
+        self._store.follow_wall_clock()
         self._serve(request, partial(self._respond_once_committed, respond))
 
     def close(self) -> None:

@@ -26,7 +26,7 @@ class Sessions:
     def accept(self, connection: Connection) -> Receiver:
         member = self._member
         if member.term:
-            return _Answering(member, connection, self._take_forwarded)
+            return _LeaderSession(member, connection, self._take_forwarded)
         relay = _Relay(member, connection)
         if member.leader is None:
             relay.closed()
@@ -60,7 +60,7 @@ class _Session:
             self._member.on_restore.pop(self.closed, None)
 
 
-class _Answering(_Session):
+class _LeaderSession(_Session):
     def __init__(
         self,
         member: Member,
@@ -95,7 +95,7 @@ class _Relay(_Session):
         super().__init__(member, connection)
         self._upstream: Connection | None = None
         self._early: list[bytes] = []
-        self._back = _WayBack(connection.send, self.closed)
+        self._back = _UpstreamReceiver(connection.send, self.closed)
 
     async def dial(self, host: Host, leader: str) -> None:
         try:
@@ -120,7 +120,7 @@ class _Relay(_Session):
             self._upstream.close()
 
 
-class _WayBack:
+class _UpstreamReceiver:
     def __init__(self, received: Callable[[bytes], None], closed: Callable[[], None]) -> None:
         self._received = received
         self._closed = closed

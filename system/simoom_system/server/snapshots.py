@@ -96,7 +96,7 @@ def _put_everything(write: Write, present: State) -> None:
 
 
 def _as_last_described(saved: Node, present: Node) -> Node:
-    """An agent says what it has only when it starts."""
+    """Returns a restored node with its current resources, which an agent sends only at start."""
     return replace(
         present,
         status=saved.status,

@@ -18,7 +18,7 @@ def version_key(job: Job) -> VersionKey:
 
 
 def _wants_every_node(job: Job) -> bool:
-    """A launch that is over does not come back to life for a new node."""
+    """Whether a new node needs an eval of the job. A launch that has ended needs none."""
     is_over = job.stop or (job.parent_id and job.status == "dead")
     return job.on_every_node and not is_over and not job.is_parent
 

@@ -38,7 +38,7 @@ class Store:
         self.state = load_state(replica.database)
         self.clock = Clock(host, next(iter(replica.database.read(CLOCK)), None))
         self.now = self.clock.now
-        self.keep_time()
+        self.follow_wall_clock()
 
     def new_id(self) -> str:
         return new_id(self._ids)
@@ -48,17 +48,17 @@ class Store:
         self._observers.append(observer)
 
     def reminder(self, ring: Callable[[], None]) -> Reminder:
-        """It takes monotonic moments, and ends with the term."""
+        """Returns a timer that takes monotonic moments, and ends with the term."""
 
         def ring_in_time() -> None:
-            self.keep_time()
+            self.follow_wall_clock()
             ring()
 
         reminder = Reminder(self.clock.monotonic, ring_in_time)
         self._reminders.add(reminder)
         return reminder
 
-    def keep_time(self) -> None:
+    def follow_wall_clock(self) -> None:
         """Follow a jump of the wall clock. Each piece of work calls this before it reads."""
         if jump := self.clock.jump():
             self.clock.wall_lead += jump

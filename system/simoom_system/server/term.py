@@ -36,7 +36,7 @@ class Term:
 
 
 def _log_decisions(host: Host, write: Write) -> None:
-    """Only what the server decided: the event stream has the rest."""
+    """Log what the server decided. The event stream has the rest."""
     for node_id, old_node in write.nodes.items():
         node = write.state.nodes[node_id]
         if old_node is None or old_node.status != node.status:

@@ -75,7 +75,7 @@ class TaskReport(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def exit_code(self) -> int | None:
-        """Of the last run that it reports as ended."""
+        """The exit code of the last run that it reports as ended."""
         codes = (event.exit_code for event in reversed(self.events))
         return next((code for code in codes if code is not None), None)
 

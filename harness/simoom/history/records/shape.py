@@ -32,7 +32,7 @@ class ClientShape(Struct, frozen=True, kw_only=True, omit_defaults=True):
     drivers: tuple[str, ...] = ()  # Besides the one that runs the stand-ins.
 
     def changed(self, keys: Mapping[str, Any]) -> "ClientShape":
-        """Each key that is given replaces its whole value."""
+        """Returns a copy in which each key that is given has that whole value."""
         return msgspec.convert({**msgspec.to_builtins(self), **keys}, ClientShape)
 
 

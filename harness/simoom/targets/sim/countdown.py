@@ -24,7 +24,7 @@ class Countdown:
         return self._kernel.now - self._began
 
     def run(self, seconds: float) -> None:
-        """Ring this long after it began, which is now unless it is running."""
+        """Ring this long after its start. If it is not running, it starts now."""
         if self._timer is None:
             self._began = self._kernel.now
         else:

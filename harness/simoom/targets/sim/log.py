@@ -29,9 +29,10 @@ ELECTION_SECONDS = (1.0, 2.5)
 LEASE_SECONDS = (0.5, 1.0)  # For which a leader may be without a majority.
 UNAWARE_SECONDS = (0.0, 2.0)  # For which a deposed leader still believes that it leads.
 FORGETTING_SECONDS = (1.0, 2.0)  # For which a follower believes in a leader that it cannot hear.
-NEWS_SECONDS = 0.05  # For which a follower is not told of a commit, so that several go together.
+# For which a follower is not told of a commit, so that several go together.
+FOLLOWER_LAG_SECONDS = 0.05
 
-_NEWS = (AgentChanged, LinkChanged, DiskChanged)
+_AFFECT_THE_SERVERS = (AgentChanged, LinkChanged, DiskChanged)
 
 
 class IdealLog:
@@ -52,8 +53,10 @@ class IdealLog:
         self._election = Countdown(world, self._elect)
         self._lease = Countdown(world, self._depose)
         self._round = Countdown(world, self._commit)
-        self._news = {peer: Countdown(world, partial(self._inform, peer)) for peer in self._peers}
-        self._silences = {peer: Countdown(world, peer.lose_leader) for peer in self._peers}
+        self._follower_updates = {
+            peer: Countdown(world, partial(self._inform, peer)) for peer in self._peers
+        }
+        self._leader_timeouts = {peer: Countdown(world, peer.lose_leader) for peer in self._peers}
         self._names = {server.name for server in servers}
         self._is_review_due = False
 
@@ -62,8 +65,8 @@ class IdealLog:
         return FIRST_INDEX + len(self._entries)
 
     def notice(self, record: AnyRecord) -> None:
-        """All that can change who reaches whom is recorded, so the records are the news."""
-        if isinstance(record, _NEWS) and record.node in self._names:
+        """Look at the servers again if the record may change who reaches whom."""
+        if isinstance(record, _AFFECT_THE_SERVERS) and record.node in self._names:
             self._review_soon()
 
     def _joined(self, peer: Peer) -> None:
@@ -91,15 +94,15 @@ class IdealLog:
 
     def _await_election(self) -> None:
         if candidates := self._peers.candidates():
-            canvassing = min(map(self._peers.time_to_majority, candidates))
-            self._election.run(self._election_seconds + canvassing)
+            vote_seconds = min(map(self._peers.time_to_majority, candidates))
+            self._election.run(self._election_seconds + vote_seconds)
         else:
             self._election.stop()
 
     def _elect(self) -> None:
         candidates = self._peers.candidates()
-        leader = min(candidates, key=self._time_to_win)
-        self._refuse_to_invent_the_state(leader)
+        leader = min(candidates, key=self._election_seconds_of)
+        self._require_some_state(leader)
         self._leader = leader
         self._term += 1
         self._election_seconds = self._random.uniform(*ELECTION_SECONDS)
@@ -107,8 +110,8 @@ class IdealLog:
         leader.learn(leader.name, self._term, self._index)
         self._review()
 
-    def _refuse_to_invent_the_state(self, leader: Peer) -> None:
-        """The log would hand back what no disk has, and a run that lost it all would pass."""
+    def _require_some_state(self, leader: Peer) -> None:
+        """Refuse if every voter was wiped: the log would hand back what no disk holds."""
         voters = (leader, *self._peers.reached_by(leader))
         if self._entries and all(peer.holds == FIRST_INDEX for peer in voters):
             names = ", ".join(sorted(peer.name for peer in voters))
@@ -117,7 +120,7 @@ class IdealLog:
                 " Run this on Nomad"
             )
 
-    def _time_to_win(self, candidate: Peer) -> float:
+    def _election_seconds_of(self, candidate: Peer) -> float:
         return self._random.random() + self._peers.time_to_majority(candidate)
 
     def _review_leader(self, leader: Peer) -> None:
@@ -125,7 +128,7 @@ class IdealLog:
         if not has_majority:
             self._cut_round_short()
         self._reached = self._peers.reached_by(leader) if has_majority else []
-        if has_majority and not self._peers.should_give_way(leader):
+        if has_majority and not self._peers.should_step_down(leader):
             self._lease.stop()
         elif not self._lease.is_running:
             self._lease.run(self._random.uniform(*LEASE_SECONDS))
@@ -135,7 +138,7 @@ class IdealLog:
         assert self._leader is not None
         self._cut_round_short()
         self._lease.stop()
-        self._silences[self._leader].run(self._random.uniform(*UNAWARE_SECONDS))
+        self._leader_timeouts[self._leader].run(self._random.uniform(*UNAWARE_SECONDS))
         self._leader, self._reached, self._uncommitted = None, [], []
         self._record_leader(None)
         self._review_soon()
@@ -172,12 +175,12 @@ class IdealLog:
         self._settle_round()
         self._leader.learn(self._leader.name, self._term, self._index)
         for peer in self._reached:
-            if not self._news[peer].is_running:
+            if not self._follower_updates[peer].is_running:
                 self._review_follower(peer)
         self._replicate()
 
     def _cut_round_short(self) -> None:
-        """What has reached a majority stands, though its leader may never hear so."""
+        """End the round. Entries that reached a majority commit, though the leader is not told."""
         if self._round.is_running and self._round.elapsed >= self._round.seconds / 2:
             self._settle_round()
         self._round.stop()
@@ -194,22 +197,23 @@ class IdealLog:
     # What each server is told.
 
     def _review_follower(self, peer: Peer) -> None:
-        leader, news, silence = self._leader, self._news[peer], self._silences[peer]
+        leader = self._leader
+        update, timeout = self._follower_updates[peer], self._leader_timeouts[peer]
         if leader is not None and peer is leader:
-            news.stop()
-            silence.stop()
+            update.stop()
+            timeout.stop()
             if self._reached:
                 leader.learn(leader.name, self._term, self._index)
-        elif leader is not None and leader.is_awake and leader.reaches(peer):
+        elif leader is not None and leader.is_running and leader.reaches(peer):
             if peer.term == self._term:
-                silence.stop()
-            news.run(NEWS_SECONDS + leader.round_trip(peer, ()) / 2)
+                timeout.stop()
+            update.run(FOLLOWER_LAG_SECONDS + leader.round_trip(peer, ()) / 2)
         else:
-            news.stop()
-            if peer.leader is not None and not silence.is_running:
-                silence.run(self._random.uniform(*FORGETTING_SECONDS))
+            update.stop()
+            if peer.leader is not None and not timeout.is_running:
+                timeout.run(self._random.uniform(*FORGETTING_SECONDS))
 
     def _inform(self, peer: Peer) -> None:
         assert self._leader is not None
-        self._silences[peer].stop()
+        self._leader_timeouts[peer].stop()
         peer.learn(self._leader.name, self._term, self._index)

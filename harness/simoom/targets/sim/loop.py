@@ -88,7 +88,7 @@ class Loop(KernelLoop):
         return self._halted
 
     def call_exception_handler(self, context: dict[str, Any]) -> None:
-        """Futures report here when they are collected, which is at no repeatable moment."""
+        """Ignore it: futures report here when they are collected, at no repeatable moment."""
 
     def _task_ended(self, task: "asyncio.Task[Any]") -> None:
         self._tasks.pop(task, None)
@@ -163,7 +163,7 @@ class Loop(KernelLoop):
 
 
 class HarnessLoop(Loop):
-    """Whatever goes wrong here is a bug of ours, and ends the run."""
+    """The harness's loop. An exception here is a bug of ours, and ends the run."""
 
     def __init__(self, kernel: Kernel) -> None:
         super().__init__(kernel, "the harness", kernel.fail)

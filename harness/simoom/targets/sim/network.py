@@ -81,7 +81,7 @@ class ConnectionEnd:
         self._send_close()
 
     def sever(self) -> None:
-        """The proxy has dropped the connection, and all that it held."""
+        """Drop the connection and all that is on its way, as the proxy does."""
         self._forget_queue()
         self.cut = "drop"
         self.link.ends.pop(self, None)
@@ -265,7 +265,7 @@ class SimNetwork:
         self.http_handler = handler
 
     def revoke(self, *, silently: bool) -> None:
-        """A process's death closes its sockets, unless the whole machine went with it."""
+        """Close the sockets of a dead process: without a word, if its machine lost power."""
         if self._card.listener is self:
             self._card.listener = None
         for end in list(self.ends):

@@ -1,4 +1,4 @@
-"""The servers' places at the ideal log: what each holds and knows, and who could be elected."""
+"""The servers as the ideal log sees them: what each holds and knows, and who could be elected."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -8,7 +8,7 @@ from simoom_system.host.log import FIRST_INDEX, Entry, Member
 
 
 class Peer:
-    """It outlasts the server's processes, and is the `Log` of each."""
+    """One server's part in the log. It outlasts the server's processes, and is their `Log`."""
 
     def __init__(
         self,
@@ -59,20 +59,20 @@ class Peer:
     # What the log asks.
 
     @property
-    def is_awake(self) -> bool:
+    def is_running(self) -> bool:
         host = self._machine.host
         return self.member is not None and host is not None and not host.loop.paused
 
     @property
     def can_store(self) -> bool:
-        return self.is_awake and not self._machine.disk_is_full
+        return self.is_running and not self._machine.disk_is_full
 
     def reaches(self, other: "Peer") -> bool:
-        """A cut in either direction ends every exchange."""
-        return other is not self and other.is_awake and not self._links[other.name].faults.cut
+        """Whether the other runs, and the link to it is cut in neither direction."""
+        return other is not self and other.is_running and not self._links[other.name].faults.cut
 
     def round_trip(self, other: "Peer", entries: Sequence[Entry]) -> float:
-        """With these entries, and all before them that the other lacks."""
+        """Returns the seconds to send it these entries, and all before them that it lacks."""
         link = self._links[other.name]
         size = 0
         if link.faults.rate_kb_per_s is not None:
@@ -127,18 +127,18 @@ class Peers:
         return sorted(peer.round_trip(each, ()) for each in self._voters(peer))[self.majority - 2]
 
     def candidates(self) -> list[Peer]:
-        """Those that a majority would vote for; and of those, any that can be forwarded to."""
+        """Returns those that a majority would elect, preferring any that a majority can call."""
         electable = [peer for peer in self._peers if self._is_electable(peer)]
-        return [peer for peer in electable if self._is_approachable(peer)] or electable
+        return [peer for peer in electable if self._is_reached_by_majority(peer)] or electable
 
-    def should_give_way(self, leader: Peer) -> bool:
-        """A leader that its followers cannot call would mark their healthy clients down.
+    def should_step_down(self, leader: Peer) -> bool:
+        """Whether too few can call it, so that it would mark their healthy clients down.
 
         Nomad's does: https://github.com/hashicorp/nomad/issues/17973
         """
-        if self._is_approachable(leader):
+        if self._is_reached_by_majority(leader):
             return False
-        return any(map(self._is_approachable, self.candidates()))
+        return any(map(self._is_reached_by_majority, self.candidates()))
 
     def _voters(self, peer: Peer) -> list[Peer]:
         return [other for other in self.reached_by(peer) if other.can_store]
@@ -147,5 +147,5 @@ class Peers:
         votes = 1 + sum(other.holds <= peer.holds for other in self._voters(peer))
         return peer.can_store and votes >= self.majority
 
-    def _is_approachable(self, peer: Peer) -> bool:
+    def _is_reached_by_majority(self, peer: Peer) -> bool:
         return 1 + sum(other.reaches(peer) for other in self.reached_by(peer)) >= self.majority

@@ -74,7 +74,7 @@ class ProcessTable:
         now: Callable[[], float],
         started: Callable[[TaskProcess], None],
     ) -> None:
-        """Once the executor exists, the task starts whatever becomes of the agent."""
+        """Start an executor. It starts the task a moment later, whatever becomes of the agent."""
         if script.on(self._node).fails_to_start:
             raise FileNotFoundError(errno.ENOENT, "The task is scripted to fail to start")
         executor = Process(self._new_id())
@@ -143,7 +143,7 @@ class ProcessTable:
         started(self._describe(task))
 
     def _leave_mark(self, exit_file: str) -> bool:
-        """Whether an earlier run of the task had left one in the alloc's data folder."""
+        """Leave a mark in the alloc's data folder. Returns whether an earlier run had left one."""
         alloc_directory, task, _ = exit_file.rsplit("/", 2)
         mark = f"{alloc_directory}/alloc/data/mark-{task}"
         found = self._disk.exists(mark)
@@ -179,7 +179,7 @@ class ProcessTable:
         return TaskProcess(task.id, executor, task.started_at, task.env)
 
     def _after(self, process: Process, seconds: float, action: Callable[[], None]) -> None:
-        """Unless the process has ended by then."""
+        """Run the action after so long, unless the process has ended by then."""
         process.timers.append(self._world.loop.call_later(seconds, action))
 
     def _draw(self, bounds: tuple[float, float]) -> float:

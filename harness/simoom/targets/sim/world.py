@@ -33,14 +33,14 @@ class World:
         return self._rounded
 
     def random(self, owner: str, purpose: str) -> Random:
-        """One stream each, so that a draw here changes no draw elsewhere."""
+        """Returns a stream for that owner and purpose alone, so that other draws leave it be."""
         stream = self._streams.get((owner, purpose))
         if stream is None:
             stream = self._streams[owner, purpose] = Random(f"{self._seed}/{owner}/{purpose}")
         return stream
 
     def record(self, record: AnyRecord) -> None:
-        """Hand it over on the harness's loop, so that no process runs the harness's code."""
+        """Add a record, on the harness's loop, so that no process runs the harness's code."""
         self._unrecorded.append(record)
         if self.kernel.current is self.loop:
             self._hand_over()

@@ -40,7 +40,7 @@ class Forwarder:
     async def forward(
         self, request: HttpRequest, leader: str, wait_seconds: float
     ) -> HttpResponse | None:
-        """None if it had no effect, and may be tried again. A blocking query gives its wait."""
+        """Returns the leader's reply, or None if it had no effect and may be tried again."""
         outcome = _Outcome()
         try:
             connection = await self._network.connect(outcome, leader)

@@ -58,7 +58,7 @@ def _register(call: Call) -> object:
 
 
 def _kind(job: Job) -> str:
-    """What only a purge can change."""
+    """Returns the properties of a job that only a purge can change."""
     words = {
         "dispatched": job.dispatched,
         "periodic": job.periodic is not None,

@@ -13,10 +13,10 @@ from msgspec import json
 
 from simoom_system.host.interface import HttpRequest, HttpResponse
 from simoom_system.server.api.call import LEADERSHIP_LOST, ApiError, Call, Download, parameter
-from simoom_system.server.api.errands import ERRANDS
 from simoom_system.server.api.forwarding import Forwarder
 from simoom_system.server.api.job_writes import DELETES
 from simoom_system.server.api.reads import READS
+from simoom_system.server.api.slow_writes import SLOW_WRITES
 from simoom_system.server.api.writes import WRITES
 from simoom_system.server.member import Member
 
@@ -46,21 +46,23 @@ class Router:
                 route, object_id = await self._await_change(request)
                 read, topics = READS[route]
                 if self._member.term:
-                    self._member.term.store.keep_time()
+                    self._member.term.store.follow_wall_clock()
                 answer = read(Call(self._member, self._member.committed_state, request, object_id))
                 return self._reply(answer, self._index(topics))
-            return await self._put_to_leader(request)
+            return await self._send_to_leader(request)
         except ApiError as error:
             return _refusal(error)
 
     async def handle_as_leader(self, request: HttpRequest) -> HttpResponse | None:
-        """None if it had no effect, because this server does not lead, or no longer does."""
+        """Returns the reply, or None if nothing was done because this server does not lead."""
         try:
             if request.method == "GET":
                 route, object_id = await self._await_change(request)
                 handler, topics = READS[route]
-            elif request.method in ("PUT", "POST") and (errand := _match(ERRANDS, request.path)):
-                return await self._run_errand(request, *errand)
+            elif request.method in ("PUT", "POST") and (
+                slow_write := _match(SLOW_WRITES, request.path)
+            ):
+                return await self._run_slow_write(request, *slow_write)
             else:
                 routes = _CHANGES.get(request.method, {})
                 route, object_id = _find(routes, request.path)
@@ -70,7 +72,7 @@ class Router:
         if self._member.term is None:
             return None
         store = self._member.term.store
-        store.keep_time()
+        store.follow_wall_clock()
         before = store.state.index
         try:
             answer = handler(Call(self._member, store.state, request, object_id))
@@ -83,14 +85,14 @@ class Router:
             return None
         return _refusal(ApiError(500, LEADERSHIP_LOST))
 
-    async def _run_errand(
+    async def _run_slow_write(
         self, request: HttpRequest, route: str, object_id: str
     ) -> HttpResponse | None:
         member = self._member
         if member.term is None:
             return None
-        member.term.store.keep_time()
-        answer = await ERRANDS[route](Call(member, member.term.store.state, request, object_id))
+        member.term.store.follow_wall_clock()
+        answer = await SLOW_WRITES[route](Call(member, member.term.store.state, request, object_id))
         return self._reply(answer, member.index)
 
     def _answers_by_itself(self, request: HttpRequest) -> bool:
@@ -100,7 +102,7 @@ class Router:
             or ("stale" in request.query and parameter(request, "stale") != "false")
         )
 
-    async def _put_to_leader(self, request: HttpRequest) -> HttpResponse:
+    async def _send_to_leader(self, request: HttpRequest) -> HttpResponse:
         member, loop = self._member, asyncio.get_running_loop()
         give_up_at = None
         while True:
@@ -163,7 +165,7 @@ def _refusal(error: ApiError) -> HttpResponse:
 def _find(routes: Iterable[str], path: str) -> tuple[str, str]:
     if found := _match(routes, path):
         return found
-    if _match((*READS, *WRITES, *ERRANDS), path):
+    if _match((*READS, *WRITES, *SLOW_WRITES), path):
         raise ApiError(405, "Invalid method")
     raise ApiError(404, f"the reference server has no route {path}")
 

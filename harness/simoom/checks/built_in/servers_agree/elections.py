@@ -22,7 +22,7 @@ def judge_elections(history: History) -> Iterator[Finding]:
     servers = history.servers
     led = any_of(
         Spans([(begun.earliest, ended.at if ended else inf)])
-        - history.machines[leader].idle
+        - history.machines[leader].not_running
         - _alone(history, history.machines[leader])
         for leader, begun, ended in servers.terms
     )
@@ -46,13 +46,14 @@ def _quorum(history: History) -> Spans:
     """Returns when a majority was connected, with no server half in touch to upset elections."""
     servers = history.servers
     voting = {
-        server: servers.able(server) - _rejoining(history, server) for server in servers.machines
+        server: servers.can_write(server) - _rejoining(history, server)
+        for server in servers.machines
     }
     return any_of(
         all_of(
             [
                 *(voting[server] for server in group),
-                *(servers.joined(one, other) for one, other in permutations(group, 2)),
+                *(servers.fit_for_replication(one, other) for one, other in permutations(group, 2)),
                 *(_apart(other, group) for other in servers.machines if other not in group),
             ]
         )
@@ -63,7 +64,7 @@ def _quorum(history: History) -> Spans:
 
 def _apart(server: Machine, others: tuple[Machine, ...]) -> Spans:
     ways = [way for other in others for way in ((server, other), (other, server))]
-    return server.idle | all_of(
+    return server.not_running | all_of(
         opener.link_to(peer.name).throughout(lambda link: link.cut and link.direction == "both")
         for opener, peer in ways
     )
@@ -73,7 +74,8 @@ def _alone(history: History, leader: Machine) -> Spans:
     """Returns when the leader surely reached no other server."""
     peers = (peer for peer in history.servers.machines if peer is not leader)
     return all_of(
-        peer.idle | leader.link_to(peer.name).throughout(lambda link: link.cut) for peer in peers
+        peer.not_running | leader.link_to(peer.name).throughout(lambda link: link.cut)
+        for peer in peers
     )
 
 

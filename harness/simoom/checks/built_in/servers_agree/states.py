@@ -52,7 +52,7 @@ def _judge(
     servers = history.servers
     running = [history.machines[holds.node] for holds in answers]
     healed = all_of(
-        servers.able(one) & servers.joined(one, other)
+        servers.can_write(one) & servers.fit_for_replication(one, other)
         for one in running
         for other in running
         if other is not one

@@ -15,8 +15,7 @@ from simoom_system.model.base import nanoseconds
 from simoom_system.model.constraints import group_constraints, resolve, suits
 from simoom_system.model.job import Job, TaskGroup
 from simoom_system.scheduler.fleet import Room, Size, size_of
-
-_PRIORITY_THAT_EVICTS = 10  # How much higher it must be.
+from simoom_system.scheduler.preemption import may_evict
 
 
 class Shortfall(NamedTuple):
@@ -27,7 +26,7 @@ class Shortfall(NamedTuple):
 
 
 class PoolRoom(NamedTuple):
-    """On the nodes that take allocs."""
+    """The free and total resources of the nodes in a pool that take allocs."""
 
     free_cpu: int
     free_memory: int
@@ -69,7 +68,7 @@ class WhatIf:
         self.running = Counter(map(_key, filter(self._runs, state.allocs.values())))
 
     def unplaced(self) -> Iterator[Shortfall]:
-        """What has no place even with every node."""
+        """Yields the groups that lack a place even with every node up."""
         for job in self._state.jobs.values():
             for group in job.task_groups if job.type != "sysbatch" else ():
                 key = GroupKey(job.id, group.name)
@@ -90,7 +89,7 @@ class WhatIf:
         return Counter(map(_key, filter(self._runs, self._state.allocs_by_node.of(node_id))))
 
     def kind_of(self, node_id: str) -> Hashable:
-        """Equal for nodes that no job can tell apart, and that hold the same work."""
+        """Returns a key that is equal for nodes that hold the same work and look alike to jobs."""
         node, room = self._state.nodes[node_id], self._state.fleet.room(node_id)
         return (
             (node.datacenter, node.node_pool, node.takes_allocs, room.total),
@@ -106,7 +105,7 @@ class WhatIf:
         wait_seconds: float,
         launched: Iterable[GroupKey],
     ) -> Aftermath:
-        """How things stand that long after the nodes were missed. The cluster stays as it was."""
+        """Returns how things stand that long after the nodes went down, and undoes it all."""
         state = self._state
         lost = [a for node in node_ids for a in state.allocs_by_node.of(node) if self._runs(a)]
         scheduling = Scheduling(state, self._preempting, seed)
@@ -117,10 +116,10 @@ class WhatIf:
 
         changed = [state.allocs[alloc_id] for alloc_id in scheduling.allocs_before]
         evicted = [alloc for alloc in changed if alloc.desired_status == "evict"]
-        struck: dict[GroupKey, list[Allocation]] = {}
+        affected: dict[GroupKey, list[Allocation]] = {}
         for alloc in (*lost, *evicted):
-            struck.setdefault(_key(alloc), []).append(state.allocs[alloc.id])
-        shortfalls = (self._shortfall(allocs, scheduling.now) for allocs in struck.values())
+            affected.setdefault(_key(alloc), []).append(state.allocs[alloc.id])
+        shortfalls = (self._shortfall(allocs, scheduling.now) for allocs in affected.values())
         moved = list(filter(self._runs, self._new_allocs(scheduling)))
         aftermath = Aftermath(
             stranded=list(filter(None, shortfalls)),
@@ -146,7 +145,7 @@ class WhatIf:
         evicts = job.type in self._preempting
         used, ports = Size(), set[int]()
         for alloc in filter(self._runs, self._state.allocs_by_node.of(node_id)):
-            gives_way = evicts and job.priority - alloc.spec.priority >= _PRIORITY_THAT_EVICTS
+            gives_way = evicts and may_evict(job, alloc)
             if not (alloc.spec.runs_to_completion or gives_way):
                 used = used.plus(size_of(alloc.group))
                 ports.update(alloc.group.static_ports)
@@ -163,18 +162,18 @@ class WhatIf:
         nodes = self._state.nodes.values()
         return max(1, sum(node.takes_allocs and suits(node, job, group) for node in nodes))
 
-    def _shortfall(self, struck: list[Allocation], now: int) -> Shortfall | None:
-        """Of one group, given its allocs that were lost or evicted."""
-        key, job, group = _key(struck[0]), struck[0].spec, struck[0].group
+    def _shortfall(self, affected: list[Allocation], now: int) -> Shortfall | None:
+        """Returns what one group lacks, given its allocs that were lost or evicted."""
+        key, job, group = _key(affected[0]), affected[0].spec, affected[0].group
         of_job = self._state.allocs_by_job.of(job.id)
         left = sum(alloc.task_group == key.group and self._runs(alloc) for alloc in of_job)
-        evicted = sum(alloc.desired_status == "evict" for alloc in struck)
+        evicted = sum(alloc.desired_status == "evict" for alloc in affected)
         missing = self.running[key] - left
         if job.on_every_node and (left or job.runs_to_completion):
-            missing -= len(struck) - evicted  # Each node has its own, so a lost one needs none.
+            missing -= len(affected) - evicted  # Each node has its own, so a lost one needs none.
         if missing <= 0:
             return None
-        held = (held_by_policy(alloc, now) for alloc in struck if not job.on_every_node)
+        held = (held_by_policy(alloc, now) for alloc in affected if not job.on_every_node)
         if policy := next(filter(None, held), None):
             return Shortfall(key, missing, policy, by_policy=True)
         why = no_place(self._state, job, group, "other node")
@@ -182,7 +181,7 @@ class WhatIf:
 
     @cached_property
     def _targets(self) -> list[str]:
-        """All that any job asks about a node."""
+        """Every node attribute that some job's constraints, affinities or spreads name."""
         targets: set[str] = set()
         for job in self._state.jobs.values():
             for group in job.task_groups:

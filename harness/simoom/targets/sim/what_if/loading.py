@@ -10,12 +10,13 @@ from simoom.history.records import ClientShape, ClusterShape
 from simoom.targets.reference_config import agent_config
 from simoom_system.agent.identity import registration
 from simoom_system.model.alloc import Allocation
-from simoom_system.model.job import Job, Resources
-from simoom_system.model.node import HostVolume, Node, ReservedResources
+from simoom_system.model.job import Job
+from simoom_system.model.node import Node
 from simoom_system.model.submission import read_job
 from simoom_system.model.validation import InvalidJob
 from simoom_system.scheduler.fleet import Fleet, Room, Size
 from simoom_system.scheduler.slots import alloc_name
+from simoom_system.server.nodes import registered
 from simoom_system.server.state import State
 
 
@@ -45,7 +46,7 @@ class _SpreadingFleet(Fleet):
 
 
 def state_of(shape: ClusterShape, ineligible: Collection[str], *, spreads: bool) -> State:
-    """A node's ID is its name."""
+    """Returns a state with every client ready. The ID of each node is its name."""
     state = State()
     if spreads:
         state.fleet = _SpreadingFleet()
@@ -58,24 +59,12 @@ def state_of(shape: ClusterShape, ineligible: Collection[str], *, spreads: bool)
 
 
 def _node(shape: ClusterShape, client: ClientShape) -> Node:
-    said = registration(client.name, agent_config(shape, client, ()))
-    return Node(
-        id=said.node_id,
-        name=said.name,
-        status="ready",
-        datacenter=said.datacenter,
-        node_pool=said.pool,
-        node_class=said.node_class,
-        meta=said.meta,
-        attributes=said.attributes,
-        host_volumes={name: HostVolume(name=name) for name in said.host_volumes},
-        resources=Resources(cpu=said.cpu_mhz, memory_mb=said.memory_mb),
-        reserved_resources=ReservedResources.of(said.reserved_cpu_mhz, said.reserved_memory_mb),
-    )
+    request = registration(client.name, agent_config(shape, client, ()))
+    return replace(registered(request), status="ready")
 
 
 def job_of(adapted: dict[str, Any], source: str) -> Job:
-    """It has no deployment, since its allocs are taken to be healthy."""
+    """Returns the job with no `update` block, since its allocs are taken to be healthy."""
     try:
         job = read_job(adapted)
     except InvalidJob as error:

@@ -27,7 +27,7 @@ _FEWEST_COMPARED = 2  # As for batch work. For a service it is the logarithm of 
 
 
 class Scheduling:
-    """One of the ways in which things may go.
+    """One of the orders in which evals may run and choose nodes.
 
     Nomad's workers take evals side by side, and each placement compares only a few nodes, drawn
     at random. On a tight cluster that decides what still fits, so both are drawn here too.
@@ -50,7 +50,7 @@ class Scheduling:
         self._state.fleet.put(replace(node, status="down"))
 
     def evaluate(self, job_ids: Iterable[str], until: int) -> None:
-        """These jobs, and all that follows from it up to that moment."""
+        """Evaluate these jobs, and run every eval that follows up to that moment."""
         for job_id in job_ids:
             self._queue(self._new_eval(job_id))
         while self._due and self._due[0][0] <= until:
@@ -106,10 +106,10 @@ class Scheduling:
         self._blocked[job.id] = None
 
     def _fleets(self, job: Job) -> Iterator[tuple[Fleet, bool]]:
-        """A few nodes for each alloc that is missing, and all of them if those were too few."""
+        """Yields a fleet of a few nodes for each missing alloc, then the whole fleet."""
         if not job.on_every_node:
-            yield self._offering(self._draw(job)), False
-        yield self._offering(self._state.nodes), True
+            yield self._fleet_of(self._draw(job)), False
+        yield self._fleet_of(self._state.nodes), True
 
     def _draw(self, job: Job) -> Iterator[str]:
         fleet = self._state.fleet
@@ -130,13 +130,13 @@ class Scheduling:
                     yield node.id
 
     def _shuffled(self, nodes: list[Node]) -> Iterator[Node]:
-        """One by one, since mostly the first few are enough."""
+        """Yields the nodes in random order, one by one: mostly the first few are enough."""
         for last in reversed(range(len(nodes))):
             drawn = self._random.randrange(last + 1)
             nodes[drawn], nodes[last] = nodes[last], nodes[drawn]
             yield nodes[last]
 
-    def _offering(self, node_ids: Iterable[str]) -> Fleet:
+    def _fleet_of(self, node_ids: Iterable[str]) -> Fleet:
         """The fleet with only these to choose from, in an order that no earlier loss affects."""
         fleet = copy(self._state.fleet)
         fleet.open_by_room = {}

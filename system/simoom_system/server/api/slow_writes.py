@@ -32,7 +32,7 @@ async def _restore_snapshot(call: Call) -> object:
     return None
 
 
-ERRANDS: dict[str, Callable[[Call], Awaitable[object]]] = {
+SLOW_WRITES: dict[str, Callable[[Call], Awaitable[object]]] = {
     "client/allocation/:id/restart": _restart_alloc,
     "operator/snapshot": _restore_snapshot,
 }

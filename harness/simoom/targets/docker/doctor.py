@@ -28,7 +28,7 @@ class Diagnosis:
 _UNDER_PODMAN = Diagnosis(
     "Podman",
     False,
-    "Simoom needs Docker's own engine, and Podman's imitation of its API is not enough. "
+    "Simoom is built for Docker's own engine, and does not support Podman in its place. "
     "Install Docker and point DOCKER_HOST at its socket, or use --target sim.",
 )
 

@@ -12,6 +12,7 @@ from simoom.checks.built_in.drain_policy import rules as drain_policy
 from simoom.checks.built_in.no_duplicates import rules as no_duplicates
 from simoom.checks.built_in.task_lifecycle import rules as task_lifecycle
 from simoom.checks.built_in.true_status import rules as true_status
+from simoom.checks.facts.disks import may_have_failed_a_launch
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.graces import GRACE
 from simoom.checks.wanted.writes import Writes
@@ -154,7 +155,7 @@ def _started_on_a_full_disk(seen: Evidence) -> bool:
 def _failure_on_a_full_disk_turns_complete(seen: Evidence) -> bool:
     return any(
         (failed := alloc.first_called("failed"))
-        and seen.history.machine(alloc.node).full.touches(failed.earliest - GRACE, failed.at)
+        and may_have_failed_a_launch(seen.history.machine(alloc.node), failed)
         and seen.agent_started(alloc.node, failed.earliest, seen.at)
         for alloc in seen.allocs_if_it_breaks(
             true_status.COMPLETE_IS_TRUE, converges.WORK_IS_PLACED

@@ -11,7 +11,10 @@ from simoom.checks.built_in.converges import rules as converges
 from simoom.checks.built_in.drain_policy import rules as drain_policy
 from simoom.checks.built_in.placement import rules as placement
 from simoom.checks.built_in.rollout_policy import rules as rollout_policy
+from simoom.checks.facts.faults import WRITE_SECONDS
+from simoom.checks.facts.room import holds_resources
 from simoom.checks.graces import GRACE
+from simoom.checks.wanted.stopping import is_live
 from simoom.history.policy import GroupPolicy
 from simoom.history.records import DeploymentChanged, JobChanged
 
@@ -149,6 +152,39 @@ def _follows_its_disk_into_the_old_pool(seen: Evidence) -> bool:
     )
 
 
+def _is_overbooked(seen: Evidence, node_id: str) -> bool:
+    """Whether the allocs that are still stopping there leave too few ports or too little room."""
+    node = seen.history.nodes.get(node_id)
+    offer = state.offer if node and (state := node.at(seen.at)) else None
+    groups = [
+        group
+        for alloc in seen.history.allocs.values()
+        if alloc.node_id == node_id and (group := alloc.policy(seen.at))
+        if any(map(holds_resources, alloc.during(seen.at - WRITE_SECONDS, seen.at)))
+        if alloc.first.at < seen.at and not alloc.is_gone_by(seen.at)
+    ]
+    ports = [port for group in groups for port in group.static_ports]
+    tasks = [task for group in groups for task in group.tasks]
+    cpu, memory = sum(task.cpu for task in tasks), sum(task.memory for task in tasks)
+    is_full = offer is not None and (cpu > offer.cpu or memory > offer.memory)
+    return is_full or len(set(ports)) < len(ports)
+
+
+def _update_in_place_meets_an_overbooked_node(seen: Evidence) -> bool:
+    allocs = seen.allocs_if_it_breaks(
+        rollout_policy.IN_PLACE_STOPS_NOTHING, no_needless_stop.KILL_HAS_A_PERMIT
+    )
+    for canary in seen.allocs_if_it_breaks(rollout_policy.CANARIES_ARE_ASKED):
+        allocs = canary.job.groups[canary.group] if canary.job else []
+    latest = _latest(seen)
+    return latest is not None and any(
+        state.version < latest.version and _is_overbooked(seen, alloc.node_id)
+        for alloc in allocs
+        for state in alloc.during(seen.at - WRITE_SECONDS, seen.at)[:1]
+        if is_live(state)
+    )
+
+
 BUGS = (
     Bug(
         "scale-down-drops-the-failed-alloc",
@@ -160,6 +196,18 @@ BUGS = (
             "in part, if it is scaled down while one copy has failed: a healthy one is stopped",
             kinds=("service",),
             needs=lambda group: group.count > 1,
+        ),
+    ),
+    Bug(
+        "port-handover-restarts-no-neighbour",
+        "While one job's static port passes to the successor of a stopping alloc, nothing fits "
+        "on that node. So another job's update in place, such as a new count, stops its tasks",
+        Report(18509, is_only_alike=True),
+        _update_in_place_meets_an_overbooked_node,
+        Risk(
+            "goes down",
+            "if it is scaled while a static port on its node passes from one alloc to the next",
+            kinds=("service", "batch"),
         ),
     ),
     Bug(

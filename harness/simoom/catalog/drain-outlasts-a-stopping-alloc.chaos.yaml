@@ -18,4 +18,4 @@ steps:
   - wait: {allocs: {job: web, status: complete}}
   - expect: {nodes: {draining: false}, within: 10s}
 known:
-  - {targets: ["nomad:1.11.3"], violates: drain-policy}
+  - {targets: ["nomad:1.9.7", "nomad:1.11.3"], violates: drain-policy}

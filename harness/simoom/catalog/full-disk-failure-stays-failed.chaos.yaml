@@ -21,4 +21,4 @@ steps:
   - restart_agent: client-1
   - expect: {runs: {job: report, exit_code: 0}, within: 15s}
 known:
-  - {targets: ["nomad:1.11.3"], violates: true-status}
+  - {targets: ["nomad:1.9.7", "nomad:1.11.3"], violates: true-status}

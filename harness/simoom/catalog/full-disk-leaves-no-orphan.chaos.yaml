@@ -20,4 +20,4 @@ steps:
   - free_disk: client-1
   - start_agent: client-1
 known:
-  - {targets: ["nomad:1.11.3"], violates: no-duplicates}
+  - {targets: ["nomad:1.9.7", "nomad:1.11.3"], violates: no-duplicates}

@@ -16,4 +16,4 @@ steps:
   - power_on: client-1
   - expect: {runs: {job: web, alive: true}, within: 15s}
 known:
-  - {targets: ["nomad:1.11.3"], violates: [converges, true-status]}
+  - {targets: ["nomad:1.9.7", "nomad:1.11.3"], violates: [converges, true-status]}

@@ -17,4 +17,4 @@ steps:
   - wait: {nodes: {node: original.node, status: [disconnected, down]}}
   - expect: {runs: {job: web}, count: 1, within: 0s, for: 6s}
 known:
-  - {targets: ["nomad:1.11.3"], violates: no-duplicates}
+  - {targets: ["nomad:1.9.7", "nomad:1.11.3"], violates: no-duplicates}

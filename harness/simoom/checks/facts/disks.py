@@ -6,7 +6,9 @@ It excuses nothing else: no stop, heartbeat or report needs a write.
 from math import inf
 
 from simoom.checks.facts.faults import WRITE_SECONDS
+from simoom.checks.graces import GRACE
 from simoom.history.machines import Machine
+from simoom.history.records import Record
 
 
 def writable_from(machine: Machine, moment: float) -> float:
@@ -23,3 +25,11 @@ def lost_unwritten(machine: Machine, moment: float, by: float) -> bool:
         return False
     written_by = min(by, writable_from(machine, full[0]) + WRITE_SECONDS)
     return any(agent.state == "down" for agent in machine.agent.during(seen_at, written_by)[1:])
+
+
+def may_have_failed_a_launch(machine: Machine, report: Record) -> bool:
+    """Whether a full disk can be behind a report of failure.
+
+    Nomad's agent gives up an alloc or a task that it cannot set up, without a restart.
+    """
+    return machine.full.touches(report.earliest - GRACE, report.at)

@@ -6,6 +6,7 @@ from math import inf
 from simoom.checks import stories
 from simoom.checks.breaches import breach
 from simoom.checks.built_in.task_lifecycle import rules
+from simoom.checks.facts.disks import may_have_failed_a_launch
 from simoom.checks.facts.faults import WRITE_SECONDS, Faults
 from simoom.checks.facts.restarts import Exit, Restarts
 from simoom.checks.findings import Finding
@@ -100,6 +101,9 @@ def _had_attempts_left(
 ) -> bool:
     if task.name not in alloc.task_runs and report.desired != "run":
         return False  # A launch that is cut short by a stop may count as failed.
+    never_ran = task.name not in alloc.task_runs
+    if never_ran and may_have_failed_a_launch(history.machine(alloc.node), report):
+        return False
     if history.view(Kills).restart_without_a_volume(alloc, report):
         return False
     return history.view(Restarts).may_fail_at(alloc, task) > report.at

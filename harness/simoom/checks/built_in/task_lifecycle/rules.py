@@ -21,7 +21,8 @@ RESTART_IS_ALLOWED = permit(
 )
 RESTARTS_ARE_USED = permit(
     "A task fails only when its restart attempts are spent.",
-    "Or after damage to its node's records, or the loss of its executor or of a host volume",
+    "Or after damage to its node's records, or the loss of its executor or of a host volume. "
+    "Or if it could not be set up on a full disk",
 )
 RESTART_NEEDS_NO_SERVER = obligation(
     "An agent that is cut off still restarts a task that exits.",

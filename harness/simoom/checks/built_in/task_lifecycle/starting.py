@@ -6,6 +6,7 @@ from math import inf
 from simoom.checks import stories
 from simoom.checks.breaches import breach
 from simoom.checks.built_in.task_lifecycle import rules
+from simoom.checks.facts.disks import may_have_failed_a_launch
 from simoom.checks.facts.faults import Faults
 from simoom.checks.facts.tasks import all_alive, cannot_start, main_tasks, out_of_time_from
 from simoom.checks.findings import Finding
@@ -91,11 +92,8 @@ def _may_be_stopping(history: History, alloc: Alloc, run: Run) -> bool:
 
 
 def _failed_on_a_full_disk(history: History, alloc: Alloc, task: TaskPolicy) -> bool:
-    """Nomad's agent gives up a task that it cannot launch for want of room, and says so."""
     report = alloc.when(lambda state: (own := state.tasks.get(task.name)) and own.failed)
-    return report is not None and history.machine(alloc.node).full.touches(
-        report.earliest - GRACE, report.at
-    )
+    return report is not None and may_have_failed_a_launch(history.machine(alloc.node), report)
 
 
 def _poststart(history: History, alloc: Alloc, task: TaskPolicy, ran_at: float) -> Finding | None:

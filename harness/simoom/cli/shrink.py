@@ -134,12 +134,14 @@ def _check_comparable(targets: list[str], no_screening: bool) -> None:
 
 
 def _nothing_to_shrink(runs: list["RunResult"], only: str | None, *, as_json: bool) -> int:
+    from simoom.bugs import diagnose
     from simoom.report.text import format_result
 
     for run in runs:
         judgement = run.judgement
         if judgement.violations:
-            names = (name for v in judgement.violations for name in (v.check, v.finding.job))
+            found = diagnose(run.history, judgement.violations)
+            names = (name for each in found for name in (each.violation.check, each.job))
             failed = ", ".join(sorted(set(filter(None, names))))
             raise BadInput(f"--only {only}: no such check or job failed. These did: {failed}")
         if not as_json:

@@ -59,7 +59,7 @@ def worth_shrinking(run: RunResult, only: str | None) -> list[Violation]:
     found = [
         each
         for each in diagnose(run.history, run.judgement.violations)
-        if only in (None, each.violation.check, each.violation.finding.job)
+        if only in (None, each.violation.check, each.job)
     ]
     firsts: dict[str, Violation] = {}
     for each in [each for each in found if each.known is None] or found:

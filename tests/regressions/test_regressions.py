@@ -294,3 +294,10 @@ def test_lost_beyond_the_count_is_replaced(history):
     lost, replacement = (each for each in named(history, "web.app[1]") if not each.first.canary)
     assert lost.stopped.status == "lost"
     assert (replacement.first.previous, replacement.first.version) == (lost.id, 0)
+
+
+def test_outdated_system_alloc_fails_unreplaced(history):
+    [old] = (each for each in named(history, "monitor.app[0]") if "failed" in each.statuses)
+    _, new = (each for each in named(history, "monitor.app[0]") if each.node == old.node)
+    assert (old.last.version, new.first.version) == (0, 1)
+    assert old.first_called("failed").at + GRACE < new.first.at

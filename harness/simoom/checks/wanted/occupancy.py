@@ -132,6 +132,12 @@ class Occupancy:
             ended = state.desired == "run" and state.status in ("complete", "failed")
             if ended or (self._job.is_batch and not is_wanted(state)):
                 yield state.earliest, self._era_end(state)
+        # One that fails while it awaits its turn in an update gets no eval for that either.
+        failure = alloc.first_called("failed")
+        if failure and failure.desired == "run" and not self._job.is_batch:
+            for _, (start, end) in self._job.eras:
+                if start <= failure.at < end:
+                    yield failure.earliest, end
 
 
 def stop_on_client_wait(history: History, alloc: Alloc) -> Iterator[Span]:

@@ -102,7 +102,7 @@ def unreported(setup: Setup) -> Move:
         yield from moves.cut(now)
         yield from after(now, 10)
         yield Gc(moves.FIRST_CLIENT)
-        yield setup.pick("blow", RestartAgent(moves.FIRST_CLIENT), Reboot(moves.FIRST_CLIENT))
+        yield setup.pick("fault", RestartAgent(moves.FIRST_CLIENT), Reboot(moves.FIRST_CLIENT))
         yield from after(now, 5)
         yield from moves.come_back(now)
         yield from rest(now)

@@ -5,8 +5,8 @@ python benchmarks/against_release.py [--first-seed 9500000] [--seeds 200] [--rou
 The two run at the same time on one core, so that other load slows both alike, and each is measured
 by its CPU time. Both have their bytecode compiled beforehand, as an installed package has.
 
-- explore: each release explores the same seeds, for which it draws its own scenarios.
-- replay: both run the same scenario files, which the old release drew.
+- explore: each explores the same seeds, for which it draws its own scenarios. Start-up counts.
+- replay: both run the same scenario files, which the old release drew. Only the runs count.
 """
 
 import argparse
@@ -45,8 +45,12 @@ runs = [(read_scenario(file), RunOptions(seed=int(file.name.split(".")[0]))) for
 run_scenario(*runs[0])
 began = time.process_time()
 judgements = [run_scenario(*run).judgement for run in runs]
+cpu_seconds = time.process_time() - began
+for (_, options), judgement in zip(runs, judgements):
+    if judgement.verdict != "pass":
+        print(f"{sys.argv[2]}, seed {options.seed}: {judgement.verdict}: {judgement.reason or ''}")
 print(json.dumps({
-    "cpu_seconds": time.process_time() - began,
+    "cpu_seconds": cpu_seconds,
     "histories": len(runs),
     "cluster_seconds": sum(each.cluster_seconds for each in judgements),
     "inconclusive": sum(each.verdict != "pass" for each in judgements),
@@ -57,14 +61,14 @@ print(json.dumps({
 class Work(NamedTuple):
     histories: int
     cluster_seconds: float
-    no_verdict: int
+    not_passed: int
     cpu_seconds: float
 
     def __str__(self) -> str:
         return (
             f"{self.histories / self.cpu_seconds:.1f} histories and "
             f"{self.cluster_seconds / self.cpu_seconds:,.0f}s of cluster time a CPU-second "
-            f"({self.histories} histories, {self.no_verdict} that did not pass)"
+            f"({self.histories} histories, {self.not_passed} that did not pass)"
         )
 
 
@@ -95,7 +99,10 @@ def finish(process: "subprocess.Popen[str]", scratch: Path) -> Work:
     if process.returncode not in (0, _NO_VERDICT) or not output:
         messages = (scratch / _MESSAGES).read_text()[-2000:]
         sys.exit(f"a run ended with status {process.returncode}:\n{output}{messages}")
-    totals = json.loads(output.splitlines()[-1])
+    *remarks, last_line = output.splitlines()
+    for remark in remarks:
+        print(remark)
+    totals = json.loads(last_line)
     used = sum(after[2:4]) - sum(before[2:4])
     return Work(
         totals["histories"],
@@ -118,7 +125,8 @@ def replay(old: Path, scratch: Path, seeds: range) -> tuple[Work, Work]:
     drawing.communicate()
     if drawing.returncode:
         sys.exit(f"the old release drew no scenarios:\n{(scratch / _MESSAGES).read_text()[-2000:]}")
-    then, now = (start(tree, scratch, ["-c", _REPLAY, folder]) for tree in (old, _ROOT))
+    then = start(old, scratch, ["-c", _REPLAY, folder, "release 0.1.0"])
+    now = start(_ROOT, scratch, ["-c", _REPLAY, folder, "this tree"])
     return finish(then, scratch), finish(now, scratch)
 
 

@@ -4,8 +4,11 @@ Each command is one module with one function. `--help` loads them all, so each k
 slow imports inside that function.
 """
 
+from simoom.garbage import collect_rarely
+
 
 def main() -> None:
+    collect_rarely()
     from simoom.cli.app import app
 
     app(prog_name="simoom")

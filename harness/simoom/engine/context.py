@@ -157,7 +157,7 @@ class RunContext:
         for record in records:
             self.view.apply(record)
             self._clocks.apply(record)
-            if isinstance(record, Aborted):
+            if type(record) is Aborted:
                 self.aborted = self.interrupted = True
                 self.complete_until = min(self.complete_until, record.earliest)
         if self.journal.write_failure and not self.aborted:

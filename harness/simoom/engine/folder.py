@@ -17,7 +17,6 @@ from simoom.history.records import Header
 from simoom.printable import printable
 from simoom.scenario.model import Scenario
 from simoom.scenario.writer import write_scenario
-from simoom.targets.nomad.config_secrets import masked_config, unmasked_secrets
 
 HISTORY_FILE = "history.jsonl"
 
@@ -66,6 +65,8 @@ def saved_scenario_path(folder: Path, name: str) -> Path:
 
 def secrets_left(scenario: Scenario) -> list[str]:
     """A warning for each agent setting that looks secret, and that a replay needs as it is."""
+    from simoom.targets.nomad.config_secrets import unmasked_secrets  # Slow to load.
+
     configs = {"server_config": scenario.server_config, "client_config": scenario.client_config}
     return [
         f"{key} sets {setting}, which cannot be masked: the saved scenario and Allure show it"
@@ -81,6 +82,8 @@ def _warn_once(warning: str) -> None:
 
 def save_run_files(folder: Path, scenario: Scenario, logs: Mapping[str, str]) -> None:
     """Saves the scenario and the logs. A failure is ignored: the verdict needs only the history."""
+    from simoom.targets.nomad.config_secrets import masked_config  # Slow to load.
+
     for warning in secrets_left(scenario):
         _warn_once(warning)
     scenario = replace(

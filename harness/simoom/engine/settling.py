@@ -32,7 +32,7 @@ from simoom.scenario.steps import Settle
 
 _EXPIRY = "max-disconnect-timeout"
 _RESCHEDULING = ("alloc-failure", "alloc-reschedule")
-_ALWAYS_CHANGES = (
+_ALWAYS_CHANGES = {
     records.PowerChanged,
     records.AgentChanged,
     records.LinkChanged,
@@ -43,7 +43,7 @@ _ALWAYS_CHANGES = (
     records.NodeChanged,
     records.JobSubmitted,
     records.Restored,
-)
+}
 
 
 def _keeps_failing(kind: JobType, task: TaskPolicy, node: str) -> bool:
@@ -105,32 +105,31 @@ class Settler:
 
     def _on_records(self, batch: Sequence[AnyRecord]) -> None:
         for record in batch:
-            if isinstance(record, AllocChanged):
+            if type(record) is AllocChanged:
                 self._is_failing(record)  # Noted for launches too, which are passed over below.
                 unknown = self._unknown_since[record.job]
                 if record.status == "unknown" and record.desired == "run":
                     unknown.setdefault(record.id, record.earliest)
                 else:
                     unknown.pop(record.id, None)
-            elif isinstance(record, records.Restored):
+            elif type(record) is records.Restored:
                 self._restored_at = record.at
             if not self.launches.note(record) and self._is_a_change(record):
                 self.changed_at = max(self.changed_at, record.at)
 
     def _is_a_change(self, record: AnyRecord) -> bool:
-        match record:
-            case AllocChanged():
-                return not self._is_failing(record)
-            case records.RunStarted() | records.RunEnded():
-                run = self._view.runs[record.run]
-                return not (self._failing_allocs.get(run.alloc) or self.launches.is_launch(run.job))
-            case records.EvalChanged() if self._is_idle(record):
-                return False
-            case records.EvalChanged() | records.DeploymentChanged():
-                return record.job not in self._failing_jobs
-            case records.JobChanged():
-                return record.id not in self._failing_jobs
-        return isinstance(record, _ALWAYS_CHANGES)
+        if type(record) is AllocChanged:
+            return not self._is_failing(record)
+        if type(record) is records.RunStarted or type(record) is records.RunEnded:
+            run = self._view.runs[record.run]
+            return not (self._failing_allocs.get(run.alloc) or self.launches.is_launch(run.job))
+        if type(record) is records.EvalChanged:
+            return not self._is_idle(record) and record.job not in self._failing_jobs
+        if type(record) is records.DeploymentChanged:
+            return record.job not in self._failing_jobs
+        if type(record) is records.JobChanged:
+            return record.id not in self._failing_jobs
+        return type(record) in _ALWAYS_CHANGES
 
     def _is_idle(self, evaluation: records.EvalChanged) -> bool:
         """Whether it is the `lost_after` eval of allocs that are back, which stays pending."""

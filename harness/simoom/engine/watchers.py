@@ -83,7 +83,7 @@ class RestartWatcher:
     def _on_records(self, records: Sequence[AnyRecord]) -> None:
         view = self._context.view
         for record in records:
-            if not isinstance(record, AgentChanged) or record.node in view.servers:
+            if type(record) is not AgentChanged or record.node in view.servers:
                 continue
             node, life = record.node, view.machines[record.node].starts
             if record.state == "down" and (asking := self._asking.pop(node, None)):

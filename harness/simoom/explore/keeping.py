@@ -18,14 +18,16 @@ from simoom.explore.failure import scenario_of
 from simoom.history.file import encode_line
 from simoom.history.history import History
 from simoom.printable import printable
-from simoom.report.allure.results import RESULTS_FOLDER
-from simoom.report.publish import publish
 from simoom.report.text import replay_command
 from simoom.scenario.writer import write_scenario
 
 
 def keep(result: RunResult, name: str, out: Path) -> RunResult:
     """The same run under the name, as `simoom run` of the file would give it."""
+    # These are slow to load, and most explorations keep nothing.
+    from simoom.report.allure.results import RESULTS_FOLDER
+    from simoom.report.publish import publish
+
     name = file_name(name)
     header = structs.replace(result.history.header, scenario=name)
     history = History(header, result.history.records)

@@ -15,12 +15,10 @@ from simoom.explore.guidance.points import Points, points_of
 from simoom.explore.reach import Reach
 from simoom.explore.recipe import Recipe
 from simoom.explore.shrink_tasks import ShrinkResult, ShrinkTask
+from simoom.garbage import collect_rarely
 from simoom.history.records import AnyRecord, StepStarted
 from simoom.pool import Say
 from simoom.scenario.model import ScenarioJob
-
-# Python's own threshold has the collector go through each cluster dozens of times while it lives.
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 @dataclass(frozen=True)
@@ -84,7 +82,7 @@ class Exploration:
     compare: bool = False
 
     def work(self, task: Task, say: Say) -> TaskResult:
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        collect_rarely()
         gc.collect(0)  # The last cluster: all of it is garbage, and still in the processor's cache.
         if isinstance(task, Shrink):
             return task.task.run(self._options(task.task.seed), say)

@@ -1,12 +1,12 @@
 """Requests to a server or an agent, each with a deadline."""
 
 import asyncio
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, TypeVar
 from urllib.parse import quote
 
 from msgspec import json
-from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_fixed
 
 from simoom.recorder.decoding import decode
 from simoom.targets.interface import Api, ApiReply, Query
@@ -14,6 +14,7 @@ from simoom.targets.interface import Api, ApiReply, Query
 T = TypeVar("T")
 
 ANSWER_WITHIN_SECONDS = 30.0
+_TRIES_TO_CONNECT = 100
 
 
 class Refused(Exception):
@@ -47,15 +48,12 @@ async def send(
 
 async def await_listening(api: Api) -> None:
     """Give an agent that has only just started the time to open its port."""
-    async for attempt in AsyncRetrying(
-        retry=retry_if_exception_type(ConnectionError),
-        wait=wait_fixed(0.1),
-        stop=stop_after_attempt(100),
-        sleep=asyncio.sleep,
-        reraise=True,
-    ):
-        with attempt:
+    for _ in range(_TRIES_TO_CONNECT - 1):
+        with suppress(ConnectionError):
             await send(api, "GET", route("agent", "self"))
+            return
+        await asyncio.sleep(0.1)
+    await send(api, "GET", route("agent", "self"))
 
 
 async def fetch(api: Api, path: str, shape: type[T], as_of: int | None = None) -> T:

@@ -8,7 +8,7 @@ of, is `Unreadable`: a guess at it could hide a violation.
 from functools import cache
 from typing import Any, TypeVar
 
-from msgspec import DecodeError, ValidationError, convert, json
+from msgspec import DecodeError, ValidationError, json
 
 T = TypeVar("T")
 
@@ -18,11 +18,12 @@ class Unreadable(Exception):
 
 
 def decode(text: bytes | str, shape: type[T]) -> T:
+    decoder = _decoder(shape)  # type: ignore[arg-type]
     try:
         try:
-            content: T = _decoder(shape).decode(text)  # type: ignore[arg-type]
+            content: T = decoder.decode(text)
         except ValidationError:  # Rare, and the way round is several times as slow.
-            return convert(_without_nulls(json.decode(text)), shape)
+            content = decoder.decode(json.encode(_without_nulls(json.decode(text))))
     except (DecodeError, UnicodeDecodeError) as error:
         raise Unreadable(str(error)) from None
     return content

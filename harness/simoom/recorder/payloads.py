@@ -7,7 +7,7 @@ which only makes it quicker to read: `decoding` takes one anywhere.
 from datetime import datetime
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from simoom.history import records
 from simoom.recorder.job_payloads import JobSpec
@@ -76,6 +76,7 @@ class Node(Listed, kw_only=True):
 
 
 class Job(JobSpec, kw_only=True):
+    TaskGroups: Raw  # type: ignore[assignment]  # Left for `job_policy`, which caches it.
     ID: str
     ModifyIndex: int
     CreateIndex: int

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from simoom.bugs.bug import Bug, Report, Risk
 from simoom.bugs.evidence import Evidence
 from simoom.checks.built_in.launch_policy import rules as launch_policy
+from simoom.checks.built_in.no_duplicates import rules as no_duplicates
 from simoom.checks.built_in.no_reruns import rules as no_reruns
+from simoom.checks.built_in.rollout_policy import rules as rollout_policy
 from simoom.checks.built_in.true_status import rules as true_status
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.graces import GRACE
@@ -18,28 +20,42 @@ _BROKEN_BY_A_STALE_RECORD = (
     no_reruns.HOOK_RUNS_ONCE,
     no_reruns.TERMINAL_STARTS_NOTHING,
 )
+# What that process then breaks, beside the work that followed it.
+_BROKEN_WHILE_IT_RUNS_AGAIN = (no_duplicates.COPIES_ARE_ENDED, rollout_policy.UPDATE_REACHES_ALL)
 
 
-def _ended_before_its_rerun(seen: Evidence) -> Iterator[Run]:
-    """Earlier runs of a task that a restarted agent has just started again in the same alloc."""
+def _reruns(seen: Evidence) -> Iterator[tuple[Run, Run]]:
+    """Each run that ended, with the one that a restarted agent has started in its place."""
     if seen.breaks(*_BROKEN_BY_A_STALE_RECORD) and len(seen.allocs) == 1:
-        again = {run.task for run in seen.runs if run.start == seen.at}
+        later = [run for run in seen.runs if run.start == seen.at]
+    elif seen.breaks(*_BROKEN_WHILE_IT_RUNS_AGAIN):
+        later = [run for run in seen.live_runs if _was_reported_ended(seen, run)]
+    else:
+        return
+    for again in later:
         for run in seen.runs:
-            if run.task in again and seen.agent_started(run.node, run.end, seen.at):
-                yield run
+            is_earlier = (run.alloc, run.task) == (again.alloc, again.task) and run is not again
+            if is_earlier and seen.agent_started(run.node, run.end, again.start):
+                yield run, again
+
+
+def _was_reported_ended(seen: Evidence, run: Run) -> bool:
+    alloc = seen.history.allocs.get(run.alloc)
+    report = alloc.first_called("complete", "failed") if alloc else None
+    return report is not None and report.at < run.start
 
 
 def _ended_on_a_full_disk(seen: Evidence) -> bool:
     return any(
         seen.history.machine(run.node).full.touches(run.end, run.gone_by + WRITE_SECONDS)
-        for run in _ended_before_its_rerun(seen)
+        for run, _ in _reruns(seen)
     )
 
 
 def _ended_before_a_rollback(seen: Evidence) -> bool:
     return any(
-        seen.faults.on(run.node, "restores-old-records", run.end, seen.at)
-        for run in _ended_before_its_rerun(seen)
+        seen.faults.on(run.node, "restores-old-records", run.end, again.start)
+        for run, again in _reruns(seen)
     )
 
 

@@ -9,6 +9,7 @@ from simoom.bugs.evidence import Evidence
 from simoom.checks.built_in import no_needless_stop
 from simoom.checks.built_in.converges import rules as converges
 from simoom.checks.built_in.drain_policy import rules as drain_policy
+from simoom.checks.built_in.no_duplicates import rules as no_duplicates
 from simoom.checks.built_in.placement import rules as placement
 from simoom.checks.built_in.rollout_policy import rules as rollout_policy
 from simoom.checks.facts.faults import WRITE_SECONDS
@@ -24,6 +25,12 @@ _BROKEN_BY_A_STALLED_UPDATE = (
     rollout_policy.DEPLOYMENT_MOVES_ON,
     rollout_policy.HEALTH_IS_REPORTED,
     rollout_policy.ROLLOUT_KEEPS_PACE,
+)
+_BROKEN_BY_AN_UNKNOWN_CANARY = (
+    rollout_policy.UPDATE_NEEDS_A_SUCCESSOR,
+    rollout_policy.CANARIES_COME_FIRST,
+    no_needless_stop.KILL_HAS_A_PERMIT,
+    no_duplicates.COPIES_ARE_ENDED,
 )
 
 
@@ -185,6 +192,31 @@ def _update_in_place_meets_an_overbooked_node(seen: Evidence) -> bool:
     )
 
 
+def _failed_after_it_was_healthy(seen: Evidence) -> bool:
+    """It failed during its deployment, which has since succeeded without it."""
+    successful = {each.id: each for each in _deployments(seen) if each.status == "successful"}
+    return seen.job_kind == "service" and any(
+        (state.desired, state.status, state.healthy) == ("run", "failed", True)
+        and state.deployment in successful
+        and failed.index < successful[state.deployment].index
+        for alloc in seen.allocs_if_it_breaks(converges.WORK_IS_PLACED)
+        if (state := alloc.at(seen.at)) and (failed := alloc.first_called("failed"))
+    )
+
+
+def _an_unknown_canary_counts(seen: Evidence) -> bool:
+    """An alloc was stopped, or placed as a canary, in the write that marked a canary unknown."""
+    if not seen.job or not seen.breaks(*_BROKEN_BY_AN_UNKNOWN_CANARY):
+        return False
+    canaries = (alloc.first_called("unknown") for alloc in seen.job.allocs)
+    writes = {mark.index for mark in canaries if mark and mark.canary}
+    return any(
+        (alloc.stopped and alloc.stopped.index in writes)
+        or (alloc.first.canary and alloc.first.index in writes)
+        for alloc in seen.allocs
+    )
+
+
 BUGS = (
     Bug(
         "scale-down-drops-the-failed-alloc",
@@ -208,6 +240,34 @@ BUGS = (
             "goes down",
             "if it is scaled while a static port on its node passes from one alloc to the next",
             kinds=("service", "batch"),
+        ),
+    ),
+    Bug(
+        "healthy-alloc-that-fails-is-replaced",
+        "An alloc that fails during its deployment, after it was healthy, is not rescheduled. The "
+        "deployment succeeds, and the group stays short",
+        None,
+        _failed_after_it_was_healthy,
+        Risk(
+            "goes down",
+            "in part, if a healthy copy fails before its deployment has ended: it is not replaced",
+            "reschedule",
+            ("service",),
+            lambda group: _has_update_block(group) and group.count > 1,
+        ),
+    ),
+    Bug(
+        "unknown-canary-keeps-the-old-version",
+        "When a canary's node disconnects, an alloc of the old version is stopped before "
+        "any promotion. The new canary can get a name that is taken, and then runs twice",
+        None,
+        _an_unknown_canary_counts,
+        Risk(
+            "goes down",
+            "in part, if a canary's node is cut off: a copy of the old version is stopped",
+            "update",
+            ("service",),
+            lambda group: group.disconnect.lost_after and group.update and group.update.canary,
         ),
     ),
     Bug(

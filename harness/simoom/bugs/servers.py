@@ -135,6 +135,22 @@ def _stays_blocked_under_a_new_leader(seen: Evidence) -> bool:
     return is_blocked and seen.at <= term.begun.at + GRACE + WRITE_SECONDS
 
 
+def _evicts_too_little_for_a_second_alloc(seen: Evidence) -> bool:
+    """A job of several allocs could evict, and its plans were refused until an eval failed."""
+    job = seen.job.at(seen.at) if seen.job else None
+    if job is None or not seen.breaks(converges.WORK_IS_PLACED):
+        return False
+    evals = (each.at(seen.at) for each in seen.history.evals.values())
+    refused = (e for e in evals if e and (e.job, e.triggered_by) == (job.id, "max-plan-attempts"))
+    priorities = (other.last.priority or 0 for other in seen.history.jobs if other.allocs)
+    return (
+        job.kind in seen.history.header.settings.preempting
+        and sum(group.count for group in job.groups) > 1
+        and any(each.status == "blocked" for each in refused)
+        and any(priority + 10 <= (job.priority or 0) for priority in priorities)
+    )
+
+
 BUGS = (
     Bug(
         "client-leaves-a-cut-off-server",
@@ -202,6 +218,13 @@ BUGS = (
         "Work stays blocked beside a free node if the room appeared just before a change of leader",
         None,
         _stays_blocked_under_a_new_leader,
+    ),
+    Bug(
+        "two-allocs-preempt-on-one-node",
+        "A job that must evict for a second alloc on one node evicts too little. Each plan is "
+        "refused, so nothing of it is placed there",
+        None,
+        _evicts_too_little_for_a_second_alloc,
     ),
     Bug(
         "deployment-outlives-early-gc",

@@ -173,6 +173,18 @@ def a_live_task_of_a_running_alloc_is_reported_with_failed(failed):
     return tale
 
 
+@twins(rules.COMPLETE_IS_TRUE, right=0, wrong=1)
+def work_that_runs_again_and_crashes_was_called_complete_after_exit_code(code):
+    task = TaskPolicy(name="main", restart=Restart(attempts=0))
+    tale, alloc = running(kind="batch", tasks=(task,))
+    tale.end(alloc, "exited", code)
+    tale.says(alloc, "complete")
+    tale.job_says(status="dead")
+    tale.at(60).start(alloc)
+    tale.at(61).end(alloc, "exited", 1)
+    return tale
+
+
 @twins(rules.COMPLETE_IS_TRUE, right=1, wrong=0)
 def work_that_crashed_before_its_stop_is_called_complete_with_attempts(attempts):
     task = TaskPolicy(name="main", restart=Restart(attempts=attempts))

@@ -107,7 +107,7 @@ def _failed_for_good(
     history: History, alloc: Alloc, task: TaskPolicy, report: AllocChanged
 ) -> bool:
     """Whether the task used up its restarts before anything else could have ended the alloc."""
-    exits = history.view(Restarts).exits(alloc, task)
+    exits = [e for e in history.view(Restarts).exits(alloc, task) if e.run.start <= report.at]
     if not exits or exits[-1].restart or exits[-1].restart_from < inf or alloc.job is None:
         return False
     born, known_by = alloc.first.earliest, exits[-1].run.gone_by + WRITE_SECONDS

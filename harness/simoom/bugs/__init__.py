@@ -3,6 +3,6 @@
 This lives outside `checks`, which never know of a bug: a known violation is still a violation.
 """
 
-from simoom.bugs.diagnosis import Diagnosis, diagnose
+from simoom.bugs.diagnosis import Diagnosis, diagnose, most_useful
 
-__all__ = ["Diagnosis", "diagnose"]
+__all__ = ["Diagnosis", "diagnose", "most_useful"]

@@ -8,6 +8,7 @@ from simoom.bugs.bug import Bug
 from simoom.bugs.evidence import Evidence
 from simoom.bugs.releases import entries_for
 from simoom.bugs.table import BUGS
+from simoom.checks.expect import EXPECT
 from simoom.checks.findings import Violation
 from simoom.checks.known import on_nomad
 from simoom.history.history import History
@@ -32,6 +33,21 @@ def diagnose(history: History, violations: Iterable[Violation]) -> tuple[Diagnos
         known = next((b.scenario for b in bugs if entries_for(b.scenario, version)), None)
         diagnoses.append(Diagnosis(violation, known, known or _kind(evidence), evidence.job_id))
     return tuple(diagnoses)
+
+
+def most_useful(
+    history: History, violations: Iterable[Violation], only: str | None = None
+) -> list[Diagnosis]:
+    """Each check's first. Known bugs yield to new ones, and an `expect` to any check.
+
+    `only` names the check or the job that they must be about.
+    """
+    diagnoses = diagnose(history, violations)
+    found = [each for each in diagnoses if only in (None, each.violation.check, each.job)]
+    firsts: dict[str, Diagnosis] = {}
+    for each in [each for each in found if each.known is None] or found:
+        firsts.setdefault(each.violation.check, each)
+    return [each for check, each in firsts.items() if check != EXPECT] or list(firsts.values())
 
 
 def explaining(evidence: Evidence) -> list[Bug]:

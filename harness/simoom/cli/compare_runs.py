@@ -1,12 +1,10 @@
 """`simoom report --compare`."""
 
-import os
 from pathlib import Path
 
 from simoom.cli import options
 from simoom.cli.exits import OK
 from simoom.cli.output import show, show_json
-from simoom.engine.folder import HISTORY_FILE
 from simoom.errors import BadInput
 from simoom.report.collection import complete_run
 from simoom.report.comparison.page import (
@@ -15,12 +13,12 @@ from simoom.report.comparison.page import (
     comparison_path,
     write_comparison,
 )
-from simoom.report.stored import INDEX_FILE, results_holding
+from simoom.report.stored import INDEX_FILE, results_holding, run_folder
 
 
 def compare_runs(paths: tuple[Path, Path], results: Path, *, as_json: bool) -> int:
     """Writes the page in `results`. By default that is the results folder of the second run."""
-    folders = [_run_folder(path) for path in paths]
+    folders = [run_folder(path) for path in paths]
     if results == options.DEFAULT_OUT:
         results = results_holding(folders[1]) or results
     options.prepare_out(results)
@@ -45,11 +43,3 @@ def compare_runs(paths: tuple[Path, Path], results: Path, *, as_json: bool) -> i
     else:
         show("\n".join([*comparison_lines(comparison), f"Comparison: {page.absolute()}"]))
     return OK
-
-
-def _run_folder(path: Path) -> Path:
-    """A file of the run, such as the history that `simoom run` names, stands for its folder."""
-    folder = path.parent if os.path.isfile(path) else path  # noqa: PTH113 (Overlong names.)
-    if not os.path.isfile(folder / HISTORY_FILE):  # noqa: PTH113
-        raise BadInput(f"{path}: not a run's folder, such as simoom-results/runs/NAME/sim-seed-0")
-    return folder

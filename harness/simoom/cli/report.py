@@ -23,6 +23,10 @@ def report(
         Path | None,
         typer.Option(metavar="RUN_FOLDER", help="Print this failed run as a bug report for Nomad."),
     ] = None,
+    only: Annotated[
+        str | None,
+        typer.Option(metavar="CHECK|JOB", help="With --issue: report this check's or job's bug."),
+    ] = None,
     compare: Annotated[
         tuple[Path, Path] | None,
         typer.Option(metavar="RUN RUN", help="Set two runs' folders side by side instead."),
@@ -32,13 +36,18 @@ def report(
     """Build an index of verdicts and timelines, and the Allure report."""
     if issue and compare:
         raise BadInput("give either --issue or --compare")
+    if only is not None and issue is None:
+        raise BadInput("--only goes with --issue")
     if issue is not None:
-        return _print_issue(issue, as_json=as_json)
+        return _print_issue(issue, only, as_json=as_json)
     if compare:
         from simoom.cli.compare_runs import compare_runs
 
         return compare_runs(compare, folder, as_json=as_json)
+    return _build(folder, allure=allure, as_json=as_json)
 
+
+def _build(folder: Path, *, allure: bool, as_json: bool) -> int:
     from simoom.report.allure.program import HOW_TO_INSTALL, find_allure, generate
     from simoom.report.collection import collect
     from simoom.report.index import write_index
@@ -72,12 +81,15 @@ def report(
     return code
 
 
-def _print_issue(run_folder: Path, *, as_json: bool) -> int:
+def _print_issue(run: Path, only: str | None, *, as_json: bool) -> int:
     from simoom.report.issue.markdown import issue_for
+    from simoom.report.stored import run_folder
 
-    markdown = issue_for(run_folder)
+    markdown, advice = issue_for(run_folder(run), only)
     if as_json:
         show_json({"markdown": markdown})
     else:
         show(markdown)
+    for line in advice:
+        complain(line)
     return OK

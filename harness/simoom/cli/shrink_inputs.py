@@ -4,8 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from simoom.bugs import diagnose
-from simoom.checks.expect import EXPECT
+from simoom.bugs import most_useful
 from simoom.checks.findings import Violation
 from simoom.checks.judge import judge
 from simoom.cli.batch.plan import plan
@@ -55,13 +54,4 @@ def failing_run(
 
 
 def worth_shrinking(run: RunResult, only: str | None) -> list[Violation]:
-    """Each check's first. Known bugs yield to new ones, and an `expect` to any check."""
-    found = [
-        each
-        for each in diagnose(run.history, run.judgement.violations)
-        if only in (None, each.violation.check, each.job)
-    ]
-    firsts: dict[str, Violation] = {}
-    for each in [each for each in found if each.known is None] or found:
-        firsts.setdefault(each.violation.check, each.violation)
-    return [each for check, each in firsts.items() if check != EXPECT] or list(firsts.values())
+    return [each.violation for each in most_useful(run.history, run.judgement.violations, only)]

@@ -3,6 +3,7 @@
 Judging again would lose the user's own checks, and a Python test's own failure.
 """
 
+import os
 import uuid
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -131,6 +132,14 @@ def read_summary(folder: Path) -> Summary | None:
         return None
     except (OSError, UnicodeDecodeError, msgspec.DecodeError) as error:
         raise BadInput(f"{path}: cannot read the verdict: {error}") from error
+
+
+def run_folder(path: Path) -> Path:
+    """A file of the run, such as the history that `simoom run` names, stands for its folder."""
+    folder = path.parent if os.path.isfile(path) else path  # noqa: PTH113 (Overlong names.)
+    if not os.path.isfile(folder / HISTORY_FILE):  # noqa: PTH113
+        raise BadInput(f"{path}: not a run's folder, such as simoom-results/runs/NAME/sim-seed-0")
+    return folder
 
 
 def saved_scenario(folder: Path, header: Header) -> Path | None:

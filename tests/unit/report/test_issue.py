@@ -1,15 +1,24 @@
 import json
+import os
+import shlex
+import shutil
 import subprocess
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
+from msgspec import structs
 
 from simoom.catalog import catalog
+from simoom.checks.findings import Violated, Violation
 from simoom.engine.result import RunOptions
 from simoom.engine.runner import run_scenario
 from simoom.jobspec.read import read_job
 from simoom.jobspec.source import JobSource
+from simoom.report.issue.functions import definitions_for
 from simoom.report.issue.job_file import job_file
 from simoom.report.issue.script import reproduction
+from simoom.report.stored import read_summary, write_summary
 from simoom.scenario.reader import read_scenario
 from support.command_line import simoom
 from support.plain_cluster import files_in, script_in
@@ -28,11 +37,15 @@ jobs:
 """
 
 
-def commands_for(tmp_path, steps, cluster="{}"):
+def steps_for(tmp_path, steps, settings=""):
     path = tmp_path / "a.chaos.yaml"
-    path.write_text(f"cluster: {cluster}\n{WEB}steps: [submit: web, {steps}]\n")
+    path.write_text(f"{settings}\n{WEB}steps: [submit: web, {steps}]\n")
     history = run_scenario(read_scenario(path), RunOptions()).history
-    lines = reproduction(history, history.ends_at, "web", "", "").commands
+    return reproduction(history, history.ends_at, "web", "", "")
+
+
+def commands_for(tmp_path, steps, settings=""):
+    lines = steps_for(tmp_path, steps, settings).commands
     lines = lines[lines.index("# submit: web") : lines.index("# See the result.")]
     return [line for line in lines if line and not line.startswith(("#", "sleep"))][1:]
 
@@ -67,7 +80,7 @@ def test_a_report_has_the_release_the_job_the_steps_and_both_results(tmp_path):
 @pytest.mark.parametrize(
     ("folder", "cause"),
     [
-        (lambda out: out, "takes one run's folder"),
+        (lambda out: out, "not a run's folder"),
         (lambda out: as_if_on_nomad(out, "reboot-keeps-replacement"), "no bug to report"),
     ],
 )
@@ -112,13 +125,143 @@ def test_a_wait_polls_for_the_same_thing(tmp_path, query, command):
 def test_healing_undoes_the_rules_where_they_were_made(tmp_path):
     steps = "partition: {node: leader, only: rpc, direction: in}, sleep: 9s, stop_job: web"
     rule = "INPUT -p tcp -m multiport --ports 4647 -j DROP"
-    assert commands_for(tmp_path, steps, "{servers: 3}") == [
+    assert commands_for(tmp_path, steps, "cluster: {servers: 3}") == [
         "the_leader=$(oldest node list_servers leader=true)",
         f"ssh -n $the_leader iptables -I {rule}",
         "reach_leader",
         "nomad job stop -detach -yes web",
         f"ssh -n $the_leader iptables -D {rule}",
     ]
+
+
+def test_the_label_of_a_replacement_is_not_given_to_an_older_alloc(tmp_path):
+    steps = steps_for(
+        tmp_path,
+        "wait: {runs: {job: web, alive: true}, as: a}, stop_alloc: a, "
+        "wait: {allocs: {replaces: a, status: running}, as: b}, stop_alloc: b",
+    )
+    [binding] = [line for line in steps.commands if line.startswith("the_b=")]
+    allocs = ["A name=web[0]", "other name=web[1]", "B name=web[0]", "another name=web[1]"]
+    rows = shlex.join(f" alloc={alloc} status=running" for alloc in allocs)
+    listing = f"list_allocs() {{ printf '%s\\n' {rows}; }}"
+    assert sh("\n".join([*steps.functions, listing, "the_a=A", binding, "echo $the_b"])) == "B\n"
+
+
+def test_a_step_that_was_skipped_is_not_taken(tmp_path):
+    steps = (
+        "wait: {allocs: {job: web, status: lost}, within: 1s, as: a}, power_off: a.node, "
+        "stop_alloc: a, evaluate: web"
+    )
+    assert commands_for(tmp_path, steps, "skip_unmet: true") == ["nomad job eval -detach web"]
+
+
+def test_an_api_step_sends_the_job_and_the_ids_that_it_names(tmp_path):
+    steps = (
+        "wait: {runs: {job: web, alive: true}, as: a}, "
+        "api: {path: '/v1/job/${a.job_id}'}, api: {path: '/v1/node/${client-1}'}, "
+        "api: {method: PUT, path: /v1/jobs, body: {Job: '${web.spec}'}}, "
+        "submit: {job: web, count: 3}"
+    )
+    *_, job, node, put, submit = commands_for(tmp_path, steps)
+    stand_ins = 'curl() { printf "%s\\n" "$@"; }; oldest() { echo $1; }; node_id() { echo ID-$1; }'
+    words = sh(f"{stand_ins}; {job}; {node}; {put}").splitlines()
+
+    assert {"/v1/job/job", "/v1/node/ID-client-1"} < set(words)
+    [task] = json.loads(words[words.index("--data") + 1])["Job"]["TaskGroups"][0]["Tasks"]
+    assert task["Config"]["command"] == "/bin/sh"
+    assert "alloc=${NOMAD_ALLOC_ID}" in task["Config"]["args"][-1]
+    assert "count = 3" in steps_for(tmp_path, steps).job_files[submit.split()[-1]]
+
+
+def sh(script, **options):
+    return subprocess.run(["sh", "-c", script], capture_output=True, text=True, **options).stdout
+
+
+@pytest.mark.skipif(not all(map(shutil.which, ("ps", "setsid"))), reason="needs ps and setsid")
+def test_an_agent_starts_only_if_it_is_down_and_keeps_its_release(tmp_path):
+    for name in ("nomad", "nomad-1.9.7"):
+        (tmp_path / name).write_text(f"#!/bin/sh\necho {name}; exec sleep 20\n")
+        (tmp_path / name).chmod(0o755)
+    steps = """
+        ssh() { shift 2; sh -c "$*"; }
+        started() { until [ $(wc -l <agent.log) -ge $1 ]; do sleep 0.05; done; }
+        REPRO=$PWD; : >agent.log
+        start_agent here nomad-1.9.7; started 1; cat pid
+        start_agent here; cat pid; stop_agent here KILL
+        start_agent here; started 2; stop_agent here KILL
+    """
+    path = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    pids = sh("\n".join([*definitions_for(steps), steps]), cwd=tmp_path, env=path, timeout=120)
+
+    assert len(set(pids.split())) == 1
+    assert (tmp_path / "agent.log").read_text().split() == ["nomad-1.9.7"] * 2
+
+
+@pytest.fixture
+def known_bug(tmp_path):
+    """A run on real Nomad, whose one violation is a bug in the catalogue."""
+    stored = Path(__file__).parents[2] / "compatibility" / "0.2" / "run-on-nomad"
+    return shutil.copytree(stored, tmp_path / "run")
+
+
+def add_violation(folder, check, **finding):
+    summary = read_summary(folder)
+    added = Violation(check, Violated(at=32.0, **finding))
+    judgement = replace(summary.judgement, violations=(*summary.judgement.violations, added))
+    write_summary(folder, structs.replace(summary, judgement=judgement))
+
+
+def test_a_known_bug_is_named_as_such_and_yields_to_a_new_one(known_bug):
+    known = simoom("report", "--issue", known_bug / "history.jsonl")
+    assert "stays short" in known.stdout.splitlines()[0]
+    assert "catalogue has this bug as fenced-batch-is-not-complete" in known.stderr
+
+    add_violation(known_bug, "no-leaks", message="a process was left")
+    new = simoom("report", "--issue", known_bug)
+    assert new.stdout.startswith("## a process was left")
+    assert "catalogue" not in new.stderr
+    assert simoom("report", "--issue", known_bug, "--only=converges").stdout.startswith("## report")
+
+    neither = simoom("report", "--issue", known_bug, "--only=web")
+    assert neither.exit_code == 2
+    assert "These did: converges, no-leaks, report" in neither.stderr
+
+
+def test_a_report_of_a_crash_has_the_start_of_its_stack_trace(known_bug):
+    add_violation(known_bug, "no-crashes", message="it exited unasked", node="client-1")
+    trace = ["panic: runtime error", *(f"\tframe {number}" for number in range(500))]
+    (known_bug / "client-1.log").write_text("\n".join(["  31.000000 starting", *trace]))
+    assert "panic: runtime error\n    frame 0\n" in simoom("report", "--issue", known_bug).stdout
+
+
+def test_log_lines_are_those_that_led_to_the_violation(known_bug):
+    [violation] = read_summary(known_bug).judgement.violations
+    [alloc] = violation.finding.allocs
+    lines = [f"  16.000000 the cause {alloc}", *[f"  90.000000 long after {alloc}"] * 99]
+    (known_bug / "client-1.log").write_text("\n".join(lines))
+    report = simoom("report", "--issue", known_bug).stdout
+    assert "the cause" in report
+    assert "long after" not in report
+
+
+def test_a_report_fits_the_tracker_or_says_what_to_do(known_bug):
+    [scenario] = known_bug.glob("*.chaos.yaml")
+    scenario.write_text(scenario.read_text() + "# A long scenario.\n" * 4000)
+    fitted = simoom("report", "--issue", known_bug)
+    assert len(fitted.stdout) <= 65_536
+    assert "nomad job run" in fitted.stdout
+    assert f"attach {scenario}" in fitted.stderr
+
+    add_violation(known_bug, "no-leaks", message="leak", story=((1.0, "an event" * 9000),))
+    assert f"simoom shrink {known_bug}" in simoom("report", "--issue", known_bug).stderr
+
+
+def test_a_history_that_lacks_the_steps_to_the_violation_is_refused(known_bug):
+    path = known_bug / "history.jsonl"
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    result = simoom("report", "--issue", known_bug)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert "is not whole" in result.stderr
 
 
 def as_in_a_file(job):
@@ -170,5 +313,5 @@ def test_users_text_stays_text(tmp_path):
     assert read_job(JobSource(text, "job"))["ID"] == name
     [command] = [line for line in script_in(report).splitlines() if "job eval" in line]
     echo = f'nomad() {{ printf %s "$4"; }}; {command}'
-    assert subprocess.run(["sh", "-c", echo], capture_output=True, text=True).stdout == name
+    assert sh(echo) == name
     assert "\\<b\\>@\N{WORD JOINER}someone\\</b\\> \\#12" in report

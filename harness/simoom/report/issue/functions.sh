@@ -2,9 +2,11 @@ configure() {  # MACHINE FOLDER
   tar -C "$2" -c . | ssh "$1" "rm -rf $REPRO/config; mkdir -p $REPRO/config; tar -C $REPRO/config -x"
 }
 
-start_agent() {  # MACHINE [PROGRAM]
-  ssh -n "$1" "cd $REPRO; export CHECKPOINT_DISABLE=1
-    setsid ${2:-nomad} agent -config=config </dev/null >>agent.log 2>&1 & echo \$! >pid"
+start_agent() {  # MACHINE [PROGRAM], unless it runs. Later starts use the same program.
+  ssh -n "$1" "cd $REPRO; export CHECKPOINT_DISABLE=1; ${2:+echo $2 >program;}
+    ps -o stat= -p \$(cat pid 2>/dev/null) 2>/dev/null | grep -qv Z && exit
+    setsid \$(cat program 2>/dev/null || echo nomad) agent -config=config </dev/null >>agent.log 2>&1 &
+    echo \$! >pid"
 }
 
 signal_agent() { ssh -n "$1" "kill -$2 \$(cat $REPRO/pid)"; }
@@ -15,7 +17,7 @@ stop_agent() {  # MACHINE SIGNAL
 }
 
 power_off() {  # In place of a power cut, the agent, its executors and its tasks die together.
-  ssh -n "$1" "pkill -STOP nomad; pkill -KILL -f '^/bin/sh -c .* alloc='; pkill -KILL nomad"
+  ssh -n "$1" "pkill -STOP nomad; pkill -KILL -f '^/bin/sh -c .* alloc='; pkill -KILL nomad; : >$REPRO/pid"
 }
 
 reach_leader() {  # Choose a server that is in touch with the leader.
@@ -76,4 +78,9 @@ await() {  # -ge|-le COUNT LIST KEY=VALUE...
 oldest() {  # KEY LIST KEY=VALUE...
   key=$1; shift
   matching "$@" | sed -n "1s/.* $key=\([^ ]*\) .*/\1/p"
+}
+
+newest() {  # KEY LIST KEY=VALUE...
+  key=$1; shift
+  matching "$@" | sed -n "\$s/.* $key=\([^ ]*\) .*/\1/p"
 }

@@ -25,13 +25,18 @@ _TEMPLATE = re.compile(r"\$\{(?!(?:(?:attr|node|meta)\.[\w.]+|NOMAD_\w+)\})|%\{"
 
 
 def job_file(sent: ApiJob) -> str:
-    job = copy_of(sent)
+    job = with_shell_tasks(sent)
     if job.get("Name") == job["ID"]:
         del job["Name"]
+    return "".join(f"{line}\n" for line in _block("job", job, JOB))
+
+
+def with_shell_tasks(sent: ApiJob) -> ApiJob:
+    job = copy_of(sent)
     for group in job["TaskGroups"]:
         for task in group["Tasks"]:
             task["Config"] = _shell_task(job["ID"], group["Name"], task)
-    return "".join(f"{line}\n" for line in _block("job", job, JOB))
+    return job
 
 
 def _shell_task(job: str, group: str, task: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,101 +1,113 @@
 """A failed run as a report for Nomad's issue tracker, under the headings of its bug template."""
 
 import html
-import os
 import re
+import shlex
 from collections.abc import Iterator, Mapping
 from operator import itemgetter
 from pathlib import Path
+from typing import NamedTuple
 
+from msgspec import structs
+
+from simoom.bugs.table import BUGS
 from simoom.checks.findings import Violated
-from simoom.checks.judge import judge
-from simoom.engine.folder import HISTORY_FILE
-from simoom.errors import BadInput
-from simoom.history.file import read_history
 from simoom.history.history import History
 from simoom.printable import printable
+from simoom.report.issue.excerpts import log_excerpts
+from simoom.report.issue.failure import Failure, failure_in
 from simoom.report.issue.script import reproduction
-from simoom.report.stored import logs_of, read_summary, saved_scenario
+from simoom.report.stored import saved_checks, saved_scenario
+from simoom.report.text import command_for
 from simoom.scenario.reader import read_scenario
 
-MOST_LOG_LINES = 40  # Of each machine. The tracker takes 65,536 characters in all.
+MOST_CHARACTERS = 65_536  # What GitHub takes in the body of an issue.
 
 
-def issue_for(folder: Path) -> str:
-    """About the run's first violation."""
-    history, finding, others = _failure(folder)
-    header = history.header
-    scenario_path = saved_scenario(folder, header)
+class Issue(NamedTuple):
+    markdown: str
+    advice: list[str]  # What to know or do before posting it.
+
+
+def issue_for(folder: Path, only: str | None = None) -> Issue:
+    """Reports the most useful violation, of the check or job `only` if that is given."""
+    failure = failure_in(folder, only)
+    scenario = saved_scenario(folder, failure.history.header)
+    parts = _main_parts(failure, scenario)
+    advice = list(_if_known(failure))
+    extras = [(_logs(failure), f"the logs in {folder}")]
+    if scenario:
+        extras.append((_in_one_command(failure, scenario), str(scenario)))
+    for extra, file in extras:
+        if _fits([*parts, *extra]):
+            parts += extra
+        elif extra:
+            advice.append(f"attach {file}, for which the report has no room")
+    if not _fits(parts):
+        advice.append(
+            f"the report is longer than the {MOST_CHARACTERS:,} characters that the tracker takes. "
+            f"Run `simoom shrink {shlex.quote(str(folder))}`, and report the run that it leaves"
+        )
+    return Issue("\n\n".join(parts), advice)
+
+
+def _fits(parts: list[str]) -> bool:
+    """A browser sends each line's end as two characters."""
+    text = "\n\n".join(parts) + "\n"
+    return len(text) + text.count("\n") <= MOST_CHARACTERS
+
+
+def _if_known(failure: Failure) -> Iterator[str]:
+    for bug in BUGS:
+        if bug.scenario == failure.diagnosis.known:
+            see = f". See {bug.report.link}" if bug.report else ""
+            yield f"the catalogue has this bug as {bug.scenario}{see}"
+
+
+def _main_parts(failure: Failure, scenario_path: Path | None) -> list[str]:
+    history, finding, header = failure.history, failure.finding, failure.history.header
     scenario = read_scenario(scenario_path, header.own_checks) if scenario_path else None
     configs = (scenario.server_config, scenario.client_config) if scenario else ("", "")
-    job = _job_of(finding, history)
-    steps = reproduction(history, finding.at, job, *configs)
+    steps = reproduction(history, finding.at, failure.job, *configs)
     machines = ", ".join(map(_code, history.machines))
-    parts = [
+    programs = " and ".join(map(_code, steps.programs))
+    others = len(failure.judgement.violations) - 1
+    return [
         f"## {_plain(finding.message.splitlines()[0])}",
         "### Nomad version",
         f"Nomad v{header.nomad_version}",
         "### Operating system and Environment details",
         f"Linux, with the `raw_exec` driver, on these machines: {machines}. Heartbeats are "
-        "shortened to make it quick. The agents' configuration is at the end.",
+        "shortened to make it quick. The agents' configuration is below.",
         "### Issue",
         f"{_plain(finding.message)}. Simoom, a chaos test harness, found this by comparing the "
         "processes that really ran with the job's settings and with what Nomad reported.",
         "### Reproduction steps",
-        "Use throwaway machines with those host names on a private network, each with `nomad` "
+        f"Use throwaway machines with those host names on a private network, each with {programs} "
         "on its `PATH`, where `ssh NAME` gives a root shell. Save the files below in one folder, "
-        "and run these commands there. Each `sleep` is as long as in the recorded run.",
+        "and run these commands there in `sh` or `bash`. Each `sleep` is as long as in the "
+        "recorded run.",
         _folded("Shell functions, to define first", _fenced("\n".join(steps.functions), "sh")),
         _fenced("\n".join(steps.commands), "sh"),
         "#### Expected Result",
         *(_plain(text) for text in (header.title, finding.promise) if text),
         "#### Actual Result",
-        *_seen(finding, history, job),
-        *([f"Later violations in the same run: {others}."] if others else []),
+        *_seen(finding, history, failure.job),
+        *([f"Other violations in the same run: {others}."] if others else []),
         "### Job file",
         *_files(steps.job_files),
-        *_logs(folder, history, finding),
         "### Agent configuration",
         _folded("One folder for each kind of agent", "\n\n".join(_files(steps.agent_files))),
     ]
-    if scenario_path:
-        command = (
-            f"simoom run report.chaos.yaml --target nomad:{header.nomad_version} "
-            f"--seed {header.seed}"
-        )
-        text = _fenced(scenario_path.read_text(encoding="utf-8-sig"), "yaml")
-        parts += [
-            "### The same in one command",
-            _folded(f"<code>{html.escape(command)}</code>", text),
-        ]
-    return "\n\n".join(parts)
 
 
-def _failure(folder: Path) -> tuple[History, Violated, int]:
-    path = folder / HISTORY_FILE
-    if not os.path.isfile(path):  # noqa: PTH113 (Path's test fails on an overlong name.)
-        raise BadInput(
-            f"{folder}: --issue takes one run's folder, which holds {HISTORY_FILE}, such as "
-            "simoom-results/runs/NAME/nomad-1.11.3-seed-0"
-        )
-    history = read_history(path)
-    if history.header.nomad_version is None:
-        raise BadInput(
-            f"{folder}: this run was on {history.header.target}, which shows nothing about Nomad. "
-            "Run its scenario with --target nomad:VERSION, and report that run"
-        )
-    summary = read_summary(folder)
-    judgement = summary.judgement if summary else judge(history)
-    if not judgement.violations:
-        raise BadInput(
-            f"{folder}: the verdict is {judgement.verdict}, so there is no bug to report"
-        )
-    return history, judgement.violations[0].finding, len(judgement.violations) - 1
-
-
-def _job_of(finding: Violated, history: History) -> str | None:
-    allocs = (history.allocs[id] for id in finding.allocs if id in history.allocs)
-    return finding.job or next((alloc.first.job for alloc in allocs), None)
+def _in_one_command(failure: Failure, scenario: Path) -> list[str]:
+    header = failure.history.header
+    header = structs.replace(header, target=f"nomad:{header.nomad_version}")
+    checks = (file.name for file in saved_checks(failure.folder))
+    command = command_for("report.chaos.yaml", header, checks, failure.judgement)
+    text = _fenced(scenario.read_text(encoding="utf-8-sig"), "yaml")
+    return ["### The same in one command", _folded(f"<code>{html.escape(command)}</code>", text)]
 
 
 def _seen(finding: Violated, history: History, job: str | None) -> Iterator[str]:
@@ -113,17 +125,12 @@ def _seen(finding: Violated, history: History, job: str | None) -> Iterator[str]
         yield "\n".join(rows)
 
 
-def _logs(folder: Path, history: History, finding: Violated) -> Iterator[str]:
-    excerpts = {}
-    for path in logs_of(folder, history).values():
-        lines = path.read_text(encoding="utf-8", errors="replace").splitlines()
-        if about := [line for line in lines if any(id in line for id in finding.allocs)]:
-            excerpts[path.stem] = "\n".join(about[-MOST_LOG_LINES:])
-    if excerpts:
-        yield "### Nomad logs"
-    for machine, text in excerpts.items():
-        summary = f"{html.escape(machine)}: the last lines that name these allocs"
-        yield _folded(summary, _fenced(text, "text"))
+def _logs(failure: Failure) -> list[str]:
+    folds = [
+        _folded(f"{html.escape(machine)}: the lines that lead up to it", _fenced(text, "text"))
+        for machine, text in log_excerpts(failure).items()
+    ]
+    return ["### Nomad logs", *folds] if folds else []
 
 
 def _files(files: Mapping[str, str]) -> Iterator[str]:

@@ -1,13 +1,10 @@
 """The operator's steps as `nomad` commands."""
 
-import json
-import re
 import shlex
 from collections.abc import Mapping
 from typing import Any
 
 from simoom.durations import format_duration
-from simoom.report.issue.names import Names
 
 # `{job}`, `{alloc}` and `{node}` are shell words already.
 _COMMANDS = {
@@ -24,10 +21,9 @@ _COMMANDS = {
     "save_snapshot": "nomad operator snapshot save {name}",
     "restore_snapshot": "nomad operator snapshot restore {name}",
 }
-_LABEL = re.compile(r"\$\{([^}.]+)(\.node_id)?\}")
 
 
-def operator_command(keyword: str, options: Mapping[str, Any], names: Names) -> str | None:
+def operator_command(keyword: str, options: Mapping[str, Any]) -> str | None:
     """None for a step that is not the operator's."""
     match keyword:
         case "stop_job":
@@ -41,8 +37,6 @@ def operator_command(keyword: str, options: Mapping[str, Any], names: Names) -> 
             words = _drain(options)
         case "dispatch":
             return _dispatch(options)
-        case "api":
-            return _api(options, names)
         case _ if keyword in _COMMANDS:
             snapshot = shlex.quote(f"./{options.get('name')}.snap")
             return _COMMANDS[keyword].format_map({**options, "name": snapshot})
@@ -71,28 +65,6 @@ def _dispatch(options: Mapping[str, Any]) -> str:
     command = f"{shlex.join(words)} {options['job']}"
     times = options.get("at_once", 1)
     return command if times == 1 else f"for _ in $(seq {times}); do {command} & done; wait"
-
-
-def _api(options: Mapping[str, Any], names: Names) -> str:
-    address = f"http://{options['node']}:4646" if "node" in options else "$NOMAD_ADDR"
-    body = f" --data {_filled(json.dumps(options['body']), names)}" if "body" in options else ""
-    return f"curl -sS -X {options['method']}{body} {address}{_filled(options['path'], names)}"
-
-
-def _filled(text: str, names: Names) -> str:
-    """One shell word, with variables in place of `${LABEL}` and `${LABEL.node_id}`."""
-    parts, done = [], 0
-    for found in _LABEL.finditer(text):
-        label = found[1]
-        if found[2]:
-            value = f'"$(node_id {names.node_of(label) or shlex.quote(label)})"'
-        elif variable := names.variable(label):
-            value = f'"{variable}"'
-        else:
-            value = shlex.quote(names.job_ids.get(label, found[0]))
-        parts += [_optional(text[done : found.start()]), value]
-        done = found.end()
-    return "".join([*parts, _optional(text[done:])])
 
 
 def _flag(flag: str, options: Mapping[str, Any]) -> str:

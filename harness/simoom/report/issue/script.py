@@ -10,19 +10,22 @@ from typing import Any
 
 from simoom.engine.folder import file_name
 from simoom.history.history import History, Step
-from simoom.history.records import ClientShape, JobSubmitted, StepStarted
+from simoom.history.records import Asked, ClientShape, JobSubmitted, StepEnded, StepStarted
+from simoom.jobspec.source import ApiJob
 from simoom.printable import printable
+from simoom.report.issue.api_command import api_command
 from simoom.report.issue.fault_commands import FaultCommands
 from simoom.report.issue.functions import DATA_DIR, HOME, definitions_for
 from simoom.report.issue.job_file import job_file
 from simoom.report.issue.names import IS_LEADER, Names, as_written
 from simoom.report.issue.operator_commands import operator_command
 from simoom.report.issue.waits import wait_commands
+from simoom.scenario.api_calls import sent_job
 from simoom.targets.nomad.agent_config import plain_agent_files
 
 _NO_ACTION = ("together", "repeat", "never")
 _ASSIGNMENT = re.compile(r"(the_\w+)=")
-_ASKS_A_SERVER = re.compile(r"\b(nomad|list_(allocs|nodes|servers|deployments)) ")
+_ASKS_A_SERVER = re.compile(r"\b(nomad|curl|list_(allocs|nodes|servers|deployments)) ")
 # Time for a node's report to reach the server, before the script looks.
 _LAST_WAIT_SECONDS = 3
 _OVERVIEW = "nomad server members; nomad node status; nomad job status"
@@ -34,6 +37,7 @@ class Reproduction:
     commands: list[str]
     job_files: dict[str, str]
     agent_files: dict[str, str]  # By `FOLDER/NAME`.
+    programs: list[str]  # `nomad`, and a name for each other release that an agent runs.
 
 
 def reproduction(
@@ -48,7 +52,8 @@ def reproduction(
     writer.look(until, job)
     commands = _without_unused_variables(writer.lines)
     script = "\n".join(line for line in commands if not line.startswith("#"))
-    return Reproduction(definitions_for(script), commands, writer.job_files, writer.agent_files)
+    files = writer.job_files, writer.agent_files
+    return Reproduction(definitions_for(script), commands, *files, sorted(writer.programs))
 
 
 class _Writer:
@@ -56,11 +61,13 @@ class _Writer:
         self.lines: list[str] = []
         self.job_files: dict[str, str] = {}
         self.agent_files: dict[str, str] = {}
+        self.programs = {"nomad"}
         self._shape = history.header.cluster
         self._extra = {"server": server_config, "client": client_config}
         self._clients = {client.name: client for client in self._shape.client_shapes}
         self._folders: dict[str, dict[str, str]] = {}
         self._submissions = list(history.of(JobSubmitted))
+        self._steps_that_asked = _steps_that_asked(history)
         self._names = Names(self._shape.server_names)
         self._names.job_ids = {each.label: each.job["ID"] for each in self._submissions}
         self._faults = FaultCommands()
@@ -88,7 +95,11 @@ class _Writer:
         self._now = max(self._now, ended_at)
         self.lines += ["", f"# {printable(started.text)}"]
         came_true = step.ended and step.ended.outcome == "done" and step.ended.at <= until
-        if started.keyword in ("wait", "expect") and not came_true:
+        was_skipped = step.ended and step.ended.outcome == "skipped"
+        if was_skipped and started.step not in self._steps_that_asked:
+            self.lines[-1] += " (skipped)"
+            self._add(*[f"sleep {math.ceil(took)}"] * (took >= 0.1))
+        elif started.keyword in ("wait", "expect") and not came_true:
             self._add(f"sleep {math.ceil(took)}")
         else:
             self._add(*self._commands(started, took))
@@ -141,7 +152,7 @@ class _Writer:
                     client = self._clients[step.options["node"]].changed(keys)
                     self._clients[client.name] = client
                     commands.append(f"configure {node} {self._folder(client)}")
-                program = _program(keys.get("release", options.get("release")))
+                program = self._program(keys.get("release", options.get("release")))
                 return [*commands, f"start_agent {node}{program}"]
             case "gc" if step.options["node"] in self._shape.server_names:
                 return ["nomad system gc"]
@@ -154,8 +165,11 @@ class _Writer:
     ) -> list[str] | None:
         if step.keyword == "submit":
             command = self._submit(step)
+        elif step.keyword == "api":
+            job_id = self._names.job_ids.get(sent_job(options.get("body")) or "")
+            command = api_command(options, self._names, self._take_submission(step, job_id))
         else:
-            command = operator_command(step.keyword, options, self._names)
+            command = operator_command(step.keyword, options)
         if command is None:
             return None
         if "via" in options:
@@ -163,14 +177,17 @@ class _Writer:
         return [command, f"sleep {math.ceil(took)}"] if took >= 0.5 else [command]
 
     def _submit(self, step: StepStarted) -> str | None:
-        sent = next(
-            (each for each in self._submissions if each.job["ID"] == step.options["job"]), None
-        )
-        if sent is None:
+        if (job := self._take_submission(step, step.options["job"])) is None:
             return None
-        self._submissions.remove(sent)
-        name = _keep(self.job_files, job_file(sent.job), file_name(sent.job["ID"]), ".nomad.hcl")
+        name = _keep(self.job_files, job_file(job), file_name(job["ID"]), ".nomad.hcl")
         return f"nomad job run -detach {shlex.quote(name)}"
+
+    def _take_submission(self, step: StepStarted, job_id: str | None) -> ApiJob | None:
+        for sent in self._submissions:
+            if sent.job["ID"] == job_id and sent.at >= step.at:
+                self._submissions.remove(sent)
+                return sent.job
+        return None
 
     def _with_shell_words(self, step: StepStarted, written: Mapping[str, Any]) -> dict[str, Any]:
         def word(recorded: str, label: object) -> str:
@@ -192,8 +209,16 @@ class _Writer:
         return options
 
     def _join(self, client: ClientShape) -> Iterator[str]:
-        name, program = shlex.quote(client.name), _program(client.release)
+        name, program = shlex.quote(client.name), self._program(client.release)
         yield f"configure {name} {self._folder(client)}; start_agent {name}{program}"
+
+    def _program(self, release: str | None) -> str:
+        """The last argument of `start_agent`, if it needs one."""
+        if not release:
+            return ""
+        name = f"nomad-{file_name(release)}"
+        self.programs.add(name)
+        return f" {shlex.quote(name)}"
 
     def _folder(self, client: ClientShape | None) -> str:
         role = "client" if client else "server"
@@ -209,8 +234,18 @@ def _keep(kept: dict[str, Any], content: object, stem: str, ending: str = "") ->
     return next(name for name in names if kept.setdefault(name, content) == content)
 
 
-def _program(release: str | None) -> str:
-    return f" {shlex.quote(f'nomad-{file_name(release)}')}" if release else ""
+def _steps_that_asked(history: History) -> set[int]:
+    """Those during which a request was sent. Even if it is then skipped, a step may take effect."""
+    running: set[int] = set()
+    asked: set[int] = set()
+    for record in history.records:
+        if isinstance(record, StepStarted):
+            running.add(record.step)
+        elif isinstance(record, StepEnded):
+            running.discard(record.step)
+        elif isinstance(record, Asked):
+            asked |= running
+    return asked
 
 
 def _without_unused_variables(lines: list[str]) -> list[str]:

@@ -39,11 +39,14 @@ def wait_commands(written: Mapping[str, Any], took: float, names: Names) -> Iter
     elif took >= 0.1:
         yield f"sleep {math.ceil(took)}"
     if label := written.get("as"):
-        yield f"{names.bind(f'{label}.node')}=$(oldest node {query})"
+        pick = "oldest"
+        if replaced := names.variable(str(filters.get("replaces"))):  # No list has that link.
+            pick, query = "newest", f'{query} "name=$(oldest name list_allocs alloc={replaced})"'
+        yield f"{names.bind(f'{label}.node')}=$({pick} node {query})"
         if subject == "servers":
             names.servers.add(f"{label}.node")
         elif subject != "nodes":
-            yield f"{names.bind(label)}=$(oldest alloc {query})"
+            yield f"{names.bind(label)}=$({pick} alloc {query})"
 
 
 def _query(written: Mapping[str, Any], names: Names) -> tuple[str, dict[str, Any]]:

@@ -92,7 +92,9 @@ class Restarts:
             if self._is_disturbed(run, run.started.earliest, over):
                 counts = self._counts_after_disturbance(alloc, run, counts, over)
             undisturbed = not self._is_disturbed(run, min(run.end, over), until)
-            if _failed(run, one_shot):
+            # An orphan's end is not what the next start answers. `no-duplicates` judges the two.
+            is_orphan = restart is not None and restart.start < run.end
+            if _failed(run, one_shot) and not is_orphan:
                 seen_by = (
                     run.gone_by + WRITE_SECONDS
                     if undisturbed

@@ -156,6 +156,19 @@ def with_two_attempts_and_a_delay_of_15s_a_task_restarts_after(waits):
     return _crash_loop(waits)[0]
 
 
+@twins(rules.RESTART_IS_ALLOWED)
+def a_process_is_killed_a_second_from_the_next_start_and_was_an_orphan_by_then(orphaned):
+    tale, alloc = running()
+    if orphaned:
+        tale.fault("kill_executor", alloc=alloc)
+        tale.at(66).start(alloc)
+        tale.at(67).end(alloc, "killed")
+    else:
+        tale.at(65).end(alloc, "killed")
+        tale.at(66).start(alloc)
+    return tale
+
+
 @twins(rules.RESTART_IS_ALLOWED, right=400, wrong=10)
 def a_task_restarts_three_times_and_each_time_lives_for(seconds):
     return _crash_loop([15] * 3, lives=seconds)[0]

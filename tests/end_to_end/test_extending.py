@@ -13,7 +13,7 @@ from simoom.checks.findings import Violated
 from simoom.history.records import AgentChanged, FaultLanded
 from simoom.scenario.registry import STEPS
 from simoom_faults.fault import Fault, able_to, machine_named
-from simoom_faults.step import Node
+from simoom_faults.step import Alloc, Node
 from support.histories import rules
 from support.scenarios import play
 from unit.checks.twins import registry
@@ -100,6 +100,37 @@ def test_the_end_of_a_run_undoes_a_new_fault_that_still_stands(tmp_path, registe
 
     closing = [step.started.text for step in history.steps if step.started.closing]
     assert closing == ["mend: client-2", "settle"]
+
+
+@dataclass(frozen=True)
+class Thaw(Fault):
+    keyword: ClassVar[str] = "thaw"
+    alloc: Alloc
+
+    async def inject(self, fleet):
+        return True
+
+
+@dataclass(frozen=True)
+class Freeze(Thaw):
+    keyword: ClassVar[str] = "freeze"
+
+    def undo(self):
+        return Thaw(self.alloc)
+
+
+def test_the_end_of_a_run_undoes_a_fault_on_an_alloc(tmp_path, register):
+    register(Freeze)
+    register(Thaw)
+
+    result = play(tmp_path, "- submit: web\n- wait: {runs: {job: web}, as: first}\n- freeze: first")
+
+    [alloc] = result.history.allocs
+    assert result.judgement.verdict == "pass"
+    assert [(each.keyword, each.options) for each in result.history.of(FaultLanded)] == [
+        ("freeze", {"alloc": alloc}),
+        ("thaw", {"alloc": alloc}),
+    ]
 
 
 @runtime_checkable

@@ -75,7 +75,8 @@ class StepRunner:
         """Returns what a query matched. Raises `StepsEnded`."""
         failure: Exception | None = None
         try:
-            step = await self.labels.resolve(written)
+            # A closing step is Simoom's own, and holds IDs where a scenario's holds labels.
+            step = written if self.closing else await self.labels.resolve(written)
         except (Inconclusive, Interrupted) as error:
             step, failure = written, error
         self._steps_started += 1

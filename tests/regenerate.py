@@ -10,6 +10,7 @@ WRITERS = (
     "compatibility/capability_table.py",
     "compatibility/test_public_surface.py",
     "end_to_end/test_rules_page.py",
+    "end_to_end/test_reference_tables.py",
     "end_to_end/test_findings_pages.py",
 )
 

@@ -26,7 +26,7 @@ SUMMARIES = {
     Defect.READY_BEFORE_ALLOC_SYNC: "A disconnected node is ready before it has reported",
     Defect.PULL_TERMINAL_ALLOCS: "A restarted agent takes up every finished alloc again",
     Defect.SKIP_ANY_WITH_NEXT_ALLOC: "The reconciler ignores live allocs that were once replaced",
-    Defect.STARTUP_GRACE_INVERTED: "Heartbeat-stop fires during the start-up grace, not after it",
+    Defect.STARTUP_GRACE_INVERTED: "stop_on_client_after fires during the start-up grace",
     Defect.DELAYED_EVAL_SPAWNS_DELAYED: "A delayed eval may create more delayed evals",
     Defect.LOST_LATER_AS_INPLACE: "A lost alloc is also sent as an in-place update",
     Defect.IGNORE_SURVIVING_TASKS: "An agent knows only the processes in its state DB",

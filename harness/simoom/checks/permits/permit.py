@@ -65,7 +65,7 @@ class Cause(Enum):
     )
     TIME_LIMIT = (
         "`max_run_duration` may have passed since the alloc was placed",
-        "The end of all its processes, and the status `complete`. Nothing more is owed to it",
+        "The end of all its processes, and the status `complete`. No obligation applies after",
     )
     PURGE = "A purge", "The end of all the job's processes"
     SIBLING = (

@@ -20,7 +20,7 @@ WORK_IS_PLACED = obligation(
     "`stop_on_client_after`. Not while attempts are spent, or under `replace = false`; nor for "
     "drained batch work, or a group with no main task that has completed. While canaries await "
     "promotion or after the deployment has failed, only a service's lost and moved allocs are "
-    "owed. For a job that may preempt, room includes what it may evict",
+    "placed. For a job that may preempt, room includes what it may evict",
     needs_an_eval=True,
     format=1,
 )

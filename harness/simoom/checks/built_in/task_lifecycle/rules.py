@@ -30,7 +30,7 @@ RESTART_NEEDS_NO_SERVER = obligation(
 )
 HOOKS_RUN = obligation(
     "Poststart tasks run once the main tasks do, and poststop tasks once the others have ended.",
-    "No poststop task is owed if no main task ran, or after a purge, collection, a power cut, "
+    "No poststop task need run if no main task ran, or after a purge, collection, a power cut, "
     "damage or `stop_on_client_after`. Not while its disk is full, nor if it was reported "
     "failed then",
 )

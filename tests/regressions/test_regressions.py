@@ -301,3 +301,13 @@ def test_outdated_system_alloc_fails_unreplaced(history):
     _, new = (each for each in named(history, "monitor.app[0]") if each.node == old.node)
     assert (old.last.version, new.first.version) == (0, 1)
     assert old.first_called("failed").at + GRACE < new.first.at
+
+
+def test_collected_failure_still_halts_an_update(history):
+    new = [each for each in named(history, "monitor.app[0]") if each.first.version == 1]
+    [old] = (
+        each for each in named(history, "monitor.app[0]") if not each.stopped and each not in new
+    )
+    assert new
+    assert all(each.removed and each.removed.at + GRACE < history.ends_at for each in new)
+    assert old.runs[0].end > history.ends_at

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import inf
 
 from simoom.checks.facts.clocks import Clocks
-from simoom.checks.facts.releases import server_is_before
+from simoom.checks.facts.releases import is_the_reference, server_is_before
 from simoom.checks.facts.tasks import out_of_time_from
 from simoom.checks.graces import BATCHING_SECONDS
 from simoom.checks.permits.marks import away_by_node, away_since
@@ -135,9 +135,15 @@ class Occupancy:
         # One that fails while it awaits its turn in an update gets no eval for that either.
         failure = alloc.first_called("failed")
         if failure and failure.desired == "run" and not self._job.is_batch:
-            for _, (start, end) in self._job.eras:
-                if start <= failure.at < end:
-                    yield failure.earliest, end
+            yield from self._until_the_next_version(failure)
+        # https://developer.hashicorp.com/nomad/commands/alloc/stop
+        stop = None if is_the_reference(self._history) else alloc.stopped
+        if stop and self._history.view(Writes).about(alloc.id, "stop-alloc", end=stop.at):
+            yield from self._until_the_next_version(stop)
+
+    def _until_the_next_version(self, state: AllocChanged) -> Iterator[Span]:
+        eras = (era for _, era in self._job.eras)
+        return ((state.earliest, end) for start, end in eras if start <= state.at < end)
 
 
 def stop_on_client_wait(history: History, alloc: Alloc) -> Iterator[Span]:

@@ -190,8 +190,8 @@ def server_disk(now: Situation, node: str) -> Steps:
 # Each round has one of these,
 FIRST_FAULTS: tuple[Fault, ...] = (
     *(cut, cut, cut, cut, power_off, power_off, agent_down, agent_down, flap),
-    *(drain, drain, drain, cordon, client_disk, client_disk, client_clock, agent_restart),
-    *(leader_lost, server_clock, snapshot),
+    *(drain, drain, drain, cordon, cordon, client_disk, client_clock, agent_restart),
+    *(leader_lost, leader_lost, server_clock),
 )
 # and then one or two of these, while the first stands.
 FURTHER_FAULTS: tuple[Fault, ...] = (

@@ -79,7 +79,7 @@ def _on_tasks(now: Situation, job_id: str, node: str) -> Weighted:
     there = [run for run in runs if run.node == node]
     run = now.random.choice(there if there and now.chance(0.7) else runs)
     yield 6, partial(_on_alloc, KillTask, run)
-    yield 0.3, partial(_on_alloc, KillExecutor, run)
+    yield 0.05, partial(_on_alloc, KillExecutor, run)
     if now.is_led:
         yield 2.5, partial(_on_alloc, steps.StopAlloc, run)
     if now.is_surely_in_touch(run.node, after_seconds=12):

@@ -179,6 +179,16 @@ def batch_work_is_stopped_and_never_placed_again_on_the_release_with_reschedule(
     return tale
 
 
+@twins(rules.WORK_IS_PLACED, right=("1.11.3", True), wrong=[("1.11.3", False), (None, True)])
+def a_system_alloc_stops_and_is_not_replaced_on_the_release_when_asked_is(case):
+    release, asked = case
+    tale, alloc = running(Tale(clients=1, nomad_version=release), kind="system")
+    if asked:
+        tale.asks("stop-alloc", alloc)
+    tale.wind_up(alloc)
+    return tale
+
+
 def stopped_batch_work(case):
     release, attempts, wait = case
     policy = Reschedule(attempts=attempts, interval=3600.0, delay=30.0)

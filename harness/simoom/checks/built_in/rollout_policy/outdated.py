@@ -18,7 +18,7 @@ from simoom.checks.wanted.stopping import is_wanted
 from simoom.history.history import History
 from simoom.history.objects import Alloc, Job
 from simoom.history.policy import GroupPolicy
-from simoom.history.records import AllocChanged, JobChanged
+from simoom.history.records import AllocChanged, JobChanged, Record
 from simoom.history.spans import NEVER, Spans, crowded
 
 
@@ -70,8 +70,13 @@ def _is_ruled_out(history: History, version: JobChanged, group: GroupPolicy, all
 def _waiting(history: History, job: Job, group: str) -> Spans:
     """When the rollout had a reason to stand still."""
     eras = {change.version: era for change, era in job.eras}
+
+    def ends(off: Record | None) -> float:
+        """An alloc that is collected has not become healthy by that."""
+        return off.at if isinstance(off, AllocChanged) else inf
+
     unproven = Spans(
-        (max(on.earliest, eras[on.version][0]), min(off.at if off else inf, eras[on.version][1]))
+        (max(on.earliest, eras[on.version][0]), min(ends(off), eras[on.version][1]))
         for alloc in job.groups[group]
         for version in dict.fromkeys(state.version for state in alloc.changes)
         if version in eras

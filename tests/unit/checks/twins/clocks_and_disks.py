@@ -88,6 +88,16 @@ def an_alloc_fails_on_arrival_with_restart_attempts_left(on_a_full_disk):
     return tale
 
 
+@twins(rules.RESTARTS_ARE_USED)
+def an_alloc_fails_on_arrival_and_its_task_runs_only_later(on_a_full_disk):
+    tale = disk(Tale(), on_a_full_disk)
+    tale.job()
+    alloc = tale.at(10).place("client-1")
+    tale.says(alloc, "failed")
+    tale.at(20).start(alloc)
+    return tale
+
+
 @twins(rules.RESTART_NEEDS_NO_SERVER, right=201, wrong=220)
 def with_a_disk_full_until_200s_a_task_behind_a_cut_is_restarted_at(moment):
     tale, alloc = missed("unknown", disconnect=Disconnect(lost_after=3600))

@@ -101,8 +101,8 @@ def _had_attempts_left(
 ) -> bool:
     if task.name not in alloc.task_runs and report.desired != "run":
         return False  # A launch that is cut short by a stop may count as failed.
-    never_ran = task.name not in alloc.task_runs
-    if never_ran and may_have_failed_a_launch(history.machine(alloc.node), report):
+    has_run = any(run.start <= report.at for run in alloc.task_runs.get(task.name, ()))
+    if not has_run and may_have_failed_a_launch(history.machine(alloc.node), report):
         return False
     if history.view(Kills).restart_without_a_volume(alloc, report):
         return False

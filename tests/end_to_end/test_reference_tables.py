@@ -22,7 +22,7 @@ from simoom_system.defects import SUMMARIES, UPSTREAM
 
 ROOT = Path(__file__).parents[2]
 COMMANDS = typer.main.get_command(app).commands
-AS_WRITTEN = {"query": "QUERY", "hold": "`for`", "label": "`as`", "keys": "a client's keys"}
+AS_WRITTEN = {"query": "query", "hold": "`for`", "label": "`as`", "keys": "a client's keys"}
 
 
 def code(names):
@@ -30,9 +30,11 @@ def code(names):
 
 
 def option_text(option):
-    """Its name, with its default in brackets."""
+    """Its name: bold if it is required, or else with its default in brackets."""
     name = AS_WRITTEN.get(option.name, f"`{option.key}`")
-    if option.required or not option.default:
+    if option.required:
+        return f"**{name}**"
+    if not option.default:
         return name
     if option.kind.role is Role.DURATION:
         return f"{name} ({format_duration(option.default)})"

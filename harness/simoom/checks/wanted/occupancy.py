@@ -94,12 +94,11 @@ class Occupancy:
             yield mark.earliest, until
 
     def _batch_that_is_over(self, alloc: Alloc) -> Iterator[Span]:
-        complete = alloc.first_called("complete")
-        mains = (run for run in alloc.runs if (task := alloc.task(run.task)) and not task.hook)
-        if complete and (
-            any(run.succeeded for run in mains) or out_of_time_from(alloc) <= complete.at
-        ):
-            yield complete.earliest, self._era_end(complete)
+        # An agent with stale records can run it again, and it may then end at a later version.
+        for complete, _ in alloc.stretches(lambda state: state.status == "complete"):
+            mains = (run for run in alloc.runs if (task := alloc.task(run.task)) and not task.hook)
+            if any(run.succeeded for run in mains) or out_of_time_from(alloc) <= complete.at:
+                yield complete.earliest, self._era_end(complete)
         writes = self._history.view(Writes)
         stop, drained = alloc.stopped, self._history.view(Stops).drain_of(alloc)
         # A drain's deadline can only mark an alloc that is away; the stop waits for its return.

@@ -35,6 +35,18 @@ def an_alloc_that_was_lost_at_54s_is_replaced_at(moment):
     return tale
 
 
+@twins(rules.WORK_IS_PLACED, right=1, wrong=0)
+def finished_work_runs_again_in_its_alloc_under_version_1_and_ends_at_version(version):
+    tale, alloc = running(kind="batch")
+    tale.exits(alloc, 0)
+    tale.after(1).start(alloc)
+    tale.says(alloc, "running")
+    tale.job(shutdown_delay=1.0)
+    tale.says(alloc, version=version)
+    tale.after(1).exits(alloc, 0)
+    return tale
+
+
 def _never_placed(offer=(), settings=(), **job):
     tale = Tale(clients=1, settings=AgentSettings(**dict(settings)))
     tale.offer("client-1", **dict(offer))

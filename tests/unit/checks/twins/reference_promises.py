@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from simoom.history.policy import Disconnect
+from simoom.history.policy import Disconnect, Migrate
 from simoom.history.records import SERVER
 from support.histories import Tale, rules
 from unit.checks.twins.launch_policy import periodic
@@ -78,4 +78,19 @@ def a_first_launch_that_was_missed_is_not_made_up_for(release):
     tale = periodic("1 12 * * *")
     tale.at(50).agent(SERVER, "down")
     tale.at(70).agent(SERVER, "up")
+    return tale.on(release)
+
+
+@only_nomad_may(rules.DRAIN_KEEPS_PACE)
+def a_drain_goes_on_once_a_replacement_has_been_called_unhealthy(release):
+    migrate = Migrate(healthy_deadline=10)
+    tale, (first, second) = several(2, migrate=migrate)
+    tale.drain("client-1")
+    tale.says(first, migrate=True)
+    new = tale.swap(first, "client-2")
+    tale.after(10).says(new, healthy=False)
+    tale.after(2).says(second, migrate=True)
+    last = tale.swap(second, "client-2")
+    tale.node("client-1", "ready", draining=False)
+    tale.after(10).says(last, healthy=False)
     return tale.on(release)

@@ -6,7 +6,7 @@ from simoom.checks import stories
 from simoom.checks.breaches import breach
 from simoom.checks.built_in.drain_policy import rules
 from simoom.checks.facts.faults import WRITE_SECONDS
-from simoom.checks.facts.releases import server_is_before
+from simoom.checks.facts.releases import is_the_reference, server_is_before
 from simoom.checks.facts.room import allocs_by_node, holds_resources
 from simoom.checks.findings import Finding
 from simoom.checks.graces import ROUNDING_SECONDS
@@ -124,4 +124,6 @@ def _stays_healthy(history: History, alloc: Alloc, decision: AllocChanged) -> bo
     if now.desired != "run" and history.view(Stops).causes(alloc) == {Cause.DRAIN}:
         return False
     lately = alloc.during(decision.earliest - WRITE_SECONDS, decision.at)
-    return any(s.healthy and is_wanted(s) and s.index <= decision.index for s in lately)
+    # Nomad documents that a drain waits for health only until `healthy_deadline`.
+    enough = (True,) if is_the_reference(history) else (True, False)
+    return any(s.healthy in enough and is_wanted(s) and s.index <= decision.index for s in lately)

@@ -4,7 +4,7 @@ from simoom.checks.rules import obligation, permit
 
 DRAIN_KEEPS_PACE = permit(
     "Until its deadline, a drain leaves count - max_parallel allocs of a service healthy.",
-    "Over all draining nodes together",
+    "Over all draining nodes together. On Nomad a live alloc that was called unhealthy counts too",
 )
 DRAIN_SPARES_BATCH = permit("Until its deadline, a drain lets batch work finish.")
 DRAIN_TAKES_SYSTEM_LAST = permit(

@@ -24,6 +24,8 @@ _ELECTION_SECONDS = 5.0
 _QUIET_CONNECTION_SECONDS = 45.0
 # An eval that a follower took before it was lost is handed out again after this.
 _EVAL_TIMEOUT_SECONDS = 60.0
+# A follower that lags keeps an eval for 5s while it waits to catch up, and then gives it back.
+_TAKEN_SECONDS = 6.0
 _ROUND_TRIPS = 5
 _ALLOC_KB = 8  # An alloc travels with its whole job.
 
@@ -75,14 +77,23 @@ class Contact:
         return Spans((start, end + seconds) for start, end in begun)
 
     @cached_property
-    def evals_held_up(self) -> Spans:
-        """The times in which an eval may have been stuck on a follower that had gone away."""
-        losses = [
+    def _follower_losses(self) -> list[float]:
+        return [
             end
             for server in self._servers.machines
             for _, end in self._servers.forwarding[server.name] - self._servers.led_by[server.name]
             if self._servers.working.covers(end, end + WRITE_SECONDS)
         ]
+
+    def internal_eval_free_from(self, queued: float) -> float:
+        """Returns when an eval that Nomad does not list is surely stuck on no lost follower."""
+        soon = (t for t in self._follower_losses if -WRITE_SECONDS <= t - queued < _TAKEN_SECONDS)
+        return max((lost + WRITE_SECONDS + _EVAL_TIMEOUT_SECONDS for lost in soon), default=queued)
+
+    @cached_property
+    def evals_held_up(self) -> Spans:
+        """The times in which an eval may have been stuck on a follower that had gone away."""
+        losses = self._follower_losses
         held: list[Span] = []
         for evaluation in self._history.evals.values() if losses else ():
             for queued, taken in evaluation.stretches(lambda state: state.status == "pending"):

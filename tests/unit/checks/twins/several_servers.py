@@ -171,3 +171,17 @@ def a_server_refuses_to_start_after(fault):
     tale.agent("server-2", "up")
     tale.at(51).agent("server-2", "down", crashed=True)
     return tale
+
+
+@twins(rules.COLLECTION_SHOWS, right=[(103, 170)], wrong=[(103, 190), (80, 170), (120, 170)])
+def after_a_gc_at_100s_a_follower_of_nomad_dies_and_the_job_goes_at(moments):
+    tale, alloc = running(Tale(servers=3, nomad_version="1.11.3"), kind="batch")
+    tale.exits(alloc, 0)
+    tale.job_says(status="dead")
+    dies, goes = moments
+    events = [(100, lambda: tale.asks("collect")), (dies, lambda: tale.agent("server-3", "down"))]
+    for moment, happen in sorted(events, key=lambda event: event[0]):
+        tale.at(moment)
+        happen()
+    tale.at(goes).remove("job", "web")
+    return tale

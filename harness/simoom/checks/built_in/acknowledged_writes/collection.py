@@ -5,7 +5,9 @@ from math import inf
 from typing import Any
 
 from simoom.checks.built_in.acknowledged_writes import rules
+from simoom.checks.facts.contact import Contact
 from simoom.checks.facts.faults import WRITE_SECONDS
+from simoom.checks.facts.releases import is_the_reference
 from simoom.checks.findings import Finding
 from simoom.checks.graces import GRACE
 from simoom.checks.obligations import demand
@@ -22,13 +24,16 @@ _LOOKED_FOR_EVERY_SECONDS = 60.0  # Collection leaves no event.
 
 def asked_collection(history: History, write: Write) -> Iterator[Finding | None]:
     quiet_since = write.start - WRITE_SECONDS
+    owed_from = write.end
+    if not is_the_reference(history):  # Nomad collects in an eval, which a follower may take.
+        owed_from = history.view(Contact).internal_eval_free_from(write.end)
     for job in history.jobs:
         dead = job.surely(lambda state: state.status == "dead").around(quiet_since)
-        if dead and dead[1] >= write.end and _over_since(history, job) < quiet_since:
+        if dead and dead[1] >= owed_from and _over_since(history, job) < quiet_since:
             told = f"the server was told to collect, with {job.id} dead", "it still had the job"
             claim = f"{job.id} is not collected"
             yield demand(
-                history, rules.COLLECTION_SHOWS, claim, [(write.end, dead[1])], told, of=job
+                history, rules.COLLECTION_SHOWS, claim, [(owed_from, dead[1])], told, of=job
             )
 
 

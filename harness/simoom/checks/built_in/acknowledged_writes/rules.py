@@ -28,7 +28,9 @@ ALLOC_STOP_SHOWS = obligation(
     "An accepted alloc stop stops the alloc.", "Once its node is in touch", needs_an_eval=True
 )
 COLLECTION_SHOWS = obligation(
-    "An accepted gc collects a dead job.", "If all its allocs and evals were complete"
+    "An accepted gc collects a dead job.",
+    "If all its allocs and evals were complete. On Nomad 61s later, if a follower is lost just "
+    "then",
 )
 OLD_JOBS_ARE_COLLECTED = obligation(
     "A job that has been dead for four hours is collected unasked.",

@@ -2,7 +2,8 @@
 
 from math import inf
 
-from simoom.checks.facts.contact import LEADER
+from simoom.checks.facts.contact import LEADER, Contact
+from simoom.checks.facts.releases import is_the_reference
 from simoom.checks.graces import Graces
 from simoom.history.history import History, Step
 from simoom.history.objects import Job
@@ -29,9 +30,15 @@ class Writes:
             if write.verb in verbs and write.start <= end and write.end >= start
         ]
 
+    def owed_from(self, write: Write) -> float:
+        """Returns when the server can act on the write. On Nomad a `gc` waits for its eval."""
+        if write.verb == "collect" and not write.subject and not is_the_reference(self._history):
+            return self._history.view(Contact).internal_eval_free_from(write.end)
+        return write.end
+
     def shown_by(self, write: Write) -> float:
         """Returns the time by which the server's records must show the write."""
-        return self._history.view(Graces).due(LEADER, write.end)
+        return self._history.view(Graces).due(LEADER, self.owed_from(write))
 
     def restarts(
         self, alloc_id: str, task: str, start: float = -inf, end: float = inf

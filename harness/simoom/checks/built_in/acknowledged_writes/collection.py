@@ -5,12 +5,11 @@ from math import inf
 from typing import Any
 
 from simoom.checks.built_in.acknowledged_writes import rules
-from simoom.checks.facts.contact import Contact
 from simoom.checks.facts.faults import WRITE_SECONDS
-from simoom.checks.facts.releases import is_the_reference
 from simoom.checks.findings import Finding
 from simoom.checks.graces import GRACE
 from simoom.checks.obligations import demand
+from simoom.checks.wanted.writes import Writes
 from simoom.history.history import History
 from simoom.history.objects import Job
 from simoom.history.records import AgentSettings
@@ -24,9 +23,7 @@ _LOOKED_FOR_EVERY_SECONDS = 60.0  # Collection leaves no event.
 
 def asked_collection(history: History, write: Write) -> Iterator[Finding | None]:
     quiet_since = write.start - WRITE_SECONDS
-    owed_from = write.end
-    if not is_the_reference(history):  # Nomad collects in an eval, which a follower may take.
-        owed_from = history.view(Contact).internal_eval_free_from(write.end)
+    owed_from = history.view(Writes).owed_from(write)
     for job in history.jobs:
         dead = job.surely(lambda state: state.status == "dead").around(quiet_since)
         if dead and dead[1] >= owed_from and _over_since(history, job) < quiet_since:

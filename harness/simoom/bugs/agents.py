@@ -175,6 +175,18 @@ def _runs_nothing_after_losing_its_records(seen: Evidence) -> bool:
     return False
 
 
+def _shutdown_hangs_on_a_poststop_task(seen: Evidence) -> bool:
+    """The agent was told to stop while it was stopping the alloc, and has not exited since."""
+    return any(
+        all(state.state == "up" for state in agent.during(hit.start, seen.at))
+        for alloc in seen.allocs_if_it_breaks(task_lifecycle.HOOKS_RUN)
+        if alloc.stopped and seen.runs and (agent := seen.history.machine(alloc.node).agent)
+        for hit in seen.faults.on(
+            alloc.node, "stops-agent", alloc.stopped.earliest, max(run.gone_by for run in seen.runs)
+        )
+    )
+
+
 BUGS = (
     Bug(
         "damaged-state-db-is-set-aside",
@@ -283,6 +295,13 @@ BUGS = (
             "lifecycle",
             needs=lambda group: any(task.hook == "poststop" for task in group.tasks),
         ),
+    ),
+    Bug(
+        "agent-stops-beside-a-poststop-task",
+        "An agent that gets SIGTERM while it stops an alloc with a poststop task does not exit, and "
+        "does not run that task",
+        Report(18129, is_only_alike=True),
+        _shutdown_hangs_on_a_poststop_task,
     ),
     Bug(
         "restart-policy-update-takes-effect",

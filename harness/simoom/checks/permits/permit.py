@@ -27,7 +27,8 @@ class Cause(Enum):
     OPERATOR = "`stop_alloc`", "The stop of that alloc"
     DRAIN = (
         "A drain, by a step or by `drain_on_shutdown`",
-        "The stop of each alloc that it marks before it is called off; of none that it ignores",
+        "The stop of each alloc that it marks before it is called off, on Nomad up to 1s after; "
+        "of none that it ignores",
     )
     EVICTION = (
         "A job of higher priority is placed where it would not fit",

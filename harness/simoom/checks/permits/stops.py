@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from simoom.checks.facts.constraints import surely_suits
 from simoom.checks.graces import GRACE
+from simoom.checks.facts.faults import WRITE_SECONDS
+from simoom.checks.facts.releases import is_the_reference
 from simoom.checks.permits.counting import excess, shares_its_name, was_counted
 from simoom.checks.permits.evictions import eviction
 from simoom.checks.permits.marks import Marks
@@ -46,9 +48,11 @@ class Stops:
         decision = alloc.when(lambda state: state.migrate) or alloc.stopped if drains else None
         if decision is None or alloc.job is None:
             return None
+        # Nomad's drainer collects its marks for a second before it writes them.
+        decided_by = decision.earliest - (0 if is_the_reference(self._history) else WRITE_SECONDS)
         for drain in reversed(drains):
             ignored = drain.ignores_system and alloc.job.kind == "system"
-            if drain.start <= decision.at and decision.earliest <= drain.end and not ignored:
+            if drain.start <= decision.at and decided_by <= drain.end and not ignored:
                 return drain, decision
         return None
 

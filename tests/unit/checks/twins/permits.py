@@ -121,6 +121,17 @@ def a_drain_is_called_off_at_60s_and_an_alloc_that_goes_at_70s_was_marked_at(mom
     return tale
 
 
+@permit(Cause.DRAIN, right=[("1.11.3", 60.5)], wrong=[("1.11.3", 62), (None, 60.5)])
+def a_drain_that_is_called_off_at_60s_marks_an_alloc(release_and_moment):
+    release, moment = release_and_moment
+    tale, alloc = running()
+    tale.drain("client-1")
+    tale.at(60).step("uncordon", node="client-1")
+    tale.at(moment).says(alloc, migrate=True)
+    tale.wind_up(alloc)
+    return tale.on(release)
+
+
 @permit(Cause.DRAIN, right="service", wrong="system")
 def a_drain_that_ignores_system_jobs_stops_an_alloc_of_type(kind):
     tale, alloc = running(kind=kind)

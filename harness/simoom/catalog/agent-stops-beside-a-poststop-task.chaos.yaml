@@ -1,0 +1,24 @@
+title: An agent that is stopped while an alloc with a poststop task is stopping exits
+cluster: {clients: 1, heartbeat_grace: 60s}
+jobs:
+  web:
+    task: {by_task: {server: {stops_after: 3s}}}
+    spec: |
+      job "web" {
+        group "app" {
+          update { max_parallel = 0 }
+          task "server" { driver = "raw_exec" }
+          task "tidy" {
+            driver = "raw_exec"
+            lifecycle { hook = "poststop" }
+          }
+        }
+      }
+steps:
+  - submit: web
+  - stop_job: web
+  - sleep: 1s
+  - stop_agent: {node: client-1, within: 15s}
+  - start_agent: client-1
+known:
+  - {targets: ["nomad:1.11.3"], violates: task-lifecycle}

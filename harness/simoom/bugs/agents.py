@@ -298,7 +298,7 @@ BUGS = (
     ),
     Bug(
         "agent-stops-beside-a-poststop-task",
-        "An agent that gets SIGTERM while it stops an alloc with a poststop task does not exit, and "
+        "An agent that gets SIGTERM while it stops an alloc with a poststop task never exits, and "
         "does not run that task",
         Report(18129, is_only_alike=True),
         _shutdown_hangs_on_a_poststop_task,

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from simoom.checks.facts.constraints import surely_suits
-from simoom.checks.graces import GRACE
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.facts.releases import is_the_reference
+from simoom.checks.graces import GRACE
 from simoom.checks.permits.counting import excess, shares_its_name, was_counted
 from simoom.checks.permits.evictions import eviction
 from simoom.checks.permits.marks import Marks

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from enum import IntEnum
 from functools import cached_property, partial
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 
 from simoom.checks.findings import SAME_AS_SIM
 from simoom.engine.result import RunOptions, RunResult
@@ -30,16 +30,24 @@ from simoom.explore.candidates import (
 from simoom.explore.failure import Symptom, scenario_of, shows
 from simoom.explore.first_cut import subject_alone, up_to_the_violation
 from simoom.explore.on_sim import for_sim
+from simoom.explore.run_facts import Facts, RunFacts, barest, without_pauses
 from simoom.explore.shrinker import Shrinker
 from simoom.explore.subject import Subject, lacked_room, subjects_of, with_rivals
-from simoom.explore.trigger import RunFacts, Trigger, trigger_of
+from simoom.explore.trigger import Trigger, trigger_of
 from simoom.interrupts import raise_if_interrupted
 from simoom.scenario.model import Scenario
 from simoom.scenario.steps import Sleep
 
 # Work lands on other nodes with another seed, which shows up a candidate that relies on luck.
 _SEEDS = 2
-_ACTIONS_KEPT = (4, 2, 1, 0)
+# For each rung, how many of the trigger's actions it keeps, and which more facts it gives up.
+_RUNGS: tuple[tuple[int, Callable[[Facts], Facts]], ...] = (
+    (5, frozenset),
+    (3, barest),
+    (2, without_pauses),
+    (1, frozenset),
+)
+_ACTIONS_KEPT_WHEN_PLAIN = 2  # That candidate is also tried with simpler jobs and fewer clients.
 _MOST_RUNS = 300
 _MOST_SINGLE_EDITS = 12
 _SHORT_SLEEPS_SECONDS = (2.0, 6.0, 14.0, 30.0)
@@ -66,14 +74,16 @@ def ladder(
         candidates = chain(screen.cuts(), islice(screen.single_edits(), _MOST_SINGLE_EDITS))
     else:
         descents = [rungs for each in screen.descents() if (rungs := _distinct(each, scenario))]
-        likeliest = [_longest_short_one(rungs) for rungs in descents]
-        safest, boldest = ([rungs[end] for rungs in descents] for end in (0, -1))
-        candidates = chain(likeliest, boldest, safest, sorted(chain(*descents), key=size_of))
+        candidates = filter(None, chain(*zip_longest(*map(_in_order_of_trial, descents))))
     return [each for each in _distinct(candidates, scenario) if reads_back(each, options.checks)]
 
 
-def _longest_short_one(rungs: Sequence[Scenario]) -> Scenario:
-    return next((each for each in rungs if len(each.steps) <= SHORT_ENOUGH_STEPS), rungs[-1])
+def _in_order_of_trial(rungs: Sequence[Scenario]) -> list[Scenario]:
+    """First the longest that is short enough, and then in turn a safer one and a bolder one."""
+    short = (n for n, each in enumerate(rungs) if len(each.steps) <= SHORT_ENOUGH_STEPS)
+    first = next(short, len(rungs) - 1)
+    turns = sorted(range(len(rungs)), key=lambda n: (abs(n - first), n))
+    return [rungs[n] for n in turns]
 
 
 def _distinct(candidates: Iterable[Scenario], failing: Scenario) -> list[Scenario]:
@@ -150,7 +160,7 @@ class _Screen:
         ]
         for edited in chain.from_iterable(each(scenario, self._failing) for each in passes):
             candidate = self._valid(edited)
-            if candidate and (trigger is None or self._reaches(trigger.last(0), candidate)):
+            if candidate and (trigger is None or self._reaches(trigger.most_suspect(0), candidate)):
                 yield candidate
 
     def _valid(self, edited: Scenario) -> Scenario | None:
@@ -182,13 +192,17 @@ class _Screen:
                 return rungs
         if (trigger := self._narrowed(whole, scenario)) is None:
             return []
-        rungs = [self._least(scenario, trigger, _keeping_time)]
-        for count in _ACTIONS_KEPT:
-            scenario = self._least(rungs[-1], trigger.last(count), _fewer_steps)
+        rungs = [plain := self._least(scenario, trigger, _keeping_time)]
+        for count, fewer_facts in _RUNGS:
+            trigger = trigger.most_suspect(count).with_facts(fewer_facts)
+            scenario = self._least(rungs[-1], trigger, _fewer_steps)
             if len(scenario.steps) <= SHORT_ENOUGH_STEPS:
-                scenario = self._with_short_sleeps(scenario, trigger.last(count))
+                scenario = self._with_short_sleeps(scenario, trigger)
             rungs.append(scenario)
-        return [*rungs, self._least(rungs[-1], trigger.last(0), _plainer)]
+            if count == _ACTIONS_KEPT_WHEN_PLAIN:
+                plain = self._least(scenario, trigger, _plainer)
+        joined = (simpler_steps.with_reboots(each, self._failing) for each in (*rungs, plain))
+        return sorted(joined, key=size_of, reverse=True)
 
     def _least(
         self, scenario: Scenario, trigger: Trigger, passes: Callable[[Scenario], Sequence[Pass]]
@@ -277,7 +291,6 @@ def _fewer_steps(scenario: Scenario) -> list[Pass]:
         simpler_steps.fewer_remedied_faults,
         simpler_steps.servers_by_role,
         simpler_steps.fewer_labels,
-        simpler_steps.joined_faults,
         simpler_steps.without_skipping,
     ]
 

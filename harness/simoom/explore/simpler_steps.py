@@ -203,6 +203,16 @@ def joined_faults(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
             yield with_steps_replaced(scenario, index, index + joined[0], joined[1])
 
 
+def with_reboots(scenario: Scenario, result: RunResult) -> Scenario:
+    """Writes each power cut that is soon over as one `reboot`, which does the very same."""
+
+    def reboots(each: Scenario) -> int:
+        return sum(isinstance(step, Reboot) for step in each.steps)
+
+    joined = (each for each in joined_faults(scenario, result) if reboots(each) > reboots(scenario))
+    return next((with_reboots(each, result) for each in joined), scenario)
+
+
 def machines_by_name(scenario: Scenario, _: RunResult) -> Iterator[Scenario]:
     """`LABEL.node` becomes a name, which frees the `wait` that binds the label."""
     named = (name for step in walk(scenario.steps) for name in names_in(step))

@@ -13,8 +13,8 @@ from itertools import zip_longest
 from typing import Literal
 
 from simoom.explore.compare.outcome import Chain, by_name, chain_of
+from simoom.explore.run_facts import IS_CUT_OFF, JUST_BEFORE_SECONDS, is_action, of_machine
 from simoom.explore.subject import family_of
-from simoom.explore.trigger import IS_CUT_OFF, JUST_BEFORE_SECONDS, is_action, of_machine
 from simoom.history.history import History, Step
 from simoom.history.objects import Alloc
 from simoom_faults.network import Heal

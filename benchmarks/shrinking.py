@@ -1,6 +1,6 @@
 """How soon a failure on Nomad is down to eight steps: screened and side by side, against neither.
 
-python benchmarks/shrinking.py RUN_FOLDER [--only CHECK|JOB] [--workers 3]
+python benchmarks/shrinking.py RUN_FOLDER [--only NAME] [--workers 3]
 
 RUN_FOLDER holds a failed run of 15 steps or more, such as `simoom explore --target nomad:1.11.3
 --no-shrink` leaves. Both arms start from its history and give a candidate three attempts. The slow

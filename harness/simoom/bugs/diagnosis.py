@@ -40,10 +40,10 @@ def most_useful(
 ) -> list[Diagnosis]:
     """Each check's first. Known bugs yield to new ones, and an `expect` to any check.
 
-    `only` names the check or the job that they must be about.
+    `only` names the check, the job or the known bug that they must be about.
     """
     diagnoses = diagnose(history, violations)
-    found = [each for each in diagnoses if only in (None, each.violation.check, each.job)]
+    found = [d for d in diagnoses if only in (None, d.violation.check, d.job, d.known)]
     firsts: dict[str, Diagnosis] = {}
     for each in [each for each in found if each.known is None] or found:
         firsts.setdefault(each.violation.check, each)

@@ -37,7 +37,7 @@ def shrink(
     ] = None,
     only: Annotated[
         str | None,
-        typer.Option(metavar="CHECK|JOB", help="Keep only the failures of this check or job."),
+        typer.Option(metavar="NAME", help="Only the failures of this check, job or known bug."),
     ] = None,
     attempts: Annotated[
         int | None,
@@ -141,9 +141,11 @@ def _nothing_to_shrink(runs: list["RunResult"], only: str | None, *, as_json: bo
         judgement = run.judgement
         if judgement.violations:
             found = diagnose(run.history, judgement.violations)
-            names = (name for each in found for name in (each.violation.check, each.job))
+            names = (
+                name for each in found for name in (each.violation.check, each.job, each.known)
+            )
             failed = ", ".join(sorted(set(filter(None, names))))
-            raise BadInput(f"--only {only}: no such check or job failed. These did: {failed}")
+            raise BadInput(f"--only {only}: nothing of that name failed. These did: {failed}")
         if not as_json:
             show_run(format_result(run), judgement.verdict)
         reason = f" ({judgement.reason})" if judgement.reason else ""

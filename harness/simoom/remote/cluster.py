@@ -1,5 +1,6 @@
 """The caller's side of a Dask cluster: connecting, examining the workers and handing out work."""
 
+import asyncio
 import pickle
 import time
 import uuid
@@ -31,11 +32,13 @@ def connect(address: str, needs: Needs) -> Iterator["DaskWorkers"]:
         raise BadInput("--dask takes a scheduler's address, such as tcp://HOST:8786")
     make_client: Any = distributed.Client
     try:
+        asyncio.run(_greet(address))
         client = make_client(address, timeout=CONNECT_WITHIN_SECONDS)
     except ValueError as error:
         raise BadInput(f"--dask {address}: not a scheduler's address: {error}") from None
-    except OSError as error:
-        raise HarnessError(f"no Dask scheduler answers at {address}: {error}") from None
+    except Exception as error:  # Dask takes whatever another kind of server says for a message.
+        why = str(error) or "what listens there is something else, such as its dashboard"
+        raise HarnessError(f"no Dask scheduler answers at {address}: {why}") from None
     with client:
         workers = DaskWorkers(client, needs)
         workers.examine()
@@ -43,6 +46,17 @@ def connect(address: str, needs: Needs) -> Iterator["DaskWorkers"]:
             yield workers
         finally:
             workers.remove_dead_clusters()
+
+
+async def _greet(address: str) -> None:
+    """Dask's own client waits for ever on a server that accepts a connection and says nothing."""
+    import distributed
+
+    dask: Any = distributed
+    security = dask.Security().get_connection_args("client")
+    connecting = dask.comm.connect(address, timeout=CONNECT_WITHIN_SECONDS, **security)
+    connection = await asyncio.wait_for(connecting, 2 * CONNECT_WITHIN_SECONDS)
+    await connection.close()
 
 
 class DaskWorkers:

@@ -4,8 +4,10 @@ import json
 import re
 import shutil
 import signal
+import socket
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -112,6 +114,33 @@ def refusal(dask, *options):
     assert (result.exit_code, result.stdout) == (125, "")
     assert re.match(r"simoom: the Dask worker tcp://127.0.0.1:\d+ cannot be used: ", result.stderr)
     return result.stderr
+
+
+@pytest.mark.parametrize(
+    ("scheme", "greeting"),
+    [
+        pytest.param("tcp", b"", id="a web server, such as Dask's dashboard"),
+        pytest.param("tcp", b"SSH-2.0-OpenSSH_9.2\r\n", id="another protocol"),
+        pytest.param("tls", b"", id="TLS with no certificate"),
+    ],
+)
+def test_an_address_that_is_no_schedulers_is_refused(monkeypatch, scheme, greeting):
+    monkeypatch.setattr("simoom.remote.cluster.CONNECT_WITHIN_SECONDS", 0.5)
+    is_refused, was_in_time = threading.Event(), []
+
+    def serve(server):
+        with server.accept()[0] as connection:
+            connection.sendall(greeting)
+            was_in_time.append(is_refused.wait(30))
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = f"{scheme}://127.0.0.1:{server.getsockname()[1]}"
+        threading.Thread(target=serve, args=[server], daemon=True).start()
+        result = simoom("run", "test.chaos.yaml", "--dask", address)
+        is_refused.set()
+
+    assert (result.exit_code, all(was_in_time)) == (125, True)
+    assert result.stderr.startswith(f"simoom: no Dask scheduler answers at {address}: ")
 
 
 def test_a_worker_with_no_engine_is_named(dask):

@@ -50,6 +50,7 @@ def test_a_worker_that_dies_costs_its_own_run_and_says_so():
     assert [run["verdict"] for run in runs] == ["pass", "error", "pass", "pass"]
     assert runs[1]["reason"] == "the run was lost: its worker process was killed by signal 9"
     assert process.returncode == 125
+    assert runs[1]["reason"] in Path("simoom-results/index.html").read_text()
 
 
 @pytest.mark.parametrize(

@@ -92,4 +92,4 @@ def _perform_remotely(task: _Task, say: Say) -> Outcome | RunResult:
 def _outcome_of(run: Run, result: Outcome | RunResult | Lost) -> Outcome:
     if isinstance(result, Lost):
         return run.conclude_lost(result.reason)
-    return run.conclude_remote(result) if isinstance(result, RunResult) else result
+    return run.store_and_conclude(result) if isinstance(result, RunResult) else result

@@ -40,7 +40,7 @@ class Run:
         return self.conclude(_run(self.scenario, self.options, say))
 
     def perform_remotely(self, say: Callable[[str], None] | None) -> RunResult:
-        """Run it on a Dask worker, writing nothing. The result goes to `conclude_remote`."""
+        """Run it on a Dask worker, writing nothing. The result goes to `store_and_conclude`."""
         from simoom.remote.worker import worker_name
 
         result = _run(self.scenario, replace(self.options, out=None), say)
@@ -54,7 +54,7 @@ class Run:
             kept=result.kept and f"On {where}:\n{result.kept}",
         )
 
-    def conclude_remote(self, result: RunResult) -> Outcome:
+    def store_and_conclude(self, result: RunResult) -> Outcome:
         """Write the files that the run would have written here, and then its reports."""
         from simoom.engine.folder import store_run
 
@@ -69,7 +69,7 @@ class Run:
         return self.conclude(replace(result, history_path=path))
 
     def conclude_lost(self, reason: str) -> Outcome:
-        """The outcome of a run whose worker gave no result."""
+        """The outcome of a run whose worker gave no result. It is stored, for the index to show."""
         history = History(header_of(self.scenario, self.options), ())
         result = RunResult(
             history=history,
@@ -77,7 +77,7 @@ class Run:
             wall_seconds=0.0,
             scenario=self.scenario,
         )
-        return self.conclude(result)
+        return self.store_and_conclude(result)
 
     def conclude(self, result: RunResult) -> Outcome:
         """Write the run's timeline and Allure result, and return what the terminal needs."""

@@ -1,9 +1,11 @@
 from pathlib import Path
 
 import pytest
+from msgspec import structs
 
 from simoom.engine.result import RunOptions
-from simoom.report.comparison.page import compare
+from simoom.report.comparison.choice import runs_to_compare
+from simoom.report.comparison.page import compare, comparison_lines
 from simoom.report.publish import publish
 from support.command_line import json_lines, simoom
 from support.reports import HOSTILE, Page, write_hostile_scenario
@@ -59,6 +61,27 @@ def test_the_command_gives_json_and_keeps_users_text_as_text(tmp_path, monkeypat
     page = Page(Path(printed["comparison"]))
     assert HOSTILE.replace(" ", "/") in page.text
     assert "img" not in [tag for tag, _ in page.elements]
+
+
+def test_runs_of_different_scenarios_are_said_to_be_so(tmp_path):
+    def lines(*runs):
+        stored = (publish(play(tmp_path, steps, RunOptions(out=tmp_path))) for steps in runs)
+        return "\n".join(comparison_lines(compare(*stored)))
+
+    assert "different steps" in lines(
+        "- submit: web\n- evaluate: web", "- submit: web\n- stop_job: web"
+    )
+    assert "different steps" not in lines("- submit: web\n- evaluate: web", "- submit: web")
+
+
+@pytest.mark.parametrize(("identity", "pairs"), [("explored", 0), ("explored.chaos.yaml", 1)])
+def test_the_index_compares_no_two_seeds_of_a_search(tmp_path, identity, pairs):
+    """They share a name, but each seed is a scenario of its own."""
+    passed = publish(play(tmp_path, "- submit: web"), name="explored", identity=identity).summary
+    header = structs.replace(passed.header, seed=passed.header.seed + 1)
+    failed = structs.replace(passed, header=header, test_failure="it failed")
+
+    assert len(list(runs_to_compare({Path("a"): passed, Path("b"): failed}))) == pairs
 
 
 def test_a_folder_that_holds_no_run_is_refused(tmp_path):

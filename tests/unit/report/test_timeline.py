@@ -1,6 +1,8 @@
 import re
+import shutil
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +11,7 @@ from simoom.engine.result import RunOptions
 from simoom.engine.runner import run_scenario
 from simoom.history.history import History
 from simoom.history.records import Gap
+from simoom.report.collection import complete_run
 from simoom.report.pages import is_web_address
 from simoom.report.publish import publish
 from simoom.report.timeline.scale import Scale
@@ -184,3 +187,10 @@ def test_a_skipped_step_is_not_drawn_as_a_failure(tmp_path):
     [skipped] = page.details("step skipped")
     assert "skipped: " in skipped
     assert not [a for _, a in page.elements if "bad" in a.get("class", "").split()]
+
+
+def test_a_violation_on_nomad_names_the_known_bug_behind_it(tmp_path):
+    stored = Path(__file__).parents[2] / "compatibility" / "0.2" / "run-on-nomad"
+    folder = shutil.copytree(stored, tmp_path / "run")
+    complete_run(folder, None)
+    assert "Known bug: fenced-batch-is-not-complete" in Page(folder / "timeline.html").text

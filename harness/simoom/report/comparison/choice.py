@@ -14,13 +14,13 @@ def runs_to_compare(summaries: Mapping[Path, Summary]) -> Iterator[tuple[Path, P
     """
     scenarios: dict[str, dict[tuple[str, ...], list[Path]]] = defaultdict(dict)
     saved_by = {
-        folder.absolute().parts[-3:]: summary.identity for folder, summary in summaries.items()
+        folder.absolute().parts[-3:]: _scenario_of(each) for folder, each in summaries.items()
     }
     for folder, summary in sorted(summaries.items(), key=lambda run: -run[1].finished_at):
         if summary.ending not in ("unsupported", "error"):
             kind = (summary.ending, summary.header.target, *summary.header.defects)
             # A replay of a run's saved scenario belongs with that run.
-            identity = saved_by.get(Path(summary.identity).parts[-4:-1], summary.identity)
+            identity = saved_by.get(Path(summary.identity).parts[-4:-1], _scenario_of(summary))
             scenarios[identity].setdefault(kind, []).append(folder)
     for kinds in scenarios.values():
         compared: set[frozenset[tuple[str, ...]]] = set()
@@ -33,6 +33,12 @@ def runs_to_compare(summaries: Mapping[Path, Summary]) -> Iterator[tuple[Path, P
                 if (both := frozenset((kind, others[base]))) not in compared:
                     compared.add(both)
                     yield base, folder
+
+
+def _scenario_of(summary: Summary) -> str:
+    """Without a file or a test behind it, as in a search, each seed is a scenario of its own."""
+    is_generated = summary.identity == summary.name
+    return f"{summary.name}, seed {summary.header.seed}" if is_generated else summary.identity
 
 
 def _unlikeness(base: Summary, run: Summary) -> tuple[bool, ...]:

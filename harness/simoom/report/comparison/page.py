@@ -50,6 +50,21 @@ class Comparison:
         return [pair for pair in self.pairs if pair.differs]
 
     @property
+    def caveat(self) -> str | None:
+        """One run may have ended early, but up to there the steps should be the same."""
+        steps = (
+            [
+                step.started.text
+                for step in run.history.steps
+                if step.started.parent is None and not step.started.closing
+            ]
+            for run in self.runs
+        )
+        if all(ours == theirs for ours, theirs in zip(*steps, strict=False)):
+            return None
+        return "These runs took different steps, so a difference need not be the scheduler's."
+
+    @property
     def first_differences(self) -> list[FirstDifference]:
         """The very first, and the first in each job that a violation is about."""
         differences = self.differences
@@ -116,6 +131,7 @@ def write_comparison(path: Path, comparison: Comparison, *, links_to_index: bool
         left_out=len(comparison.pairs) - len(pairs),
         differences=len(comparison.differences),
         firsts=firsts,
+        caveat=comparison.caveat,
         jobs=sorted({pair.event.job for pair in pairs if pair.event.job}),
         styles={STEPS: "step", VIOLATIONS: "alarm"},
         index_link=link(path.parent, index) if links_to_index else None,
@@ -128,6 +144,8 @@ def comparison_lines(comparison: Comparison) -> Iterator[str]:
         yield printable(
             f"{letter}: {run_title(run.summary, run.folder)}: {ENDINGS[run.summary.ending]}"
         )
+    if comparison.caveat:
+        yield comparison.caveat
     for first in comparison.first_differences:
         yield printable(f"{first.caption}:")
         for pair in first.pairs:

@@ -57,6 +57,7 @@ def write_timeline(run: StoredRun, folder: Path, index_link: str | None) -> None
         resolved_machines=resolved_machines,
         judgement=judgement,
         violations=violations,
+        known_bugs=_known_bugs(history, violations),
         job_of=partial(job_of, history=history),
         machines_of=partial(machines_of, history=history),
         job_of_step=partial(job_of_step, history=history),
@@ -71,6 +72,15 @@ def write_timeline(run: StoredRun, folder: Path, index_link: str | None) -> None
         notes=list(notes(history, judgement)),
         tested_nomad=on_nomad(history.header),
     )
+
+
+def _known_bugs(history: History, violations: Sequence[Violation]) -> dict[Violation, str | None]:
+    """The catalogue scenario of the Nomad bug behind each violation, if there is one."""
+    if not (violations and on_nomad(history.header)):
+        return {}
+    from simoom.bugs import diagnose  # Slow to load, and sim never needs it.
+
+    return {each.violation: each.known for each in diagnose(history, violations)}
 
 
 def _scale(history: History, violations: Sequence[Violation]) -> Scale:

@@ -160,10 +160,10 @@ def pytest_collection_modifyitems(
 
         items[:] = without_linked_repeats(items)
     with pytest.MonkeyPatch.context() as patch:
-        if os.environ.get(_ALLURE_PLAN) and hasattr(config.option, "inversion"):
+        if (plan := os.environ.get(_ALLURE_PLAN)) and hasattr(config.option, "inversion"):
             from simoom.pytest_plugin.allure_plan import selected_by_plan
 
-            _deselect_others(config, items, selected_by_plan(config, items))
+            _deselect_others(config, items, selected_by_plan(config, items, plan))
             patch.delenv(_ALLURE_PLAN)  # Or allure-pytest would now drop the chaos tests.
         yield
 

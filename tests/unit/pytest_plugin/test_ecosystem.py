@@ -70,6 +70,22 @@ def test_an_allure_test_plan_selects_by_the_names_in_the_results(project, monkey
     assert len(collected(project, "--inversion=true")) == len(everything) - 2
 
 
+def test_a_test_plan_that_cannot_be_followed_says_so(project, monkeypatch):
+    save(project.path, CALM, "calm.chaos.yaml")
+    selectors = ["calm.chaos.yaml", "moved.chaos.yaml", "another_suite#test_it"]
+    text = json.dumps({"tests": [{"selector": selector} for selector in selectors]})
+    plan = save(project.path, text, "plan.json")
+    monkeypatch.setenv("ALLURE_TESTPLAN_PATH", str(plan))
+
+    result = project.runpytest("--collect-only", "-W", "error::pytest.PytestWarning")
+    result.stdout.fnmatch_lines(["*names chaos tests that were not collected: moved.chaos.yaml"])
+
+    plan.write_text(text[:20])
+    result = project.runpytest("--collect-only")
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    result.stderr.fnmatch_lines([f"*{plan}: not an Allure test plan: *line 1*"])
+
+
 def test_the_cluster_fixture_can_be_asked_for_by_name(project):
     project.makepyfile(test_holds=BY_NAME % 2, test_fails=BY_NAME % 1)
     result = project.runpytest()

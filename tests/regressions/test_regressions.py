@@ -311,3 +311,10 @@ def test_collected_failure_still_halts_an_update(history):
     assert new
     assert all(each.removed and each.removed.at + GRACE < history.ends_at for each in new)
     assert old.runs[0].end > history.ends_at
+
+
+def test_killed_as_the_agent_starts_spends_no_attempt(history):
+    [alloc] = history.allocs.values()
+    first, _, third = alloc.runs
+    assert first.end == pytest.approx(history.machine("client-1").starts[-1].at, abs=0.01)
+    assert third.end > history.ends_at

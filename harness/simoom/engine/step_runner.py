@@ -24,6 +24,7 @@ from simoom.scenario.model import ScenarioJob
 from simoom.scenario.step_options import options_of
 from simoom.scenario.steps.base import OperatorStep
 from simoom.scenario.writer import step_text
+from simoom_faults.agent import StopAgent
 from simoom_faults.fault import Fault, FaultDidNotLand, FaultUnconfirmed
 from simoom_faults.step import Step
 
@@ -119,8 +120,10 @@ class StepRunner:
 
     def _may_skip(self, step: Step, error: Exception) -> bool:
         """A cluster that does not settle, or is in an unknown state, still leaves no verdict."""
+        # An agent that does not stop in time is known to be still up.
+        is_unknown = isinstance(error, FaultUnconfirmed) and not isinstance(step, StopAgent)
         is_unmet = isinstance(error, Inconclusive | FaultDidNotLand) and not (
-            isinstance(error, FaultUnconfirmed) or isinstance(step, steps.Settle)
+            is_unknown or isinstance(step, steps.Settle)
         )
         return is_unmet and self.skips_unmet and not (self.closing or self._context.interrupted)
 

@@ -99,7 +99,7 @@ def write_via_deposed(now: Situation) -> Steps:
     yield remedy
 
 
-def damage_follower(now: Situation) -> Steps:
+def damage_follower(now: Situation, *, may_change_leader: bool = True) -> Steps:
     """Never so many in a run that a majority could have forgotten a write."""
     spared = len(now.servers) - len(now.damaged_servers) > now.shape.majority
     if not (spared and now.servers_are_sound) or (follower := now.view.follower) is None:
@@ -112,7 +112,7 @@ def damage_follower(now: Situation) -> Steps:
     yield now.random.choice((damage, Wipe(reference, "data-dir")))
     yield way_up(now, follower)(reference)
     yield Sleep(_CATCHING_UP_SECONDS)
-    if now.chance(0.7):  # What it has failed to get back shows once it leads.
+    if may_change_leader and now.chance(0.7):  # What it has failed to get back shows once it leads.
         yield from change_leader(now)
 
 

@@ -44,13 +44,16 @@ def test_a_cluster_that_does_not_settle_still_has_no_verdict(tmp_path):
     assert result.judgement.verdict == "inconclusive"
 
 
-def test_a_fault_that_does_not_show_still_leaves_no_verdict(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("fault", "outcome"), [("pause", "inconclusive"), ("stop_agent", "skipped")]
+)
+def test_of_faults_that_do_not_show_only_a_stop_is_skipped(fault, outcome, tmp_path, monkeypatch):
     async def do_nothing(*_):
         pass
 
     monkeypatch.setattr(SimMachine, "signal_agent", do_nothing)
-    result = run_scenario(read(tmp_path, "submit: web", "pause: client-1", more=SKIP), RunOptions())
-    assert outcomes(result) == ["done", "inconclusive"]
+    scenario = read(tmp_path, "submit: web", f"{fault}: client-1", more=SKIP)
+    assert outcomes(run_scenario(scenario, RunOptions())) == ["done", outcome]
 
 
 @pytest.mark.parametrize(

@@ -91,7 +91,9 @@ class Restarts:
             until = restart.start if restart else over + WRITE_SECONDS
             if self._is_disturbed(run, run.started.earliest, over):
                 counts = self._counts_after_disturbance(alloc, run, counts, over)
-            undisturbed = not self._is_disturbed(run, min(run.end, over), until)
+            # An agent that has only just started finds the task dead, and saw no exit.
+            watched_from = max(run.started.earliest, min(run.end, over) - WRITE_SECONDS)
+            undisturbed = not self._is_disturbed(run, watched_from, until)
             # An orphan's end is not what the next start answers. `no-duplicates` judges the two.
             is_orphan = restart is not None and restart.start < run.end
             if _failed(run, one_shot) and not is_orphan:

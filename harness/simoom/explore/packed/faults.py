@@ -5,6 +5,7 @@ servers have a leader: another fault may have come first.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from simoom.explore import client_traits, leaders, operations, server_faults
 from simoom.explore.leaders import MODES
@@ -28,6 +29,16 @@ from simoom_faults.step import Step
 
 Fault = Callable[[Situation, str], Steps]
 
+_STOPS_WITHIN_SECONDS = 15.0
+
+
+def _bring_down(now: Situation, node: str, *ways: Callable[[str], Step]) -> Steps:
+    """An agent that hangs when it is asked to stop is killed, as a service manager would do."""
+    step = now.random.choice(ways)(node)
+    yield replace(step, within=_STOPS_WITHIN_SECONDS) if isinstance(step, StopAgent) else step
+    if now.agent(node) == "up":
+        yield KillAgent(node)
+
 
 def cut(now: Situation, node: str) -> Steps:
     yield Partition(node, now.random.choice(MODES), now.random.choice(("both",) * 4 + ("in",)))
@@ -39,14 +50,15 @@ def power_off(now: Situation, node: str) -> Steps:
 
 def agent_down(now: Situation, node: str) -> Steps:
     if now.is_running(node):
-        yield now.random.choice((KillAgent, KillAgent, StopAgent, Pause))(node)
+        yield from _bring_down(now, node, KillAgent, KillAgent, StopAgent, Pause)
 
 
 def agent_restart(now: Situation, node: str) -> Steps:
     if now.view.machines[node].disk_is_full:  # Nomad would refuse to start.
         yield FreeDisk(node)
     if now.is_running(node):
-        yield from now.random.choice(([RestartAgent(node)], [KillAgent(node), StartAgent(node)]))
+        yield from _bring_down(now, node, StopAgent, KillAgent)
+        yield StartAgent(node)
 
 
 def reboot(now: Situation, node: str) -> Steps:
@@ -112,14 +124,15 @@ def lost_state(now: Situation, node: str) -> Steps:
     )
     if loss == CorruptState(node, "rollback"):
         yield from (SaveState(node), Sleep(4.0))
-    yield from (now.random.choice((KillAgent, StopAgent, PowerOff))(node), loss)
+    yield from _bring_down(now, node, KillAgent, StopAgent, PowerOff)
+    yield loss
     yield way_up(now, node)(node)
 
 
 def other_settings(now: Situation, node: str) -> Steps:
     machine = now.view.machines[node]
     if now.is_running(node) and machine.shape and not machine.disk_is_full:
-        yield StopAgent(node)
+        yield from _bring_down(now, node, StopAgent)
         yield StartAgent(node, set=client_traits.other_keys(now.random, machine.shape))
 
 
@@ -128,9 +141,14 @@ def new_client(now: Situation, node: str) -> Steps:
         yield from operations.join(now, {"meta": {"rack": "r3"}})
 
 
+def _can_spare_a_server(now: Situation) -> bool:
+    """A Nomad server that has lost its data may have no vote for minutes, with none elected."""
+    return now.servers_are_sound and not now.damaged_servers
+
+
 def leader_lost(now: Situation, node: str) -> Steps:
     """A lone server is restarted instead."""
-    if not now.servers_are_sound:
+    if not _can_spare_a_server(now):
         return
     if len(now.servers) == 1:
         yield now.random.choice((RestartAgent, Reboot))(LEADER)
@@ -140,27 +158,27 @@ def leader_lost(now: Situation, node: str) -> Steps:
 
 
 def leader_returns(now: Situation, node: str) -> Steps:
-    if now.servers_are_sound and len(now.servers) > 1:
+    if _can_spare_a_server(now) and len(now.servers) > 1:
         yield from leaders.come_back_to_lead(now)
 
 
 def quorum_lost(now: Situation, node: str) -> Steps:
     seconds = now.random.choice((6.0, 14.0))
-    if now.servers_are_sound and len(now.servers) > 1:
+    if _can_spare_a_server(now) and len(now.servers) > 1:
         yield from leaders.lose_quorum(now, seconds)
-    elif now.servers_are_sound:
+    elif len(now.servers) == 1 and now.servers_are_sound:
         yield from (Reboot(LEADER, seconds), Sleep(3.0))
 
 
 def follower_cut(now: Situation, node: str) -> Steps:
     """It falls behind, and its clients still reach it."""
-    if now.servers_are_sound and (follower := now.view.follower):
+    if _can_spare_a_server(now) and (follower := now.view.follower):
         cut_off, _ = leaders.cut_from_peers(now, (yield from now.refer_to(follower)))
         yield cut_off
 
 
 def server_damaged(now: Situation, node: str) -> Steps:
-    yield from server_faults.damage_follower(now)
+    yield from server_faults.damage_follower(now, may_change_leader=False)
 
 
 def server_gc(now: Situation, node: str) -> Steps:
@@ -183,7 +201,7 @@ def server_clock(now: Situation, node: str) -> Steps:
 
 
 def server_disk(now: Situation, node: str) -> Steps:
-    if now.servers_are_sound and (server := server_faults.some_server(now)):
+    if _can_spare_a_server(now) and (server := server_faults.some_server(now)):
         yield FillDisk((yield from now.refer_to(server)))
 
 

@@ -297,9 +297,16 @@ def next_release(pick: Picker, old: Block) -> Block:
     """The job with one change, which may or may not need new allocs, and may be a bad one."""
     new = deepcopy(old)
     first = new["TaskGroups"][0]
+
+    def fail(how: Override) -> None:
+        """A quick loop with no end would always leave a grace open, and the run no verdict."""
+        first["Tasks"][0][SCRIPT] = how
+        if first.get("ReschedulePolicy", {}).get("Unlimited"):
+            first["ReschedulePolicy"] = reschedules(5, Attempts=3, Interval=AN_HOUR)
+
     changes: list[Callable[[], object]] = [
-        lambda: tasks_of(new)[0].update({SCRIPT: Override(runs_for=1.5, exit_code=1)}),
-        lambda: tasks_of(new)[0].update({SCRIPT: Override(fails_to_start=True)}),
+        lambda: fail(Override(runs_for=1.5, exit_code=1)),
+        lambda: fail(Override(fails_to_start=True)),
         lambda: first.update(Constraints=[rule("!=", BUSY_CLIENT)]),
         lambda: new["TaskGroups"].append({**first, "Name": "extra", "Tasks": [task("extra")]}),
         lambda: first.update(Name="renamed"),

@@ -197,6 +197,16 @@ def with_two_attempts_a_task_is_given_up_after_so_many_restarts(restarts):
     return tale
 
 
+@twins(rules.RESTARTS_ARE_USED, right=2, wrong=1)
+def with_two_attempts_a_task_that_runs_again_later_was_given_up_after(restarts):
+    tale, alloc = _crash_loop([15] * restarts)
+    tale.after(1).exits(alloc, 1)
+    tale.after(5).agent("client-1", "down")
+    tale.after(20).agent("client-1", "up")
+    tale.after(1).start(alloc)
+    return tale
+
+
 @twins(rules.RESTARTS_ARE_USED, right=3, wrong=9)
 def the_second_of_four_kills_takes_the_executor_and_the_task_fails_with_attempts(attempts):
     policy = Restart(attempts=attempts, interval=3600, delay=1)

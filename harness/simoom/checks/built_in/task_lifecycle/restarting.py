@@ -106,4 +106,10 @@ def _had_attempts_left(
         return False
     if history.view(Kills).restart_without_a_volume(alloc, report):
         return False
-    return history.view(Restarts).may_fail_at(alloc, task) > report.at
+    restarts = history.view(Restarts)
+    # A start after the report, by an agent that has forgotten the failure, changes nothing.
+    was_spent = any(
+        each.may_be_last and each.restart and each.run.end <= report.at < each.restart.start
+        for each in restarts.exits(alloc, task)
+    )
+    return not was_spent and restarts.may_fail_at(alloc, task) > report.at

@@ -193,4 +193,4 @@ def test_a_violation_on_nomad_names_the_known_bug_behind_it(tmp_path):
     stored = Path(__file__).parents[2] / "compatibility" / "0.2" / "run-on-nomad"
     folder = shutil.copytree(stored, tmp_path / "run")
     complete_run(folder, None)
-    assert "Known bug: fenced-batch-is-not-complete" in Page(folder / "timeline.html").text
+    assert "known bug: fenced-batch-is-not-complete" in Page(folder / "timeline.html").text

@@ -5,36 +5,27 @@ from functools import lru_cache
 from random import Random
 from typing import TypeVar
 
-from simoom.explore.recipe import Redeal
-
 T = TypeVar("T")
 
 
 class Choices:
     """Each named choice goes through its options in a shuffled order, and then in another."""
 
-    def __init__(self, owner: str, turn: int, redeals: Sequence[Redeal] = ()) -> None:
+    def __init__(self, owner: str, turn: int) -> None:
         self._owner = owner
         self._turn = turn  # How many earlier seeds have made these choices.
-        self._redeals = redeals
 
     def pick(self, name: str, *options: T) -> T:
         return self.pick_several(name, 1, options)[0]
 
     def pick_several(self, name: str, size: int, options: Sequence[T]) -> list[T]:
         """One option may come twice, if the options run out on the way."""
-        picked, turn = [], self._turn_of(name)
-        for position in range(turn * size, (turn + 1) * size):
+        picked = []
+        for position in range(self._turn * size, (self._turn + 1) * size):
             shuffles, index = divmod(position, len(options))
             order = _shuffled_order(f"{self._owner}/{name}/{shuffles}", len(options))
             picked.append(options[order[index]])
         return picked
-
-    def _turn_of(self, name: str) -> int:
-        for redeal in reversed(self._redeals):
-            if Random(f"{redeal.salt}/{name}").random() < redeal.share:
-                return redeal.turn
-        return self._turn
 
 
 @lru_cache(maxsize=4096)

@@ -88,7 +88,7 @@ def compose(
     plot, turn = (None, recipe.seed) if own_jobs else turn_of(recipe.seed, reach.servers)
     topology = draw_topology(random, reach, needs_several=plot in HANDOVERS)
     if plot is not None:
-        setup = Setup(plot.__name__, turn, reach, topology, recipe.redeals)
+        setup = Setup(plot.__name__, turn, reach, topology)
         story = plot(setup)
         with suppress(Unsupported):
             return setup.workload(), partial(_play, story, recipe.extensions)

@@ -9,19 +9,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-Natural = Annotated[int, Meta(ge=0)]
-
-
-class Redeal(Struct, frozen=True):
-    """A share of a plot's choices are those of another turn of the plot. `salt` says which."""
-
-    turn: Natural
-    salt: int
-    share: float
-
 
 class Recipe(Struct, frozen=True, omit_defaults=True):
-    seed: Natural
-    redeals: tuple[Redeal, ...] = ()  # A later one overrides an earlier one.
+    seed: Annotated[int, Meta(ge=0)]
     reseeds: tuple[tuple[int, int], ...] = ()  # After so many steps, chance goes on from that seed.
     extensions: tuple[int, ...] = ()  # Each is the seed of a few random moves after a plot.

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from itertools import count
 from random import Random
 
 import pytest
@@ -11,12 +12,13 @@ from simoom.errors import BadInput
 from simoom.explore.generator import run_seed
 from simoom.explore.guidance.archive import cheapest_cover
 from simoom.explore.guidance.corpus import Corpus, Entry
-from simoom.explore.guidance.mutations import redealt, reseeded
+from simoom.explore.guidance.mutations import extended, reseeded
 from simoom.explore.guidance.on_containers import REHEARSALS_PER_RUN, ContainerGuide
 from simoom.explore.guidance.on_sim import SimGuide
 from simoom.explore.guidance.points import described_points, points_of
 from simoom.explore.reach import reach_of
 from simoom.explore.recipe import Recipe
+from simoom.explore.rotation import turn_of
 from simoom.explore.tasks import Rehearsal, Rehearse
 from simoom.pool import Lost
 from support.campaigns import explore, tried
@@ -48,12 +50,22 @@ def test_an_event_under_a_standing_fault_is_another_point():
     assert gained == {("service run/running > service run/failed", "cut")}
 
 
-def test_a_mutated_recipe_draws_another_scenario_that_passes():
-    random, usual = Random(0), explored(1)
-    recipe = reseeded(redealt(Recipe(1), random, share=0.9), random, 2)
-    mutated = run_seed(RunOptions(seed=1), reach_of("sim"), {}, recipe=recipe)
-    assert mutated.judgement.verdict == "pass"
-    assert mutated.scenario != usual.scenario
+def steps_of(recipe):
+    result = run_seed(RunOptions(seed=recipe.seed), reach_of("sim"), {}, recipe=recipe)
+    assert result.judgement.verdict == "pass"
+    return result.scenario.steps
+
+
+def test_an_extended_plot_goes_on_from_where_it_ended():
+    seed = next(seed for seed in count() if turn_of(seed)[0] is not None)
+    usual, longer = explored(seed).scenario.steps, steps_of(extended(Recipe(seed), Random(0)))
+    assert len(longer) > len(usual) + 1 and longer[: len(usual)] == usual
+
+
+def test_reseeded_random_moves_begin_alike_and_then_go_another_way():
+    seed = next(seed for seed in count() if turn_of(seed)[0] is None)
+    usual, other = explored(seed).scenario.steps, steps_of(reseeded(Recipe(seed), Random(0), 4))
+    assert other[:4] == usual[:4] and other != usual
 
 
 def test_the_cover_begins_with_most_points_for_the_cost_and_leaves_out_what_adds_none():
@@ -88,6 +100,26 @@ def test_the_next_search_replays_the_corpus_and_otherwise_draws_nothing_twice(tm
     kept = {each.recipe for each in Corpus(tmp_path).entries}
     repeated = first & set(search_on_sim(tmp_path, range(200)).values())
     assert repeated and repeated <= kept < first
+
+
+def test_an_entry_whose_points_a_cheaper_one_reaches_leaves_the_corpus(tmp_path):
+    for each in (entry(1, [1, 2], cost=50), entry(2, [1, 2, 3]), entry(3, [4], cost=50)):
+        Corpus(tmp_path).add(each)
+    SimGuide(0, Corpus(tmp_path)).finish()
+    assert sorted(each.recipe.seed for each in Corpus(tmp_path).entries) == [2, 3]
+
+
+def test_the_search_turns_to_the_plot_that_keeps_reaching_new_points():
+    productive, _ = turn_of(1)
+    plots = []
+
+    def work(task):
+        plots.append(turn_of(task.recipe.seed)[0])
+        return tried(task.seed, points=[0, task.seed] if plots[-1] is productive else [0])
+
+    explore(work, range(400), guide=SimGuide(0, Corpus()))
+    assert plots[:200] == [turn_of(seed)[0] for seed in range(200)]
+    assert plots[200:].count(productive) > 80 and len(set(plots[200:])) > 30
 
 
 def search_on_containers(rehearse, run, runs, at_once=1):

@@ -17,6 +17,7 @@ from simoom.explore.plots import (
     interventions,
     launches,
     placement,
+    reconnects,
     rollouts,
     servers,
     system_rollouts,
@@ -215,3 +216,14 @@ def test_own_jobs_get_random_moves_and_keep_their_settings():
         assert result.judgement.verdict == "pass", result.as_json()
         assert {s.job for s in walk(result.scenario.steps) if isinstance(s, Submit)} == {*jobs}
     assert result.scenario.jobs["logs"].job["Priority"] == 90
+
+
+def test_a_free_choice_after_a_power_cut_is_not_hidden_by_the_leaders_death():
+    seed = 1606
+    result = explored(seed)
+    assert turn_of(seed)[0] is reconnects.reconnect_after_power_cut
+    policies = (
+        task.restart for job in result.history.of(JobChanged) for task in job.groups[0].tasks
+    )
+    assert any(restart.delay == 70 for restart in policies)
+    assert result.judgement.verdict == "pass", result.judgement.reason

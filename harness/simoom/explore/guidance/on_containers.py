@@ -1,8 +1,9 @@
 """Guiding a search on containers, where one run costs as much as hundreds on `sim`.
 
 Candidates are rehearsed on `sim`, and the one that promises most rare points for each second of
-real time is sent. Only what real runs reach counts as reached, and their recipes are mutated into
-further candidates. Results are used as they arrive, since real runs do not repeat anyway.
+real time is sent. Only what real runs reach counts as reached. Results are used as they arrive,
+since real runs do not repeat anyway. Candidates are always fresh: a packed story that is spliced
+from an earlier one reaches no more that is new.
 """
 
 import math
@@ -12,7 +13,6 @@ from random import Random
 from simoom.explore.guidance.archive import Archive
 from simoom.explore.guidance.corpus import Corpus, Entry
 from simoom.explore.guidance.guide import Guide
-from simoom.explore.guidance.mutations import redealt
 from simoom.explore.guidance.points import Points
 from simoom.explore.recipe import Recipe
 from simoom.explore.tasks import Rehearsal, Rehearse, Tried, TrySeed
@@ -21,7 +21,6 @@ from simoom.pool import Lost
 # Rehearsals use the processor that the clusters need, and a worker has no cluster meanwhile.
 REHEARSALS_PER_RUN = 4
 _MOST_CANDIDATES = 60
-_MUTATED = 0.25  # The share of candidates.
 _START_UP_SECONDS = 30.0
 
 
@@ -30,8 +29,8 @@ class ContainerGuide(Guide):
 
     def __init__(self, first_seed: int, corpus: Corpus) -> None:
         self.archive = Archive(corpus)
-        self._random = Random(f"guide/{first_seed}/{corpus.earlier_runs}")
-        self._fresh = map(Recipe, count(self._random.getrandbits(40)))
+        first_recipe = Random(f"guide/{first_seed}/{corpus.earlier_runs}").getrandbits(40)
+        self._fresh = map(Recipe, count(first_recipe))
         self._candidates: dict[Recipe, Rehearsal] = {}
         self._rehearsals_due = REHEARSALS_PER_RUN
         self._in_flight: dict[int, Points] = {}  # What each seed's rehearsal reached.
@@ -40,7 +39,7 @@ class ContainerGuide(Guide):
 
     def plan(self, seed: int) -> TrySeed | Rehearse:
         if self._rehearsals_due > 0:
-            return Rehearse(seed, self._candidate())
+            return Rehearse(seed, next(self._fresh))
         self._rehearsals_due += REHEARSALS_PER_RUN
         if not self._candidates:  # None could be played on `sim`.
             return TrySeed(seed, next(self._fresh))
@@ -71,8 +70,3 @@ class ContainerGuide(Guide):
 
     def finish(self) -> None:
         self.archive.save()
-
-    def _candidate(self) -> Recipe:
-        if self.archive.entries and self._random.random() < _MUTATED:
-            return redealt(self.archive.parent(self._random).recipe, self._random, share=0.5)
-        return next(self._fresh)

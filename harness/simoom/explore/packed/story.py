@@ -57,7 +57,7 @@ def compose_packed(
     lack the blocks that `sim` does not have.
     """
     topology = draw_topology(random, reach, needs_several=False)
-    setup = Setup("packed", recipe.seed, reach, topology, recipe.redeals)
+    setup = Setup("packed", recipe.seed, reach, topology)
     setup.described_cluster(*_CLIENTS, memory=jobs.CLIENT_MEMORY_MB)
     can = capabilities_of(target)
     at_start = []

@@ -164,7 +164,11 @@ def reconnect_after_power_cut(setup: Setup) -> Move:
     others = [case for case in _CASES + _BATCH_CASES if case != _Case(reconcile=case.reconcile)]
     others = [case for case in others if _kill_original not in case.events]
     cases = [*(_Case(reconcile=name) for name in _RULES), *setup.pick_several("cases", 2, others)]
-    return _return(setup, cases, moves.doing(PowerOff(FIRST_CLIENT)), _trouble(setup))
+    # If the replacement is waiting to restart, either may stay. No check can tell that from a
+    # choice whose facts went unrecorded, as they do when the leader dies over the return.
+    is_free = any(case.settings == _SLOW_RESTART for case in cases)
+    returns = (moves.come_back,) if is_free else _RETURNS
+    return _return(setup, cases, moves.doing(PowerOff(FIRST_CLIENT)), _trouble(setup), returns)
 
 
 def _trouble(setup: Setup) -> Move:
@@ -177,7 +181,13 @@ def _apply(now: Situation, events: dict[str, tuple[Event, ...]]) -> Steps:
             yield from event(now, name)
 
 
-def _return(setup: Setup, dealt: list[_Case], leave: Move, trouble: Move) -> Move:
+def _return(
+    setup: Setup,
+    dealt: list[_Case],
+    leave: Move,
+    trouble: Move,
+    returns: tuple[Move, ...] = _RETURNS,
+) -> Move:
     setup.cluster(clients=1, heartbeat=5, grace=3)
     cases = {f"job{number}": case for number, case in enumerate(dealt, 1)}
     rules = setup.pick_several("rules", len(cases), _RULES)
@@ -222,7 +232,7 @@ def _return(setup: Setup, dealt: list[_Case], leave: Move, trouble: Move) -> Mov
         yield from _apply(now, {name: case.events for name, case in cases.items()})
         yield from after(now, 25)
         yield from trouble(now)
-        yield from setup.pick("return", *_RETURNS)(now)
+        yield from setup.pick("return", *returns)(now)
         if setup.pick("slow return", False, False, True):  # Its messages overtake each other.
             yield Latency(FIRST_CLIENT, 0.5, 0.25)
         yield from after(now, 40)

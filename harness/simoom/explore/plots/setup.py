@@ -1,7 +1,7 @@
 """The cluster and jobs that a plot asks for, fitted to what the target has time for."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from random import Random
 from typing import Any
@@ -13,7 +13,6 @@ from simoom.explore import client_traits
 from simoom.explore.choices import Choices
 from simoom.explore.plots.jobs import SCRIPT, Block, tasks_of
 from simoom.explore.reach import Reach
-from simoom.explore.recipe import Redeal
 from simoom.explore.situation import Move
 from simoom.explore.topology import PLAIN, Topology
 from simoom.history.records import ClientShape, ClusterShape
@@ -30,15 +29,8 @@ _DURATIONS = (
 
 
 class Setup(Choices):
-    def __init__(
-        self,
-        plot: str,
-        turn: int,
-        reach: Reach,
-        topology: Topology = PLAIN,
-        redeals: Sequence[Redeal] = (),
-    ) -> None:
-        super().__init__(plot, turn, redeals)
+    def __init__(self, plot: str, turn: int, reach: Reach, topology: Topology = PLAIN) -> None:
+        super().__init__(plot, turn)
         self.reach = reach
         self._topology = topology
         self._random = Random(f"{plot}/{turn}")

@@ -31,7 +31,7 @@ from mutation.baseline import all_mutants
 from mutation.probes import Probes
 from mutation.trials import ROOT, ChangedSystem, NoResult, Sources, sources_in
 from simoom.checks.findings import Verdict
-from simoom.explore.coverage import Coverage
+from simoom.explore.exercised import Exercised
 from simoom.explore.guidance.corpus import Corpus
 from simoom.explore.guidance.guide import Guide
 from simoom.explore.guidance.on_sim import SimGuide
@@ -85,7 +85,7 @@ def _run(seed: int, recipe: Recipe, defects: tuple[str, ...]) -> Run:
 
     began = time.process_time()
     result = run_seed(RunOptions(seed=seed, defects=defects), reach_of("sim"), {}, recipe=recipe)
-    steps, judged = Coverage.of(result).steps, time.process_time()
+    steps, judged = Exercised.of(result).steps, time.process_time()
     return Run(
         verdict=result.judgement.verdict,
         seconds=judged - began,
@@ -124,7 +124,7 @@ def search(guide: Guide, first_seed: int, run: Callable[[TrySeed], Run]) -> Iter
             verdict=made.verdict,
             cluster_seconds=0,
             records=made.records,
-            coverage=Coverage(steps=Counter(made.steps)),
+            exercised=Exercised(steps=Counter(made.steps)),
             points=made.points,
         )
         guide.take_run(task, tried)

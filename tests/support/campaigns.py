@@ -6,7 +6,7 @@ from unittest.mock import Mock
 from simoom.checks.findings import Judgement, Violated, Violation
 from simoom.engine.result import RunResult
 from simoom.explore.campaign import Campaign, Settings
-from simoom.explore.coverage import Coverage
+from simoom.explore.exercised import Exercised
 from simoom.explore.failure import Symptom, kind_of
 from simoom.explore.guidance.guide import Guide
 from simoom.explore.tasks import Tried
@@ -36,7 +36,7 @@ def tried(seed, verdict="pass", *, breaks=None, reason=None, known=(), points=()
         verdict=judgement.verdict,
         cluster_seconds=2,
         records=100,
-        coverage=Coverage(),
+        exercised=Exercised(),
         points=frozenset(points),
         known=known,
         failures={Symptom(kind_of(violation)): violation} if breaks else {},

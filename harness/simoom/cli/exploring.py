@@ -7,11 +7,11 @@ from simoom.cli.output import show, show_json, show_run
 from simoom.cli.status import Status
 from simoom.durations import format_duration
 from simoom.engine.result import RunResult
-from simoom.explore.account import bugs_seen, counted, exercised, tally, totals
 from simoom.explore.campaign import Campaign, Settings
 from simoom.explore.failure import Symptom, scenario_of
 from simoom.explore.findings import Failure
 from simoom.explore.keeping import keep
+from simoom.explore.summary import bugs_seen, counted, tally, totals, what_was_exercised
 from simoom.explore.tasks import Rehearse, Shrink, Task, Tried
 from simoom.pool import Lost
 from simoom.report.text import format_result, replay_command
@@ -83,14 +83,14 @@ class Reporter:
             kept = self._keep(failure)
             show_failure(kept, shrunk=failure.shrunk, as_json=self._as_json, bug=failure.name)
         say = self.status.say if self._as_json else show
-        for line in self._account(campaign):
+        for line in self._summary(campaign):
             say(line)
         if self._as_json:
             show_json(totals(campaign))
 
-    def _account(self, campaign: Campaign) -> Iterator[str]:
+    def _summary(self, campaign: Campaign) -> Iterator[str]:
         findings = campaign.findings
-        yield from exercised(campaign)
+        yield from what_was_exercised(campaign)
         for alike in findings.no_verdicts.values():
             seeds = ", ".join(map(str, alike.seeds)) + ", ..." * (alike.count > len(alike.seeds))
             yield f"No verdict for {counted(alike.count, 'seed')} ({seeds})"

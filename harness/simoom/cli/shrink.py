@@ -64,10 +64,10 @@ def shrink(
     from simoom.cli.shrink_inputs import failing_run, stored_run, worth_shrinking
     from simoom.cli.status import Status
     from simoom.engine.result import RunOptions
-    from simoom.explore.account import counted
     from simoom.explore.compare import with_differences
     from simoom.explore.failure import scenario_of
     from simoom.explore.shrinking import Shrinking, shrink_side_by_side
+    from simoom.explore.summary import counted
     from simoom.pool import LocalWorkers
     from simoom.targets.names import capabilities_of
 

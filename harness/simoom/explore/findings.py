@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from simoom.checks.findings import Violation
 from simoom.engine.result import RunResult
 from simoom.explore.candidates import SHORT_ENOUGH_STEPS
-from simoom.explore.coverage import Coverage
+from simoom.explore.exercised import Exercised
 from simoom.explore.failure import Symptom, in_general, scenario_of
 from simoom.explore.tasks import Tried
 from simoom.pool import Lost
@@ -84,7 +84,7 @@ class Findings:
         self.inconclusive = 0
         self.broken = 0  # Runs that ended in `error` or `unsupported`, or were lost.
         self.cluster_seconds = 0.0
-        self.coverage = Coverage()
+        self.exercised = Exercised()
         self.known: dict[str, Sightings] = {}
         self.failures: dict[Symptom, Failure] = {}
         self.no_verdicts: dict[str, NoVerdict] = {}
@@ -97,7 +97,7 @@ class Findings:
             self._no_verdict(seed, f"lost twice: {tried.reason}", None)
             return []
         self.cluster_seconds += tried.cluster_seconds
-        self.coverage.add(tried.coverage)
+        self.exercised.add(tried.exercised)
         self.broken += tried.verdict in ("error", "unsupported")
         if tried.result is not None and not tried.has_verdict:
             reason = f"{tried.verdict}: {tried.result.judgement.reason}"

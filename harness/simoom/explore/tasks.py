@@ -8,7 +8,7 @@ from simoom.bugs import diagnose
 from simoom.checks.findings import Check, Verdict, Violation
 from simoom.engine.result import RunOptions, RunResult
 from simoom.explore.compare import compared
-from simoom.explore.coverage import Coverage
+from simoom.explore.exercised import Exercised
 from simoom.explore.failure import Symptom
 from simoom.explore.generator import run_seed
 from simoom.explore.guidance.points import Points, points_of
@@ -35,7 +35,7 @@ class Tried:
     verdict: Verdict
     cluster_seconds: float
     records: int
-    coverage: Coverage
+    exercised: Exercised
     points: Points = frozenset()  # Only for a guide.
     known: tuple[str, ...] = ()  # The catalogue's name of each known bug that it shows.
     failures: Mapping[Symptom, Violation] = field(default_factory=dict)  # The other ones.
@@ -104,7 +104,7 @@ class Exploration:
             verdict=judgement.verdict,
             cluster_seconds=judgement.cluster_seconds,
             records=len(result.history.records),
-            coverage=Coverage.of(result),
+            exercised=Exercised.of(result),
             points=points_of(result.history) if self.guided else frozenset(),
             known=known,
             failures=failures,

@@ -7,10 +7,10 @@ from unittest.mock import Mock
 import pytest
 
 from simoom.explore import campaign as campaigns
-from simoom.explore.account import bugs_seen, tally, totals
 from simoom.explore.campaign import Campaign, Settings
 from simoom.explore.guidance.guide import Guide
 from simoom.explore.shrink_tasks import Shrunk
+from simoom.explore.summary import bugs_seen, tally, totals
 from simoom.explore.tasks import Shrink, TrySeed
 from simoom.pool import Lost
 from support.campaigns import explore, run_of, tried

@@ -5,7 +5,7 @@ import pytest
 
 from simoom.engine.result import RunOptions
 from simoom.engine.runner import run_scenario
-from simoom.explore.coverage import Coverage
+from simoom.explore.exercised import Exercised
 from simoom.explore.focus import ANYTHING
 from simoom.explore.generator import run_seed
 from simoom.explore.reach import reach_of
@@ -43,19 +43,19 @@ def test_a_seed_always_tells_the_same_story_and_another_seed_another():
 
 
 def test_a_short_exploration_of_the_reference_is_quiet_and_gets_somewhere():
-    coverage = Coverage()
+    exercised = Exercised()
     for seed in range(sum(SHARES.values())):
         result = explored(seed)
         assert result.judgement.verdict == "pass", result.as_json()
-        coverage.add(Coverage.of(result))
-    assert [check for check, count in coverage.judged.items() if not count] == ["expect"]
-    assert {"ready > disconnected", "ready > down"} <= coverage.node_transitions.keys()
-    assert {"unknown > running", "running > lost"} <= coverage.alloc_transitions.keys()
-    assert len(coverage.steps) >= 28
+        exercised.add(Exercised.of(result))
+    assert [check for check, count in exercised.judged.items() if not count] == ["expect"]
+    assert {"ready > disconnected", "ready > down"} <= exercised.node_transitions.keys()
+    assert {"unknown > running", "running > lost"} <= exercised.alloc_transitions.keys()
+    assert len(exercised.steps) >= 28
 
 
 def test_each_seed_keeps_to_a_few_kinds_of_step():
-    kinds = [frozenset(Coverage.of(explored(seed)).steps) for seed in range(8)]
+    kinds = [frozenset(Exercised.of(explored(seed)).steps) for seed in range(8)]
     assert len(set(kinds)) == 8
     assert max(map(len, kinds)) < len(frozenset().union(*kinds))
 

@@ -68,7 +68,7 @@ class SimGuide(Guide):
     def take_run(self, task: TrySeed, tried: Tried | Lost) -> None:
         self._unlearned[task.seed] = None
         if isinstance(tried, Tried) and tried.has_verdict:
-            steps = tried.coverage.steps.total()
+            steps = tried.exercised.steps.total()
             entry = Entry(recipe=task.recipe, cost=tried.records, steps=steps, points=tried.points)
             self._unlearned[task.seed] = entry, tried.verdict == "pass"
 

@@ -10,7 +10,7 @@ from simoom.history.records import AllocChanged, NodeChanged
 
 
 @dataclass
-class Coverage:
+class Exercised:
     steps: Counter[str] = field(default_factory=Counter)
     node_transitions: Counter[str] = field(default_factory=Counter)
     alloc_transitions: Counter[str] = field(default_factory=Counter)

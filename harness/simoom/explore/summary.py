@@ -80,8 +80,8 @@ def _how_often(sightings: Sightings) -> str:
     return f"in {counted(sightings.runs, 'seed')}, first in seed {sightings.first_seed}{when}"
 
 
-def exercised(campaign: Campaign) -> Iterator[str]:
-    coverage = campaign.findings.coverage
+def what_was_exercised(campaign: Campaign) -> Iterator[str]:
+    coverage = campaign.findings.exercised
     yield from _listed("Steps", _most_first(coverage.steps))
     untaken = [name for name in STEPS if not coverage.steps[name] and name not in _NEVER_DRAWN]
     yield from _listed("Steps never taken", untaken)

@@ -318,3 +318,10 @@ def test_killed_as_the_agent_starts_spends_no_attempt(history):
     first, _, third = alloc.runs
     assert first.end == pytest.approx(history.machine("client-1").starts[-1].at, abs=0.01)
     assert third.end > history.ends_at
+
+
+def test_held_heartbeat_ends_the_failover(history):
+    [restart], [node] = steps(history, "restart_agent"), history.nodes.values()
+    down = node.when(lambda state: state.status == "down")
+    assert history.machine("client-1").silent.covers(restart.at, down.at)
+    assert down.at < restart.at + history.header.cluster.failover_heartbeat

@@ -8,6 +8,7 @@ from simoom.checks.built_in.launch_policy import rules as launch_policy
 from simoom.checks.built_in.no_duplicates import rules as no_duplicates
 from simoom.checks.built_in.no_reruns import rules as no_reruns
 from simoom.checks.built_in.rollout_policy import rules as rollout_policy
+from simoom.checks.built_in.task_lifecycle import rules as task_lifecycle
 from simoom.checks.built_in.true_status import rules as true_status
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.graces import GRACE
@@ -43,6 +44,33 @@ def _was_reported_ended(seen: Evidence, run: Run) -> bool:
     alloc = seen.history.allocs.get(run.alloc)
     report = alloc.first_called("complete", "failed") if alloc else None
     return report is not None and report.at < run.start
+
+
+def _is_restored_from_before_a_full_disk(seen: Evidence) -> bool:
+    return _ended_on_a_full_disk(seen) or _is_reported_from_a_stale_record(seen)
+
+
+def _is_reported_from_a_stale_record(seen: Evidence) -> bool:
+    """A restarted agent misreports an alloc that ended, or was updated, on a full disk."""
+    moments = [
+        (run.node, run.end)
+        for alloc in seen.allocs_if_it_breaks(
+            true_status.FAILED_IS_TRUE, task_lifecycle.RESTARTS_ARE_USED
+        )
+        if (done := alloc.first_called("complete")) and done.at < seen.at
+        for run in alloc.runs
+    ]
+    moments += (
+        (alloc.node, change.at)
+        for alloc in seen.allocs_if_it_breaks(rollout_policy.HEALTH_IS_EARNED)
+        for change in alloc.changes
+        if change.version > alloc.just_before(change).version
+    )
+    return any(
+        seen.history.machine(node).full.touches(at, at + WRITE_SECONDS)
+        and seen.agent_started(node, at, seen.at)
+        for node, at in moments
+    )
 
 
 def _ended_on_a_full_disk(seen: Evidence) -> bool:
@@ -139,9 +167,9 @@ BUGS = (
     Bug(
         "full-disk-reruns-nothing",
         "Batch work that ended while its agent could not write runs again after a restart, "
-        "although it was reported `complete`",
+        "although it was reported `complete`. The agent trusts its stale state DB",
         None,
-        _ended_on_a_full_disk,
+        _is_restored_from_before_a_full_disk,
         Risk(
             "runs again",
             "if it finishes while its node's disk is full, and the agent is then restarted",

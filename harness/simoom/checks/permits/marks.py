@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 from math import inf
 
 from simoom.checks.facts.clocks import Clocks
@@ -115,7 +116,14 @@ class Marks:
         if len(servers.names) > 1 and mark.earliest < start.at + WRITE_SECONDS:
             return False  # It may be the last leader's mark, which the new one has committed.
         over = start.earliest + self._shape.failover_heartbeat
-        return mark.at + ROUNDING_SECONDS < over and machine.silent.covers(start.earliest, mark.at)
+        # A heartbeat that a stall held arrives at the heal, even if its agent is gone by then.
+        links = machine.link.during(start.earliest, mark.at)
+        released = any(old.cut == "stall" and not new.cut for old, new in pairwise(links))
+        was_running = machine.working.touches(start.earliest, mark.at)
+        is_unheard = machine.silent.covers(start.earliest, mark.at) and not (
+            released and was_running
+        )
+        return mark.at + ROUNDING_SECONDS < over and is_unheard
 
 
 def expires_from(history: History, since: float, lost_after: float) -> float:

@@ -298,8 +298,8 @@ BUGS = (
     ),
     Bug(
         "agent-stops-beside-a-poststop-task",
-        "An agent that gets SIGTERM while it stops an alloc with a poststop task never exits, and "
-        "does not run that task",
+        "An agent that gets SIGTERM while it replaces an alloc with a poststop task never exits, "
+        "and does not run that task",
         Report(18129, is_only_alike=True),
         _shutdown_hangs_on_a_poststop_task,
     ),

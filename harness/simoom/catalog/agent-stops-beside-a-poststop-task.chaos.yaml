@@ -1,4 +1,4 @@
-title: An agent that is stopped while an alloc with a poststop task is stopping exits
+title: An agent that is stopped in the middle of an update of a job with a poststop task exits
 cluster: {clients: 1, heartbeat_grace: 60s}
 jobs:
   web:
@@ -16,7 +16,8 @@ jobs:
       }
 steps:
   - submit: web
-  - stop_job: web
+  # The new alloc waits on the same node for the old one to end.
+  - submit: {job: web, env: {RELEASE: "2"}, wait: false}
   - sleep: 1s
   - stop_agent: {node: client-1, within: 15s}
   - start_agent: client-1

@@ -16,10 +16,10 @@ steps:
   - wait: {nodes: {leader: true}, as: old}
   # The followers get the write, but the leader dies before it can act on it.
   - latency: {node: old.node, delay: 180ms, from: [server-1, server-2, server-3]}
-  - sleep: 1s
+  - sleep: 14s  # A new client registers once more, which would release the blocked eval.
   - together:
       - uncordon: client-1
-      - [sleep: 220ms, kill_agent: old.node]
+      - [sleep: 280ms, kill_agent: old.node]
   - wait: {nodes: {node: client-1, eligible: true}, within: 15s}
 known:
   - {targets: ["nomad:1.11.3"], violates: converges}

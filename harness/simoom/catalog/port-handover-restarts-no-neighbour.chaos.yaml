@@ -1,5 +1,5 @@
 title: Scaling up restarts nothing while another job's static port passes to its new alloc
-cluster: {clients: {client-1: {}}}
+cluster: {clients: {client-1: {}, client-2: {}}}
 jobs:
   proxy:
     task: {stops_after: 4s}
@@ -22,11 +22,13 @@ jobs:
         }
       }
 steps:
+  - cordon: client-2
   - submit: proxy
   - submit: web
   - wait: {runs: {job: web, alive: true}, as: original}
   - submit: {job: proxy, env: {RELEASE: "2"}, wait: false}
   - wait: {allocs: {job: proxy, desired: stop, status: running}}
+  - uncordon: client-2
   - submit: {job: web, count: 2, wait: false}
   - expect: {runs: {alloc: original, alive: true}, within: 0s, for: 6s}
 known:

@@ -7,6 +7,7 @@ from simoom.bugs.evidence import Evidence
 from simoom.checks.built_in.launch_policy import rules as launch_policy
 from simoom.checks.built_in.no_duplicates import rules as no_duplicates
 from simoom.checks.built_in.no_reruns import rules as no_reruns
+from simoom.checks.built_in.placement import rules as placement
 from simoom.checks.built_in.rollout_policy import rules as rollout_policy
 from simoom.checks.built_in.task_lifecycle import rules as task_lifecycle
 from simoom.checks.built_in.true_status import rules as true_status
@@ -22,19 +23,25 @@ _BROKEN_BY_A_STALE_RECORD = (
     no_reruns.TERMINAL_STARTS_NOTHING,
 )
 # What that process then breaks, beside the work that followed it.
-_BROKEN_WHILE_IT_RUNS_AGAIN = (no_duplicates.COPIES_ARE_ENDED, rollout_policy.UPDATE_REACHES_ALL)
+_BROKEN_WHILE_IT_RUNS_AGAIN = (
+    placement.PLACEMENT_FILLS_A_VACANCY,
+    no_duplicates.COPIES_ARE_ENDED,
+    rollout_policy.UPDATE_REACHES_ALL,
+)
 
 
 def _reruns(seen: Evidence) -> Iterator[tuple[Run, Run]]:
     """Each run that ended, with the one that a restarted agent has started in its place."""
+    replaced = (alloc.replaces for alloc in seen.allocs if alloc.replaces)
+    runs = [*seen.runs, *(run for alloc in replaced for run in alloc.runs)]
     if seen.breaks(*_BROKEN_BY_A_STALE_RECORD) and len(seen.allocs) == 1:
         later = [run for run in seen.runs if run.start == seen.at]
     elif seen.breaks(*_BROKEN_WHILE_IT_RUNS_AGAIN):
-        later = [run for run in seen.live_runs if _was_reported_ended(seen, run)]
+        later = [run for run in runs if _was_reported_ended(seen, run) and run.start < seen.at]
     else:
         return
     for again in later:
-        for run in seen.runs:
+        for run in runs:
             is_earlier = (run.alloc, run.task) == (again.alloc, again.task) and run is not again
             if is_earlier and seen.agent_started(run.node, run.end, again.start):
                 yield run, again

@@ -66,3 +66,5 @@ class Judgement:
     outage_ends: bool = True  # False if it still stood when the record ended.
     overlap_ends: bool = True
     record_until: float | None = None  # The last open grace runs out then.
+    # The verdict and reason that the run would have without its violations, unless that is a pass.
+    obstacle: tuple[Verdict, str] | None = None

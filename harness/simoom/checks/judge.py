@@ -114,8 +114,9 @@ def judge(
         obstacles = [("inconclusive", f"records are missing from the history: {hole.reason}")]
     verdict: Verdict = "violation" if tally.violations else "pass"
     reason = None
-    if obstacles and not tally.violations:
-        verdict, reason = min(obstacles, key=lambda obstacle: _WORST_FIRST.index(obstacle[0]))
+    worst = min(obstacles, key=lambda obstacle: _WORST_FIRST.index(obstacle[0]), default=None)
+    if worst and not tally.violations:
+        verdict, reason = worst
 
     availability = outage_and_overlap(History(header, ()) if hole else history)
     began = history.steps[0].started.at if history.steps else history.ends_at
@@ -136,6 +137,7 @@ def judge(
         **availability._asdict(),
         cluster_seconds=max(0.0, history.ends_at - began),
         record_until=max(tally.open_until, default=None),
+        obstacle=worst,
     )
 
 

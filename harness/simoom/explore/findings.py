@@ -99,8 +99,7 @@ class Findings:
         self.cluster_seconds += tried.cluster_seconds
         self.exercised.add(tried.exercised)
         self.broken += tried.verdict in ("error", "unsupported")
-        if tried.result is not None and not tried.has_verdict:
-            reason = f"{tried.verdict}: {tried.result.judgement.reason}"
+        if reason := tried.why_no_verdict:
             self._no_verdict(seed, reason, tried.result)
         return list(self._sight(seed, tried, seconds))
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from simoom.bugs import diagnose
-from simoom.checks.findings import Check, Verdict, Violation
+from simoom.checks.findings import Check, Judgement, Verdict, Violation
 from simoom.engine.result import RunOptions, RunResult
 from simoom.explore.compare import compared
 from simoom.explore.exercised import Exercised
@@ -42,8 +42,18 @@ class Tried:
     result: RunResult | None = None  # Unless it passed.
 
     @property
+    def why_no_verdict(self) -> str | None:
+        """A known bug is no failure, so it does not make up for what could not be judged."""
+        if self.verdict == "pass" or self.failures:
+            return None
+        judgement = self.result.judgement if self.result else Judgement(self.verdict)
+        if self.verdict == "violation":
+            return ": ".join(judgement.obstacle) if judgement.obstacle else None
+        return f"{judgement.verdict}: {judgement.reason}"
+
+    @property
     def has_verdict(self) -> bool:
-        return self.verdict in ("pass", "violation")
+        return self.why_no_verdict is None
 
 
 @dataclass(frozen=True)

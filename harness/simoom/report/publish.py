@@ -134,4 +134,5 @@ def _storable(judgement: Judgement, ends_at: float) -> Judgement:
         errors=tuple(map(text, judgement.errors)),
         steps_ended_early=judgement.steps_ended_early and text(judgement.steps_ended_early),
         record_until=None,
+        obstacle=judgement.obstacle and (judgement.obstacle[0], text(judgement.obstacle[1])),
     )

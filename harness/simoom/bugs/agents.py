@@ -114,6 +114,15 @@ def _restart_skips_poststop(seen: Evidence) -> bool:
     return False
 
 
+def _lost_alloc_skips_poststop(seen: Evidence) -> bool:
+    """It was called lost while its other tasks ran, and one agent saw them to their end."""
+    for alloc in seen.allocs_if_it_breaks(task_lifecycle.HOOKS_RUN):
+        if (lost := alloc.first_called("lost")) and seen.runs and not any(seen.live_runs):
+            ended = max(run.end for run in seen.runs)
+            return lost.at < ended and not seen.agent_started(alloc.node, lost.at, seen.at)
+    return False
+
+
 def _keeps_the_old_restart_block(seen: Evidence) -> bool:
     for alloc in seen.allocs_if_it_breaks(
         task_lifecycle.RESTART_IS_ALLOWED, task_lifecycle.RESTARTS_ARE_USED
@@ -292,6 +301,18 @@ BUGS = (
         Risk(
             "is left undone",
             "in its poststop task, if the agent is down when the last main task ends",
+            "lifecycle",
+            needs=lambda group: any(task.hook == "poststop" for task in group.tasks),
+        ),
+    ),
+    Bug(
+        "lost-alloc-runs-poststop",
+        "The poststop task of a `lost` alloc never runs when its node returns and stops it",
+        None,
+        _lost_alloc_skips_poststop,
+        Risk(
+            "is left undone",
+            "in its poststop task, if its node is called down and then returns",
             "lifecycle",
             needs=lambda group: any(task.hook == "poststop" for task in group.tasks),
         ),

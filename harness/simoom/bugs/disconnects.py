@@ -12,7 +12,8 @@ from simoom.checks.built_in.no_duplicates import rules as no_duplicates
 from simoom.checks.built_in.placement import rules as placement
 from simoom.checks.built_in.rollout_policy import rules as rollout_policy
 from simoom.checks.built_in.true_status import rules as true_status
-from simoom.checks.graces import BATCHING_SECONDS
+from simoom.checks.facts.faults import WRITE_SECONDS
+from simoom.checks.graces import BATCHING_SECONDS, GRACE
 from simoom.checks.permits.kills import Kills
 from simoom.history.objects import Alloc
 from simoom.history.policy import GroupPolicy
@@ -102,6 +103,41 @@ def _placed_twice_for_an_update(seen: Evidence) -> bool:
         for new in seen.allocs_if_it_breaks(placement.PLACEMENT_FILLS_A_VACANCY)
         for earlier in new.slot[: new.turn]
     )
+
+
+def _deployment_wants_more_than_the_count(seen: Evidence) -> bool:
+    """It took in an `unknown` alloc, and then waited for more healthy ones than the group has."""
+    if not seen.job or not seen.breaks(
+        rollout_policy.FAILURE_IS_EARNED, rollout_policy.DEPLOYMENT_MOVES_ON
+    ):
+        return False
+    states = (each.at(seen.at - GRACE) for each in seen.job.deployments)
+    return any(
+        (group := seen.job.policy(name, deployment.version))
+        and progress.desired_total > group.count
+        and any(
+            (state.status, state.deployment) == ("unknown", deployment.id)
+            for alloc in seen.job.groups[name]
+            for state in alloc.changes
+        )
+        for deployment in states
+        if deployment and deployment.status == "running"
+        for name, progress in deployment.groups.items()
+    )
+
+
+def _old_verdict_counts_for_the_new_deployment(seen: Evidence) -> bool:
+    """It had been healthy, joined another deployment while `unknown`, and has just returned."""
+    for alloc in seen.allocs_if_it_breaks(rollout_policy.HEALTH_IS_EARNED):
+        before = [state for state in alloc.changes if state.at < seen.at - WRITE_SECONDS]
+        lately = alloc.during(seen.at - WRITE_SECONDS, seen.at)
+        if any(
+            state.status == "unknown" and earlier.healthy and earlier.deployment != state.deployment
+            for state in lately
+            for earlier in before
+        ):
+            return True
+    return False
 
 
 def _job_stopped_while_unknown(seen: Evidence) -> bool:
@@ -341,6 +377,27 @@ BUGS = (
         "update-while-away-replaces-once",
         "An update during a disconnect replaces both an `unknown` original and its replacement, "
         "and then stops one of the two new allocs",
+    ),
+    Bug(
+        "update-while-away-can-succeed",
+        "A deployment that begins during a disconnect waits for both an `unknown` original and "
+        "its replacement. One of them is stopped, so it fails although its count is healthy",
+        None,
+        _deployment_wants_more_than_the_count,
+        Risk(
+            "is out of date",
+            "if it is updated in place while a node is disconnected: the deployment fails",
+            "disconnect",
+            ("service",),
+            has_lost_after,
+        ),
+    ),
+    Bug(
+        "update-while-away-earns-its-health",
+        "An `unknown` alloc that is updated in place is called healthy as soon as its node "
+        "returns, by its verdict from the deployment before, whatever `min_healthy_time` says",
+        None,
+        _old_verdict_counts_for_the_new_deployment,
     ),
     Bug(
         "outdated-original-is-replaced-once",

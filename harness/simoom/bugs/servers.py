@@ -87,6 +87,19 @@ def _a_server_takes_identities_for_early(seen: Evidence) -> bool:
     return is_slow and _may_follow_from_a_refusal(seen)
 
 
+def _follow_up_was_cancelled_early(seen: Evidence) -> bool:
+    """A failed alloc's delayed eval was cancelled while the servers' clocks differed."""
+    for alloc in seen.allocs_if_it_breaks(converges.WORK_IS_PLACED):
+        state = alloc.at(seen.at)
+        if state and (state.desired, state.status) == ("run", "failed"):
+            follow_up = seen.history.evals.get(state.followup_eval or "")
+            if follow_up and (cancel := follow_up.when(lambda each: each.status == "canceled")):
+                shifts = (server.clock.at(cancel.at) for server in seen.history.servers.machines)
+                if len({shift.offset if shift else 0.0 for shift in shifts}) > 1:
+                    return True
+    return False
+
+
 def _failed_on_an_ineligible_node(seen: Evidence) -> bool:
     if not seen.job or not seen.breaks(
         bounded_evals.FEW_FOLLOW_UPS, bounded_evals.DELAYS_DO_NOT_CHAIN
@@ -191,6 +204,20 @@ BUGS = (
             "goes down",
             "on healthy nodes, which are called down if the server's clock jumps far ahead",
             needs=_is_lost_with_its_node,
+        ),
+    ),
+    Bug(
+        "fast-leader-clock-drops-no-reschedule",
+        "Failed allocs are never rescheduled if the leader's clock is ahead: their delayed evals "
+        "come due together, some are cancelled, and a follower finds it too early for those allocs",
+        None,
+        _follow_up_was_cancelled_early,
+        Risk(
+            "goes down",
+            "in part, if several copies fail while the leader's clock is ahead of its followers'",
+            "reschedule",
+            ("service", "batch"),
+            lambda group: group.count > 1,
         ),
     ),
     Bug(

@@ -31,7 +31,10 @@ FOLDER = Path(__file__).with_name("histories")
 RECORDED = sorted(path.name.removesuffix(".jsonl.xz") for path in FOLDER.iterdir())
 
 # The steps of these scenarios run into a second bug on their way.
-ALSO_SHOWS = {"system-update-follows-a-failed-one": "failed-system-rollout-stops"}
+ALSO_SHOWS = {
+    "update-while-away-can-succeed": "update-while-away-earns-its-health",
+    "system-update-follows-a-failed-one": "failed-system-rollout-stops",
+}
 
 # The defects that are bugs of Nomad 1.11.3, each with its scenario.
 OPEN_DEFECTS = {

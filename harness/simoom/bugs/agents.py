@@ -87,7 +87,10 @@ def _exits_on_damaged_records(seen: Evidence) -> bool:
         *seen.faults.on(node, "removes-directories"),
         *seen.faults.on(node, "restores-old-records"),
     ]
-    return bool(last) and last[0] not in sound
+    if not last or last[0] in sound:
+        return False
+    lives = seen.history.machine(node).working.between(last[0].end, start.earliest)
+    return all(end - began < GRACE for began, end in lives)  # Else it has read them before.
 
 
 def _takes_up_collected_allocs(seen: Evidence) -> bool:
@@ -164,7 +167,7 @@ def _started_on_a_full_disk(seen: Evidence) -> bool:
 def _failure_on_a_full_disk_turns_complete(seen: Evidence) -> bool:
     return any(
         (failed := alloc.first_called("failed"))
-        and may_have_failed_a_launch(seen.history.machine(alloc.node), failed)
+        and may_have_failed_a_launch(seen.history, alloc.node, failed)
         and seen.agent_started(alloc.node, failed.earliest, seen.at)
         for alloc in seen.allocs_if_it_breaks(
             true_status.COMPLETE_IS_TRUE, converges.WORK_IS_PLACED

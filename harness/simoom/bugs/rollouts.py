@@ -134,7 +134,13 @@ def _drain_waits_for_allocs_that_were_stopping(seen: Evidence) -> bool:
     for node in seen.history.machine(seen.node).nodes:
         drains = [began for began, _ in node.stretches(lambda s: s.draining) if began.at < seen.at]
         there = (alloc for alloc in seen.history.allocs.values() if alloc.node_id == node.first.id)
-        states = (alloc.as_of(began.index) for alloc in there for began in drains[-1:])
+        ends = {
+            alloc: end
+            for alloc in there
+            for _, end in alloc.possibly(holds_resources).between(0.0, seen.at)
+        }
+        last = [alloc for alloc, end in ends.items() if end + WRITE_SECONDS >= max(ends.values())]
+        states = (alloc.as_of(began.index) for alloc in last for began in drains[-1:])
         if any(s and s.desired != "run" and s.status in ("pending", "running") for s in states):
             return True
     return False

@@ -48,7 +48,12 @@ _BROKEN_BY_A_NEEDLESS_LOSS = (
 def _may_follow_from_a_refusal(seen: Evidence) -> bool:
     stopped = seen.allocs_if_it_breaks(*_BROKEN_BY_A_NEEDLESS_LOSS)
     was_marked = any(not alloc.statuses.isdisjoint(("lost", "unknown")) for alloc in stopped)
-    return was_marked or seen.breaks(*_BROKEN_BY_A_REFUSED_CLIENT)
+    if not (was_marked or seen.breaks(*_BROKEN_BY_A_REFUSED_CLIENT)):
+        return False
+    # A client whose heartbeats are refused does not stay ready.
+    names = {seen.node, *(alloc.node for alloc in seen.allocs)}
+    nodes = (node for node in seen.history.nodes.values() if node.first.node in names)
+    return any(s.status != "ready" for node in nodes for s in node.during(seen.at - GRACE, seen.at))
 
 
 def _is_lost_with_its_node(group: GroupPolicy) -> bool:

@@ -159,6 +159,54 @@ def test_a_known_bug_hides_no_new_one_that_breaks_the_same_rule_in_the_same_job(
     ]
 
 
+def on_nomad(**cluster):
+    tale = Tale(target="nomad:1.11.3", nomad_version="1.11.3", **cluster)
+    tale.job()
+    return tale
+
+
+def known_for(rule, tale):
+    history = tale.history(until=200)
+    broken = (found for found in violations_of(history) if found.finding.promise == rule.promise)
+    return names(history, broken)
+
+
+@pytest.mark.parametrize("offset", [-300, 300, 48 * 3600])
+def test_a_servers_clock_explains_nothing_on_a_node_that_stays_ready(offset):
+    tale = on_nomad(servers=3)
+    tale.at(10).add(r.ClockShifted, node="server-2", offset=offset)
+    tale.at(50).place("client-1")
+
+    assert known_for(rules.TASKS_RUN, tale) == {None}
+
+
+@pytest.mark.parametrize(("survived", "known"), [(0, "damaged-state-db-is-set-aside"), (60, None)])
+def test_damage_that_an_agent_has_survived_explains_no_later_crash(survived, known):
+    tale = on_nomad()
+    tale.at(10).agent("client-1", "down")
+    tale.fault("corrupt_state", node="client-1", how="garbage")
+    if survived:
+        tale.at(20).agent("client-1", "up")
+        tale.after(survived).agent("client-1", "down")
+    tale.at(100).agent("client-1", "up")
+    tale.at(101).agent("client-1", "down", crashed=True)
+
+    assert known_for(rules.NO_EXIT_UNASKED, tale) == {known}
+
+
+@pytest.mark.parametrize(("last", "known"), [(0, "drain-outlasts-a-stopping-alloc"), (1, None)])
+def test_a_stopping_alloc_explains_an_endless_drain_only_if_it_ended_last(last, known):
+    tale = on_nomad()
+    allocs = [tale.launch("client-1", number=number) for number in (0, 1)]
+    tale.at(49).stop(allocs[0])
+    tale.at(50).drain("client-1")
+    tale.at(51).stop(allocs[1], migrate=True)
+    tale.at(52).says(allocs[1 - last], "complete")
+    tale.at(58).says(allocs[last], "complete")
+
+    assert known_for(rules.DRAIN_GOES_ON, tale) == {known}
+
+
 def test_a_new_failures_kind_leaves_out_names_and_numbers_but_not_the_type_of_job():
     tale = Tale()
     for id, kind in (("count", "service"), ("web.v2", "service"), ("report", "batch")):

@@ -6,7 +6,9 @@ It excuses nothing else: no stop, heartbeat or report needs a write.
 from math import inf
 
 from simoom.checks.facts.faults import WRITE_SECONDS
+from simoom.checks.facts.releases import is_the_reference
 from simoom.checks.graces import GRACE
+from simoom.history.history import History
 from simoom.history.machines import Machine
 from simoom.history.records import Record
 
@@ -27,9 +29,11 @@ def lost_unwritten(machine: Machine, moment: float, by: float) -> bool:
     return any(agent.state == "down" for agent in machine.agent.during(seen_at, written_by)[1:])
 
 
-def may_have_failed_a_launch(machine: Machine, report: Record) -> bool:
+def may_have_failed_a_launch(history: History, node: str, report: Record) -> bool:
     """Whether a full disk can be behind a report of failure.
 
-    Nomad's agent gives up an alloc or a task that it cannot set up, without a restart.
+    Nomad's agent gives up an alloc or a task that it cannot set up, without a restart. The
+    reference system's waits for room.
     """
-    return machine.full.touches(report.earliest - GRACE, report.at)
+    was_full = history.machine(node).full.touches(report.earliest - GRACE, report.at)
+    return was_full and not is_the_reference(history)

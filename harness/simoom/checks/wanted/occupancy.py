@@ -6,7 +6,7 @@ from math import inf
 from simoom.checks.facts.clocks import Clocks
 from simoom.checks.facts.releases import is_the_reference, server_is_before
 from simoom.checks.facts.tasks import out_of_time_from
-from simoom.checks.graces import BATCHING_SECONDS
+from simoom.checks.graces import BATCHING_SECONDS, GRACE
 from simoom.checks.permits.marks import away_by_node, away_since
 from simoom.checks.permits.stops import Stops
 from simoom.checks.wanted.reschedules import Reschedules, failed_at_earliest
@@ -132,9 +132,12 @@ class Occupancy:
             if ended or (self._job.is_batch and not is_wanted(state)):
                 yield state.earliest, self._era_end(state)
         # One that fails while it awaits its turn in an update gets no eval for that either.
+        # Its turn has come by the time that the update succeeds.
         failure = alloc.first_called("failed")
         if failure and failure.desired == "run" and not self._job.is_batch:
-            yield from self._until_the_next_version(failure)
+            successes = (d.when(lambda s: s.status == "successful") for d in self._job.deployments)
+            turn = min((s.at for s in successes if s and s.at > failure.at + GRACE), default=inf)
+            yield from Spans(self._until_the_next_version(failure)).between(-inf, turn)
         # https://developer.hashicorp.com/nomad/commands/alloc/stop
         stop = None if is_the_reference(self._history) else alloc.stopped
         if stop and self._history.view(Writes).about(alloc.id, "stop-alloc", end=stop.at):

@@ -1,5 +1,7 @@
 """What a full disk or a wrong clock excuses, beside what it does not."""
 
+from functools import partial
+
 from simoom.history.policy import Disconnect, Reschedule
 from simoom.history.records import SERVER, AgentHolds, ClockShifted, DiskChanged, TaskReport
 from support.histories import MAIN, Tale, rules
@@ -70,19 +72,26 @@ def with_a_disk_full_until_100s_the_poststop_task_starts_at(moment):
     return tale
 
 
-@twins(rules.HOOKS_RUN)
-def a_poststop_task_is_reported_failed_unlaunched(on_a_full_disk):
+only_nomad_on_a_full_disk = partial(
+    twins, right=("1.11.3", True), wrong=[("1.11.3", False), (None, True)]
+)
+
+
+@only_nomad_on_a_full_disk(rules.HOOKS_RUN)
+def a_poststop_task_is_reported_failed_unlaunched(case):
+    release, on_a_full_disk = case
     tale, alloc = running(tasks=(MAIN, TIDY))
     disk(tale, on_a_full_disk).stop_job()
     tale.stop(alloc)
     tale.end(alloc, "stopped", 0)
     tale.says(alloc, "failed", tasks={"tidy": TaskReport(state="dead", failed=True)})
-    return disk(tale.at(100), False)
+    return disk(tale.at(100), False).on(release)
 
 
-@twins(rules.RESTARTS_ARE_USED)
-def an_alloc_fails_on_arrival_with_restart_attempts_left(on_a_full_disk):
-    tale = disk(Tale(), on_a_full_disk)
+@only_nomad_on_a_full_disk(rules.RESTARTS_ARE_USED)
+def an_alloc_fails_on_arrival_with_restart_attempts_left(case):
+    release, on_a_full_disk = case
+    tale = disk(Tale(nomad_version=release), on_a_full_disk)
     tale.job()
     tale.says(tale.at(10).place("client-1"), "failed")
     return tale
@@ -90,7 +99,7 @@ def an_alloc_fails_on_arrival_with_restart_attempts_left(on_a_full_disk):
 
 @twins(rules.RESTARTS_ARE_USED)
 def an_alloc_fails_on_arrival_and_its_task_runs_only_later(on_a_full_disk):
-    tale = disk(Tale(), on_a_full_disk)
+    tale = disk(Tale(nomad_version="1.11.3"), on_a_full_disk)
     tale.job()
     alloc = tale.at(10).place("client-1")
     tale.says(alloc, "failed")

@@ -1,4 +1,4 @@
-from simoom.history.policy import Constraint, TaskPolicy
+from simoom.history.policy import Constraint, Restart, TaskPolicy, Update
 from simoom.history.records import AgentSettings
 from support.histories import Tale, rules
 from unit.checks.twins.registry import missed, running, twins
@@ -44,6 +44,22 @@ def finished_work_runs_again_in_its_alloc_under_version_1_and_ends_at_version(ve
     tale.job(shutdown_delay=1.0)
     tale.says(alloc, version=version)
     tale.after(1).exits(alloc, 0)
+    return tale
+
+
+@twins(rules.WORK_IS_PLACED, right="running", wrong="successful")
+def an_old_system_alloc_fails_and_is_not_replaced_by_an_update_that_is(status):
+    update = Update(progress_deadline=3600)
+    tale, alloc = running(
+        Tale(clients=1),
+        kind="system",
+        update=update,
+        tasks=(TaskPolicy(name="main", restart=Restart(attempts=0)),),
+    )
+    tale.job(shutdown_delay=1.0)
+    deployment = tale.deployment("running")
+    tale.at(52).exits(alloc, 1)
+    tale.at(80).deployment_says(deployment, status=status)
     return tale
 
 

@@ -102,7 +102,7 @@ def _had_attempts_left(
     if task.name not in alloc.task_runs and report.desired != "run":
         return False  # A launch that is cut short by a stop may count as failed.
     has_run = any(run.start <= report.at for run in alloc.task_runs.get(task.name, ()))
-    if not has_run and may_have_failed_a_launch(history.machine(alloc.node), report):
+    if not has_run and may_have_failed_a_launch(history, alloc.node, report):
         return False
     if history.view(Kills).restart_without_a_volume(alloc, report):
         return False

@@ -22,7 +22,7 @@ RESTART_IS_ALLOWED = permit(
 RESTARTS_ARE_USED = permit(
     "A task fails only when its restart attempts are spent.",
     "Or after damage to its node's records, or the loss of its executor or of a host volume. "
-    "Or if it could not be set up on a full disk",
+    "Or if Nomad could not set it up on a full disk",
 )
 RESTART_NEEDS_NO_SERVER = obligation(
     "An agent that is cut off still restarts a task that exits.",
@@ -31,7 +31,7 @@ RESTART_NEEDS_NO_SERVER = obligation(
 HOOKS_RUN = obligation(
     "Poststart tasks run once the main tasks do, and poststop tasks once the others have ended.",
     "No poststop task need run if no main task ran, or after a purge, collection, a power cut, "
-    "damage or `stop_on_client_after`. Not while its disk is full, nor if it was reported "
+    "damage or `stop_on_client_after`. Not while its disk is full, nor if Nomad reported it "
     "failed then",
 )
 TASKS_END = obligation(

@@ -93,7 +93,7 @@ def _may_be_stopping(history: History, alloc: Alloc, run: Run) -> bool:
 
 def _failed_on_a_full_disk(history: History, alloc: Alloc, task: TaskPolicy) -> bool:
     report = alloc.when(lambda state: (own := state.tasks.get(task.name)) and own.failed)
-    return report is not None and may_have_failed_a_launch(history.machine(alloc.node), report)
+    return report is not None and may_have_failed_a_launch(history, alloc.node, report)
 
 
 def _poststart(history: History, alloc: Alloc, task: TaskPolicy, ran_at: float) -> Finding | None:

@@ -325,3 +325,8 @@ def test_held_heartbeat_ends_the_failover(history):
     down = node.when(lambda state: state.status == "down")
     assert history.machine("client-1").silent.covers(restart.at, down.at)
     assert down.at < restart.at + history.header.cluster.failover_heartbeat
+
+
+def test_missed_as_the_server_reboots(history):
+    [node] = history.nodes.values()
+    assert node.when(lambda state: state.status == "down").at == history.servers.terms[1].begun.at

@@ -113,6 +113,9 @@ class Marks:
         if term is None or term is servers.terms[0]:
             return False
         start = term.begun
+        records = self._history.records
+        if mark.at == start.at and records.index(mark) < records.index(start):
+            return False  # On `sim` a restart takes no time, so only their order tells.
         if len(servers.names) > 1 and mark.earliest < start.at + WRITE_SECONDS:
             return False  # It may be the last leader's mark, which the new one has committed.
         over = start.earliest + self._shape.failover_heartbeat

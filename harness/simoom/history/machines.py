@@ -1,9 +1,10 @@
 """Each machine's power, agent, links, clock and disk, and from those, when it was reachable."""
 
 from bisect import bisect_right
+from collections.abc import Sequence
 from functools import cached_property
 from math import inf
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from msgspec.structs import replace
 
@@ -19,14 +20,24 @@ from simoom.history.records import (
 from simoom.history.series import Series, time_of
 from simoom.history.spans import ALWAYS, Spans
 
-if TYPE_CHECKING:
-    from simoom.history.servers import Servers
-
 _UNTOUCHED: Series[LinkChanged] = Series([])
 
 
+class ServerSide(Protocol):
+    """What the servers together say of a machine's way to them."""
+
+    @property
+    def names(self) -> Sequence[str]: ...
+
+    def within_reach_of(self, client: "Machine") -> Spans: ...
+
+    def unable_to_answer(self, client: "Machine") -> Spans: ...
+
+    def unable_to_hear(self, client: "Machine") -> Spans: ...
+
+
 class Machine:
-    def __init__(self, name: str, servers: "Servers") -> None:
+    def __init__(self, name: str, servers: ServerSide) -> None:
         self.name = name
         self._servers = servers
         self.power: Series[PowerChanged] = Series([])

@@ -5,11 +5,12 @@ from functools import cache
 from simoom.catalog import catalog
 from simoom.checks.known import names_release
 from simoom.history.records import Known
-from simoom.scenario.reader import read_scenario
 
 
 @cache
 def nomad_entries(scenario: str) -> tuple[Known, ...]:
+    from simoom.scenario.reader import read_scenario  # Slow to load.
+
     entries = read_scenario(catalog()[scenario]).known
     return tuple(e for e in entries if any(target.startswith("nomad:") for target in e.targets))
 

@@ -4,11 +4,14 @@ Each command is one module with one function. `--help` loads them all, so each k
 slow imports inside that function.
 """
 
-from simoom.garbage import collect_rarely
+from simoom.garbage import collect_rarely, never_collect_what_exists
 
 
 def main() -> None:
     collect_rarely()
     from simoom.cli.app import app
 
-    app(prog_name="simoom")
+    try:
+        app(prog_name="simoom")
+    finally:
+        never_collect_what_exists()

@@ -16,6 +16,7 @@ from simoom.cli.options import SEED_LIMIT
 from simoom.cli.output import complain
 from simoom.durations import parse_duration
 from simoom.errors import BadInput, HarnessError
+from simoom.garbage import never_collect_what_exists
 
 USUAL_BUDGET_SECONDS = 60.0
 
@@ -113,6 +114,7 @@ def explore(
         compare=compare,
     )
     options.prepare_out(out)
+    never_collect_what_exists()
     with ExitStack() as stack:
         pool = stack.enter_context(open_workers(workers, dask, [target]))
         settings = Settings(

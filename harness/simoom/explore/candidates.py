@@ -13,7 +13,6 @@ from simoom.explore.failure import Symptom
 from simoom.explore.references import names_in, without_dangling_references
 from simoom.explore.simpler_jobs import fitted_to_the_clients
 from simoom.scenario.model import Scenario
-from simoom.scenario.reader import read_scenario
 from simoom.scenario.steps import Expect, Never, Sleep, Submit, Watch
 from simoom.scenario.walk import walk
 from simoom.scenario.writer import write_scenario
@@ -66,6 +65,8 @@ def made_valid(edited: Scenario, original: Scenario, symptom: Symptom) -> Scenar
 
 def reads_back(candidate: Scenario, checks: Mapping[str, Check]) -> bool:
     """Whether its file would be accepted, and mean the same."""
+    from simoom.scenario.reader import read_scenario  # Slow to load.
+
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "candidate.chaos.yaml")
         path.write_text(write_scenario(candidate), encoding="utf-8")

@@ -3,10 +3,8 @@
 from collections.abc import Collection
 
 from simoom.errors import BadInput
-from simoom.jobspec.from_hcl import HclJob
 from simoom.jobspec.from_json import JsonJob
 from simoom.jobspec.gateways import add_gateway_tasks
-from simoom.jobspec.hcl.module import Module
 from simoom.jobspec.hcl.syntax import Node, parse
 from simoom.jobspec.hcl.tokens import Document
 from simoom.jobspec.hcl_in_json import is_hcl, parse_json
@@ -21,6 +19,8 @@ def read_job(source: JobSource, described: bool = False, keep: Collection[str] =
     For a `described` cluster, the placement settings must be evaluable and valid too.
     So must the blocks named in `keep`.
     """
+    from simoom.jobspec.from_hcl import HclJob  # Slow to load, and drawn jobs have no file.
+
     parsed = _parsed(source)
     reading = (
         HclJob(source, parsed, described, keep)
@@ -37,6 +37,8 @@ def read_job(source: JobSource, described: bool = False, keep: Collection[str] =
 
 def declared_variables(source: JobSource) -> tuple[str, ...]:
     """The names that `source.variables` may hold."""
+    from simoom.jobspec.hcl.module import Module  # Slow to load.
+
     parsed = _parsed(source)
     return tuple(Module(source, parsed).variables) if isinstance(parsed, Node) else ()
 

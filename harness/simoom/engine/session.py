@@ -23,6 +23,7 @@ from simoom.engine.opening import open_run
 from simoom.engine.result import RunOptions, RunResult
 from simoom.engine.step_runner import StepRunner, StepsEnded, outcome_of
 from simoom.engine.support import Support
+from simoom.engine.view import View
 from simoom.errors import BadInput, HarnessError, Inconclusive
 from simoom.history.history import History
 from simoom.history.records import Aborted, AnyRecord
@@ -70,8 +71,8 @@ class Session:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._journal.seal([self._aborted(Inconclusive("the run was interrupted"))])
         if not self._is_judged:
+            self._journal.seal([self._aborted(Inconclusive("the run was interrupted"))])
             self._tell_failed_claims()
         try:
             self._remove_cluster(keep=False)
@@ -86,6 +87,17 @@ class Session:
             raise self._ended
         assert self._step_runner is not None, "the session has not been started"
         return self._step_runner
+
+    @property
+    def records(self) -> Sequence[AnyRecord]:
+        """The history so far. It grows in place, on containers from another thread."""
+        return self._journal.records
+
+    @property
+    def resting_view(self) -> View | None:
+        """The steps' own view, for reading only, if the cluster stands still between steps."""
+        context = self._context
+        return context.view if context and context.target.capabilities.virtual_time else None
 
     def start(self) -> None:
         """Raises `StepsEnded`."""

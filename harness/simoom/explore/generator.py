@@ -29,7 +29,6 @@ from simoom.explore.rotation import HANDOVERS, turn_of
 from simoom.explore.situation import Move, Situation, Steps
 from simoom.explore.topology import addressed, draw_topology, with_a_change_of_leader
 from simoom.explore.workload import draw_workload
-from simoom.history.records import AnyRecord
 from simoom.scenario.model import Scenario, ScenarioJob
 from simoom.scenario.steps import Settle, Sleep
 
@@ -56,19 +55,13 @@ def run_seed(
     else:
         reach = replace(reach, packed=False)
         workload, story = compose(recipe, random, reach, own_jobs)
-    now = Situation(random, reach, workload)
-
-    def hear(record: AnyRecord) -> None:
-        now.unheard.append(record)
-        if observer is not None:
-            observer(record)
-
     allocs = sum(group["Count"] for e in workload.jobs.values() for group in e.job["TaskGroups"])
     most_records = _RUNAWAY_RECORDS + _RECORDS_PER_ALLOC * allocs
     options = replace(options, most_records=most_records, awaits_admission=True)
-    with Session(workload, options, hear) as session:
+    with Session(workload, options, observer) as session:
         with suppress(StepsEnded):
             session.start()
+            now = Situation(random, reach, workload, session.records, session.resting_view)
             now.catch_up()
             for taken, step in enumerate(_addressed_steps(story, now), 1):
                 session.perform(step)

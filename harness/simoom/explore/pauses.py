@@ -117,12 +117,12 @@ def _starts(now: Situation) -> Iterator[Steps]:
     in_flux = any(now.is_sound(node) != (now.status(node) == "ready") for node in now.clients)
     in_flux |= any(machine.node and machine.node.draining for machine in view.machines.values())
     for label, entry in now.jobs.items():
-        evals = view.open_evals[entry.id].values()
+        evals = view.open_evals.get(entry.id, {}).values()
         if in_flux or any(e.status == "pending" and not e.wait_until for e in evals):
             continue
         if _may_be_held_up(now, entry.id):
             continue
-        for alloc in (view.allocs[id] for id in sorted(view.unstarted[entry.id])):
+        for alloc in (view.allocs[id] for id in sorted(view.unstarted.get(entry.id, ()))):
             if now.is_sound(alloc.node) and not view.latest_runs.get(alloc.id):
                 seen = sum(run.job == entry.id for run in view.runs.values())
                 yield iter([Wait(Query("runs", {"job": (label,)}, at_least=seen + 1))])

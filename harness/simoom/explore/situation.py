@@ -1,7 +1,7 @@
 """What the generator knows when it picks the next step."""
 
 import math
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
 from random import Random
 from typing import TypeVar
@@ -36,14 +36,22 @@ _BACK_IN_TOUCH_SECONDS = 45.0
 
 
 class Situation:
-    def __init__(self, random: Random, reach: Reach, workload: Scenario) -> None:
+    def __init__(
+        self,
+        random: Random,
+        reach: Reach,
+        workload: Scenario,
+        history: Sequence[AnyRecord],
+        shared_view: View | None,
+    ) -> None:
+        """`history` grows as the run goes on. Without a `shared_view`, it keeps one of its own."""
         self.random = random
         self.reach = reach
         self.shape = workload.cluster
         self.jobs = workload.jobs
         # Each job's first label, by its ID.
         self.first_releases = {entry.id: label for label, entry in reversed([*self.jobs.items()])}
-        self.view = View(workload.cluster)
+        self.view = shared_view or View(workload.cluster)
         self.now = 0.0
         self.records = 0
         self.servers = workload.cluster.server_names
@@ -53,8 +61,9 @@ class Situation:
         self.drain_deadlines: dict[str, float] = {}
         self.damaged_servers: set[str] = set()
         self.meanwhile: Callable[[], Steps] = lambda: iter(())  # A move to make inside another.
-        self.unheard: deque[AnyRecord] = deque()  # On containers, another thread adds to it.
         self.term_renewed_at = -math.inf  # With no election, every node got the failover TTL.
+        self._history = history
+        self._has_own_view = shared_view is None
         self._releases = 0
         self._last_fault_at = -math.inf
         self._time_has_jumped = False  # For a server.
@@ -64,9 +73,9 @@ class Situation:
         self._last_picked: str | None = None
 
     def catch_up(self) -> None:
-        while self.unheard:
-            record = self.unheard.popleft()
-            self.view.apply(record)
+        for record in self._history[self.records :]:
+            if self._has_own_view:
+                self.view.apply(record)
             self.records += 1
             self.now = max(self.now, record.at)
             if type(record) is ClockShifted and record.node in self.servers:
@@ -155,7 +164,7 @@ class Situation:
         return "Periodic" in job or "ParameterizedJob" in job
 
     def awaits_an_eval(self, job_id: str) -> bool:
-        evals = self.view.open_evals[job_id].values()
+        evals = self.view.open_evals.get(job_id, {}).values()
         return any(each.status == "pending" and not each.wait_until for each in evals)
 
     def deployment_status(self, job_id: str) -> str | None:

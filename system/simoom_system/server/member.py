@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from simoom_system.config import ServerConfig
 from simoom_system.host.interface import Host
 from simoom_system.host.log import Entry, Log
+from simoom_system.server.listings import Listings
 from simoom_system.server.replica import Replica
 from simoom_system.server.state import State
 from simoom_system.server.term import Term
@@ -17,6 +18,7 @@ class Member:
         self.replica = replica
         self.leader: str | None = None  # As far as it knows.
         self.term: Term | None = None
+        self.listings = Listings()
         self.on_new_leader: dict[Callable[[], None], None] = {}
         self.on_restore: dict[Callable[[], None], None] = {}  # For a leader only.
         self._host = host

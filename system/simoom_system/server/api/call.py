@@ -64,7 +64,8 @@ class Call(msgspec.Struct, frozen=True):
         return objects[self.id]
 
     def matching(self, objects: Mapping[str, T]) -> list[T]:
-        prefix = self.parameter("prefix")
+        if not (prefix := self.parameter("prefix")):
+            return list(objects.values())
         return [value for key, value in objects.items() if key.startswith(prefix)]
 
 

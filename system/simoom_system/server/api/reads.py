@@ -6,6 +6,8 @@ from msgspec import Raw
 
 from simoom_system.model.alloc import Allocation
 from simoom_system.model.deployment import Deployment
+from simoom_system.model.evaluation import Evaluation
+from simoom_system.model.node import Node
 from simoom_system.server import jobs, snapshots
 from simoom_system.server.api import views
 from simoom_system.server.api.call import ApiError, Call, Download, Handler
@@ -68,11 +70,22 @@ def _deployment_allocs(call: Call) -> object:
 
 def _evals(call: Call) -> object:
     job_id, status = call.parameter("job"), call.parameter("status")
-    return [
-        views.plain(each)
-        for each in call.matching(call.state.evals)
-        if job_id in ("", each.job_id) and status in ("", each.status)
-    ]
+    evals = call.matching(call.state.evals)
+    if job_id or status:
+        evals = [e for e in evals if job_id in ("", e.job_id) and status in ("", e.status)]
+    return call.member.listings.of(Evaluation, evals, views.plain)
+
+
+def _allocs(call: Call) -> object:
+    return call.member.listings.of(Allocation, call.matching(call.state.allocs), views.alloc_stub)
+
+
+def _nodes(call: Call) -> object:
+    return call.member.listings.of(Node, call.matching(call.state.nodes), views.node)
+
+
+def _deployments(call: Call) -> object:
+    return call.member.listings.of(Deployment, call.matching(call.state.deployments), views.plain)
 
 
 def _snapshot(call: Call) -> Download:
@@ -89,7 +102,7 @@ def _ask_the_agent(call: Call) -> NoReturn:
 # Each with the topics whose writes end a blocking query on it.
 READS: dict[str, tuple[Handler, tuple[str, ...]]] = {
     "allocation/:id": (lambda c: views.alloc(c.find("alloc", c.state.allocs)), _ALLOCS),
-    "allocations": (lambda c: list(map(views.alloc_stub, c.matching(c.state.allocs))), _ALLOCS),
+    "allocations": (_allocs, _ALLOCS),
     "status/leader": (lambda c: _address(c.member.leader), ()),
     "status/peers": (lambda c: list(map(_address, c.config.servers)), ()),
     "agent/health": (_health, ()),
@@ -115,7 +128,7 @@ READS: dict[str, tuple[Handler, tuple[str, ...]]] = {
     ),
     "job/:id/deployment": (lambda c: next(iter(_job_deployments(c)), None), _DEPLOYMENTS),
     "job/:id/deployments": (_job_deployments, _DEPLOYMENTS),
-    "nodes": (lambda c: list(map(views.node, c.matching(c.state.nodes))), _NODES),
+    "nodes": (_nodes, _NODES),
     "node/:id": (lambda c: views.node(c.find("node", c.state.nodes)), _NODES),
     "node/:id/allocations": (
         lambda c: list(map(views.alloc, c.state.allocs_by_node.of(c.id))),
@@ -124,10 +137,7 @@ READS: dict[str, tuple[Handler, tuple[str, ...]]] = {
     "evaluations": (_evals, _EVALS),
     "evaluation/:id": (lambda c: views.plain(c.find("eval", c.state.evals)), _EVALS),
     "evaluation/:id/allocations": (_eval_allocs, _ALLOCS),
-    "deployments": (
-        lambda c: list(map(views.plain, c.matching(c.state.deployments))),
-        _DEPLOYMENTS,
-    ),
+    "deployments": (_deployments, _DEPLOYMENTS),
     "deployment/:id": (
         lambda c: views.plain(c.find("deployment", c.state.deployments)),
         _DEPLOYMENTS,

@@ -11,6 +11,7 @@ from simoom.engine.journal import Journal
 from simoom.engine.view import View
 from simoom.errors import Inconclusive
 from simoom.history.records import Aborted, AnyRecord, ClusterShape
+from simoom.history.records.base import to_microsecond
 from simoom.recorder.clocks import Clocks
 from simoom.recorder.server import ServerRecorder
 from simoom.targets.interface import Target
@@ -47,13 +48,13 @@ class RunContext:
         journal.listeners.append(self._on_records)
 
     def now(self) -> float:
-        return round(self.target.now(), 6)
+        return to_microsecond(self.target.now())
 
     def stamp(self, since: float | None = None) -> dict[str, Any]:
         """Returns the `at` and `slack` of something that the harness has just done or seen."""
         now, error = self.target.now(), self.target.clock_error
         slack = 2 * error + (0.0 if since is None else max(0.0, now - since))
-        return {"at": round(now + error, 6), "slack": round(slack, 6)}
+        return {"at": to_microsecond(now + error), "slack": to_microsecond(slack)}
 
     async def observe(self, condition: Callable[[], bool], deadline: float = math.inf) -> bool:
         """Waits for the condition, and returns whether it came in time. Each record retests it."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from simoom.history.records import Aborted, AnyRecord
+from simoom.history.records.base import to_microsecond
 from simoom.recorder.decoding import Unreadable
 from simoom.recorder.mirror import Mirror
 from simoom.targets.interface import Api, Target
@@ -36,7 +37,7 @@ class Recording:
 
     def now(self) -> float:
         """Returns the latest time that it can be on the cluster's clock."""
-        return round(self.target.now() + self.target.clock_error, 6)
+        return to_microsecond(self.target.now() + self.target.clock_error)
 
     def abort_as_unreadable(self, what: str, since: float, cause: Unreadable) -> None:
         """End the run as inconclusive, or steps and checks would work from a stale history."""

@@ -6,7 +6,9 @@ import math
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from typing import Any
 
+from simoom.history.records.base import to_microsecond
 from simoom.recorder import payloads
+from simoom.recorder.arrivals import Arrivals
 from simoom.recorder.client import Refused, route
 from simoom.recorder.decoding import Unreadable, decode
 from simoom.recorder.events import TOPICS, changed_and_gone
@@ -17,23 +19,21 @@ from simoom.recorder.translation import Sighting
 
 STREAM_BROKE = "the event stream broke"
 
-_Line = tuple[bytes, float, float]  # With its `at` and `slack`.
-
 
 class EventStream:
     def __init__(self, recording: Recording) -> None:
         self.index = 0  # Of the last write that was recorded.
         self._recording = recording
-        self._lines: asyncio.Queue[_Line | None] = asyncio.Queue()  # None breaks the stream.
+        self._lines = Arrivals()
         self._unrecorded_since = math.inf  # Of the line that is being translated.
 
     def reset(self) -> None:
         """Drop what is left of the last stream."""
-        self._lines = asyncio.Queue()
+        self._lines = Arrivals()
 
     def break_off(self) -> None:
         """End the stream once the lines that have arrived are recorded."""
-        self._lines.put_nowait(None)
+        self._lines.add(None)
 
     async def read(self, on_open: Callable[[], Coroutine[Any, Any, None]]) -> None:
         """Record events until the stream breaks. `on_open` runs beside that."""
@@ -66,7 +66,7 @@ class EventStream:
         # On `sim` too, a stream that has only just been opened needs its turn.
         if lag or not self._recording.following:
             await asyncio.sleep(lag)
-        if self._lines.empty() and self._unrecorded_since == math.inf:
+        if not self._lines.waiting and self._unrecorded_since == math.inf:
             return
         # Only while it advances: a paused server holds up a translation that has a question.
         translated = None
@@ -74,7 +74,7 @@ class EventStream:
             translated = self.index
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(1.0):
-                    await self._lines.join()
+                    await self._lines.all_recorded.wait()
                 return
 
     async def _stamp(self, lines: AsyncIterator[bytes]) -> None:
@@ -87,14 +87,14 @@ class EventStream:
                 slack += max(0.0, now - recording.source.behind_since())
                 if not recording.following:  # A replay: it happened at some time in the break.
                     slack = max(slack, now - recording.complete_until)
-                self._lines.put_nowait((line, now, round(slack, 6)))
-        await self._lines.join()
+                self._lines.add((line, now, to_microsecond(slack)))
+        await self._lines.all_recorded.wait()
         raise ConnectionError("the event stream ended")
 
     async def _translate_lines(self) -> None:
         while True:
-            if (queued := await self._lines.get()) is None:
-                self._lines.task_done()
+            if (queued := await self._lines.take()) is None:
+                self._lines.recorded()
                 raise ConnectionError("a snapshot may have been restored")
             line, at, slack = queued
             if line.strip():
@@ -107,7 +107,7 @@ class EventStream:
                 except Unreadable as cause:
                     self._recording.abort_as_unreadable("an event", at - slack, cause)
                 self._unrecorded_since = math.inf
-            self._lines.task_done()
+            self._lines.recorded()
 
     async def _translate(self, events: Sequence[payloads.Event], seen: Sighting) -> None:
         recording, mirror = self._recording, self._recording.mirror

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from msgspec import Raw, Struct, json
@@ -19,10 +19,23 @@ Batch = tuple[int, Sequence[Event]]
 Topics = Mapping[str, Sequence[str]]  # The keys wanted of each topic. Either may be `*`.
 
 
+class _Reader:
+    """The batches that one stream has yet to send. None stands for a keep-alive."""
+
+    def __init__(self, batches: Iterable[Batch]) -> None:
+        self.batches: deque[Batch | None] = deque(batches)
+        self.woken: asyncio.Future[None] | None = None
+
+    def add(self, batch: Batch | None) -> None:
+        self.batches.append(batch)
+        if self.woken is not None and not self.woken.done():
+            self.woken.set_result(None)
+
+
 class EventLog:
     def __init__(self) -> None:
         self._buffer: deque[Batch] = deque(maxlen=BUFFERED_WRITES)
-        self._readers: list[asyncio.Queue[Batch | None]] = []
+        self._readers: list[_Reader] = []
         self._indexes: dict[str, int] = {}
         self._queries: dict[asyncio.Event, Sequence[str]] = {}
 
@@ -42,7 +55,7 @@ class EventLog:
             self._buffer.append((index, events))
         if events or entry.replaces_all:
             for reader in self._readers:
-                reader.put_nowait((index, events))
+                reader.add((index, events))
 
     def last_index(self, topics: Sequence[str]) -> int:
         """Returns the index of the last write to any of them, or 0 if this process saw none."""
@@ -63,18 +76,18 @@ class EventLog:
 
     async def stream(self, topics: Topics, from_index: int) -> AsyncIterator[bytes]:
         """Yields lines of events. A slow reader has a queue of its own, and is never cut off."""
-        reader: asyncio.Queue[Batch | None] = asyncio.Queue()
-        for buffered in self._buffer:
-            if buffered[0] >= from_index:
-                reader.put_nowait(buffered)
+        reader = _Reader(batch for batch in self._buffer if batch[0] >= from_index)
         self._readers.append(reader)
         loop = asyncio.get_running_loop()
-        keepalive = loop.call_later(_KEEPALIVE_SECONDS, reader.put_nowait, None)
+        keepalive = loop.call_later(_KEEPALIVE_SECONDS, reader.add, None)
         try:
             while True:
-                batch = await reader.get()
+                if not reader.batches:
+                    reader.woken = loop.create_future()
+                    await reader.woken
+                batch = reader.batches.popleft()
                 if batch is None:
-                    keepalive = loop.call_later(_KEEPALIVE_SECONDS, reader.put_nowait, None)
+                    keepalive = loop.call_later(_KEEPALIVE_SECONDS, reader.add, None)
                     yield b"{}\n"
                 elif not batch[1]:
                     return  # No events can tell what a restore has done: the reader must list.

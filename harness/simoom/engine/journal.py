@@ -37,7 +37,8 @@ class Journal:
         if self._sealed:
             return
         self.records += records
-        self._write(records)
+        if self._file is not None:
+            self._write(records)
         for listener in self.listeners:
             listener(records)
 

@@ -32,6 +32,9 @@ class Labels:
         """Returns the step with IDs for labels. `leader` and `follower` are looked up once."""
         kind: type = type(step)
         roles = _roles_of_options(kind)
+        query = getattr(step, "query", None)
+        if not roles and query is None:
+            return step
         options = {name: getattr(step, name) for name in roles}
         await self._await_leader_if_named(roles, options)
         changes: dict[str, Any] = {
@@ -40,7 +43,7 @@ class Labels:
         for name, machine in changes.items():
             if roles[name] is Role.CLIENT and machine in self._context.view.servers:
                 raise Inconclusive(f"{options[name]} is {machine}, and this step is for a client")
-        if isinstance(query := getattr(step, "query", None), Query):
+        if isinstance(query, Query):
             changes["query"] = await self.resolve_query(query)
         is_changed = any(value != getattr(step, name) for name, value in changes.items())
         return replace(step, **changes) if is_changed else step
@@ -55,6 +58,8 @@ class Labels:
     async def _await_leader_if_named(
         self, roles: Mapping[str, Role | None], values: Mapping[str, Any]
     ) -> None:
+        if Role.NODE not in roles.values():
+            return
         machines = (values[name] for name, role in roles.items() if role is Role.NODE)
         if any(self._is_server_role(name) for each in machines for name in _each(each)):
             await self._context.target.catch_up()

@@ -12,7 +12,7 @@ from msgspec import to_builtins
 from simoom.engine.submissions import Submission, Submissions
 from simoom.errors import Unsupported
 from simoom.history.records import ClusterShape
-from simoom.jobspec import kept_in
+from simoom.jobspec import kept_in, spell_for
 from simoom.jobspec.script import fails_to_start_on_some_nodes
 from simoom.scenario.api_calls import sent_job
 from simoom.scenario.model import Scenario, ScenarioJob
@@ -110,6 +110,7 @@ class _NeedsSoFar:
         self._spellings = spellings
         self._submissions = Submissions()
         self._running: dict[str, Submission] = {}  # The newest version of each job.
+        self._job_needs: dict[str, tuple[ScenarioJob, list[Need]]] = {}  # By label.
 
     def needs_of(self, step: Step) -> list[Need]:
         needs = self._own_needs(step)
@@ -126,20 +127,27 @@ class _NeedsSoFar:
             self._clients.add(step.name)
             return list(_client_needs(step.name, step.keys))
         if isinstance(step, Submit):
+            needs = self._needs_of_job(step.job)
             self._submit(self._submissions.next(step, step.job, self._jobs[step.job]))
-            return list(_job_needs(self._jobs[step.job]))
+            return needs
         if isinstance(step, StopJob | Scale | Revert | FailDeployment):
             self._running.pop(self._jobs[step.job].id, None)
         if isinstance(step, RestoreSnapshot):
             self._running.clear()
         if isinstance(step, Api) and (label := sent_job(step.body)):
-            Submission(label, self._jobs[label], None, {}).job_for(self._spellings)
             self._running.pop(self._jobs[label].id, None)
-            return list(_job_needs(self._jobs[label]))
+            return self._needs_of_job(label)
         return []
 
+    def _needs_of_job(self, label: str) -> list[Need]:
+        entry, known = self._jobs[label], self._job_needs.get(label)
+        if known is None or known[0] is not entry:
+            if entry.translate:  # The target may have no way to spell its disconnect policy.
+                spell_for(entry.job, self._spellings)
+            known = self._job_needs[label] = entry, list(_job_needs(entry))
+        return list(known[1])
+
     def _submit(self, new: Submission) -> None:
-        new.job_for(self._spellings)  # The target may have no way to spell its disconnect policy.
         if old := self._running.get(new.entry.id):
             self._require_a_change(old, new)
         self._running[new.entry.id] = new

@@ -1,6 +1,7 @@
 """Steps as the plain values that a user would write, with every default left out."""
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 from simoom.durations import format_duration, parse_duration
@@ -36,6 +37,7 @@ def step_value(step: Step) -> str | dict[str, Any]:
     return {step.keyword: given}
 
 
+@lru_cache(maxsize=256, typed=True)
 def duration_value(seconds: float) -> str | float:
     """Returns a duration in Go's form, or as a bare number if that form would lose a digit."""
     text = format_duration(seconds)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Mapping
 from functools import partial
+from operator import attrgetter
 
 from simoom_system.agent import lifecycle
 from simoom_system.agent.backlog import WriteOrder
@@ -16,6 +17,9 @@ from simoom_system.alarm import Alarm
 from simoom_system.model.alloc import Allocation, TaskState
 from simoom_system.model.base import SECOND
 from simoom_system.wire import AllocUpdate, Restart
+
+_is_dead = attrgetter("is_dead")
+_was_interrupted = attrgetter("record.interrupted")
 
 
 class AllocRunner:
@@ -59,11 +63,11 @@ class AllocRunner:
 
     @property
     def is_finished(self) -> bool:
-        return all(task.is_dead for task in self._tasks)
+        return all(map(_is_dead, self._tasks))
 
     @property
     def was_interrupted(self) -> bool:
-        return any(task.record.interrupted for task in self._mains)
+        return any(map(_was_interrupted, self._mains))
 
     @property
     def _is_unwanted(self) -> bool:
@@ -80,7 +84,7 @@ class AllocRunner:
         return AllocUpdate(
             id=self.alloc.id,
             client_status=lifecycle.client_status(self._tasks),
-            task_states={task.task.name: task.state for task in self._tasks},
+            task_states={task.task.name: task.record.state for task in self._tasks},
             healthy=self._health.healthy,
             lived_through=not self.was_interrupted,
             deployment_id=self.alloc.deployment_id,
@@ -139,7 +143,7 @@ class AllocRunner:
             self._context.heartbeat_stop.watch(self.alloc.id, limit_seconds, self._silence)
 
     def _silence(self) -> None:
-        if not all(task.is_dead for task in self._workers):  # Poststop tasks may finish.
+        if not all(map(_is_dead, self._workers)):  # Poststop tasks may finish.
             self._context.host.log(f"stopping {self.alloc.name}: the server is silent")
             self._silenced = True
             self.wake()

@@ -131,18 +131,18 @@ class Allocs:
         return not runner.is_finished if runner else self._context.survivors.holds(alloc_id)
 
     def _changed(self, runner: AllocRunner) -> None:
-        alloc_id = runner.alloc.id
-        if runner.is_finished:
+        alloc_id, is_finished = runner.alloc.id, runner.is_finished
+        if is_finished:
             for evictor in filter(None, map(self.runners.get, self._evictors.pop(alloc_id, ()))):
                 evictor.wake()
-        if runner.was_interrupted and not runner.is_finished:
+        if not is_finished and runner.was_interrupted:
             self._interrupted[alloc_id] = runner
         else:
             self._interrupted.pop(alloc_id, None)
         if not runner.is_forgotten:
             self._reporter.report_if_changed(runner.status())
             self.collector.consider(runner)
-        elif runner.is_finished:
+        elif is_finished:
             self.collector.destroy([runner])
             self._reporter.forget(alloc_id)
             self._not_yet_fetched.pop(alloc_id, None)

@@ -9,9 +9,10 @@ from simoom_system.model.alloc import ClientStatus, TaskEventType
 def client_status(tasks: Sequence[TaskRunner]) -> ClientStatus:
     phases = set()
     for task in tasks:
-        if task.state.failed:
+        state = task.record.state
+        if state.failed:
             return "failed"
-        phases.add(task.state.state)
+        phases.add(state.state)
     if "running" in phases:
         return "running"
     return "pending" if "pending" in phases else "complete"
@@ -32,11 +33,14 @@ def has_its_turn(task: TaskRunner, tasks: Sequence[TaskRunner]) -> bool:
 
 def is_over(tasks: Sequence[TaskRunner]) -> bool:
     """Whether the tasks' own states mean that the rest must stop."""
-    if any(task.state.failed or (task.task.leader and task.is_dead) for task in tasks):
-        return True
-    if any(task.record.signalled for task in tasks):
-        return True  # An earlier agent had begun.
-    return all(task.is_dead or task.is_sidecar for task in tasks)
+    has_work_left = False
+    for task in tasks:
+        record, is_dead = task.record, task.is_dead
+        # One that was signalled shows that an earlier agent had begun.
+        if record.state.failed or record.signalled or (is_dead and task.task.leader):
+            return True
+        has_work_left = has_work_left or not (is_dead or task.is_sidecar)
+    return not has_work_left
 
 
 def cause_of_end(tasks: Sequence[TaskRunner]) -> TaskEventType | None:

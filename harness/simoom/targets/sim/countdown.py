@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from simoom.targets.sim.kernel import Timer
+from simoom.targets.sim.kernel import Handle
 from simoom.targets.sim.world import World
 
 
@@ -13,7 +13,7 @@ class Countdown:
         self._loop = world.loop
         self._ring = ring
         self._began = 0.0
-        self._timer: Timer | None = None
+        self._timer: Handle | None = None
 
     @property
     def is_running(self) -> bool:

@@ -8,6 +8,8 @@ import sqlite3
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import lru_cache
+from itertools import chain, groupby
+from operator import itemgetter
 from typing import Any, Self
 
 Statement = tuple[str, Iterable[Any]]  # With the parameters of each time that it is run.
@@ -164,11 +166,12 @@ class SimDatabase:
 
 
 def _run(connection: sqlite3.Connection, statements: list[Statement]) -> None:
-    for sql, parameters in statements:
+    for sql, alike in groupby(statements, itemgetter(0)):
         if _meets_no_conflict(sql):
-            connection.executemany(sql, parameters)
+            connection.executemany(sql, chain.from_iterable(map(itemgetter(1), alike)))
         else:
-            connection.execute(sql)
+            for _ in alike:
+                connection.execute(sql)
     statements.clear()
 
 

@@ -54,27 +54,14 @@ class KernelLoop(asyncio.AbstractEventLoop):
 
 
 class Handle(Struct, eq=False):
-    """Stands in for `asyncio.Handle`, at a fraction of its cost."""
+    """Stands in for `asyncio.Handle` and `asyncio.TimerHandle`, at a fraction of their cost."""
 
     loop: KernelLoop
     callback: Callable[..., object] | None
     args: tuple[Any, ...]
     context: Context | None
-
-    def cancel(self) -> None:
-        self.callback = None
-        self.args = ()
-
-    def cancelled(self) -> bool:
-        return self.callback is None
-
-
-class Timer(Handle, eq=False):
-    due: float
-    waiting: bool = True  # It is in the kernel's heap.
-
-    def when(self) -> float:
-        return self.due
+    due: float = 0.0
+    waiting: bool = False  # It is a timer in the kernel's heap.
 
     def cancel(self) -> None:
         self.callback = None
@@ -83,12 +70,18 @@ class Timer(Handle, eq=False):
             self.waiting = False
             self.loop.kernel.count_cancelled_timer()
 
+    def cancelled(self) -> bool:
+        return self.callback is None
+
+    def when(self) -> float:
+        return self.due
+
 
 class Kernel:
     def __init__(self) -> None:
         self.now = 0.0
         self.ready: deque[Handle] = deque()
-        self.timers: list[tuple[float, int, Timer]] = []
+        self.timers: list[tuple[float, int, Handle]] = []
         self.current: KernelLoop | None = None
         self.loops: dict[KernelLoop, None] = {}  # Those that may still have coroutines.
         self.livelock_limit = CALLBACKS_AT_ONE_INSTANT
@@ -106,8 +99,8 @@ class Kernel:
         callback: Callable[..., object],
         args: tuple[Any, ...] = (),
         context: Context | None = None,
-    ) -> Timer:
-        timer = Timer(loop, callback, args, context, when)
+    ) -> Handle:
+        timer = Handle(loop, callback, args, context, when, True)
         self._sequence = sequence = self._sequence + 1
         heappush(self.timers, (when if when > self.now else self.now, sequence, timer))
         return timer
@@ -184,12 +177,11 @@ class Kernel:
             if ready:
                 handle = ready.popleft()
             elif timers:
-                when, _, timer = heappop(timers)
-                if not timer.waiting:
+                when, _, handle = heappop(timers)
+                if not handle.waiting:
                     self._cancelled_timers -= 1
                     continue
-                timer.waiting = False
-                handle = timer
+                handle.waiting = False
                 if when > self.now:
                     self.now = when
                     budget = self.livelock_limit

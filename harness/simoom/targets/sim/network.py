@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 
 from simoom.history.records import LinkChanged
-from simoom.targets.sim.kernel import Timer
+from simoom.targets.sim.kernel import Handle
 from simoom.targets.sim.loop import Loop
 from simoom.targets.sim.world import World
 from simoom_faults.machine import CutMode, Direction, LinkFaults, Way
@@ -55,7 +55,7 @@ class ConnectionEnd:
         self.vanished = owner is None  # Gone with its machine's power, without a word.
         self.cut = link.cut_towards(direction)
         self.queue: deque[tuple[float, bytes | None]] = deque()  # When sent; None is the close.
-        self.timer: Timer | None = None
+        self.timer: Handle | None = None
         if owner is not None:
             owner.ends[self] = link.ends[self] = None
 

@@ -13,7 +13,7 @@ import msgspec
 from simoom.history.policy import Behaviour, Script
 from simoom.history.records import RunEnded, RunSignalled, RunStarted
 from simoom.targets.sim.disk import SimDisk
-from simoom.targets.sim.kernel import Timer
+from simoom.targets.sim.kernel import Handle
 from simoom.targets.sim.loop import Killed, Loop
 from simoom.targets.sim.world import World
 from simoom_system.host.interface import ProcessId, TaskProcess
@@ -32,7 +32,7 @@ Cause = Literal["exited", "stopped", "killed", "power"]
 class Process:
     def __init__(self, identity: ProcessId) -> None:
         self.id = identity
-        self.timers: list[Timer] = []
+        self.timers: list[Handle] = []
         self.watchers: dict[asyncio.Future[None], None] = {}
 
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Literal
 
-from simoom.explore.compare.outcome import Chain, by_name, chain_of
+from simoom.explore.compare.outcome import AllocOutcome, Chain, by_name, chain_of
 from simoom.explore.run_facts import IS_CUT_OFF, JUST_BEFORE_SECONDS, is_action, of_machine
 from simoom.explore.subject import family_of
 from simoom.history.history import History, Step
@@ -21,6 +21,9 @@ from simoom_faults.network import Heal
 
 # Longer than the jitter of any timer, and than Nomad takes to act on an eval.
 AT_REST_SECONDS = 10.0
+_LEADER, _FOLLOWER = ("the leader",), ("a follower",)
+# What such a step does to a job does not depend on just where the job had got to.
+_FROM_AFAR = (_LEADER, _FOLLOWER)
 _SOON_SECONDS = 120.0  # Two records of one scenario end less far apart than this.
 
 
@@ -47,7 +50,12 @@ class JobStory:
 
     @property
     def outcome(self) -> Counter[Chain]:
-        return self.chains(math.inf)
+        """How often a task had started before its alloc was stopped is a matter of speed."""
+
+        def blurred(alloc: AllocOutcome) -> AllocOutcome:
+            return alloc if alloc.state.startswith("run/") else alloc._replace(runs=0)
+
+        return Counter(tuple(map(blurred, chain)) for chain in self.chains(math.inf).elements())
 
     def allocs_with(self, chains: Counter[Chain], moment: float) -> tuple[Alloc, ...]:
         alike = (each for each in self._namesakes if _plain(each, moment) in chains)
@@ -85,7 +93,7 @@ class JobStory:
             target = ("the job",) * (options["job"] == self.job_id)
         elif node in history.servers.names:
             leader = history.servers.leader.at(moment)
-            target = ("a follower" if leader and leader.leader != node else "the leader",)
+            target = _FOLLOWER if leader and leader.leader != node else _LEADER
         elif started.keyword == Heal.keyword and node is None:
             cut = (each for each in self.surroundings(moment).elements() if IS_CUT_OFF in each)
             target = tuple(sorted(cut))
@@ -138,14 +146,30 @@ def divergence(ours: JobStory, theirs: JobStory) -> Divergence | Literal["same",
             or our_step.started.keyword != their_step.started.keyword
         ):
             return "incomparable"
-        met, they_met = ours.exposure(our_step), theirs.exposure(their_step)
+        met = ours.exposure(our_step)
         now, then = (step.started.at - JUST_BEFORE_SECONDS for step in (our_step, their_step))
         if ours.chains(now) != theirs.chains(then):
-            is_at_rest = ours.is_at_rest(now) and theirs.is_at_rest(then)
-            return _between(ours, now, theirs, then) if is_at_rest else "incomparable"
-        if met != they_met or ours.surroundings(now) != theirs.surroundings(then):
+            if ours.is_at_rest(now) and theirs.is_at_rest(then):
+                return _between(ours, now, theirs, then)
+            if met not in _FROM_AFAR:
+                return "incomparable"
+        elif not _have_alike_surroundings(ours, our_step, theirs, their_step):
+            return "incomparable"
+        if met != theirs.exposure(their_step):
             return "incomparable"
     return _between(ours, math.inf, theirs, math.inf)
+
+
+def _have_alike_surroundings(
+    ours: JobStory, step: Step, theirs: JobStory, their_step: Step
+) -> bool:
+    """Before the step or after it, since on `sim` several steps may fall on one instant."""
+
+    def moments(each: Step) -> tuple[float, float]:
+        return each.started.at - JUST_BEFORE_SECONDS, (each.ended or each.started).at
+
+    pairs = zip(moments(step), moments(their_step), strict=True)
+    return any(ours.surroundings(now) == theirs.surroundings(then) for now, then in pairs)
 
 
 def _between(ours: JobStory, now: float, theirs: JobStory, then: float) -> Divergence:

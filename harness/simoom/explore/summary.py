@@ -81,17 +81,17 @@ def _how_often(sightings: Sightings) -> str:
 
 
 def what_was_exercised(campaign: Campaign) -> Iterator[str]:
-    coverage = campaign.findings.exercised
-    yield from _listed("Steps", _most_first(coverage.steps))
-    untaken = [name for name in STEPS if not coverage.steps[name] and name not in _NEVER_DRAWN]
+    exercised = campaign.findings.exercised
+    yield from _listed("Steps", _most_first(exercised.steps))
+    untaken = [name for name in STEPS if not exercised.steps[name] and name not in _NEVER_DRAWN]
     yield from _listed("Steps never taken", untaken)
-    yield from _listed("Node transitions", _most_first(coverage.node_transitions))
-    yield from _listed("Alloc transitions", _most_first(coverage.alloc_transitions))
-    if checks := [check for check in coverage.judged if check != EXPECT]:
+    yield from _listed("Node transitions", _most_first(exercised.node_transitions))
+    yield from _listed("Alloc transitions", _most_first(exercised.alloc_transitions))
+    if checks := [check for check in exercised.judged if check != EXPECT]:
         yield "Checks, and how often each had something to judge"
     for check in checks:
-        histories = counted(coverage.histories_judged[check], "history", "histories")
-        yield f"  {check:{max(map(len, checks))}}  {coverage.judged[check]:>9,} in {histories}"
+        histories = counted(exercised.histories_judged[check], "history", "histories")
+        yield f"  {check:{max(map(len, checks))}}  {exercised.judged[check]:>9,} in {histories}"
     if archive := campaign.guide.archive:
         points, before = len(archive.reached), archive.points_at_first
         yield f"Coverage: {counted(points, 'point')}" + f", {points - before:,} new" * bool(before)

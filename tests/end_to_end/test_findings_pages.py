@@ -1,13 +1,7 @@
-"""The first tables of docs/findings.md and docs/matrix.md are made from the catalogue.
-
-Run this file to write them again.
-"""
+"""The table of docs/findings.md is made from the catalogue. tests/regenerate.py writes it."""
 
 import re
 from pathlib import Path
-
-import pytest
-from packaging.version import Version
 
 from simoom.bugs.releases import entries_for, nomad_entries
 from simoom.bugs.table import BUGS
@@ -16,7 +10,7 @@ ROOT = Path(__file__).parents[2]
 RELEASES = re.search(r"^matrix: RELEASES \?= (.*)", (ROOT / "Makefile").read_text(), re.M)[
     1
 ].split()
-OLDER = [release for release in RELEASES if Version(release) < Version("1.9.7")]
+PAGE = ROOT / "docs" / "findings.md"
 
 
 def table(head, rows):
@@ -51,30 +45,16 @@ def findings():
     return table(("Scenario", "What Nomad does", "Caught by", "Releases", "Report"), rows)
 
 
-def matrix():
-    def cell(scenario, release):
-        entries = entries_for(scenario, release)
-        return "" if not entries else "race" if all(entry.racy for entry in entries) else "yes"
-
-    names = sorted(b.scenario for b in BUGS if any(entries_for(b.scenario, r) for r in OLDER))
-    rows = [(f"`{name}`", *(cell(name, release) for release in RELEASES)) for name in names]
-    return table(("Scenario", *RELEASES), rows)
-
-
-PAGES = {ROOT / "docs" / "findings.md": findings, ROOT / "docs" / "matrix.md": matrix}
-
-
-def with_current_table(path):
-    page = path.read_text()
+def with_current_table(page):
     start = page.index("\n| ") + 1
-    return page[:start] + PAGES[path]() + page[page.index("|\n\n", start) + 2 :]
+    return page[:start] + findings() + page[page.index("|\n\n", start) + 2 :]
 
 
-@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
-def test_the_page_shows_what_the_catalogue_says(path):
-    assert path.read_text() == with_current_table(path), f"Run: python {Path(__file__)}"
+def test_the_page_shows_what_the_catalogue_says():
+    page = PAGE.read_text()
+
+    assert page == with_current_table(page), "Run: python tests/regenerate.py"
 
 
 if __name__ == "__main__":
-    for page in PAGES:
-        page.write_text(with_current_table(page))
+    PAGE.write_text(with_current_table(PAGE.read_text()))

@@ -349,14 +349,13 @@ BUGS = (
         "blocked-replacement-is-placed",
         "If the replacement of an `unknown` alloc has to wait for room, it is not placed when room "
         "appears: the blocked eval completes and places nothing",
-        None,
+        Report(16644, is_only_alike=True),
         _blocked_replacement_is_dropped,
         Risk(
             "goes down",
             "until lost_after runs out, if there is no room for its replacement at first",
-            "disconnect",
-            ("service",),
-            _reschedules_when_away,
+            kinds=("service",),
+            needs=_reschedules_when_away,
         ),
     ),
     Bug(

@@ -266,14 +266,15 @@ BUGS = (
         "unknown-canary-keeps-the-old-version",
         "When a canary's node disconnects, an alloc of the old version is stopped before "
         "any promotion. The new canary can get a name that is taken, and then runs twice",
-        None,
+        Report(12503, is_only_alike=True),
         _an_unknown_canary_counts,
         Risk(
             "goes down",
             "in part, if a canary's node is cut off: a copy of the old version is stopped",
-            "update",
-            ("service",),
-            lambda group: group.disconnect.lost_after and group.update and group.update.canary,
+            kinds=("service",),
+            needs=lambda group: (
+                group.disconnect.lost_after and group.update and group.update.canary
+            ),
         ),
     ),
     Bug(

@@ -67,7 +67,7 @@ class Reporter:
 
     def lost(self, task: Task, lost: Lost) -> None:
         if isinstance(task, Shrink):
-            self.status.say(f"the shrinking of {task.task.check} was lost: {lost.reason}")
+            self.status.say(f"a part of the shrinking of {task.task.check} was lost: {lost.reason}")
         elif isinstance(task, Rehearse):
             self.status.say(f"a rehearsal on sim was lost: {lost.reason}")
         else:

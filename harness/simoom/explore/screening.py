@@ -75,7 +75,15 @@ def ladder(
     else:
         descents = [rungs for each in screen.descents() if (rungs := _distinct(each, scenario))]
         candidates = filter(None, chain(*zip_longest(*map(_in_order_of_trial, descents))))
-    return [each for each in _distinct(candidates, scenario) if reads_back(each, options.checks)]
+    valid = [each for each in _distinct(candidates, scenario) if reads_back(each, options.checks)]
+    if options.defects and _passes_without_defects(scenario, options):
+        return [each for each in valid if _passes_without_defects(each, options)]
+    return valid
+
+
+def _passes_without_defects(scenario: Scenario, options: RunOptions) -> bool:
+    sound = replace(options, target="sim", defects=(), out=None, keep=False)
+    return run_scenario(scenario, sound).judgement.verdict == "pass"
 
 
 def _in_order_of_trial(rungs: Sequence[Scenario]) -> list[Scenario]:

@@ -9,9 +9,10 @@ from simoom.explore.compare import with_differences
 from simoom.explore.failure import Symptom, scenario_of
 from simoom.explore.screening import Approach, ladder
 from simoom.explore.shrinker import Shrinker
+from simoom.explore.simpler_steps import stuck_step
 from simoom.history.history import History
-from simoom.history.records import Header
-from simoom.pool import Say
+from simoom.history.records import Aborted, Header
+from simoom.pool import Lost, Say
 from simoom.scenario.model import Scenario
 from simoom.targets.names import capabilities_of
 
@@ -87,8 +88,8 @@ class Screen(_Task):
 class TryCandidate(_Task):
     candidate: Scenario
 
-    def run(self, options: RunOptions, say: Say = _say_nothing) -> RunResult | None:
-        """None unless it shows the bug."""
+    def run(self, options: RunOptions, say: Say = _say_nothing) -> RunResult | Lost | None:
+        """Returns None if the run does not show the bug, and `Lost` if it cannot tell."""
 
         def has_shown(history: History, judgement: Judgement) -> bool:
             return self.symptom.violation_among(history, judgement.violations) is not None
@@ -98,8 +99,15 @@ class TryCandidate(_Task):
             result = with_differences(run_scenario(self.candidate, options))
         else:
             result = run_scenario(self.candidate, replace(options, ends_once=has_shown))
-        return result if self.symptom.violation_in(result) else None
+        if self.symptom.violation_in(result):
+            return result
+        verdict = result.judgement.verdict
+        # A step that gets stuck is the candidate's own fault, unless the whole run broke off.
+        is_stuck = stuck_step(result) is not None and not result.history.of(Aborted)
+        if verdict in ("pass", "violation") or is_stuck:
+            return None
+        return Lost(f"a candidate's run was {verdict}: {result.judgement.reason}")
 
 
 ShrinkTask = ShrinkWhole | Screen | TryCandidate
-ShrinkResult = Shrunk | list[Scenario] | RunResult | None
+ShrinkResult = Shrunk | list[Scenario] | RunResult | Lost | None

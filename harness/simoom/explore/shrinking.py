@@ -60,7 +60,7 @@ class Shrinking:
         self.best = failing
         self.symptom = Symptom.of(failing.history, violation)
         self.is_over = False
-        self.finished = False  # It is over, and not for want of time.
+        self.finished = False  # It is over, and not for want of time or of verdicts.
         self.runs = 0  # Of candidates that were screened.
         self._header = failing.history.header
         self._workers = workers
@@ -75,6 +75,7 @@ class Shrinking:
         self._in_hand: list[ShrinkTask] = []
         self._tries: Counter[str] = Counter()
         self._misses_in_a_row = 0
+        self._untested_in_a_row = 0  # Those of the misses that had no verdict.
 
     @property
     def steps(self) -> int:
@@ -89,10 +90,10 @@ class Shrinking:
             self._in_hand.append(task)
         return task
 
-    def take(self, task: ShrinkTask, result: ShrinkResult | Lost) -> None:
+    def take(self, task: ShrinkTask, result: ShrinkResult) -> None:
         self._in_hand.remove(task)
         if isinstance(task, TryCandidate):
-            self._take_run(task.candidate, result if isinstance(result, RunResult) else None)
+            self._take_run(task.candidate, result)
         elif isinstance(result, Shrunk):
             self.best = result.result
             self._end(finished=result.finished)
@@ -101,7 +102,7 @@ class Shrinking:
         elif isinstance(task, Screen) and task.failing.scenario == self.best.scenario:
             self._ladders[task.approach] = result
         if not (self.is_over or self._has_hope()):
-            self._end(finished=True)
+            self._end(finished=2 * self._untested_in_a_row <= self._misses_in_a_row)
 
     def _choose(self, seconds_left: float) -> ShrinkTask | None:
         about = (self.symptom, self._header)
@@ -155,14 +156,18 @@ class Shrinking:
         candidates = (task.candidate for task in self._in_hand if isinstance(task, TryCandidate))
         return sum(size_of(each) < size_of(scenario_of(self.best)) for each in candidates)
 
-    def _take_run(self, candidate: Scenario, failing: RunResult | None) -> None:
+    def _take_run(self, candidate: Scenario, failing: ShrinkResult) -> None:
         self.runs += 1
         if size_of(candidate) >= size_of(scenario_of(self.best)):
             return
-        if failing is None or (stuck_step(failing) is not None and stuck_step(self.best) is None):
+        if not isinstance(failing, RunResult) or (
+            stuck_step(failing) is not None and stuck_step(self.best) is None
+        ):
             self._misses_in_a_row += 1
+            self._untested_in_a_row += isinstance(failing, Lost)
         else:
-            self.best, self._ladders, self._misses_in_a_row = failing, {}, 0
+            self.best, self._ladders = failing, {}
+            self._misses_in_a_row = self._untested_in_a_row = 0
 
     def _end(self, *, finished: bool) -> None:
         self.is_over, self.finished = True, finished
@@ -194,6 +199,8 @@ def shrink_side_by_side(
         for (index, task), result in results:
             shrinking, before = shrinkings[index], shrinkings[index].best
             shrinking.take(task, result)
+            if isinstance(result, Lost):
+                tell((index, task), result.reason)
             if shrinking.best is not before:
                 tell((index, task), task.progress(shrinking.best))
             if all(each.is_over for each in shrinkings):

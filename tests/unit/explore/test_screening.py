@@ -150,13 +150,14 @@ def test_candidates_go_out_side_by_side_and_the_smallest_that_fails_wins(failing
     assert isinstance(shrinking.next_task(), Screen)
 
 
-def test_it_gives_up_when_run_after_run_gains_nothing(failing):
+@pytest.mark.parametrize(("miss", "finished"), [(None, True), (Lost("no engine"), False)])
+def test_it_gives_up_when_run_after_run_gains_nothing(failing, miss, finished):
     shrinking = shrinking_of(failing, attempts=1)
     shorter = [replace(failing.scenario, steps=failing.scenario.steps[:n]) for n in range(9, 15)]
     while task := shrinking.next_task():
-        miss = None if shrinking.runs % 2 else Lost("died")
         shrinking.take(task, shorter if isinstance(task, Screen) else miss)
     assert (shrinking.is_over, shrinking.runs, shrinking.best) == (True, 4, failing)
+    assert shrinking.finished == finished
 
 
 def test_with_no_time_left_it_ends_unfinished(failing):
@@ -171,3 +172,4 @@ def test_a_candidate_that_has_shown_the_bug_is_not_healed_or_settled(failing):
     assert any(step.closing for step in failing.history.of(StepStarted))
     assert not any(step.closing for step in task.run(BUGGY).history.of(StepStarted))
     assert task.run(RunOptions()) is None
+    assert isinstance(task.run(RunOptions(most_records=50)), Lost)

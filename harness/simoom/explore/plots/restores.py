@@ -153,7 +153,7 @@ def restore(setup: Setup) -> Move:
 
     def story(now: Situation) -> Steps:
         yield Submit(_WEB)
-        for fault in setup.pick_several("blows", _FAULTS_PER_SEED, _ALL):
+        for fault in setup.pick_several("faults", _FAULTS_PER_SEED, _ALL):
             if _WEB not in now.view.jobs or now.view.jobs[_WEB].stopped:
                 yield from start(_WEB)
             yield from fault(now)

@@ -5,6 +5,7 @@ import pytest
 
 from simoom.engine.result import RunOptions
 from simoom.engine.runner import run_scenario
+from simoom.engine.session import Session
 from simoom.explore.exercised import Exercised
 from simoom.explore.focus import ANYTHING
 from simoom.explore.generator import run_seed
@@ -40,6 +41,13 @@ def test_what_a_seed_did_is_a_scenario_that_replays_exactly(seed, tmp_path):
 def test_a_seed_always_tells_the_same_story_and_another_seed_another():
     assert run_seed(RunOptions(seed=1), SIM, {}).digest == explored(1).digest
     assert explored(1).scenario != explored(2).scenario
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_seed_is_the_same_with_a_view_of_its_own_as_on_containers(seed, monkeypatch):
+    shared = explored(seed).digest
+    monkeypatch.setattr(Session, "resting_view", None)
+    assert run_seed(RunOptions(seed=seed), SIM, {}).digest == shared
 
 
 def test_a_short_exploration_of_the_reference_is_quiet_and_gets_somewhere():

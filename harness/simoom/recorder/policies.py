@@ -39,7 +39,7 @@ def job_policy(job: api.JobSpec, spellings: frozenset[Spelling]) -> JobPolicy:
     return _policy_of(json.encode(spec), spellings)
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=2048)
 def _policy_of(spec: bytes, spellings: frozenset[Spelling]) -> JobPolicy:
     """Cached, since a spec comes again with each change of its job's status, and in later runs."""
     job = decode(spec, api.JobSpec)

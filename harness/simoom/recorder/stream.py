@@ -18,6 +18,7 @@ from simoom.recorder.recording import Recording
 from simoom.recorder.translation import Sighting
 
 STREAM_BROKE = "the event stream broke"
+_SAY_NOTHING = (b"", b"{}")  # The second is a keep-alive.
 
 
 class EventStream:
@@ -97,7 +98,7 @@ class EventStream:
                 self._lines.recorded()
                 raise ConnectionError("a snapshot may have been restored")
             line, at, slack = queued
-            if line.strip():
+            if line.strip() not in _SAY_NOTHING:
                 self._unrecorded_since = at - slack
                 try:
                     batch = decode(line, payloads.EventBatch)

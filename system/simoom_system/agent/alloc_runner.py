@@ -35,6 +35,7 @@ class AllocRunner:
         self.is_forgotten = False  # By the server.
         self.is_destroyed = False
         self._context = context
+        self._loop = asyncio.get_running_loop()
         self._on_change = on_change
         self._is_unfinished = is_unfinished
         self._confirmed = False
@@ -135,7 +136,7 @@ class AllocRunner:
     def wake(self) -> None:
         if not self._woken:
             self._woken = True
-            asyncio.get_running_loop().call_soon(self._advance)
+            self._loop.call_soon(self._advance)
 
     def _watch_for_silence(self) -> None:
         if not self.is_finished:

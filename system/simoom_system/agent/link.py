@@ -81,7 +81,7 @@ class Link:
         self._untried = self._other_servers  # Since the last answer.
         self._answer_within = _LEAST_ANSWER_WITHIN_SECONDS
         self._answer_timeout = Alarm(self._give_up)
-        self._now = asyncio.get_running_loop().time
+        self._loop = asyncio.get_running_loop()
 
     def dial(self) -> None:
         self._host.spawn(self._dial())
@@ -90,7 +90,7 @@ class Link:
         """Wait for the answer, through any number of connections."""
         self._number = number = self._number + 1
         message = wire.encode(wire.Call(number, request))
-        answer: asyncio.Future[wire.Reply] = asyncio.get_running_loop().create_future()
+        answer: asyncio.Future[wire.Reply] = self._loop.create_future()
         self._calls[number] = message, answer
         self._send(message)
         try:
@@ -166,7 +166,7 @@ class Link:
         self._untried = self._other_servers
         if beat_sent_at is not None:
             self._answer_within = max(
-                _LEAST_ANSWER_WITHIN_SECONDS, 1.5 * (self._now() - beat_sent_at)
+                _LEAST_ANSWER_WITHIN_SECONDS, 1.5 * (self._loop.time() - beat_sent_at)
             )
         if self._line and not self._line.has_answered and line.server != self._line.server:
             self._go_back_to(line, self._line)

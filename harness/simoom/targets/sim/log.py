@@ -69,6 +69,10 @@ class IdealLog:
         if isinstance(record, _AFFECT_THE_SERVERS) and record.node in self._names:
             self._review_soon()
 
+    def discard_entries(self) -> None:
+        """Free them now, which costs less than leaving them to the collector."""
+        self._entries.clear()
+
     def _joined(self, peer: Peer) -> None:
         if peer is self._leader:
             self._depose()  # Its last process led.

@@ -95,6 +95,14 @@ class Loop(KernelLoop):
 
     # Holding callbacks back.
 
+    def call_now(self, callback: Callable[..., object], *args: Any) -> None:
+        """As `call_soon`, for the last act of a callback that has left nothing else ready."""
+        handle = Handle(self, callback, args, None)
+        if self.blocked:
+            self.hold(handle)
+        else:
+            self.kernel.execute(handle)
+
     def hold(self, handle: Handle) -> None:
         if self._halted:
             return

@@ -133,10 +133,8 @@ class ConnectionEnd:
     def _arrive(self) -> None:
         self.timer = None
         _, message = self.queue.popleft()
-        peer = self.peer
-        if peer.owner is not None:
-            peer.owner.loop.call_soon(peer._hear, message)
-        elif peer.vanished and self.open:
+        peer, owner = self.peer, self.peer.owner
+        if owner is None and peer.vanished and self.open:
             if peer.card.on:
                 peer.refuse()
             else:
@@ -145,6 +143,8 @@ class ConnectionEnd:
             self._send_next()
         elif message is None:
             self.link.ends.pop(self, None)
+        if owner is not None:  # This is a timer, so nothing else is ready to run first.
+            owner.loop.call_now(peer._hear, message)
 
     def _hear(self, message: bytes | None) -> None:
         if not self.open:

@@ -57,6 +57,8 @@ class SimTarget:
         self.world.kernel.close()
         for machine in self._simulated.values():
             machine.discard_contents()
+        if self._log is not None:
+            self._log.discard_entries()
         self._log = None
         self._simulated.clear()
         self.machines.clear()

@@ -41,6 +41,7 @@ CATCHES = {
 # They need what `sim` lacks: an agent setting, a release, a job's block, or all servers wiped.
 FOR_NOMAD_ALONE = {
     "client-gc-blocks-no-start",
+    "cut-off-restart-keeps-services",
     "drain-on-shutdown-finishes",
     "pool-change-moves-a-sticky-alloc",
     "restore-replaces-a-gone-node",

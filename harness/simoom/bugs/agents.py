@@ -5,7 +5,7 @@ from math import inf
 
 from simoom.bugs.bug import Bug, Report, Risk
 from simoom.bugs.evidence import Evidence
-from simoom.checks.built_in import lean_restart, no_crashes, no_leaks
+from simoom.checks.built_in import lean_restart, no_crashes, no_leaks, no_needless_stop
 from simoom.checks.built_in.acknowledged_writes import rules as acknowledged_writes
 from simoom.checks.built_in.converges import rules as converges
 from simoom.checks.built_in.drain_policy import rules as drain_policy
@@ -43,6 +43,13 @@ _BROKEN_BY_AN_IDLE_ALLOC = (
     true_status.STATUS_FOLLOWS,
     true_status.TASK_STATE_FOLLOWS,
 )
+# What an agent breaks by failing an alloc whose tasks have not failed.
+_BROKEN_BY_A_FAILED_SETUP = (
+    no_needless_stop.KILL_HAS_A_PERMIT,
+    true_status.FAILED_IS_TRUE,
+    task_lifecycle.STOPS_IN_ORDER,
+    task_lifecycle.RESTARTS_ARE_USED,
+)
 
 
 def _possible_orphans(seen: Evidence) -> Iterator[Run]:
@@ -56,10 +63,12 @@ def _is_abandoned_since(run: Run, moment: float) -> bool:
 
 
 def _outlives_its_records(seen: Evidence) -> bool:
+    # Its agent does not see it end either, and so may call a failure complete.
+    runs = seen.runs if seen.breaks(true_status.COMPLETE_IS_TRUE) else _possible_orphans(seen)
     return any(
         _is_abandoned_since(run, hit.end)
-        for run in _possible_orphans(seen)
-        for hit in seen.faults.on(run.node, "destroys-records", run.start, seen.at)
+        for run in runs
+        for hit in seen.faults.on(run.node, "destroys-records", run.start, min(run.end, seen.at))
     )
 
 
@@ -158,8 +167,9 @@ def _started_on_a_full_disk(seen: Evidence) -> bool:
     """Its agent could not record the process, and was then restarted."""
     return any(
         seen.history.machine(run.node).full.touches(run.started.earliest, run.start)
-        and seen.agent_started(run.node, run.start, seen.at)
-        and run.signalled is None
+        and (restart := seen.history.machine(run.node).start_before(seen.at))
+        and run.start <= restart.at
+        and _is_abandoned_since(run, restart.at)
         for run in _possible_orphans(seen)
     )
 
@@ -197,6 +207,19 @@ def _shutdown_hangs_on_a_poststop_task(seen: Evidence) -> bool:
             alloc.node, "stops-agent", alloc.stopped.earliest, max(run.gone_by for run in seen.runs)
         )
     )
+
+
+def _cannot_register_its_services(seen: Evidence) -> bool:
+    """Its set-up failed, and the agent had no leader when it took the alloc up."""
+    for alloc in seen.allocs_if_it_breaks(*_BROKEN_BY_A_FAILED_SETUP):
+        machine, failed = seen.history.machine(alloc.node), alloc.first_called("failed")
+        if failed and any(group.services for group in alloc.policies()):
+            start = machine.start_before(min(failed.at, seen.at))
+            since = max(alloc.first.at, start.at if start else -inf)
+            events = {event.type for task in failed.tasks.values() for event in task.events}
+            was_in_touch = machine.reachable.covers(since, min(failed.at, since + GRACE))
+            return "Setup Failure" in events and not was_in_touch
+    return False
 
 
 BUGS = (
@@ -268,6 +291,18 @@ BUGS = (
             "and called complete, if it fails on a full disk and the agent is then restarted",
             "reschedule",
             ("batch",),
+        ),
+    ),
+    Bug(
+        "cut-off-restart-keeps-services",
+        "An agent that restarts out of the servers' reach fails each alloc with a Nomad service, "
+        "and kills its tasks",
+        Report(26079),
+        _cannot_register_its_services,
+        Risk(
+            "goes down",
+            "if its agent restarts while no server can register its services",
+            needs=lambda group: group.services,
         ),
     ),
     Bug(

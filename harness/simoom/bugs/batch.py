@@ -1,9 +1,11 @@
-"""Bugs that make batch work run again, or launch too often."""
+"""Bugs that make batch work run again, too soon or not at all, or launch too often."""
 
 from collections.abc import Iterator
 
 from simoom.bugs.bug import Bug, Report, Risk
 from simoom.bugs.evidence import Evidence
+from simoom.checks.built_in import reschedule_policy
+from simoom.checks.built_in.converges import rules as converges
 from simoom.checks.built_in.launch_policy import rules as launch_policy
 from simoom.checks.built_in.no_duplicates import rules as no_duplicates
 from simoom.checks.built_in.no_reruns import rules as no_reruns
@@ -12,7 +14,7 @@ from simoom.checks.built_in.rollout_policy import rules as rollout_policy
 from simoom.checks.built_in.task_lifecycle import rules as task_lifecycle
 from simoom.checks.built_in.true_status import rules as true_status
 from simoom.checks.facts.faults import WRITE_SECONDS
-from simoom.checks.graces import GRACE
+from simoom.checks.graces import BATCHING_SECONDS, GRACE
 from simoom.history.objects import Alloc
 from simoom.history.runs import Run
 
@@ -26,6 +28,7 @@ _BROKEN_BY_A_STALE_RECORD = (
 _BROKEN_WHILE_IT_RUNS_AGAIN = (
     placement.PLACEMENT_FILLS_A_VACANCY,
     no_duplicates.COPIES_ARE_ENDED,
+    no_duplicates.NOT_BESIDE_ORIGINAL,
     rollout_policy.UPDATE_REACHES_ALL,
 )
 
@@ -145,6 +148,31 @@ def _has_a_prefix_twin(seen: Evidence) -> bool:
     return any(other != job.id and other.startswith(job.id) for other in open_for)
 
 
+def _stopped_and_resubmitted_unchanged(seen: Evidence) -> bool:
+    job = seen.job
+    if job is None or job.kind != "sysbatch" or not (latest := job.at(seen.at)):
+        return False
+    return any(
+        (old := alloc.policy(seen.at))
+        and (new := job.policy(alloc.group, latest.version))
+        and alloc.first.version < latest.version
+        and alloc.stopped
+        and any(
+            s.stopped and alloc.first.index < s.index < alloc.stopped.index for s in job.milestones
+        )
+        and old.fingerprint == new.fingerprint
+        for alloc in seen.allocs_if_it_breaks(converges.WORK_IS_PLACED)
+    )
+
+
+def _delay_ran_before_the_stop(seen: Evidence) -> bool:
+    for alloc in seen.allocs_if_it_breaks(reschedule_policy.DELAY_IS_KEPT)[:1]:
+        group = alloc.policy(seen.at)
+        if seen.job_kind == "batch" and group and alloc.stopped and alloc.stopped.migrate:
+            return alloc.first.earliest + group.reschedule.delay <= seen.at + BATCHING_SECONDS
+    return False
+
+
 BUGS = (
     Bug(
         "lost-batch-stays-finished",
@@ -207,6 +235,20 @@ BUGS = (
             "on a node where it has finished, once the server has collected that alloc",
             kinds=("sysbatch",),
         ),
+    ),
+    Bug(
+        "stopped-sysbatch-runs-again",
+        "Sysbatch work that a `job stop` cut short does not run when the job is submitted again, "
+        "unless a task has changed",
+        None,
+        _stopped_and_resubmitted_unchanged,
+    ),
+    Bug(
+        "stopped-batch-waits-out-its-delay",
+        "After `alloc stop`, batch work's reschedule delay is counted from before the stop. Work "
+        "that has run for longer than the delay is replaced at once",
+        None,
+        _delay_ran_before_the_stop,
     ),
     Bug(
         "missed-launch-does-not-overlap",

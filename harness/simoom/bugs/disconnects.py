@@ -1,6 +1,7 @@
 """Bugs in what happens to the allocs of a node that is out of touch."""
 
 from collections.abc import Iterator
+from itertools import groupby
 from math import inf
 
 from simoom.bugs.bug import Bug, Report, Risk
@@ -274,6 +275,17 @@ def _blocked_replacement_is_dropped(seen: Evidence) -> bool:
     )
 
 
+def _missed_while_initializing(seen: Evidence) -> bool:
+    """Its node went from `initializing` straight to `down`, and the alloc was lost with it."""
+    rules = disconnect_policy.LOST_AFTER_IS_KEPT, no_duplicates.REPLACE_FALSE_HOLDS
+    for alloc in seen.allocs_if_it_breaks(*rules, no_needless_stop.KILL_HAS_A_PERMIT)[:1]:
+        lost, node = alloc.first_called("lost"), seen.history.nodes.get(alloc.node_id)
+        if lost and node and any(map(has_lost_after, alloc.policies())):
+            statuses = (change.status for change in node.changes if change.index < lost.index)
+            return [status for status, _ in groupby(statuses)][-2:] == ["initializing", "down"]
+    return False
+
+
 BUGS = (
     Bug(
         "fence-holds-against-other-evals",
@@ -315,6 +327,19 @@ BUGS = (
             "in a partition, since replace = false is ignored without lost_after",
             kinds=("service", "batch"),
             needs=lambda group: not (group.disconnect.replace or has_lost_after(group)),
+        ),
+    ),
+    Bug(
+        "flapping-node-keeps-lost-after",
+        "A node that falls silent again while it is `initializing` is marked `down`, and its "
+        "allocs are lost long before their `lost_after`",
+        None,
+        _missed_while_initializing,
+        Risk(
+            "goes down",
+            "before its lost_after has run out, if its node is cut off again as it reconnects",
+            "disconnect",
+            needs=has_lost_after,
         ),
     ),
     Bug(

@@ -80,6 +80,10 @@ def _system_update_meets_an_old_client(seen: Evidence) -> bool:
 _BEFORE_1_11 = [["1", str(minor)] for minor in range(11)]
 
 
+def _system_update_ignores_its_pause(seen: Evidence) -> bool:
+    return seen.job_kind == "system" and seen.breaks(rollout_policy.PAUSE_HOLDS)
+
+
 def _fails_while_paused(seen: Evidence) -> bool:
     """The rule describes this bug and nothing else."""
     return seen.breaks(rollout_policy.PAUSE_STOPS_THE_CLOCK)
@@ -165,16 +169,16 @@ def _follows_its_disk_into_the_old_pool(seen: Evidence) -> bool:
     )
 
 
-def _is_overbooked(seen: Evidence, node_id: str) -> bool:
+def _is_overbooked(seen: Evidence, node_id: str, moment: float) -> bool:
     """Whether the allocs that are still stopping there leave too few ports or too little room."""
     node = seen.history.nodes.get(node_id)
-    offer = state.offer if node and (state := node.at(seen.at)) else None
+    offer = state.offer if node and (state := node.at(moment)) else None
     groups = [
         group
         for alloc in seen.history.allocs.values()
-        if alloc.node_id == node_id and (group := alloc.policy(seen.at))
-        if any(map(holds_resources, alloc.during(seen.at - WRITE_SECONDS, seen.at)))
-        if alloc.first.at < seen.at and not alloc.is_gone_by(seen.at)
+        if alloc.node_id == node_id and (group := alloc.policy(moment))
+        if any(map(holds_resources, alloc.during(moment - WRITE_SECONDS, moment)))
+        if alloc.first.at < moment and not alloc.is_gone_by(moment)
     ]
     ports = [port for group in groups for port in group.static_ports]
     tasks = [task for group in groups for task in group.tasks]
@@ -191,9 +195,11 @@ def _update_in_place_meets_an_overbooked_node(seen: Evidence) -> bool:
         allocs = canary.job.groups[canary.group] if canary.job else []
     latest = _latest(seen)
     return latest is not None and any(
-        state.version < latest.version and _is_overbooked(seen, alloc.node_id)
+        state.version < latest.version and _is_overbooked(seen, alloc.node_id, moment)
         for alloc in allocs
-        for state in alloc.during(seen.at - WRITE_SECONDS, seen.at)[:1]
+        # A needless stop is found at the signal, which a `shutdown_delay` puts off.
+        for moment in [min(seen.at, alloc.stopped.at) if alloc.stopped else seen.at]
+        for state in alloc.during(moment - WRITE_SECONDS, moment)[:1]
         if is_live(state)
     )
 
@@ -220,6 +226,32 @@ def _an_unknown_canary_counts(seen: Evidence) -> bool:
         (alloc.stopped and alloc.stopped.index in writes)
         or (alloc.first.canary and alloc.first.index in writes)
         for alloc in seen.allocs
+    )
+
+
+def _scaled_version_is_born_stable(seen: Evidence) -> bool:
+    """The failed version, or the one that it went back to, was stable before it was deployed."""
+    job, latest = seen.job, _latest(seen)
+    if job is None or latest is None or seen.allocs:
+        return False
+    if not seen.breaks(rollout_policy.FAILURE_IS_UNDONE, rollout_policy.REVERT_IS_ASKED):
+        return False
+    scales = [w for w in seen.history.writes if (w.verb, w.subject) == ("scale", job.id)]
+    return any(
+        born.stable and born.groups == latest.groups and born.version <= latest.version
+        for born in job.submissions.values()
+        if any(scale.start <= born.at <= scale.end + WRITE_SECONDS for scale in scales)
+    )
+
+
+def _failed_deployment_was_collected(seen: Evidence) -> bool:
+    latest = _latest(seen)
+    if not (seen.job and latest and seen.breaks(rollout_policy.CANARIES_COME_FIRST)):
+        return False
+    return any(
+        (each.last.version, each.last.status) == (latest.version, "failed")
+        for each in seen.job.deployments
+        if each.removed and each.removed.earliest <= seen.at
     )
 
 
@@ -291,6 +323,19 @@ BUGS = (
         ),
     ),
     Bug(
+        "paused-system-rollout-stops",
+        "A system job's update goes on while its deployment is paused",
+        None,
+        _system_update_ignores_its_pause,
+        Risk(
+            "goes down",
+            "on further nodes, since an update goes on while its deployment is paused",
+            "update",
+            ("system",),
+            _has_update_block,
+        ),
+    ),
+    Bug(
         "paused-deployment-outlasts-its-deadline",
         "A paused deployment fails at its `progress_deadline`",
         Report(27804, "pull"),
@@ -301,6 +346,20 @@ BUGS = (
             kinds=("service",),
             needs=_has_update_block,
         ),
+    ),
+    Bug(
+        "failed-scale-is-reverted",
+        "A version that `job scale` makes is stable before it is deployed, so `auto_revert` does "
+        "nothing when its deployment fails",
+        Report(27832, "pull", is_only_alike=True),
+        _scaled_version_is_born_stable,
+    ),
+    Bug(
+        "failed-canary-outlasts-gc",
+        "Once a failed deployment has been collected, a drain places the version whose canaries "
+        "failed",
+        Report(5619, is_only_alike=True),
+        _failed_deployment_was_collected,
     ),
     Bug(
         "system-update-follows-a-failed-one",

@@ -1,5 +1,7 @@
 """Bugs in the servers' own work: connections, clocks, evals, collection and snapshots."""
 
+from math import inf
+
 from simoom.bugs.bug import Bug, Report, Risk
 from simoom.bugs.disconnects import has_lost_after
 from simoom.bugs.evidence import Evidence
@@ -15,7 +17,7 @@ from simoom.checks.built_in.true_status import rules as true_status
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.graces import GRACE
 from simoom.history.policy import GroupPolicy
-from simoom.history.records import Restored
+from simoom.history.records import AllocChanged, Restored
 
 _IDENTITY_SECONDS = 24 * 3600.0  # How long a node's identity token lasts by default.
 _LEEWAY_SECONDS = 60.0  # How early a server still accepts one.
@@ -42,6 +44,14 @@ _BROKEN_BY_A_NEEDLESS_LOSS = (
     drain_policy.DRAIN_KEEPS_PACE,
     drain_policy.DRAIN_SPARES_BATCH,
     drain_policy.DRAIN_TAKES_SYSTEM_LAST,
+)
+# What a server breaks by holding an outdated report of an alloc.
+_BROKEN_BY_A_LOST_REPORT = (
+    converges.TASKS_RUN,
+    true_status.STATUS_FOLLOWS,
+    true_status.TASK_STATE_FOLLOWS,
+    rollout_policy.HEALTH_IS_REPORTED,
+    rollout_policy.HEALTH_IS_EARNED,
 )
 
 
@@ -169,6 +179,34 @@ def _evicts_too_little_for_a_second_alloc(seen: Evidence) -> bool:
     )
 
 
+def _as_reported(state: AllocChanged) -> object:
+    return state.status, state.healthy, {name: task.state for name, task in state.tasks.items()}
+
+
+def _stop_was_undone(seen: Evidence) -> bool:
+    """An alloc that its agent has stopped is wanted again, and so still holds its place."""
+    return any(
+        alloc.stopped and alloc.stopped.at < now.at and now.desired == "run"
+        for alloc in seen.allocs_if_it_breaks(converges.WORK_IS_PLACED)
+        if seen.history.of(Restored) and (now := alloc.at(seen.at))
+    )
+
+
+def _report_went_with_a_restore(seen: Evidence) -> bool:
+    """The alloc had ended, or the restore undid its last report and no other has come."""
+    for alloc in seen.allocs_if_it_breaks(*_BROKEN_BY_A_LOST_REPORT):
+        for restore in seen.history.of(Restored):
+            before = [state for state in alloc.changes if state.at < restore.at]
+            restored, now = alloc.at(restore.at), alloc.at(seen.at)
+            if before and restored and now and restore.at <= seen.at:
+                last, saved, held = map(_as_reported, (before[-1], restored, now))
+                ends = [run.gone_by for run in seen.runs]
+                has_ended = restored.status == "running" and max(ends, default=inf) < restore.at
+                if has_ended or last != saved == held:
+                    return True
+    return _stop_was_undone(seen)
+
+
 BUGS = (
     Bug(
         "client-leaves-a-cut-off-server",
@@ -269,6 +307,13 @@ BUGS = (
         "A job that a restored snapshot does not hold keeps running on a reachable client",
         None,
         _vanished_with_a_restore,
+    ),
+    Bug(
+        "restore-learns-what-ended",
+        "After a restore, clients do not repeat what they reported since the snapshot. Work that "
+        "has ended stays `running`, and is not replaced",
+        None,
+        _report_went_with_a_restore,
     ),
     Bug(
         "restore-replaces-a-gone-node",

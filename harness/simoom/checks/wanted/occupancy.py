@@ -131,6 +131,8 @@ class Occupancy:
             ended = state.desired == "run" and state.status in ("complete", "failed")
             if ended or (self._job.is_batch and not is_wanted(state)):
                 yield state.earliest, self._era_end(state)
+        if self._job.is_batch and not is_the_reference(self._history):
+            yield from self._until_its_tasks_change(alloc)
         # One that fails while it awaits its turn in an update gets no eval for that either.
         # Its turn has come by the time that the update succeeds.
         failure = alloc.first_called("failed")
@@ -142,6 +144,18 @@ class Occupancy:
         stop = None if is_the_reference(self._history) else alloc.stopped
         if stop and self._history.view(Writes).about(alloc.id, "stop-alloc", end=stop.at):
             yield from self._until_the_next_version(stop)
+
+    def _until_its_tasks_change(self, alloc: Alloc) -> Iterator[Span]:
+        """Nomad promises only to run sysbatch work until it has succeeded."""
+        complete, group = alloc.first_called("complete"), alloc.policy()
+        mains = [run for run in alloc.runs if (task := alloc.task(run.task)) and not task.hook]
+        if complete and group and any(run.finished for run in mains):
+            for change, (_, end) in self._job.eras:
+                later = self._job.policy(alloc.group, change.version)
+                if change.version > complete.version:
+                    if later is None or later.fingerprint != group.fingerprint:
+                        return
+                    yield complete.earliest, end
 
     def _until_the_next_version(self, state: AllocChanged) -> Iterator[Span]:
         eras = (era for _, era in self._job.eras)

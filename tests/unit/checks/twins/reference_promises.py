@@ -94,3 +94,21 @@ def a_drain_goes_on_once_a_replacement_has_been_called_unhealthy(release):
     tale.node("client-1", "ready", draining=False)
     tale.after(10).says(last, healthy=False)
     return tale.on(release)
+
+
+def _sysbatch_is_updated_after(exit_code, **change):
+    tale, alloc = running(Tale(clients=1), kind="sysbatch")
+    tale.exits(alloc, exit_code)
+    tale.at(60).job(**change)
+    return tale
+
+
+@only_nomad_may(rules.WORK_IS_PLACED)
+def sysbatch_work_that_succeeded_is_left_alone_by_a_version_that_changes_no_task(release):
+    return _sysbatch_is_updated_after(0, shutdown_delay=1.0).on(release)
+
+
+@twins(rules.WORK_IS_PLACED, right=[], wrong=[(1, {}), (0, {"fingerprint": "other"})])
+def nomad_does_not_run_sysbatch_work_again_after_the_exit_code_and_the_change(code_and_change):
+    code, change = code_and_change
+    return _sysbatch_is_updated_after(code, shutdown_delay=1.0, **change).on("1.11.3")

@@ -19,7 +19,8 @@ WORK_IS_PLACED = obligation(
     "Also while a node is away. Due after the delay of `reschedule`, `lost_after` or "
     "`stop_on_client_after`. Not while attempts are spent, or under `replace = false`; nor for "
     "drained batch work, a group with no main task that has completed, a system alloc that has "
-    "failed, or on Nomad one that `stop_alloc` has stopped. While canaries await "
+    "failed, or on Nomad one that `stop_alloc` has stopped and sysbatch work that has succeeded "
+    "with the same tasks. While canaries await "
     "promotion or after the deployment has failed, only a service's lost and moved allocs are "
     "placed. For a job that may preempt, room includes what it may evict",
     needs_an_eval=True,

@@ -38,4 +38,4 @@ steps:
   - kill_task: last  # Its eval makes the leader look at the others, which are all due at once.
   - expect: {runs: {alive: true}, count: 12, within: 45s}
 known:
-  - {targets: ["nomad:1.11.3"], violates: converges}
+  - {targets: ["nomad:1.11.3"], violates: converges, racy: true}

@@ -22,4 +22,4 @@ steps:
   - wait: {runs: {alloc: original, task: server, alive: false}}
   - expect: {runs: {alloc: original, task: tidy}, within: 10s}
 known:
-  - {targets: ["nomad:1.11.3"], violates: task-lifecycle}
+  - {targets: ["nomad:1.9.7", "nomad:1.11.3"], violates: task-lifecycle}

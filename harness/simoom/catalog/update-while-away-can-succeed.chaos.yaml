@@ -37,4 +37,4 @@ steps:
   - wait: {deployments: {job: new, version: 1, status: [successful, failed]}}
   - expect: {deployments: {job: new, version: 1, status: successful}, within: 0s}
 known:
-  - {targets: ["nomad:1.11.3"], violates: rollout-policy}
+  - {targets: ["nomad:1.9.7", "nomad:1.11.3"], violates: rollout-policy}

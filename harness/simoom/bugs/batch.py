@@ -158,7 +158,9 @@ def _stopped_and_resubmitted_unchanged(seen: Evidence) -> bool:
         and alloc.first.version < latest.version
         and alloc.stopped
         and any(
-            s.stopped and alloc.first.index < s.index < alloc.stopped.index for s in job.milestones
+            s.stopped or job.policy(alloc.group, s.version) is None
+            for s in job.milestones
+            if alloc.first.index < s.index < alloc.stopped.index
         )
         and old.fingerprint == new.fingerprint
         for alloc in seen.allocs_if_it_breaks(converges.WORK_IS_PLACED)

@@ -14,8 +14,9 @@ from simoom.checks.built_in.drain_policy import rules as drain_policy
 from simoom.checks.built_in.no_duplicates import rules as no_duplicates
 from simoom.checks.built_in.rollout_policy import rules as rollout_policy
 from simoom.checks.built_in.true_status import rules as true_status
-from simoom.checks.facts.faults import WRITE_SECONDS
+from simoom.checks.facts.room import is_open
 from simoom.checks.graces import GRACE
+from simoom.history.objects import CLIENT_TERMINAL
 from simoom.history.policy import GroupPolicy
 from simoom.history.records import AllocChanged, Restored
 
@@ -153,14 +154,20 @@ def _vanished_with_a_restore(seen: Evidence) -> bool:
 
 
 def _stays_blocked_under_a_new_leader(seen: Evidence) -> bool:
-    """The shortage began with the leader's term, and its eval has been blocked since before."""
+    """Room appeared just before the leader's term, and an eval has been blocked since before."""
     term = seen.history.servers.term_before(seen.at)
     if term is None or not seen.breaks(converges.WORK_IS_PLACED):
         return False
     evals = (each.at(seen.at) for each in seen.history.evals.values())
-    waiting = [each for each in evals if each and each.job == seen.job_id]
-    is_blocked = any(each.status == "blocked" and each.at < term.begun.at for each in waiting)
-    return is_blocked and seen.at <= term.begun.at + GRACE + WRITE_SECONDS
+    blocked = (e for e in evals if e and (e.job, e.status) == (seen.job_id, "blocked"))
+    freeing = [
+        *(alloc.first_called(*CLIENT_TERMINAL) for alloc in seen.history.allocs.values()),
+        *(on for node in seen.history.nodes.values() for on, _ in node.stretches(is_open)),
+    ]
+    return any(each.at < term.begun.at for each in blocked) and any(
+        change and change.earliest <= term.begun.at and term.begun.earliest - GRACE <= change.at
+        for change in freeing
+    )
 
 
 def _evicts_too_little_for_a_second_alloc(seen: Evidence) -> bool:

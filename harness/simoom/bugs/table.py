@@ -1,5 +1,17 @@
 """Every Nomad bug that the catalogue shows. docs/findings.md is made from this table."""
 
-from simoom.bugs import agents, batch, disconnects, rollouts, servers
+from simoom.bugs import (
+    agents,
+    batch,
+    changes_while_away,
+    disconnects,
+    rollouts,
+    servers,
+    stop_on_client,
+)
 
-BUGS = (*disconnects.BUGS, *batch.BUGS, *rollouts.BUGS, *agents.BUGS, *servers.BUGS)
+BUGS = tuple(
+    bug
+    for topic in (stop_on_client, disconnects, changes_while_away, batch, rollouts, agents, servers)
+    for bug in topic.BUGS
+)

@@ -3,8 +3,10 @@
 import asyncio
 import json
 import socket
+import sys
 import time
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import docker
@@ -49,8 +51,7 @@ class Container:
                 security_opt=["no-new-privileges"],
                 init=False,
                 dns=[LOOPBACK],  # Some engines pass an internal network's lookups on otherwise.
-                # Toxiproxy obeys no order while it dials, and a server that is off never answers.
-                sysctls={"net.ipv4.tcp_syn_retries": "1"},
+                sysctls=_kernel_settings(),
                 mounts=list(mounts),
                 port_bindings=dict.fromkeys(published_ports, (LOOPBACK, None)),
                 log_config=SMALL_LOG,
@@ -117,3 +118,13 @@ class Container:
             return socket.socket(fileno=socket.dup(wrapper.fileno()))
         finally:
             wrapper._response.close()  # The client offers no other way to let go of its copy.
+
+
+def _kernel_settings() -> dict[str, str]:
+    # Toxiproxy obeys no order while it dials, and a server that is off never answers.
+    settings = {"net.ipv4.tcp_syn_retries": "1"}
+    # Newer engines leave ::1 on `lo`, and Nomad would hand out each static port once an address.
+    # A kernel without IPv6 refuses the setting. Off Linux, the engine has a kernel of its own.
+    if sys.platform != "linux" or Path("/proc/sys/net/ipv6").exists():
+        settings["net.ipv6.conf.lo.disable_ipv6"] = "1"
+    return settings

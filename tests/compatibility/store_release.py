@@ -13,6 +13,7 @@ from simoom.engine.result import RunOptions
 from simoom.engine.runner import run_scenario
 from simoom.scenario.reader import read_scenario
 from simoom_faults.agent import StopAgent
+from support.command_line import simoom
 from support.reference_cluster import ReferenceCluster
 
 
@@ -44,6 +45,12 @@ def store_databases(folder):
         (folder / "client-id").write_text(node)
 
 
+def store_corpus(folder):
+    with tempfile.TemporaryDirectory() as out:
+        simoom("explore", "--seeds", "0:2", "--corpus", folder / "corpus", "--out", out)
+
+
 if __name__ == "__main__":
     store_history(Path(sys.argv[1]))
     store_databases(Path(sys.argv[1]))
+    store_corpus(Path(sys.argv[1]))

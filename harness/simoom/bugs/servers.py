@@ -14,11 +14,11 @@ from simoom.checks.built_in.drain_policy import rules as drain_policy
 from simoom.checks.built_in.no_duplicates import rules as no_duplicates
 from simoom.checks.built_in.rollout_policy import rules as rollout_policy
 from simoom.checks.built_in.true_status import rules as true_status
-from simoom.checks.facts.room import is_open
+from simoom.checks.facts.room import holds_resources, is_open
 from simoom.checks.graces import GRACE
 from simoom.history.objects import CLIENT_TERMINAL
 from simoom.history.policy import GroupPolicy
-from simoom.history.records import AllocChanged, Restored
+from simoom.history.records import AllocChanged, JobChanged, NodeChanged, Restored
 
 _IDENTITY_SECONDS = 24 * 3600.0  # How long a node's identity token lasts by default.
 _LEEWAY_SECONDS = 60.0  # How early a server still accepts one.
@@ -177,13 +177,30 @@ def _evicts_too_little_for_a_second_alloc(seen: Evidence) -> bool:
         return False
     evals = (each.at(seen.at) for each in seen.history.evals.values())
     refused = (e for e in evals if e and (e.job, e.triggered_by) == (job.id, "max-plan-attempts"))
-    priorities = (other.last.priority or 0 for other in seen.history.jobs if other.allocs)
     return (
         job.kind in seen.history.header.settings.preempting
         and sum(group.count for group in job.groups) > 1
         and any(each.status == "blocked" for each in refused)
-        and any(priority + 10 <= (job.priority or 0) for priority in priorities)
+        and any(_must_evict(seen, job, node.at(seen.at)) for node in seen.history.nodes.values())
     )
+
+
+def _must_evict(seen: Evidence, job: JobChanged, node: NodeChanged | None) -> bool:
+    """Whether all of the job would fit on the node only at the cost of lower priorities."""
+    if node is None or node.offer is None or not is_open(node):
+        return False
+    others = [
+        (alloc.job.last.priority or 0, group)
+        for alloc in seen.history.allocs.values()
+        if alloc.node_id == node.id and alloc.job and alloc.job.id != job.id
+        if (state := alloc.at(seen.at)) and holds_resources(state)
+        if (group := alloc.policy(seen.at))
+    ]
+    tasks = [task for _, group in others for task in group.tasks]
+    tasks += (task for group in job.groups for task in group.tasks * group.count)
+    cpu, memory = sum(task.cpu for task in tasks), sum(task.memory for task in tasks)
+    has_victims = any(priority + 10 <= (job.priority or 0) for priority, _ in others)
+    return has_victims and (cpu > node.offer.cpu or memory > node.offer.memory)
 
 
 def _as_reported(state: AllocChanged) -> object:

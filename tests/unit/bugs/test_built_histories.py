@@ -4,7 +4,8 @@ import pytest
 
 from simoom.bugs import diagnose
 from simoom.checks.judge import judge
-from simoom.history.policy import Disconnect, Migrate, Update
+from simoom.history.policy import Disconnect, Migrate, TaskPolicy, Update
+from simoom.history.records import AgentSettings
 from support.histories import Tale, rules
 
 
@@ -102,3 +103,15 @@ def test_a_scale_down_is_known_to_leave_too_many_only_if_it_stopped_an_unknown_a
         tale.stop(originals[1])
 
     assert known(tale, rules.COPIES_ARE_ENDED) == {bug}
+
+
+@pytest.mark.parametrize(("memory", "bug"), [(2000, "two-allocs-preempt-on-one-node"), (50, None)])
+def test_refused_plans_are_known_only_of_a_job_that_has_to_evict(memory, bug):
+    tale = on("1.11.3", clients=1, settings=AgentSettings(preempting=("service",)))
+    tale.offer("client-1")
+    tale.job("low", priority=20, tasks=(TaskPolicy(name="main", memory=3000),))
+    tale.launch("client-1", job="low")
+    tale.at(10).job(priority=80, count=2, tasks=(TaskPolicy(name="main", memory=memory),))
+    tale.eval("max-plan-attempts", status="blocked")
+
+    assert known(tale, rules.WORK_IS_PLACED) == {bug}

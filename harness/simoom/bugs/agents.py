@@ -15,7 +15,9 @@ from simoom.checks.built_in.true_status import rules as true_status
 from simoom.checks.facts.disks import may_have_failed_a_launch
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.graces import GRACE
+from simoom.checks.wanted.stopping import is_wanted
 from simoom.checks.wanted.writes import Writes
+from simoom.history.objects import Alloc
 from simoom.history.runs import Run
 
 # What a process breaks by living on when its agent believes that it has ended.
@@ -50,6 +52,8 @@ _BROKEN_BY_A_FAILED_SETUP = (
     task_lifecycle.STOPS_IN_ORDER,
     task_lifecycle.RESTARTS_ARE_USED,
 )
+
+_SAVE_SECONDS = 60.0  # How often an agent writes each of its allocs down again.
 
 
 def _possible_orphans(seen: Evidence) -> Iterator[Run]:
@@ -209,6 +213,41 @@ def _shutdown_hangs_on_a_poststop_task(seen: Evidence) -> bool:
     )
 
 
+def _restarts_soon_after_a_reconnect(seen: Evidence, alloc: Alloc) -> Iterator[float]:
+    """Yields each start of an agent that had died before it could write the alloc down again."""
+    machine = seen.history.machine(alloc.node)
+    for _, back in alloc.stretches(lambda state: state.status == "unknown"):
+        later = (state for state in machine.agent.changes if back and state.at > back.at)
+        death = next((state for state in later if state.state == "down"), None)
+        if back and death and death.at < back.at + _SAVE_SECONDS:
+            was_orderly = seen.faults.on(alloc.node, "stops-agent", death.earliest, death.at)
+            starts = [start.at for start in machine.starts if death.at <= start.at < seen.at]
+            yield from () if was_orderly else starts[:1]
+
+
+def _is_one_too_many(seen: Evidence, alloc: Alloc, run: Run) -> bool:
+    """Whether the server no longer wants the process, or the agent has started another for it."""
+    state = alloc.at(seen.at)
+    is_doubled = any(run.start < other.start <= seen.at for other in alloc.task_runs[run.task])
+    return is_doubled or state is None or not is_wanted(state)
+
+
+def _forgets_a_reconnected_alloc(seen: Evidence) -> bool:
+    """Nothing has been started since the restart, or a process from before it is left alone."""
+    is_idle = seen.breaks(*_BROKEN_BY_AN_IDLE_ALLOC) and not any(seen.live_runs)
+    for alloc in seen.allocs:
+        for restart in _restarts_soon_after_a_reconnect(seen, alloc):
+            if is_idle and all(run.start < restart for run in seen.runs):
+                return True
+            if any(
+                run.start < restart + WRITE_SECONDS and _is_one_too_many(seen, alloc, run)
+                for run in _possible_orphans(seen)
+                if run.alloc == alloc.id and not run.signalled
+            ):
+                return True
+    return False
+
+
 def _cannot_register_its_services(seen: Evidence) -> bool:
     """Its set-up failed, and the agent had no leader when it took the alloc up."""
     for alloc in seen.allocs_if_it_breaks(*_BROKEN_BY_A_FAILED_SETUP):
@@ -291,6 +330,19 @@ BUGS = (
             "and called complete, if it fails on a full disk and the agent is then restarted",
             "reschedule",
             ("batch",),
+        ),
+    ),
+    Bug(
+        "reconnected-alloc-outlasts-a-restart",
+        "An agent that dies soon after a reconnect drops an alloc that came back `pending`. Its "
+        "tasks are never stopped or, after a reboot, never started, and still count as `running`",
+        None,
+        _forgets_a_reconnected_alloc,
+        Risk(
+            "goes down",
+            "and is still called running, if its node reboots soon after a reconnect",
+            "disconnect",
+            needs=lambda group: group.disconnect.lost_after,
         ),
     ),
     Bug(

@@ -131,6 +131,7 @@ def test_a_bug_is_new_on_a_release_that_is_not_known_to_have_it():
         ("full-disk-reruns-nothing", r.DiskChanged),
         ("killed-executor-leaves-no-orphan", r.StepStarted),
         ("life-disk", r.StepStarted),
+        ("reconnected-alloc-outlasts-a-restart", r.AgentChanged),
         ("restarted-agent-keeps-stop-order", r.AgentChanged),
         ("restarted-agent-runs-poststop", r.AgentChanged),
         ("restore-learns-what-ended", r.Restored),

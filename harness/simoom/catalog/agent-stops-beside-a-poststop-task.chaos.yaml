@@ -22,4 +22,4 @@ steps:
   - stop_agent: {node: client-1, within: 15s}
   - start_agent: client-1
 known:
-  - {targets: ["nomad:1.11.3"], violates: task-lifecycle}
+  - {targets: ["nomad:1.9.7", "nomad:1.11.3"], violates: task-lifecycle}

@@ -22,4 +22,4 @@ steps:
   - kill_task: first
   - expect: {allocs: {replaces: first}, within: 15s}
 known:
-  - {targets: ["nomad:1.11.3"], violates: converges}
+  - {targets: ["nomad:1.9.7", "nomad:1.11.3"], violates: converges}

@@ -32,4 +32,4 @@ steps:
   - submit: {job: web, count: 2, wait: false}
   - expect: {runs: {alloc: original, alive: true}, within: 0s, for: 6s}
 known:
-  - {targets: ["nomad:1.11.3"], violates: no-needless-stop}
+  - {targets: ["nomad:1.9.7", "nomad:1.11.3"], violates: no-needless-stop}

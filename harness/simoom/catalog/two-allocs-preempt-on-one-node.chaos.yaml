@@ -39,4 +39,4 @@ steps:
   - submit: {job: high, wait: false}
   - expect: {runs: {job: high, alive: true}, count: 2, within: 16s}
 known:
-  - {targets: ["nomad:1.11.3"], violates: converges}
+  - {targets: ["nomad:1.9.7", "nomad:1.11.3"], violates: converges}

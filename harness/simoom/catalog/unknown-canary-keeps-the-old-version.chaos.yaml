@@ -25,4 +25,4 @@ steps:
   - wait: {allocs: {alloc: first, status: unknown}}
   - expect: {runs: {node: client-1, alive: true}, count: 2, within: 0s, for: 4s}
 known:
-  - {targets: ["nomad:1.11.3"], violates: rollout-policy}
+  - {targets: ["nomad:1.9.7", "nomad:1.11.3"], violates: rollout-policy}

@@ -60,15 +60,14 @@ $(BIN)/python:
 # Borrowing the pip that Python has saves compiling another.
 PIP = $$(test -x $(BIN)/pip && echo $(BIN)/pip || echo $(PYTHON) -m pip --python $(BIN)/python)
 INSTALL = $(PIP) install --quiet --constraint constraints.txt
-DEPENDENCIES = import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"], sep="\n")
 
-# Simoom without the tools for working on it. It is built while its dependencies arrive.
+# Simoom without the tools for working on it. pip uses one core, so three share the work.
 $(VENV)/runs: pyproject.toml constraints.txt | $(BIN)/python
 	@echo 'Installing Simoom into $(VENV)'
-	@$(BIN)/python -c '$(DEPENDENCIES)' > $(VENV)/requirements.txt
-	@$(INSTALL) --no-deps --editable . & \
-	$(INSTALL) --no-compile --requirement $(VENV)/requirements.txt; fetched=$$?; \
-	wait $$! && test $$fetched = 0
+	@install="$(INSTALL) --no-deps --no-compile"; \
+	$$install $$(grep -v '#' constraints.txt | awk 'NR % 2 == 0') & even=$$!; \
+	$$install $$(grep -v '#' constraints.txt | awk 'NR % 2 == 1') & odd=$$!; \
+	$$install pip --editable .; own=$$?; wait $$even && wait $$odd && test $$own = 0
 	@touch $@
 
 $(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/python

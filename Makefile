@@ -53,23 +53,27 @@ lint: venv
 
 venv: $(VENV)/installed
 
-$(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Simoom needs Python 3.11 or newer: make PYTHON=python3.11")'
-	$(PYTHON) -m venv $$($(PYTHON) -c 'import pip' 2>/dev/null && echo --without-pip) $(VENV)
+CHECK_PYTHON = $(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Simoom needs Python 3.11 or newer: make PYTHON=python3.11")'
+INSTALL = install --quiet --constraint constraints.txt
 
-# Borrowing the pip that Python has saves compiling another.
-PIP = $$(test -x $(BIN)/pip && echo $(BIN)/pip || echo $(PYTHON) -m pip --python $(BIN)/python)
-INSTALL = $(PIP) install --quiet --constraint constraints.txt
-
-# Simoom without the tools for working on it. pip uses one core, so three share the work.
-$(VENV)/runs: pyproject.toml constraints.txt | $(BIN)/python
+# Simoom without the tools for working on it. If Python has a pip, that saves compiling another.
+# pip uses one core, so three share the work.
+$(VENV)/runs: pyproject.toml constraints.txt
+	@$(CHECK_PYTHON)
 	@echo 'Installing Simoom into $(VENV)'
-	@install="$(INSTALL) --no-deps --no-compile"; \
+	@if test -x $(BIN)/pip; then pip=$(BIN)/pip; \
+	elif python=$$($(PYTHON) -c 'import pip, sys; print(sys.executable)' 2>/dev/null); then \
+		$(PYTHON) -m venv --without-pip $(VENV) || exit; \
+		borrowed() { "$$python" -m pip --python $(BIN)/python "$$@"; }; pip=borrowed; \
+	else $(PYTHON) -m venv $(VENV) || exit; pip=$(BIN)/pip; fi; \
+	install="$$pip $(INSTALL) --no-deps --no-compile"; \
 	$$install $$(grep -v '#' constraints.txt | awk 'NR % 2 == 0') & even=$$!; \
 	$$install $$(grep -v '#' constraints.txt | awk 'NR % 2 == 1') & odd=$$!; \
 	$$install pip --editable .; own=$$?; wait $$even && wait $$odd && test $$own = 0
 	@touch $@
 
-$(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable '.[dev,dask]'
+$(VENV)/installed: pyproject.toml constraints.txt
+	@$(CHECK_PYTHON)
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(BIN)/pip $(INSTALL) --editable '.[dev,dask]'
 	touch $@ $(VENV)/runs

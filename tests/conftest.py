@@ -1,8 +1,10 @@
 """Tests that need containers skip where there are none, except in CI, where they fail."""
 
 import functools
+import gc
 import os
 import signal
+import warnings
 
 import pytest
 
@@ -33,3 +35,12 @@ def pytest_runtest_makereport(item):
         report.outcome = "failed"
         report.longrepr = f"A missing tool may not skip a test here. {report.longrepr[2]}"
     return report
+
+
+@pytest.fixture(autouse=True)
+def _no_garbage_of_earlier_tests(request):
+    """A test that makes warnings errors would be blamed for a socket that another left open."""
+    if request.node.get_closest_marker("filterwarnings"):
+        with warnings.catch_warnings(action="ignore"):
+            gc.unfreeze()
+            gc.collect()

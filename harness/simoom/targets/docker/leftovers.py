@@ -1,17 +1,14 @@
 """Finding and removing clusters by their labels. Nothing without our label is ever touched."""
 
-from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import docker
-from docker.errors import APIError, NotFound
-from tenacity import retry, retry_if_exception, stop_after_delay, wait_fixed
 
 from simoom.targets.docker import labels
-from simoom.targets.docker.engine import ANSWER_WITHIN_SECONDS, PARALLEL_CALLS, asking_docker
+from simoom.targets.docker.engine import PARALLEL_CALLS, asking_docker
+from simoom.targets.docker.removal import remove_container, remove_network
 
 # Labels cannot be changed, so a cluster is marked as kept in the name of its gateway.
 KEPT_GATEWAY = "gateway-kept"
@@ -68,8 +65,10 @@ def _was_made_by_us(container: dict[str, Any]) -> bool:
 
 def remove_clusters(api: docker.APIClient, clusters: list[Found]) -> None:
     containers = [each for cluster in clusters for each in cluster.containers]
-    _remove_all(containers, lambda id: api.remove_container(id, force=True, v=True))
-    _remove_all([each for cluster in clusters for each in cluster.networks], api.remove_network)
+    networks = [each for cluster in clusters for each in cluster.networks]
+    with asking_docker("remove a cluster"), ThreadPoolExecutor(PARALLEL_CALLS) as pool:
+        list(pool.map(lambda each: remove_container(api, each["Id"]), containers))
+        list(pool.map(lambda each: remove_network(api, each["Id"]), networks))
 
 
 def sweep(api: docker.APIClient) -> list[Found]:
@@ -79,23 +78,3 @@ def sweep(api: docker.APIClient) -> list[Found]:
     dead = [each for id in suspects for each in find_clusters(api, id) if each.is_dead]
     remove_clusters(api, dead)
     return dead
-
-
-def _remove_all(things: Iterable[dict[str, Any]], remove: Callable[[str], object]) -> None:
-    @retry(
-        retry=retry_if_exception(_is_being_removed),
-        wait=wait_fixed(0.1),
-        stop=stop_after_delay(ANSWER_WITHIN_SECONDS),
-        reraise=True,
-    )
-    def remove_one(thing: dict[str, Any]) -> None:
-        with suppress(NotFound):
-            remove(thing["Id"])
-
-    with asking_docker("remove a cluster"), ThreadPoolExecutor(PARALLEL_CALLS) as pool:
-        list(pool.map(remove_one, things))
-
-
-def _is_being_removed(error: BaseException) -> bool:
-    """By another run's sweep, which we then wait for."""
-    return isinstance(error, APIError) and "already in progress" in str(error.explanation)

@@ -9,6 +9,7 @@ from docker.types import Mount
 
 from simoom.targets.docker import labels
 from simoom.targets.docker.engine import SMALL_LOG
+from simoom.targets.docker.removal import remove_container
 
 
 @contextmanager
@@ -41,4 +42,4 @@ def scratch_container(
     try:
         yield container
     finally:
-        api.remove_container(container, force=True, v=True)
+        remove_container(api, container)

@@ -7,7 +7,7 @@ loader judge its libraries, which no reading of ELF tables would do as well.
 
 import re
 import struct
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import docker
@@ -78,10 +78,8 @@ def _ask_version(api: docker.APIClient, image: str, path: Path) -> str:
 
 def _output(api: docker.APIClient, container: str) -> str:
     api.start(container)
-    try:
+    with suppress(requests.ConnectionError, requests.Timeout):  # Its removal will end it.
         api.wait(container, timeout=ANSWER_WITHIN_SECONDS)
-    except (requests.ConnectionError, requests.Timeout):
-        api.kill(container)
     return api.logs(container).decode(errors="replace")
 
 

@@ -13,6 +13,8 @@ from simoom.targets.docker import engine as engine_module
 from simoom.targets.docker import image
 from simoom.targets.docker.archives import read_file
 from simoom.targets.docker.engine import asking_docker, connect
+from simoom.targets.docker.leftovers import Found, remove_clusters
+from simoom.targets.docker.scratch import scratch_container
 from support.loopback import free_addresses
 
 GIVES_UP_AFTER_SECONDS = 20
@@ -40,6 +42,15 @@ class ScriptedEngine(BaseHTTPRequestHandler):
 
     do_POST = do_GET
 
+    def do_DELETE(self):
+        refusal = self.server.refusals.pop(0) if self.server.refusals else None
+        body = json.dumps({"message": refusal[1]}).encode() if refusal else b""
+        self.server.removed += [] if refusal else [self.path.partition("?")[0]]
+        self.send_response(refusal[0] if refusal else 204)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
     def log_message(self, *_):
         pass
 
@@ -49,6 +60,7 @@ def scripted(monkeypatch, tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), ScriptedEngine) as server:
         server.replies = {"/version": {"ApiVersion": "1.52", "Os": "linux"}}
         server.replies["/images/base:1/json"] = {"message": "No such image"}
+        server.refusals, server.removed = [], []
         server.test_is_over, server.timed_out = threading.Event(), False
         server.address = f"tcp://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -85,6 +97,37 @@ def test_a_build_that_fails_says_why_and_asks_no_credential_helper(scripted, tmp
     scripted.replies["/build"] = {"errorDetail": {"message": "no space left on device"}}
     with closing(connect()) as api, pytest.raises(HarnessError, match="no space left on device"):
         image._build(api, "node:1", {})
+
+
+def remove_a_cluster(api):
+    remove_clusters(api, [Found("1", {}, containers=[{"Id": "node"}])])
+
+
+def use_a_scratch_container(api):
+    with scratch_container(api, "base:1"):
+        pass
+
+
+@pytest.mark.parametrize("remove", [remove_a_cluster, use_a_scratch_container])
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        (500, "Could not kill running container node, cannot remove - node is not running"),
+        (409, "removal of container node is already in progress"),
+    ],
+)
+def test_a_container_that_is_ending_as_it_is_removed_is_still_removed(scripted, remove, refusal):
+    scripted.replies["/containers/create"] = {"Id": "node"}
+    scripted.refusals = [refusal]
+    with closing(connect()) as api:
+        remove(api)
+    assert scripted.removed == ["/v1.52/containers/node"]
+
+
+def test_any_other_refusal_to_remove_is_an_error(scripted):
+    scripted.refusals = [(500, "read-only file system")]
+    with closing(connect()) as api, pytest.raises(HarnessError, match="cluster: read-only file"):
+        remove_a_cluster(api)
 
 
 def test_an_http_proxy_is_not_in_the_way(scripted, monkeypatch):

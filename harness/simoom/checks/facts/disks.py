@@ -7,10 +7,11 @@ from math import inf
 
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.facts.releases import is_the_reference
-from simoom.checks.graces import GRACE
+from simoom.checks.graces import Graces
 from simoom.history.history import History
 from simoom.history.machines import Machine
-from simoom.history.records import Record
+from simoom.history.records import AllocChanged
+from simoom.history.spans import INSTANT
 
 
 def writable_from(machine: Machine, moment: float) -> float:
@@ -29,11 +30,15 @@ def lost_unwritten(machine: Machine, moment: float, by: float) -> bool:
     return any(agent.state == "down" for agent in machine.agent.during(seen_at, written_by)[1:])
 
 
-def may_have_failed_a_launch(history: History, node: str, report: Record) -> bool:
+def may_have_failed_a_launch(history: History, node: str, report: AllocChanged) -> bool:
     """Whether a full disk can be behind a report of failure.
 
-    Nomad's agent gives up an alloc or a task that it cannot set up, without a restart. The
-    reference system's waits for room.
+    Nomad's agent gives up an alloc or a task that it cannot set up, without a restart, so that it
+    can be rescheduled: https://github.com/hashicorp/nomad/pull/5905. The API's docs call that a
+    `Setup Failure`, and promise no restart after it. The reference system's agent waits for room.
     """
-    was_full = history.machine(node).full.touches(report.earliest - GRACE, report.at)
-    return was_full and not is_the_reference(history)
+    if is_the_reference(history):
+        return False
+    placed_at = history.allocs[report.id].first.earliest
+    full = history.machine(node).full.between(placed_at, report.at + INSTANT)
+    return any(report.earliest <= history.view(Graces).due(node, freed) for _, freed in full)

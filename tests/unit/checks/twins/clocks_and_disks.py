@@ -97,6 +97,39 @@ def an_alloc_fails_on_arrival_with_restart_attempts_left(case):
     return tale
 
 
+@twins(rules.RESTARTS_ARE_USED, right=[(10, 34)], wrong=[(10, 36), (21, 22)])
+def with_a_disk_full_until_20s_an_alloc_is_placed_and_fails_unlaunched_at(moments):
+    placed_at, failed_at = moments
+    tale = disk(Tale(nomad_version="1.11.3"), True)
+    disk(tale.at(20), False).at(0).job()
+    alloc = tale.at(placed_at).place("client-1")
+    tale.at(failed_at).says(alloc, "failed")
+    return tale
+
+
+@twins(rules.RESTARTS_ARE_USED, right="client-1", wrong="client-2")
+def a_failed_launch_is_reported_long_after_the_disk_was_freed_and_a_cut_ends_for(node):
+    tale = disk(Tale(nomad_version="1.11.3"), True)
+    tale.job()
+    alloc = tale.at(10).place("client-1")
+    tale.cut(node)
+    disk(tale.at(20), False).at(60).heal(node)
+    tale.at(61).says(alloc, "failed")
+    return tale
+
+
+@twins(rules.RESTARTS_ARE_USED, right=False, wrong=True)
+def an_alloc_fails_on_a_full_disk_with_attempts_left_and_its_task_had_run(had_run):
+    tale = disk(Tale(nomad_version="1.11.3"), True)
+    tale.job()
+    alloc = tale.at(10).place("client-1")
+    if had_run:
+        tale.start(alloc)
+        tale.at(11).end(alloc, "exited", 1)
+    tale.at(12).says(alloc, "failed")
+    return tale
+
+
 @twins(rules.RESTARTS_ARE_USED)
 def an_alloc_fails_on_arrival_and_its_task_runs_only_later(on_a_full_disk):
     tale = disk(Tale(nomad_version="1.11.3"), on_a_full_disk)

@@ -124,11 +124,9 @@ def _replaced_while_its_drain_stops_it(seen: Evidence) -> bool:
 
 
 def _launches_on_restart(seen: Evidence) -> bool:
-    term = seen.history.servers.term_before(seen.at)
-    return (
-        seen.breaks(launch_policy.NO_OVERLAP)
-        and term is not None
-        and seen.at < term.begun.at + GRACE
+    return seen.breaks(launch_policy.NO_OVERLAP) and any(
+        term.begun.earliest <= seen.at < term.begun.at + GRACE
+        for term in seen.history.servers.terms[1:]
     )
 
 

@@ -103,6 +103,17 @@ def test_a_violation_links_to_each_machines_log_at_its_time(timeline, failed):
     expect(timeline.get_by_text("No log line matches")).to_be_visible()
 
 
+def test_a_log_keeps_its_place_when_the_window_changes_width(timeline, failed):
+    [cut] = [record for record in records_of(failed, "power") if not record["on"]]
+    timeline.set_viewport_size({"width": 340, "height": 500})
+    timeline.goto(f"{(failed / 'logs.html').as_uri()}#at={cut['at']}")
+    expect(timeline.locator(".here")).to_be_in_viewport()
+
+    for width in (1600, 340):
+        timeline.set_viewport_size({"width": width, "height": 500})
+        expect(timeline.locator(".here")).to_be_in_viewport()
+
+
 def test_a_lanes_log_opens_at_the_focus(timeline, failed):
     [cut] = [record for record in records_of(failed, "power") if not record["on"]]
     timeline.locator(".story").get_by_text("the original died").click()

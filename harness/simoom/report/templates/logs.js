@@ -37,3 +37,11 @@ one(".log").addEventListener("click", ({ target }) => {
   row.classList.add("here");
   one("#timeline").hash = fragment({ at: row.dataset.at });
 });
+
+// Lines wrap anew at another width, and the browser would keep the offset instead of the line.
+let lineInTheMiddle;
+one(".log").addEventListener("scroll", ({ target }) => {
+  const { top, height } = target.getBoundingClientRect();
+  lineInTheMiddle = rows.find((row) => !row.hidden && row.getBoundingClientRect().bottom >= top + height / 2);
+});
+addEventListener("resize", () => lineInTheMiddle?.scrollIntoView({ block: "center" }));

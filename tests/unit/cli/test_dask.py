@@ -68,9 +68,7 @@ def everything_from(*arguments):
     result, out = simoom(*arguments), Path("simoom-results")
     allure = [json.loads(file.read_text()) for file in out.rglob("*-result.json")]
     shutil.rmtree(out / "allure-results", ignore_errors=True)
-    # The index compares the runs that ended last.
-    kept = (file for file in out.rglob("*") if file.parent.name != "comparisons")
-    files = {str(file): content_of(file) for file in kept}
+    files = {str(file): content_of(file) for file in out.rglob("*")}
     shutil.rmtree(out)
     return {
         "code": result.exit_code,

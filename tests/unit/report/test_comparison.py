@@ -1,3 +1,4 @@
+from itertools import permutations
 from pathlib import Path
 
 import pytest
@@ -82,6 +83,24 @@ def test_the_index_compares_no_two_seeds_of_a_search(tmp_path, identity, pairs):
     failed = structs.replace(passed, header=header, test_failure="it failed")
 
     assert len(list(runs_to_compare({Path("a"): passed, Path("b"): failed}))) == pairs
+
+
+def test_the_index_compares_the_same_runs_whichever_ended_first(tmp_path):
+    stored = publish(play(tmp_path, "- submit: web"), identity="test.chaos.yaml").summary
+
+    def pairs(ends):
+        summaries = {
+            Path(str(seed)): structs.replace(
+                stored,
+                header=structs.replace(stored.header, seed=seed),
+                test_failure="it failed" if seed % 2 else None,
+                finished_at=end,
+            )
+            for seed, end in enumerate(ends)
+        }
+        return tuple(runs_to_compare(summaries))
+
+    assert {pairs(ends) for ends in permutations(range(4))} == {((Path("0"), Path("1")),)}
 
 
 def test_a_folder_that_holds_no_run_is_refused(tmp_path):

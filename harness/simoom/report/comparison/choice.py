@@ -16,16 +16,15 @@ def runs_to_compare(summaries: Mapping[Path, Summary]) -> Iterator[tuple[Path, P
     saved_by = {
         folder.absolute().parts[-3:]: _scenario_of(each) for folder, each in summaries.items()
     }
-    for folder, summary in sorted(summaries.items(), key=lambda run: -run[1].finished_at):
+    for folder, summary in sorted(summaries.items(), key=lambda run: _precedence(run[1])):
         if summary.ending not in ("unsupported", "error"):
-            kind = (summary.ending, summary.header.target, *summary.header.defects)
             # A replay of a run's saved scenario belongs with that run.
             identity = saved_by.get(Path(summary.identity).parts[-4:-1], _scenario_of(summary))
-            scenarios[identity].setdefault(kind, []).append(folder)
+            scenarios[identity].setdefault(_kind(summary), []).append(folder)
     for kinds in scenarios.values():
         compared: set[frozenset[tuple[str, ...]]] = set()
         for kind in sorted(kinds, key=lambda kind: kind[0] == "pass"):
-            folder = min(kinds[kind], key=lambda folder: summaries[folder].header.seed)
+            folder = kinds[kind][0]
             others = {run: other for other, runs in kinds.items() if other != kind for run in runs}
             if others:
                 summary = summaries[folder]
@@ -33,6 +32,15 @@ def runs_to_compare(summaries: Mapping[Path, Summary]) -> Iterator[tuple[Path, P
                 if (both := frozenset((kind, others[base]))) not in compared:
                     compared.add(both)
                     yield base, folder
+
+
+def _kind(summary: Summary) -> tuple[str, ...]:
+    return (summary.ending, summary.header.target, *summary.header.defects)
+
+
+def _precedence(summary: Summary) -> tuple[int, tuple[str, ...], float]:
+    """Time only tells a run from its repeats, since workers finish in any order."""
+    return summary.header.seed, _kind(summary), -summary.finished_at
 
 
 def _scenario_of(summary: Summary) -> str:

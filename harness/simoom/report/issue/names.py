@@ -62,3 +62,9 @@ class Names:
             return self._last_called[recorded]
         self._last_called.pop(recorded, None)
         return shlex.quote(recorded)
+
+
+def name_to_keep(kept: dict[str, Any], content: object, stem: str, ending: str = "") -> str:
+    """The name under which it is kept. Equal contents share one."""
+    names = (f"{stem}{f'-{number}' if number > 1 else ''}{ending}" for number in count(1))
+    return next(name for name in names if kept.setdefault(name, content) == content)

@@ -3,25 +3,24 @@
 import math
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import count
 from typing import Any
 
 from simoom.engine.folder import file_name
 from simoom.history.history import History, Step
-from simoom.history.records import Asked, ClientShape, JobSubmitted, StepEnded, StepStarted
+from simoom.history.records import Asked, JobSubmitted, StepEnded, StepStarted
 from simoom.jobspec.source import ApiJob
 from simoom.printable import printable
+from simoom.report.issue.agents import Agents
 from simoom.report.issue.api_command import api_command
 from simoom.report.issue.fault_commands import FaultCommands
-from simoom.report.issue.functions import DATA_DIR, HOME, definitions_for
+from simoom.report.issue.functions import definitions_for
 from simoom.report.issue.job_file import job_file
-from simoom.report.issue.names import IS_LEADER, Names, as_written
+from simoom.report.issue.names import IS_LEADER, Names, as_written, name_to_keep
 from simoom.report.issue.operator_commands import operator_command
 from simoom.report.issue.waits import wait_commands
 from simoom.scenario.api_calls import sent_job
-from simoom.targets.nomad.agent_config import plain_agent_files
 
 _NO_ACTION = ("together", "repeat", "never")
 _ASSIGNMENT = re.compile(r"(the_\w+)=")
@@ -44,28 +43,24 @@ def reproduction(
     history: History, until: float, job: str | None, server_config: str, client_config: str
 ) -> Reproduction:
     """The steps that began by `until`, and then a look at the `job`."""
-    writer = _Writer(history, server_config, client_config)
-    writer.start_cluster()
+    agents = Agents(history.header.cluster, server_config, client_config)
+    writer = _Writer(history, agents)
     for step in history.steps:
         if step.started.at <= until and step.started.keyword not in _NO_ACTION:
             writer.write(step, until)
     writer.look(until, job)
     commands = _without_unused_variables(writer.lines)
     script = "\n".join(line for line in commands if not line.startswith("#"))
-    files = writer.job_files, writer.agent_files
-    return Reproduction(definitions_for(script), commands, *files, sorted(writer.programs))
+    files = writer.job_files, agents.files
+    return Reproduction(definitions_for(script), commands, *files, sorted(agents.programs))
 
 
 class _Writer:
-    def __init__(self, history: History, server_config: str, client_config: str) -> None:
-        self.lines: list[str] = []
+    def __init__(self, history: History, agents: Agents) -> None:
+        self.lines = agents.start_cluster()
         self.job_files: dict[str, str] = {}
-        self.agent_files: dict[str, str] = {}
-        self.programs = {"nomad"}
+        self._agents = agents
         self._shape = history.header.cluster
-        self._extra = {"server": server_config, "client": client_config}
-        self._clients = {client.name: client for client in self._shape.client_shapes}
-        self._folders: dict[str, dict[str, str]] = {}
         self._submissions = list(history.of(JobSubmitted))
         self._steps_that_asked = _steps_that_asked(history)
         self._names = Names(self._shape.server_names)
@@ -73,18 +68,6 @@ class _Writer:
         self._faults = FaultCommands()
         self._now = 0.0  # The moment of the recorded run that the script has reached.
         self._leader_is_reached = True
-
-    def start_cluster(self) -> None:
-        servers = self._shape.server_names
-        self._add(f"REPRO={HOME}")
-        self._add(f"SERVERS={shlex.quote(' '.join(servers))}")
-        self._add(f"CLIENTS={shlex.quote(' '.join(self._clients))}")
-        folder = self._folder(None)
-        self._add(f"for each in $SERVERS; do configure $each {folder}; start_agent $each; done")
-        self._add("reach_leader; sleep 2")
-        for client in self._clients.values():
-            self._add(*self._join(client))
-        self._add(f"await -ge {len(self._clients)} list_nodes status=ready")
 
     def write(self, step: Step, until: float) -> None:
         started = step.started
@@ -130,35 +113,14 @@ class _Writer:
             return [f"sleep {round(took, 1):g}"]
         options = self._with_shell_words(step, written)
         is_server = step.options.get("node") in self._shape.server_names
-        if command := self._on_agents(step, options) or self._by_operator(step, options, took):
+        if command := self._agents.commands(step, options) or self._by_operator(
+            step, options, took
+        ):
             return command
         commands = self._faults.of(step, options, is_server=is_server)
         if is_server and self._shape.servers > 1:
             self._leader_is_reached = False
         return ["echo 'This step has no plain command.'"] if commands is None else commands
-
-    def _on_agents(self, step: StepStarted, options: Mapping[str, Any]) -> list[str] | None:
-        node = options.get("node")
-        match step.keyword:
-            case "add_client":
-                client = ClientShape(name=options["name"]).changed(options.get("keys", {}))
-                self._clients[client.name] = client
-                name = shlex.quote(client.name)
-                await_it = f"await -ge 1 list_nodes node={name} status=ready"
-                return [f'CLIENTS="$CLIENTS "{name}', *self._join(client), await_it]
-            case "start_agent":
-                commands, keys = [], options.get("set", {})
-                if keys:
-                    client = self._clients[step.options["node"]].changed(keys)
-                    self._clients[client.name] = client
-                    commands.append(f"configure {node} {self._folder(client)}")
-                program = self._program(keys.get("release", options.get("release")))
-                return [*commands, f"start_agent {node}{program}"]
-            case "gc" if step.options["node"] in self._shape.server_names:
-                return ["nomad system gc"]
-            case "gc":
-                return [f"nomad operator api -address=http://{node}:4646 /v1/client/gc </dev/null"]
-        return None
 
     def _by_operator(
         self, step: StepStarted, options: Mapping[str, Any], took: float
@@ -179,7 +141,7 @@ class _Writer:
     def _submit(self, step: StepStarted) -> str | None:
         if (job := self._take_submission(step, step.options["job"])) is None:
             return None
-        name = _keep(self.job_files, job_file(job), file_name(job["ID"]), ".nomad.hcl")
+        name = name_to_keep(self.job_files, job_file(job), file_name(job["ID"]), ".nomad.hcl")
         return f"nomad job run -detach {shlex.quote(name)}"
 
     def _take_submission(self, step: StepStarted, job_id: str | None) -> ApiJob | None:
@@ -207,31 +169,6 @@ class _Writer:
         if "job" in options:
             options["job"] = shlex.quote(options["job"])
         return options
-
-    def _join(self, client: ClientShape) -> Iterator[str]:
-        name, program = shlex.quote(client.name), self._program(client.release)
-        yield f"configure {name} {self._folder(client)}; start_agent {name}{program}"
-
-    def _program(self, release: str | None) -> str:
-        """The last argument of `start_agent`, if it needs one."""
-        if not release:
-            return ""
-        name = f"nomad-{file_name(release)}"
-        self.programs.add(name)
-        return f" {shlex.quote(name)}"
-
-    def _folder(self, client: ClientShape | None) -> str:
-        role = "client" if client else "server"
-        files = plain_agent_files(client, self._shape, self._extra[role], DATA_DIR)
-        folder = _keep(self._folders, files, f"{role}-config")
-        self.agent_files |= {f"{folder}/{name}": text for name, text in files.items()}
-        return folder
-
-
-def _keep(kept: dict[str, Any], content: object, stem: str, ending: str = "") -> str:
-    """The name under which it is kept. Equal contents share one."""
-    names = (f"{stem}{f'-{number}' if number > 1 else ''}{ending}" for number in count(1))
-    return next(name for name in names if kept.setdefault(name, content) == content)
 
 
 def _steps_that_asked(history: History) -> set[int]:

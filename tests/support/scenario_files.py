@@ -9,6 +9,24 @@ from simoom.errors import BadInput
 from simoom.scenario.reader import read_scenario
 from simoom.scenario.writer import write_scenario
 
+# Its alloc outlasts a partition, and is replaced meanwhile. More jobs can follow.
+RECONNECTING_JOB = """\
+jobs:
+  web:
+    spec: |
+      job "web" {
+        group "app" {
+          disconnect { lost_after = "1h" }
+          reschedule {
+            delay          = "5s"
+            delay_function = "constant"
+            unlimited      = true
+          }
+          update { min_healthy_time = "1s" }
+          task "server" { driver = "raw_exec" }
+        }
+      }
+"""
 # Eight lines, so that a scenario's first step is on line 10.
 JOBS = """\
 jobs:

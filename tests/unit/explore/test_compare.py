@@ -12,24 +12,11 @@ from simoom.explore.failure import Symptom
 from simoom.explore.shrinking import Shrinking
 from simoom.report.text import replay_command
 from simoom.scenario.reader import read_scenario
-from support.scenario_files import save
+from support.scenario_files import RECONNECTING_JOB, save
 
-TWO_JOBS = """\
-jobs:
-  web:
-    spec: |
-      job "web" {
-        group "app" {
-          disconnect { lost_after = "1h" }
-          reschedule {
-            delay          = "5s"
-            delay_function = "constant"
-            unlimited      = true
-          }
-          update { min_healthy_time = "1s" }
-          task "server" { driver = "raw_exec" }
-        }
-      }
+TWO_JOBS = (
+    RECONNECTING_JOB
+    + """\
   idle:
     spec: |
       job "idle" {
@@ -48,6 +35,7 @@ steps:
   - heal
   - sleep: 20s
 """
+)
 BUGGY = RunOptions(defects=("skip-any-with-next-alloc",))
 
 

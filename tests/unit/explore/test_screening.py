@@ -17,25 +17,11 @@ from simoom.history.records import StepStarted
 from simoom.pool import Lost
 from simoom.scenario.reader import read_scenario
 from simoom.scenario.writer import step_text
-from support.scenario_files import save
+from support.scenario_files import RECONNECTING_JOB, save
 
-PACKED = """\
-cluster: {servers: 3, clients: 2}
-jobs:
-  web:
-    spec: |
-      job "web" {
-        group "app" {
-          disconnect { lost_after = "1h" }
-          reschedule {
-            delay          = "5s"
-            delay_function = "constant"
-            unlimited      = true
-          }
-          update { min_healthy_time = "1s" }
-          task "server" { driver = "raw_exec" }
-        }
-      }
+PACKED = (
+    RECONNECTING_JOB
+    + """\
   logs:
     spec: |
       job "logs" {
@@ -45,6 +31,7 @@ jobs:
           task "tail" { driver = "raw_exec" }
         }
       }
+cluster: {servers: 3, clients: 2}
 steps:
   - submit: {job: logs, wait: false}
   - sleep: 1s
@@ -65,6 +52,7 @@ steps:
   - evaluate: web
   - settle
 """
+)
 ONE_SERVER = screening.Approach.WITHOUT_SERVER_FAULTS
 BUGGY = RunOptions(defects=("reconnect-by-score-only",))
 

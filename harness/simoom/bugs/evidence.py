@@ -8,7 +8,7 @@ from simoom.checks.findings import Violation
 from simoom.checks.rules import Rule
 from simoom.history.history import History
 from simoom.history.objects import Alloc, Job
-from simoom.history.records import NodeChanged
+from simoom.history.records import DeploymentChanged, JobChanged, NodeChanged
 from simoom.history.runs import Run
 
 
@@ -48,6 +48,17 @@ class Evidence:
             return self.allocs[0].job
         named = [job for job in self.history.jobs if job.id == self.finding.job]
         return next((job for job in reversed(named) if job.first.earliest <= self.at), None)
+
+    @cached_property
+    def latest(self) -> JobChanged | None:
+        """Its job, as it stood at the time of the violation."""
+        return self.job.at(self.at) if self.job else None
+
+    @cached_property
+    def deployments(self) -> list[DeploymentChanged]:
+        """Those of its job, oldest first, as they stood at the time of the violation."""
+        states = (each.at(self.at) for each in self.job.deployments) if self.job else ()
+        return sorted(filter(None, states), key=lambda state: state.version)
 
     @property
     def job_id(self) -> str | None:

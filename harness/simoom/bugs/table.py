@@ -5,13 +5,24 @@ from simoom.bugs import (
     batch,
     changes_while_away,
     disconnects,
+    drains,
+    placements,
     rollouts,
     servers,
     stop_on_client,
+    system_updates,
 )
 
-BUGS = tuple(
-    bug
-    for topic in (stop_on_client, disconnects, changes_while_away, batch, rollouts, agents, servers)
-    for bug in topic.BUGS
+_TOPICS = (
+    stop_on_client,
+    disconnects,
+    changes_while_away,
+    batch,
+    rollouts,
+    system_updates,
+    placements,
+    drains,
+    agents,
+    servers,
 )
+BUGS = tuple(bug for topic in _TOPICS for bug in topic.BUGS)

@@ -8,8 +8,8 @@ from simoom.checks.built_in.converges import rules as converges
 from simoom.checks.built_in.no_duplicates import rules as no_duplicates
 from simoom.checks.built_in.placement import rules as placement
 from simoom.checks.built_in.rollout_policy import rules as rollout_policy
-from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.graces import GRACE
+from simoom.checks.wanted.stopping import is_wanted
 from simoom.history.objects import Alloc
 from simoom.history.records import AllocChanged
 
@@ -57,17 +57,35 @@ def _deployment_wants_more_than_the_count(seen: Evidence) -> bool:
 
 
 def _old_verdict_counts_for_the_new_deployment(seen: Evidence) -> bool:
-    """It had been healthy, joined another deployment while `unknown`, and has just returned."""
+    """The verdict is the one from before, and came along with the agent's first news since."""
     for alloc in seen.allocs_if_it_breaks(rollout_policy.HEALTH_IS_EARNED):
-        before = [state for state in alloc.changes if state.at < seen.at - WRITE_SECONDS]
-        lately = alloc.during(seen.at - WRITE_SECONDS, seen.at)
-        if any(
-            state.status == "unknown" and earlier.healthy and earlier.deployment != state.deployment
-            for state in lately
-            for earlier in before
-        ):
+        *earlier, verdict = (state for state in alloc.changes if state.at <= seen.at)
+        joined = alloc.when(lambda state: state.deployment == verdict.deployment)  # noqa: B023
+        verdicts = [state for state in earlier if state.healthy is not None]
+        if not joined or not verdicts or verdicts[-1].index >= joined.index:
+            continue
+        is_first = all(s.tasks == joined.tasks for s in earlier if s.index >= joined.index)
+        has_news = (verdict.status, verdict.tasks) != (earlier[-1].status, earlier[-1].tasks)
+        if verdicts[-1].healthy == verdict.healthy and is_first and has_news:
             return True
     return False
+
+
+def _replaced_again_for_an_update(seen: Evidence) -> bool:
+    """An update gave a successor to an `unknown` original whose replacement was still wanted."""
+    return any(
+        (original := new.replaces)
+        and (stop := _stop_while_unknown(original))
+        and stop.version < new.first.version
+        and stop.index == new.first.index
+        and any(
+            heir.first.index < stop.index and is_wanted(heir.just_before(stop))
+            for heir in original.replacements
+        )
+        for placed in seen.allocs_if_it_breaks(placement.PLACEMENT_FILLS_A_VACANCY)
+        for new in placed.slot[: placed.turn + 1]
+        if new.first.version == placed.first.version and is_wanted(new.at(seen.at) or new.first)
+    )
 
 
 def _job_stopped_while_unknown(seen: Evidence) -> bool:
@@ -127,6 +145,8 @@ BUGS = (
         "update-while-away-replaces-once",
         "An update during a disconnect replaces both an `unknown` original and its replacement, "
         "and then stops one of the two new allocs",
+        None,
+        _replaced_again_for_an_update,
     ),
     Bug(
         "update-while-away-can-succeed",
@@ -144,8 +164,8 @@ BUGS = (
     ),
     Bug(
         "update-while-away-earns-its-health",
-        "An `unknown` alloc that is updated in place is called healthy as soon as its node "
-        "returns, by its verdict from the deployment before, whatever `min_healthy_time` says",
+        "An alloc that is updated in place while its node is away or rebooting is called healthy "
+        "at once, by its verdict from the deployment before, whatever `min_healthy_time` says",
         None,
         _old_verdict_counts_for_the_new_deployment,
     ),

@@ -29,7 +29,10 @@ def _fails_while_paused(seen: Evidence) -> bool:
 
 
 def _scale_down_keeps_a_failed_alloc(seen: Evidence) -> bool:
-    for alloc in seen.allocs_if_it_breaks(no_needless_stop.KILL_HAS_A_PERMIT):
+    # If the same version changes a task, the stop passes for a part of that update.
+    for alloc in seen.allocs_if_it_breaks(
+        no_needless_stop.KILL_HAS_A_PERMIT, rollout_policy.UPDATE_NEEDS_A_SUCCESSOR
+    ):
         if alloc.job and (stop := alloc.stopped) and seen.count_fell(alloc.group, stop.index):
             others = (other.as_of(stop.index) for other in alloc.job.groups[alloc.group])
             return any(s and (s.desired, s.status) == ("run", "failed") for s in others)
@@ -89,7 +92,8 @@ def _scaled_version_is_born_stable(seen: Evidence) -> bool:
 
 def _failed_deployment_was_collected(seen: Evidence) -> bool:
     latest = seen.latest
-    if not (seen.job and latest and seen.breaks(rollout_policy.CANARIES_COME_FIRST)):
+    goes_on = seen.job_kind == "service" and seen.breaks(rollout_policy.FAILURE_ENDS_ROLLOUT)
+    if not (seen.job and latest and (goes_on or seen.breaks(rollout_policy.CANARIES_COME_FIRST))):
         return False
     return any(
         (each.last.version, each.last.status) == (latest.version, "failed")
@@ -161,8 +165,8 @@ BUGS = (
     ),
     Bug(
         "failed-canary-outlasts-gc",
-        "Once a failed deployment has been collected, a drain places the version whose canaries "
-        "failed",
+        "Once a failed deployment has been collected, its update goes on: a drain places the "
+        "version whose canaries failed, and any eval resumes a rolling update",
         Report(5619, is_only_alike=True),
         _failed_deployment_was_collected,
     ),

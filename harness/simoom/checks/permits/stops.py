@@ -48,7 +48,8 @@ class Stops:
         decision = alloc.when(lambda state: state.migrate) or alloc.stopped if drains else None
         if decision is None or alloc.job is None:
             return None
-        # Nomad's drainer collects its marks for a second before it writes them.
+        # Nomad writes a mark a second after it has decided on it, as the output in its guide shows:
+        # https://developer.hashicorp.com/nomad/tutorials/archive/node-drain
         decided_by = decision.earliest - (0 if is_the_reference(self._history) else WRITE_SECONDS)
         for drain in reversed(drains):
             ignored = drain.ignores_system and alloc.job.kind == "system"

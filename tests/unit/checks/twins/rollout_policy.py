@@ -147,6 +147,14 @@ def an_alloc_that_was_updated_in_place_at_50s_is_healthy_again_at(moment):
     return rollout.at(moment).prove(alloc).becomes("successful").tale
 
 
+@twins(rules.HEALTH_IS_EARNED, right=80, wrong=60)
+def an_update_in_place_at_50s_asks_for_30s_of_health_and_gets_its_verdict_at(moment):
+    rollout = Rollout(1, change={"update": Update(min_healthy_time=30)})
+    [alloc] = rollout.old
+    rollout.tale.says(alloc, version=1, deployment=rollout.id, healthy=None)
+    return rollout.at(moment).prove(alloc).becomes("successful").tale
+
+
 @twins(rules.CANARIES_ARE_ASKED, right=2, wrong=3)
 @twins(rules.CANARIES_ARE_PLACED, right=2, wrong=[0, 1])
 def an_update_that_asks_for_two_canaries_gets(canaries):

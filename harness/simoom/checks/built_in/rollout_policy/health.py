@@ -19,7 +19,7 @@ from simoom.history.history import History
 from simoom.history.objects import Alloc
 from simoom.history.policy import GroupPolicy, Migrate, Update
 from simoom.history.records import AllocChanged
-from simoom.history.spans import ALWAYS, Spans
+from simoom.history.spans import ALWAYS, INSTANT, Spans
 
 
 def judge_health(
@@ -76,7 +76,11 @@ def _why_not_healthy(
     if not proven.touches(-inf, report.at):
         return f"before its tasks had run for their {wait}"
     joined = alloc.when(lambda state: state.deployment == report.deployment) or report
-    if report.deployment and report.at + WRITE_SECONDS < joined.earliest + needed:
+    # What an earlier version asked for does not count in this deployment.
+    updates = (group.update for group in alloc.policies(joined.at + INSTANT, report.at))
+    anew = min((update.min_healthy_time for update in updates if update), default=needed)
+    if report.deployment and report.at + WRITE_SECONDS < joined.earliest + anew:
+        wait = f"min_healthy_time of {format_duration(anew)}"
         return f"before it had been in its deployment for its {wait}"
     return None
 

@@ -22,7 +22,8 @@ _MISSED_WITHIN_SECONDS = 15.0
 _ELECTION_SECONDS = 5.0
 # Nomad's client gives up a connection that has gone quiet after a keepalive and its time-out.
 _QUIET_CONNECTION_SECONDS = 45.0
-# An eval that a follower took before it was lost is handed out again after this.
+# An eval that a follower took before it was lost is handed out again after this:
+# https://github.com/hashicorp/nomad/pull/325
 _EVAL_TIMEOUT_SECONDS = 60.0
 # A follower that lags keeps an eval for 5s while it waits to catch up, and then gives it back.
 _TAKEN_SECONDS = 6.0

@@ -120,7 +120,9 @@ class Marks:
             return False  # It may be the last leader's mark, which the new one has committed.
         over = start.earliest + self._shape.failover_heartbeat
         # A heartbeat that a stall held arrives at the heal, even if its agent is gone by then.
-        links = machine.link.during(start.earliest, mark.at)
+        # It ends the failover TTL, and earns the usual grace.
+        heard_by = mark.at + ROUNDING_SECONDS - self._shape.heartbeat_grace
+        links = machine.link.during(start.earliest, heard_by)
         released = any(old.cut == "stall" and not new.cut for old, new in pairwise(links))
         was_running = machine.working.touches(start.earliest, mark.at)
         is_unheard = machine.silent.covers(start.earliest, mark.at) and not (

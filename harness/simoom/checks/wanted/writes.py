@@ -31,7 +31,11 @@ class Writes:
         ]
 
     def owed_from(self, write: Write) -> float:
-        """Returns when the server can act on the write. On Nomad a `gc` waits for its eval."""
+        """Returns when the server can act on the write. On Nomad a `gc` waits for its eval.
+
+        It is "an asynchronous operation":
+        https://developer.hashicorp.com/nomad/docs/v1.0.x/commands/system/gc
+        """
         if write.verb == "collect" and not write.subject and not is_the_reference(self._history):
             return self._history.view(Contact).internal_eval_free_from(write.end)
         return write.end

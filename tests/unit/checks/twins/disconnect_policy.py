@@ -188,3 +188,20 @@ def the_node_of_an_alloc_that_is_held_for_a_minute_from_54s_is_down_at(moment):
     tale.at(moment).node("client-1", "down")
     tale.at(115).stop(alloc, "lost")
     return tale
+
+
+@twins(
+    rules.AWAY_AFTER_SILENCE,
+    right=("stall", 60, 64),
+    wrong=[("drop", 60, 64), ("stall", 49, 64), ("stall", 60, 61)],
+)
+def a_cut_heals_at_60s_within_the_failover_ttl_and_an_agent_that_has_died_is_missed(case):
+    cut, dies_at, missed_at = case
+    tale = Tale()
+    tale.at(48).link("client-1", cut=cut)
+    tale.at(50).agent(SERVER, "down")
+    tale.at(51).agent(SERVER, "up")
+    tale.at(dies_at).agent("client-1", "down")
+    tale.at(60).heal("client-1")
+    tale.at(missed_at).node("client-1", "down")
+    return tale

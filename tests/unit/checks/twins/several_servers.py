@@ -185,3 +185,13 @@ def after_a_gc_at_100s_a_follower_of_nomad_dies_and_the_job_goes_at(moments):
         happen()
     tale.at(goes).remove("job", "web")
     return tale
+
+
+@twins(rules.REMOVAL_IS_ASKED, right=[(103, 170)], wrong=[(103, 190), (80, 170), (120, 170)])
+def only_the_loss_of_a_follower_just_then_lets_a_gc_at_100s_take_a_job_late(moments):
+    return after_a_gc_at_100s_a_follower_of_nomad_dies_and_the_job_goes_at(moments)
+
+
+@twins(rules.COLLECTION_SHOWS, right="1.11.3", wrong=None)
+def a_gc_waits_a_minute_for_a_lost_follower_on(release):
+    return after_a_gc_at_100s_a_follower_of_nomad_dies_and_the_job_goes_at((103, 170)).on(release)

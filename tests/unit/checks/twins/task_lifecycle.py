@@ -169,6 +169,27 @@ def a_process_is_killed_a_second_from_the_next_start_and_was_an_orphan_by_then(o
     return tale
 
 
+@twins(rules.RESTART_IS_ALLOWED, right=60.5, wrong=62)
+def nomads_agent_starts_at_60s_and_at_once_restarts_a_task_that_exits_at(moment):
+    tale, alloc = _crash_loop([])
+    tale.agent("client-1", "down")
+    tale.at(60).agent("client-1", "up")
+    tale.at(moment).end(alloc, "exited", 1)
+    tale.after(0.1).start(alloc)
+    return tale.on("1.11.3")
+
+
+@twins(rules.RESTART_IS_ALLOWED, right=60.5, wrong=62)
+def an_agent_starts_at_60s_and_makes_one_restart_too_many_if_it_saw_the_exit_at(moment):
+    tale, alloc = _crash_loop([], attempts=1)
+    tale.agent("client-1", "down")
+    tale.at(60).agent("client-1", "up")
+    for exits_at in (moment, 100):
+        tale.at(exits_at).end(alloc, "exited", 1)
+        tale.after(15).start(alloc)
+    return tale
+
+
 @twins(rules.RESTART_IS_ALLOWED, right=400, wrong=10)
 def a_task_restarts_three_times_and_each_time_lives_for(seconds):
     return _crash_loop([15] * 3, lives=seconds)[0]

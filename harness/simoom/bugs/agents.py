@@ -111,43 +111,6 @@ def _takes_up_collected_allocs(seen: Evidence) -> bool:
     return seen.breaks(lean_restart.COLLECTED_STAYS_GONE)
 
 
-def _restart_breaks_the_stop_order(seen: Evidence) -> bool:
-    return any(
-        alloc.stopped and seen.agent_started(alloc.node, alloc.stopped.earliest, seen.at)
-        for alloc in seen.allocs_if_it_breaks(task_lifecycle.STOPS_IN_ORDER)
-    )
-
-
-def _restart_skips_poststop(seen: Evidence) -> bool:
-    for alloc in seen.allocs_if_it_breaks(task_lifecycle.HOOKS_RUN):
-        if alloc.stopped and seen.runs and not any(seen.live_runs):
-            last = max(seen.runs, key=lambda run: run.end)
-            until = last.gone_by + WRITE_SECONDS
-            states = seen.history.machine(alloc.node).agent.during(
-                min(alloc.stopped.at, last.end), until
-            )
-            return any(state.state == "down" for state in states)
-    return False
-
-
-def _lost_alloc_skips_poststop(seen: Evidence) -> bool:
-    """It was called lost while its other tasks ran, and one agent saw them to their end."""
-    for alloc in seen.allocs_if_it_breaks(task_lifecycle.HOOKS_RUN):
-        if (lost := alloc.first_called("lost")) and seen.runs and not any(seen.live_runs):
-            ended = max(run.end for run in seen.runs)
-            return lost.at < ended and not seen.agent_started(alloc.node, lost.at, seen.at)
-    return False
-
-
-def _keeps_the_old_restart_block(seen: Evidence) -> bool:
-    for alloc in seen.allocs_if_it_breaks(
-        task_lifecycle.RESTART_IS_ALLOWED, task_lifecycle.RESTARTS_ARE_USED
-    ):
-        blocks = {tuple(t.restart for t in group.tasks) for group in alloc.policies(-inf, seen.at)}
-        return len(blocks) > 1
-    return False
-
-
 def _forgets_what_it_collected_unreported(seen: Evidence) -> bool:
     for alloc in seen.allocs_if_it_breaks(*_BROKEN_BY_AN_IDLE_ALLOC):
         if seen.runs and not any(seen.live_runs):
@@ -199,18 +162,6 @@ def _runs_nothing_after_losing_its_records(seen: Evidence) -> bool:
             if was_running and all(run.start < hit.end for run in seen.runs):
                 return True
     return False
-
-
-def _shutdown_hangs_on_a_poststop_task(seen: Evidence) -> bool:
-    """The agent was told to stop while it was stopping the alloc, and has not exited since."""
-    return any(
-        all(state.state == "up" for state in agent.during(hit.start, seen.at))
-        for alloc in seen.allocs_if_it_breaks(task_lifecycle.HOOKS_RUN)
-        if alloc.stopped and seen.runs and (agent := seen.history.machine(alloc.node).agent)
-        for hit in seen.faults.on(
-            alloc.node, "stops-agent", alloc.stopped.earliest, max(run.gone_by for run in seen.runs)
-        )
-    )
 
 
 def _restarts_soon_after_a_reconnect(seen: Evidence, alloc: Alloc) -> Iterator[float]:
@@ -369,62 +320,6 @@ BUGS = (
         Report(20354),
         _takes_up_collected_allocs,
         also_in=("restart-after-500-allocs", "collected-batch-stays-finished"),
-    ),
-    Bug(
-        "restarted-agent-keeps-stop-order",
-        "A sidecar is signalled while its main task still runs, if the agent restarts in the "
-        "middle of a stop",
-        None,
-        _restart_breaks_the_stop_order,
-        Risk(
-            "goes down",
-            "sidecar first, if its agent restarts in the middle of a stop",
-            "lifecycle",
-            needs=lambda group: any(task.sidecar for task in group.tasks),
-        ),
-    ),
-    Bug(
-        "restarted-agent-runs-poststop",
-        "The poststop task never runs if the agent was down when a stopped alloc's last task ended",
-        None,
-        _restart_skips_poststop,
-        Risk(
-            "is left undone",
-            "in its poststop task, if the agent is down when the last main task ends",
-            "lifecycle",
-            needs=lambda group: any(task.hook == "poststop" for task in group.tasks),
-        ),
-    ),
-    Bug(
-        "lost-alloc-runs-poststop",
-        "The poststop task of a `lost` alloc never runs when its node returns and stops it",
-        None,
-        _lost_alloc_skips_poststop,
-        Risk(
-            "is left undone",
-            "in its poststop task, if its node is called down and then returns",
-            "lifecycle",
-            needs=lambda group: any(task.hook == "poststop" for task in group.tasks),
-        ),
-    ),
-    Bug(
-        "agent-stops-beside-a-poststop-task",
-        "An agent that gets SIGTERM while it replaces an alloc with a poststop task never exits, "
-        "and does not run that task",
-        Report(18129, is_only_alike=True),
-        _shutdown_hangs_on_a_poststop_task,
-    ),
-    Bug(
-        "restart-policy-update-takes-effect",
-        "A new `restart` block is shown but not obeyed: the update is made in place, and the task "
-        "goes on restarting by the old one",
-        Report(20011),
-        _keeps_the_old_restart_block,
-        Risk(
-            "is out of date",
-            "in its restart block, if an update changes nothing else",
-            kinds=("service", "system"),
-        ),
     ),
     Bug(
         "collected-work-is-still-reported",

@@ -1,6 +1,6 @@
-"""Bugs in the servers' own work: connections, clocks, evals, collection and snapshots."""
+"""Bugs in the servers' own work: connections, clocks, evals and collection."""
 
-from math import inf
+from itertools import pairwise
 
 from simoom.bugs.bug import Bug, Report, Risk
 from simoom.bugs.disconnects import has_lost_after
@@ -16,9 +16,9 @@ from simoom.checks.built_in.rollout_policy import rules as rollout_policy
 from simoom.checks.built_in.true_status import rules as true_status
 from simoom.checks.facts.room import holds_resources, is_open
 from simoom.checks.graces import GRACE
-from simoom.history.objects import CLIENT_TERMINAL
+from simoom.history.objects import CLIENT_TERMINAL, Alloc
 from simoom.history.policy import GroupPolicy
-from simoom.history.records import AllocChanged, JobChanged, NodeChanged, Restored
+from simoom.history.records import JobChanged, NodeChanged, Record
 
 _IDENTITY_SECONDS = 24 * 3600.0  # How long a node's identity token lasts by default.
 _LEEWAY_SECONDS = 60.0  # How early a server still accepts one.
@@ -46,14 +46,6 @@ _BROKEN_BY_A_NEEDLESS_LOSS = (
     drain_policy.DRAIN_SPARES_BATCH,
     drain_policy.DRAIN_TAKES_SYSTEM_LAST,
 )
-# What a server breaks by holding an outdated report of an alloc.
-_BROKEN_BY_A_LOST_REPORT = (
-    converges.TASKS_RUN,
-    true_status.STATUS_FOLLOWS,
-    true_status.TASK_STATE_FOLLOWS,
-    rollout_policy.HEALTH_IS_REPORTED,
-    rollout_policy.HEALTH_IS_EARNED,
-)
 
 
 def _may_follow_from_a_refusal(seen: Evidence) -> bool:
@@ -71,17 +63,47 @@ def _is_lost_with_its_node(group: GroupPolicy) -> bool:
     return not has_lost_after(group)
 
 
-def _a_server_is_cut_off_from_its_peers(seen: Evidence) -> bool:
-    if not seen.node or not seen.breaks(*_BROKEN_BY_A_STALE_CLIENT):
-        return False
-    servers, client = seen.history.servers, seen.history.machine(seen.node)
-    since = seen.at - GRACE
-    return any(
-        server.working.covers(since, seen.at)
-        and not servers.forwarding[server.name].touches(since, seen.at)
-        and not any(link.cut for link in client.link_to(server.name).during(since, seen.at))
-        for server in servers.machines
+def _last_order(alloc: Alloc, moment: float) -> Record:
+    """The last change by then that its agent has to fetch from a server."""
+    if alloc.removed and alloc.removed.at <= moment and not alloc.stopped:
+        return alloc.removed
+    orders = (
+        new
+        for old, new in pairwise(alloc.changes)
+        if (old.desired, old.version, old.deployment) != (new.desired, new.version, new.deployment)
+        or (old.status != new.status and new.status in ("unknown", "lost"))
     )
+    return [alloc.first, *(order for order in orders if order.at <= moment)][-1]
+
+
+def _has_heard_since(seen: Evidence, alloc: Alloc, order: Record) -> bool:
+    """Whether its agent has acted on that order, or on any later placement."""
+    later = (
+        other
+        for other in seen.history.allocs.values()
+        if other.node == alloc.node and order.at <= other.first.at <= seen.at
+    )
+    signals = (run.signalled.at for run in alloc.runs if run.signalled)
+    return any(order.at <= moment <= seen.at for moment in signals) or any(
+        (other.at(seen.at) or other.first).tasks or any(run.start <= seen.at for run in other.runs)
+        for other in later
+    )
+
+
+def _listens_to_a_cut_off_server(seen: Evidence) -> bool:
+    """A server in its reach has missed the alloc's last order, and the agent all since then."""
+    servers, lately = seen.history.servers, (seen.at - GRACE, seen.at)
+    for alloc in seen.allocs_if_it_breaks(*_BROKEN_BY_A_STALE_CLIENT):
+        order, client = _last_order(alloc, seen.at), seen.history.machine(alloc.node)
+        is_one_stale = any(
+            server.working.covers(*lately)
+            and not servers.forwarding[server.name].touches(order.at, seen.at)
+            and not any(link.cut for link in client.link_to(server.name).during(*lately))
+            for server in servers.machines
+        )
+        if is_one_stale and not _has_heard_since(seen, alloc, order):
+            return True
+    return False
 
 
 def _a_server_takes_identities_for_expired(seen: Evidence) -> bool:
@@ -140,19 +162,6 @@ def _deployment_is_collected_early(seen: Evidence) -> bool:
     )
 
 
-def _vanished_with_a_restore(seen: Evidence) -> bool:
-    if not seen.breaks(no_leaks.UNWANTED_IS_ENDED):
-        return False
-    restores = [restore for restore in seen.history.of(Restored) if restore.at < seen.at]
-    return any(
-        alloc is None or (alloc.removed and restore.earliest <= alloc.removed.at <= restore.at + 1)
-        for run in seen.live_runs
-        for alloc in [seen.history.allocs.get(run.alloc)]
-        for restore in restores
-        if run.start < restore.at + GRACE
-    )
-
-
 def _stays_blocked_under_a_new_leader(seen: Evidence) -> bool:
     """Room appeared just before the leader's term, and an eval has been blocked since before."""
     term = seen.history.servers.term_before(seen.at)
@@ -203,41 +212,13 @@ def _must_evict(seen: Evidence, job: JobChanged, node: NodeChanged | None) -> bo
     return has_victims and (cpu > node.offer.cpu or memory > node.offer.memory)
 
 
-def _as_reported(state: AllocChanged) -> object:
-    return state.status, state.healthy, {name: task.state for name, task in state.tasks.items()}
-
-
-def _stop_was_undone(seen: Evidence) -> bool:
-    """An alloc that its agent has stopped is wanted again, and so still holds its place."""
-    return any(
-        alloc.stopped and alloc.stopped.at < now.at and now.desired == "run"
-        for alloc in seen.allocs_if_it_breaks(converges.WORK_IS_PLACED)
-        if seen.history.of(Restored) and (now := alloc.at(seen.at))
-    )
-
-
-def _report_went_with_a_restore(seen: Evidence) -> bool:
-    """The alloc had ended, or the restore undid its last report and no other has come."""
-    for alloc in seen.allocs_if_it_breaks(*_BROKEN_BY_A_LOST_REPORT):
-        for restore in seen.history.of(Restored):
-            before = [state for state in alloc.changes if state.at < restore.at]
-            restored, now = alloc.at(restore.at), alloc.at(seen.at)
-            if before and restored and now and restore.at <= seen.at:
-                last, saved, held = map(_as_reported, (before[-1], restored, now))
-                ends = [run.gone_by for run in seen.runs]
-                has_ended = restored.status == "running" and max(ends, default=inf) < restore.at
-                if has_ended or last != saved == held:
-                    return True
-    return _stop_was_undone(seen)
-
-
 BUGS = (
     Bug(
         "client-leaves-a-cut-off-server",
         "A `ready` client starts and stops nothing while the server that it used is cut off from "
         "the others, although its heartbeats move to another",
         None,
-        _a_server_is_cut_off_from_its_peers,
+        _listens_to_a_cut_off_server,
     ),
     Bug(
         "clients-outlast-a-closed-leader",
@@ -325,23 +306,5 @@ BUGS = (
         "A finished deployment is collected long before `deployment_gc_threshold`",
         Report(28225, "pull"),
         _deployment_is_collected_early,
-    ),
-    Bug(
-        "restore-stops-a-vanished-job",
-        "A job that a restored snapshot does not hold keeps running on a reachable client",
-        None,
-        _vanished_with_a_restore,
-    ),
-    Bug(
-        "restore-learns-what-ended",
-        "After a restore, clients do not repeat what they reported since the snapshot. Work that "
-        "has ended stays `running`, and is not replaced",
-        None,
-        _report_went_with_a_restore,
-    ),
-    Bug(
-        "restore-replaces-a-gone-node",
-        "After a restore into new servers, a gone node's alloc stays `running` and is not replaced",
-        Report(16640),
     ),
 )

@@ -9,8 +9,10 @@ from simoom.bugs import (
     placements,
     rollouts,
     servers,
+    snapshots,
     stop_on_client,
     system_updates,
+    tasks,
 )
 
 _TOPICS = (
@@ -20,9 +22,11 @@ _TOPICS = (
     batch,
     rollouts,
     system_updates,
+    tasks,
     placements,
     drains,
     agents,
     servers,
+    snapshots,
 )
 BUGS = tuple(bug for topic in _TOPICS for bug in topic.BUGS)

@@ -1,11 +1,13 @@
 """Bugs whose scenarios are too slow or too racy to record, in histories that are built."""
 
+from functools import partial
+
 import pytest
 
 from simoom.bugs import diagnose
 from simoom.checks.judge import judge
-from simoom.history.policy import Disconnect, Migrate, TaskPolicy, Update
-from simoom.history.records import AgentSettings
+from simoom.history.policy import Disconnect, Migrate, Restart, Service, TaskPolicy, Update
+from simoom.history.records import AgentSettings, ServiceChanged
 from support.histories import Tale, rules
 
 
@@ -115,3 +117,100 @@ def test_refused_plans_are_known_only_of_a_job_that_has_to_evict(memory, bug):
     tale.eval("max-plan-attempts", status="blocked")
 
     assert known(tale, rules.WORK_IS_PLACED) == {bug}
+
+
+@pytest.mark.parametrize(
+    ("doubt", "bug"),
+    [
+        ("none", "client-leaves-a-cut-off-server"),
+        ("the server had the stop before it was cut off", None),
+        ("the agent has started a later alloc", None),
+        ("the agent has signalled the task", None),
+    ],
+)
+def test_a_cut_off_server_explains_a_leak_only_if_the_client_has_heard_nothing_since(doubt, bug):
+    tale = on("1.11.3", servers=3)
+    tale.job(count=2)
+    alloc = tale.launch("client-1")
+    for peer in ("server-1", "server-3"):
+        tale.at(21 if "before" in doubt else 10).link("server-2", server=peer, cut="refuse")
+        tale.link(peer, server="server-2", cut="refuse")
+    tale.at(20).stop(alloc)
+    if "later" in doubt:
+        tale.at(22).launch("client-1", number=1)
+    if "signalled" in doubt:
+        tale.at(22).signal(alloc)
+
+    assert known(tale, rules.UNWANTED_IS_ENDED) == {bug}
+
+
+@pytest.mark.parametrize(("wait", "bug"), [(10, "restart-policy-update-takes-effect"), (2, None)])
+def test_an_early_restart_is_known_only_if_the_old_block_allows_it(wait, bug):
+    tale = on("1.11.3")
+    tale.job(tasks=(TaskPolicy(name="main", restart=Restart(delay=10)),))
+    alloc = tale.launch("client-1")
+    tale.at(10).job(tasks=(TaskPolicy(name="main", restart=Restart(delay=30)),))
+    tale.says(alloc, version=1)
+    tale.at(50).end(alloc, "exited", 1)
+    tale.after(wait).start(alloc)
+
+    assert known(tale, rules.RESTART_IS_ALLOWED) == {bug}
+
+
+def with_a_service():
+    tale = on("1.11.3")
+    tale.job(services=(Service(name="http"),))
+    alloc = tale.launch("client-1")
+    fields = {"name": "http", "job": "web", "alloc": alloc, "node_id": "client-1"}
+    return tale, alloc, partial(tale.add, ServiceChanged, index=0, id="http-1", **fields)
+
+
+@pytest.mark.parametrize(("goes_at", "bug"), [(10, "restore-learns-what-ended"), (30, None)])
+def test_a_missing_service_is_known_only_if_a_restore_took_it(goes_at, bug):
+    tale, _, register = with_a_service()
+    saved = tale.at(2).save()
+    tale.at(3)
+    register(index=100)
+    tale.at(10).restore(saved)
+    tale.remove("service", "http-1")
+    if goes_at > 10:
+        tale.at(11)
+        register(index=200)
+        tale.at(goes_at).remove("service", "http-1")
+
+    assert known(tale, rules.SERVICES_ARE_REGISTERED) == {bug}
+
+
+@pytest.mark.parametrize(
+    ("was_removed", "bug"), [(True, "restore-learns-what-ended"), (False, None)]
+)
+def test_a_stale_service_is_known_only_if_a_restore_brought_it_back(was_removed, bug):
+    tale, alloc, register = with_a_service()
+    register()
+    tale.at(5).wind_up(alloc)
+    saved = tale.at(6).save()
+    if was_removed:
+        tale.at(7).remove("service", "http-1")
+    tale.at(10).restore(saved)
+    register()
+
+    assert known(tale, rules.SERVICES_ARE_REMOVED) == {bug}
+
+
+@pytest.mark.parametrize(
+    ("wiped", "status", "bug"),
+    [(3, "failed", "restore-replaces-a-gone-node"), (1, "failed", None), (3, "complete", None)],
+)
+def test_only_evals_that_fail_on_new_servers_are_known_to_leave_a_gone_node(wiped, status, bug):
+    tale = on("1.5.6", servers=3)
+    tale.job()
+    tale.launch("client-1")
+    saved = tale.at(5).save()
+    tale.at(6).power_off("client-1")
+    for server in tale.header.cluster.server_names[:wiped]:
+        tale.fault("wipe", node=server, what="data-dir")
+    tale.at(10).restore(saved)
+    tale.at(45).node("client-1", "down")
+    tale.eval("node-update", status=status)
+
+    assert known(tale, rules.ABSENCE_IS_MARKED) == {bug}

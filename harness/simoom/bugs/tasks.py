@@ -17,10 +17,24 @@ from simoom.history.records import AnyRecord, JobChanged
 
 
 def _restart_breaks_the_stop_order(seen: Evidence) -> bool:
-    return any(
+    return _restart_skips_the_groups_delay(seen) or any(
         alloc.stopped and seen.agent_started(alloc.node, alloc.stopped.earliest, seen.at)
         for alloc in seen.allocs_if_it_breaks(task_lifecycle.STOPS_IN_ORDER)
     )
+
+
+def _restart_skips_the_groups_delay(seen: Evidence) -> bool:
+    """An agent that started during the stop has waited out the task's own delay, and no other."""
+    for alloc in seen.allocs_if_it_breaks(task_lifecycle.SHUTDOWN_DELAY_IS_KEPT):
+        start = seen.history.machine(alloc.node).start_before(seen.at)
+        if alloc.stopped and start and alloc.stopped.earliest <= start.at:
+            return any(
+                start.earliest + task.shutdown_delay <= seen.at
+                for run in seen.runs
+                if run.signalled and run.signalled.at == seen.at
+                for task in alloc.task_policies(run.task)
+            )
+    return False
 
 
 def _restart_skips_poststop(seen: Evidence) -> bool:
@@ -82,8 +96,8 @@ def _with_tasks_of(old: GroupPolicy, alloc: Alloc, record: AnyRecord) -> AnyReco
 BUGS = (
     Bug(
         "restarted-agent-keeps-stop-order",
-        "A sidecar is signalled while its main task still runs, if the agent restarts in the "
-        "middle of a stop",
+        "An agent that restarts in the middle of a stop signals each task by itself: a sidecar "
+        "while its main task still runs, and all without the group's `shutdown_delay`",
         None,
         _restart_breaks_the_stop_order,
         Risk(

@@ -214,3 +214,21 @@ def test_only_evals_that_fail_on_new_servers_are_known_to_leave_a_gone_node(wipe
     tale.eval("node-update", status=status)
 
     assert known(tale, rules.ABSENCE_IS_MARKED) == {bug}
+
+
+@pytest.mark.parametrize(
+    ("restarts", "signalled_at", "bug"),
+    [(True, 58, "restarted-agent-keeps-stop-order"), (True, 54, None), (False, 58, None)],
+)
+def test_only_a_restarted_agent_is_known_to_skip_the_groups_delay(restarts, signalled_at, bug):
+    tale = on("1.11.3")
+    tale.job(shutdown_delay=20, tasks=(TaskPolicy(name="main", shutdown_delay=5),))
+    alloc = tale.launch("client-1")
+    tale.at(50).stop_job()
+    tale.stop(alloc)
+    if restarts:
+        tale.at(52).agent("client-1", "down")
+        tale.at(53).agent("client-1", "up")
+    tale.at(signalled_at).end(alloc, "stopped", 0)
+
+    assert known(tale, rules.SHUTDOWN_DELAY_IS_KEPT) == {bug}

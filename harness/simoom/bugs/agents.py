@@ -17,7 +17,8 @@ from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.graces import GRACE
 from simoom.checks.wanted.stopping import is_wanted
 from simoom.checks.wanted.writes import Writes
-from simoom.history.objects import Alloc
+from simoom.history.objects import AWAY, Alloc
+from simoom.history.records import NodeChanged
 from simoom.history.runs import Run
 
 # What a process breaks by living on when its agent believes that it has ended.
@@ -164,13 +165,26 @@ def _runs_nothing_after_losing_its_records(seen: Evidence) -> bool:
     return False
 
 
+def _reconnects(seen: Evidence, alloc: Alloc) -> Iterator[float]:
+    """Yields when its agent may have fetched it as `unknown`. The report can come much later."""
+    node = seen.history.nodes.get(alloc.node_id)
+    returns = [back.at for _, back in node.stretches(_is_away) if back] if node else []
+    for mark, report in alloc.stretches(lambda state: state.status == "unknown"):
+        yield from (at for at in returns if mark.at < at < (report.at if report else inf))
+        yield from [report.at] if report else []
+
+
+def _is_away(node: NodeChanged) -> bool:
+    return node.status in AWAY
+
+
 def _restarts_soon_after_a_reconnect(seen: Evidence, alloc: Alloc) -> Iterator[float]:
     """Yields each start of an agent that had died before it could write the alloc down again."""
     machine = seen.history.machine(alloc.node)
-    for _, back in alloc.stretches(lambda state: state.status == "unknown"):
-        later = (state for state in machine.agent.changes if back and state.at > back.at)
+    for back in _reconnects(seen, alloc):
+        later = (state for state in machine.agent.changes if state.at > back)
         death = next((state for state in later if state.state == "down"), None)
-        if back and death and death.at < back.at + _SAVE_SECONDS:
+        if death and death.at < back + _SAVE_SECONDS:
             was_orderly = seen.faults.on(alloc.node, "stops-agent", death.earliest, death.at)
             starts = [start.at for start in machine.starts if death.at <= start.at < seen.at]
             yield from () if was_orderly else starts[:1]

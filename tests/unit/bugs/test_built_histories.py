@@ -232,3 +232,22 @@ def test_only_a_restarted_agent_is_known_to_skip_the_groups_delay(restarts, sign
     tale.at(signalled_at).end(alloc, "stopped", 0)
 
     assert known(tale, rules.SHUTDOWN_DELAY_IS_KEPT) == {bug}
+
+
+@pytest.mark.parametrize(
+    ("dies_at", "bug"), [(62, "reconnected-alloc-outlasts-a-restart"), (58, None)]
+)
+def test_an_agent_is_known_to_drop_an_alloc_once_its_node_is_back_though_unreported(dies_at, bug):
+    tale = on("1.11.3")
+    tale.job(disconnect=Disconnect(lost_after=3600))
+    alloc = tale.launch("client-1")
+    tale.at(50).cut("client-1")
+    tale.at(54).miss(alloc)
+    tale.at(60).heal("client-1")
+    tale.node("client-1", "initializing")
+    tale.at(dies_at).agent("client-1", "down")
+    tale.after(1).agent("client-1", "up")
+    tale.at(64).report_back(alloc)
+    tale.at(70).stop(alloc)
+
+    assert known(tale, rules.UNWANTED_IS_ENDED) == {bug}

@@ -3,6 +3,7 @@
 import pytest
 
 from simoom.history import records as r
+from simoom.history.policy import Disconnect
 from support.histories import rules
 from unit.bugs.test_built_histories import known, on
 from unit.checks.twins.launch_policy import launches, periodic
@@ -35,3 +36,20 @@ def test_services_are_known_to_go_only_with_a_node_that_was_down(was_down, bug):
     tale.after(1).node("client-1", "ready")
 
     assert known(tale, rules.SERVICES_ARE_REGISTERED) == {bug}
+
+
+@pytest.mark.parametrize(
+    ("is_cut_off", "bug"), [(True, "fenced-service-comes-back"), (False, None)]
+)
+def test_an_orphan_does_not_hide_that_stop_on_client_after_ended_its_alloc(is_cut_off, bug):
+    tale = on("1.11.3")
+    tale.job(disconnect=Disconnect(stop_on_client_after=10))
+    alloc = tale.launch("client-1")
+    tale.at(10).start(alloc)
+    if is_cut_off:
+        tale.at(50).cut("client-1")
+    tale.at(61).end(alloc, "stopped", 0)
+    tale.heal("client-1")
+    tale.says(alloc, "complete")
+
+    assert known(tale, rules.WORK_IS_PLACED) == {bug}

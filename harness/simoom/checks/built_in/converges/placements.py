@@ -17,6 +17,7 @@ from simoom.checks.permits.permit import Cause
 from simoom.checks.permits.stops import Stops
 from simoom.checks.wanted.occupancy import Occupancy, stop_on_client_wait
 from simoom.checks.wanted.rollouts import on_hold, without_canaries
+from simoom.checks.wanted.stopping import is_wanted
 from simoom.history.history import History
 from simoom.history.objects import Alloc, Job
 from simoom.history.policy import GroupPolicy
@@ -188,6 +189,8 @@ def _unplaced(
 
 
 def _may_be_missed(history: History, alloc: Alloc, moment: float) -> bool:
-    """Whether the alloc belongs in the story, since it was not running within reach."""
+    """Whether the alloc belongs in the story, since it did not count or run within reach."""
+    if (state := alloc.at(moment)) and not is_wanted(state):
+        return True
     alive = any(run.start <= moment < run.end for run in alloc.runs)
     return not (alive and moment in history.machine(alloc.node).reachable)

@@ -68,6 +68,18 @@ def test_under_longest_running_a_clock_may_make_the_replacement_seem_older(offse
     assert tale.violations(reconnect_choice) == wrong
 
 
+@pytest.mark.parametrize(("stopped_at", "wrong"), [(41, []), (100, WRONG), (None, WRONG)])
+def test_a_kept_original_need_not_start_again_if_it_is_soon_stopped(stopped_at, wrong):
+    tale, original = away("keep_original", dies=True)
+    replacement = tale.at(20).launch("client-2", previous=original)
+    come_back(tale, original, died=True, status="pending")
+    tale.stop(replacement)
+    if stopped_at:
+        tale.at(stopped_at).step("stop_alloc", alloc=original)
+        tale.stop(original)
+    assert tale.violations(reconnect_choice) == wrong
+
+
 @pytest.mark.parametrize("kept", ["original", "replacement"])
 def test_under_keep_original_nothing_is_chosen_before_a_dead_original_starts_again(kept):
     tale, original = away("keep_original", dies=True)

@@ -16,6 +16,8 @@ from simoom.history.objects import AWAY, CLIENT_TERMINAL, Alloc, Job
 from simoom.history.policy import GroupPolicy
 from simoom.history.records import AllocChanged
 
+_OF_A_CHOICE = {Cause.RECONNECT, Cause.LEFT_OVER}
+
 
 @dataclass
 class Reconnect:
@@ -32,6 +34,12 @@ class Reconnect:
 
     def rivals_at(self, decision: AllocChanged) -> list[Alloc]:
         return [rival for rival in self.rivals if rival.first.index < decision.index]
+
+    def is_ended_by_another_cause(self, history: History) -> bool:
+        """Whether the original was rightly evicted, lost or stopped before this was settled."""
+        stop = self.original.stopped
+        causes = history.view(Stops).causes(self.original) - _OF_A_CHOICE
+        return stop is not None and stop.earliest <= self.settled_by and bool(causes)
 
     def stop_of(self, alloc: Alloc) -> AllocChanged | None:
         """Returns the alloc's stop, if that came while this reconnect was being settled."""
@@ -60,7 +68,7 @@ def is_a_choice(history: History, alloc: Alloc) -> bool:
         return False
     if any(state.status in CLIENT_TERMINAL for state in alloc.between(0, stop.index)):
         return False
-    return history.view(Stops).causes(alloc) <= {Cause.RECONNECT, Cause.LEFT_OVER}
+    return history.view(Stops).causes(alloc) <= _OF_A_CHOICE
 
 
 def _choices(history: History, slot: list[Alloc]) -> list[int]:

@@ -116,6 +116,8 @@ def _by_reconcile(
         return _only("original", under + "an original that starts again stays.")
     if case.original.stopped is decision:
         return _only("original", under + "a dead original is given the time to start again.")
+    if case.is_ended_by_another_cause(history):
+        return _EITHER_SURVIVES  # The choice could not foresee that it would get no time to start.
     return _only("replacement", under + "a dead original stays only if it starts again.")
 
 

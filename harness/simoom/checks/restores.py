@@ -96,14 +96,25 @@ def _parts(history: History) -> list[Part]:
         base = parts[bisect_left(begun_by, save.number) - 1]
         begun_by.append(restore.number)
         records = _spliced(base.history, save, restore, marker, later[1:])
-        changes = history.of(r.AllocChanged)
-        rolled_back = {
-            each.id for each in changes if each.at < marker.at and not _was_saved(each, save)
-        }
+        rolled_back = _rolled_back(history, save, marker)
         parts.append(
             Part(History(history.header, records), marker.at, end, base.rolled_back | rolled_back)
         )
     return parts
+
+
+def _rolled_back(history: History, save: Write, marker: r.Restored) -> set[str]:
+    """The allocs that changed since the save. A purge takes them away with no change."""
+    purged = {
+        write.subject
+        for write in history.writes
+        if write.verb == "purge" and save.start <= write.end and write.start <= marker.at
+    }
+    return {
+        each.id
+        for each in history.of(r.AllocChanged)
+        if each.at < marker.at and (each.job in purged or not _was_saved(each, save))
+    }
 
 
 def _is_the_servers_word(record: r.AnyRecord) -> bool:

@@ -48,6 +48,17 @@ def an_alloc_is_stopped_between_a_save_and_its_restore_and_that_was_asked(asked)
     return tale
 
 
+@twins(rules.KILL_HAS_A_PERMIT, right="web", wrong="other")
+def an_agent_ends_an_alloc_of_web_after_a_restore_has_undone_the_purge_of(job):
+    tale, alloc = running(shutdown_delay=6)
+    tale.job("other", count=0)
+    saved = tale.at(55).save()
+    tale.at(60).purge(job)
+    tale.at(63).restore(saved)
+    tale.at(66).end(alloc, "stopped", 0)
+    return tale
+
+
 @twins(rules.WORK_IS_PLACED)
 def a_stop_is_undone_by_a_restore_and_the_work_comes_back(does):
     tale, alloc = running()

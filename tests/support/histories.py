@@ -187,6 +187,9 @@ class Tale:
         fields |= {"job": job, "status": status, "triggered_by": triggered_by}
         return self._write(r.EvalChanged, id, **fields)
 
+    def eval_says(self, id, **fields):
+        self._write(r.EvalChanged, id, **fields)
+
     def deployment(self, status, job="web", **group):
         latest = self._latest[r.JobChanged, job]
         of_job = {"job": job, "job_created": latest.created, "version": latest.version}

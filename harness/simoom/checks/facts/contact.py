@@ -6,10 +6,11 @@ from functools import cached_property
 from math import inf
 
 from simoom.checks.facts.faults import WRITE_SECONDS, Faults
+from simoom.checks.wanted.evals import evals_by_job, is_open
 from simoom.history.history import History
 from simoom.history.machines import Machine
-from simoom.history.objects import AWAY
-from simoom.history.records import LinkChanged
+from simoom.history.objects import AWAY, CLIENT_TERMINAL
+from simoom.history.records import EvalChanged, LinkChanged
 from simoom.history.series import Series
 from simoom.history.spans import ALWAYS, INSTANT, NEVER, Span, Spans, any_of
 from simoom.history.timing import longest_ttl
@@ -89,23 +90,37 @@ class Contact:
     def internal_eval_free_from(self, queued: float) -> float:
         """Returns when an eval that Nomad does not list is surely stuck on no lost follower."""
         soon = (t for t in self._follower_losses if -WRITE_SECONDS <= t - queued < _TAKEN_SECONDS)
-        return max((lost + WRITE_SECONDS + _EVAL_TIMEOUT_SECONDS for lost in soon), default=queued)
+        return max(map(_handed_out_again, soon), default=queued)
 
     @cached_property
     def evals_held_up(self) -> Spans:
         """The times in which an eval may have been stuck on a follower that had gone away."""
-        losses = self._follower_losses
         held: list[Span] = []
-        for evaluation in self._history.evals.values() if losses else ():
-            for queued, taken in evaluation.stretches(lambda state: state.status == "pending"):
-                due = max(queued.earliest, queued.wait_until or -inf)
-                done = taken.at if taken else inf
-                held += [
-                    (lost, min(done, lost + WRITE_SECONDS + _EVAL_TIMEOUT_SECONDS))
-                    for lost in losses
-                    if due <= lost + WRITE_SECONDS and done > lost + _MISSED_WITHIN_SECONDS / 3
-                ]
+        for lost in self._follower_losses:
+            for evals in self._history.view(evals_by_job).values():
+                # A job's evals take turns, so all wait for the one that the follower took.
+                if any(_may_be_taken(each, lost) for each in evals):
+                    held += (span for each in evals for span in _left_pending(each, lost))
         return Spans(held)
+
+    def blocked_eval_held_up(self, job: str) -> Spans:
+        """Returns when the job's blocked eval may have been stuck on a follower that was lost.
+
+        It is still listed as blocked while it is tried again, which it is whenever an alloc ends.
+        """
+        evals, allocs = self._history.view(evals_by_job).get(job, ()), self._history.allocs.values()
+        return Spans(
+            (lost, min(end, _handed_out_again(lost)))
+            for lost in self._follower_losses
+            for each in evals
+            for start, end in each.possibly(lambda state: state.status == "blocked")
+            if start <= lost < end
+            and any(
+                (over := alloc.first_called(*CLIENT_TERMINAL))
+                and -WRITE_SECONDS <= lost - over.at < _TAKEN_SECONDS
+                for alloc in allocs
+            )
+        )
 
     def _of(self, node: str) -> Spans:
         machine, faults = self._history.machine(node), self._history.view(Faults)
@@ -200,3 +215,21 @@ class Contact:
         return agent.at + INSTANT < reachable_at or (
             is_new and agent.at < term.begun.at + _ELECTION_SECONDS
         )
+
+
+def _handed_out_again(lost: float) -> float:
+    return lost + WRITE_SECONDS + _EVAL_TIMEOUT_SECONDS
+
+
+def _may_be_taken(evaluation: Series[EvalChanged], lost: float) -> bool:
+    """Whether a follower may have had the eval then, or had finished it and not yet said so."""
+    states = evaluation.during(lost - WRITE_SECONDS, lost + WRITE_SECONDS)
+    return any(is_open(s) and (s.wait_until or -inf) <= lost + WRITE_SECONDS for s in states)
+
+
+def _left_pending(evaluation: Series[EvalChanged], lost: float) -> Iterator[Span]:
+    for queued, taken in evaluation.stretches(lambda state: state.status == "pending"):
+        start = max(lost, queued.earliest, queued.wait_until or -inf)
+        end = min(taken.at if taken else inf, _handed_out_again(lost))
+        if end - start > _MISSED_WITHIN_SECONDS / 3:
+            yield start, end

@@ -1,5 +1,5 @@
 from simoom.history.policy import Disconnect
-from support.histories import Tale, rules
+from support.histories import MAIN, Tale, rules
 from unit.checks.twins.registry import missed, running, twins
 
 
@@ -159,6 +159,41 @@ def an_eval_of_50s_waits_after_a_follower_died(times):
     tale.at(died_at).agent("server-3", "down")
     tale.at(50).job()
     tale.eval("job-register")
+    tale.at(placed_at).launch("client-1")
+    return tale
+
+
+@twins(
+    rules.WORK_IS_PLACED,
+    right=[("web", "blocked", 112), ("web", "complete", 112)],
+    wrong=[("web", "blocked", 130), ("other", "blocked", 112)],
+)
+def an_eval_of_55s_waits_for_one_that_a_follower_may_have_had_when_it_died_at_50s(case):
+    job, status, placed_at = case
+    tale = three()
+    tale.offer("client-1")
+    tale.job("other", count=0)
+    taken = tale.at(49.8).eval("queued-allocs", job)
+    tale.at(49.9).eval_says(taken, status=status)
+    tale.at(50).agent("server-3", "down")
+    tale.at(55).job()
+    tale.eval("job-register")
+    tale.at(placed_at).launch("client-1")
+    return tale
+
+
+@twins(rules.WORK_IS_PLACED, right=[(49, 112)], wrong=[(49, 130), (40, 112), (60, 112)])
+def blocked_work_waits_after_a_follower_of_nomad_died_at_50s_and_an_alloc_ended_at(times):
+    ended_at, placed_at = times
+    tale = Tale(clients=1, servers=3).on("1.11.3")
+    tale.offer("client-1", memory=MAIN.memory)
+    tale.job("other")
+    other = tale.launch("client-1", job="other")
+    tale.job()
+    tale.eval("queued-allocs", status="blocked")
+    tale.at(ended_at).stop_job("other")
+    tale.wind_up(other)
+    tale.at(50).agent("server-3", "down")
     tale.at(placed_at).launch("client-1")
     return tale
 

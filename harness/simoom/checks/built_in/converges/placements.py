@@ -8,6 +8,7 @@ from math import inf
 from simoom.checks import stories
 from simoom.checks.breaches import verdict_on
 from simoom.checks.built_in.converges import rules
+from simoom.checks.facts.contact import Contact
 from simoom.checks.facts.releases import is_the_reference
 from simoom.checks.facts.room import Room
 from simoom.checks.findings import Finding, Undecided, Violated
@@ -62,7 +63,7 @@ def _up_to_count(
     if is_the_reference(history):
         counted, excused = counted + awaiting_stop, held
     else:  # Nomad places nothing for the whole group while it waits out a stop_on_client_after.
-        excused = held | Spans(awaiting_stop)
+        excused = held | Spans(awaiting_stop) | history.view(Contact).blocked_eval_held_up(job.id)
     enough: dict[int, Spans] = {}
     for version, group, era in eras:
         if group.count not in enough:

@@ -182,16 +182,25 @@ def _stays_blocked_under_a_new_leader(seen: Evidence) -> bool:
 def _evicts_too_little_for_a_second_alloc(seen: Evidence) -> bool:
     """A job of several allocs could evict, and its plans were refused until an eval failed."""
     job = seen.job.at(seen.at) if seen.job else None
-    if job is None or not seen.breaks(converges.WORK_IS_PLACED):
+    if job is None or not seen.breaks(
+        converges.WORK_IS_PLACED,
+        rollout_policy.CANARIES_ARE_PLACED,
+        rollout_policy.UPDATE_REACHES_ALL,
+        rollout_policy.IN_PLACE_REACHES_ALL,
+    ):
         return False
     evals = (each.at(seen.at) for each in seen.history.evals.values())
     refused = (e for e in evals if e and (e.job, e.triggered_by) == (job.id, "max-plan-attempts"))
     return (
         job.kind in seen.history.header.settings.preempting
-        and sum(group.count for group in job.groups) > 1
+        and sum(map(_count_with_canaries, job.groups)) > 1
         and any(each.status == "blocked" for each in refused)
         and any(_must_evict(seen, job, node.at(seen.at)) for node in seen.history.nodes.values())
     )
+
+
+def _count_with_canaries(group: GroupPolicy) -> int:
+    return group.count + (group.update.canary if group.update else 0)
 
 
 def _must_evict(seen: Evidence, job: JobChanged, node: NodeChanged | None) -> bool:
@@ -206,7 +215,7 @@ def _must_evict(seen: Evidence, job: JobChanged, node: NodeChanged | None) -> bo
         if (group := alloc.policy(seen.at))
     ]
     tasks = [task for _, group in others for task in group.tasks]
-    tasks += (task for group in job.groups for task in group.tasks * group.count)
+    tasks += (task for group in job.groups for task in group.tasks * _count_with_canaries(group))
     cpu, memory = sum(task.cpu for task in tasks), sum(task.memory for task in tasks)
     has_victims = any(priority + 10 <= (job.priority or 0) for priority, _ in others)
     return has_victims and (cpu > node.offer.cpu or memory > node.offer.memory)

@@ -251,3 +251,18 @@ def test_an_agent_is_known_to_drop_an_alloc_once_its_node_is_back_though_unrepor
     tale.at(70).stop(alloc)
 
     assert known(tale, rules.UNWANTED_IS_ENDED) == {bug}
+
+
+@pytest.mark.parametrize(("memory", "bug"), [(1000, "two-allocs-preempt-on-one-node"), (50, None)])
+def test_a_canary_is_a_second_alloc_that_may_have_to_evict(memory, bug):
+    tale = on("1.11.3", clients=1, settings=AgentSettings(preempting=("service",)))
+    tale.offer("client-1")
+    tale.job("low", priority=20, tasks=(TaskPolicy(name="main", memory=3000),))
+    tale.launch("client-1", job="low")
+    tale.job(priority=80, update=Update(canary=1), tasks=(TaskPolicy(name="main", memory=memory),))
+    tale.launch("client-1")
+    tale.at(10).job(fingerprint="new")
+    tale.deployment("running", desired_total=1, desired_canaries=1)
+    tale.eval("max-plan-attempts", status="blocked")
+
+    assert known(tale, rules.CANARIES_ARE_PLACED) == {bug}

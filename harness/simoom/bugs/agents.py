@@ -217,11 +217,15 @@ def _cannot_register_its_services(seen: Evidence) -> bool:
     """Its set-up failed, and the agent had no leader when it took the alloc up."""
     for alloc in seen.allocs_if_it_breaks(*_BROKEN_BY_A_FAILED_SETUP):
         machine, failed = seen.history.machine(alloc.node), alloc.first_called("failed")
-        if failed and any(group.services for group in alloc.policies()):
+        node = seen.history.nodes.get(alloc.node_id)
+        if failed and node and any(group.services for group in alloc.policies()):
             start = machine.start_before(min(failed.at, seen.at))
             since = max(alloc.first.at, start.at if start else -inf)
             events = {event.type for task in failed.tasks.values() for event in task.events}
-            was_in_touch = machine.reachable.covers(since, min(failed.at, since + GRACE))
+            setting_up = since, min(failed.at, since + GRACE)
+            # A server that has lost its leader fails the heartbeats too, with every link whole.
+            was_missed = any(_is_away(s) for s in node.during(*setting_up))
+            was_in_touch = machine.reachable.covers(*setting_up) and not was_missed
             return "Setup Failure" in events and not was_in_touch
     return False
 

@@ -7,7 +7,7 @@ import pytest
 from simoom.bugs import diagnose
 from simoom.checks.judge import judge
 from simoom.history.policy import Disconnect, Migrate, Restart, Service, TaskPolicy, Update
-from simoom.history.records import AgentSettings, ServiceChanged
+from simoom.history.records import AgentSettings, ServiceChanged, TaskEvent, TaskReport
 from support.histories import Tale, rules
 
 
@@ -266,3 +266,19 @@ def test_a_canary_is_a_second_alloc_that_may_have_to_evict(memory, bug):
     tale.eval("max-plan-attempts", status="blocked")
 
     assert known(tale, rules.CANARIES_ARE_PLACED) == {bug}
+
+
+@pytest.mark.parametrize(
+    ("is_missed", "bug"), [(True, "cut-off-restart-keeps-services"), (False, None)]
+)
+def test_a_failed_set_up_with_whole_links_is_known_only_if_the_node_was_missed(is_missed, bug):
+    tale = on("1.11.3")
+    tale.job(services=(Service(name="http"),))
+    alloc = tale.at(50).place("client-1")
+    if is_missed:
+        tale.at(54).node("client-1", "disconnected")
+        tale.at(55).node("client-1", "ready")
+    report = TaskReport(state="dead", failed=True, events=(TaskEvent("Setup Failure"),))
+    tale.at(56).says(alloc, "failed", tasks={"main": report})
+
+    assert known(tale, rules.RESTARTS_ARE_USED) == {bug}

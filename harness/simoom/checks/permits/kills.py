@@ -52,7 +52,8 @@ class Kills:
         between = graces.longest_ttl if self._history.header.nomad_version else _LEAST_LIMIT_SECONDS
         if limit <= between + self._history.view(Contact).slowness(alloc.node, start - limit, end):
             return Permit(Cause.NO_CONTACT, alloc.first.earliest, told)
-        silences = self._history.view(Silences).since_last_heartbeat(alloc.node)
+        of_all = self._history.view(Silences)
+        silences = of_all.since_last_heartbeat(alloc.node) | of_all.refusals(limit)
         for began, ended in silences.overlapping(alloc.first.earliest, end):
             if min(ended, end) - began >= limit and start <= self._stopped_by(alloc, ended):
                 return Permit(Cause.NO_CONTACT, began + limit, told)

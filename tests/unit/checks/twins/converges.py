@@ -113,6 +113,28 @@ def the_task_of_a_new_alloc_starts_at(moment):
     return tale
 
 
+@twins(
+    rules.TASKS_RUN,
+    right=[("1.11.3", "client-2", 55, 130)],
+    wrong=[
+        ("1.11.3", "client-2", 55, 135),
+        ("1.11.3", "client-2", 40, 100),
+        ("1.11.3", "client-1", 55, 100),
+        (None, "client-2", 55, 100),
+    ],
+)
+def a_successor_is_placed_at_50s_on_a_node_that_is_cut_off_for_a_second_and_starts_at(case):
+    release, node, cut_at, moment = case
+    tale, old = running()
+    tale.wind_up(old)
+    new = tale.place(node, previous=old)
+    tale.at(cut_at).cut(node)
+    tale.after(1).heal(node)
+    tale.at(moment).start(new)
+    tale.says(new, "running")
+    return tale.on(release)
+
+
 @twins(rules.TASKS_RUN, right=18.75, wrong=40)
 def under_a_restart_delay_of_15s_a_task_restarts_after(seconds):
     tale, alloc = running()

@@ -198,6 +198,26 @@ def blocked_work_waits_after_a_follower_of_nomad_died_at_50s_and_an_alloc_ended_
     return tale
 
 
+@twins(
+    rules.AWAY_AFTER_SILENCE,
+    right=[("1.11.3", "in", 15, 95), ("1.11.3", "both", 40, 95)],
+    wrong=[
+        ("1.11.3", "in", 15, 75),
+        ("1.11.3", "in", 15, 140),
+        ("1.11.3", "both", 15, 95),
+        (None, "in", 15, 95),
+    ],
+)
+def gossip_between_two_servers_is_cut_at_50s_and_a_client_is_called_down(case):
+    release, direction, seconds, moment = case
+    tale, link = three().on(release), {"server": "server-1", "channel": "gossip"}
+    tale.at(50).link("server-2", cut="drop", direction=direction, **link)
+    tale.after(seconds).link("server-2", **link)
+    tale.at(moment).node("client-1", "down")
+    tale.after(1).node("client-1", "ready")
+    return tale
+
+
 @twins(rules.NO_EXIT_UNASKED, right="corrupt_state", wrong=["wipe", "save_state"])
 def a_server_refuses_to_start_after(fault):
     tale = three()

@@ -5,8 +5,11 @@ from math import inf
 
 from simoom.checks import stories
 from simoom.checks.built_in.converges import rules
+from simoom.checks.facts.contact import Contact
 from simoom.checks.facts.disks import writable_from
 from simoom.checks.facts.faults import WRITE_SECONDS
+from simoom.checks.facts.gossip import follower_astray
+from simoom.checks.facts.releases import is_the_reference
 from simoom.checks.facts.room import allocs_by_node
 from simoom.checks.facts.tasks import alive, cannot_start, done_at, is_one_shot, out_of_time_from
 from simoom.checks.findings import Finding
@@ -21,6 +24,9 @@ from simoom.history.policy import GroupPolicy, Restart, TaskPolicy
 from simoom.history.records import AllocChanged
 from simoom.history.spans import ALWAYS, INSTANT, Span, Spans
 from simoom.history.timing import RESTART_JITTER
+
+# After a failed query, Nomad's agent logs "error querying previous alloc" and waits up to this.
+_ASKS_AGAIN_WITHIN_SECONDS = 60.0
 
 
 def idle_tasks(history: History, alloc: Alloc) -> Iterator[Finding | None]:
@@ -136,5 +142,16 @@ def _rightly_idle(
     if (previous := alloc.replaces) and alloc.first.previous:
         not_ended = previous.possibly(_has_not_ended)
         not_ended |= Spans(stop_on_client_wait(history, previous))
+        if previous.node_id != alloc.node_id and not is_the_reference(history):
+            not_ended |= _backing_off(history, alloc)
         spans += not_ended.between(-inf, first_start)
     return Spans(spans)
+
+
+def _backing_off(history: History, alloc: Alloc) -> Spans:
+    """Returns when Nomad's agent may have been waiting to ask again about the previous alloc."""
+    breaks = (ALWAYS - history.view(Contact).in_touch(alloc.node)) | history.view(follower_astray)
+    return Spans(
+        (start, end + _ASKS_AGAIN_WITHIN_SECONDS)
+        for start, end in breaks.between(alloc.first.earliest, inf)
+    )

@@ -30,7 +30,8 @@ TASKS_RUN = obligation(
     "A reachable node runs the tasks of every alloc that the server wants there.",
     "Main tasks, and sidecars beside them. After the restart delay and its 25% jitter, the "
     "prestart tasks, the previous alloc or its `stop_on_client_after`, and any alloc of lower "
-    "priority whose room it took. Not while its disk is full",
+    "priority whose room it took. Not while its disk is full. On Nomad, an agent that loses touch "
+    "before it has started the successor of another node's alloc has 60s more, its back-off there",
     format=1,
 )
 FAILED_LAUNCH_FAILS = obligation(

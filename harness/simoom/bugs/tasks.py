@@ -54,7 +54,9 @@ def _lost_alloc_skips_poststop(seen: Evidence) -> bool:
     for alloc in seen.allocs_if_it_breaks(task_lifecycle.HOOKS_RUN):
         if (lost := alloc.first_called("lost")) and seen.runs and not any(seen.live_runs):
             ended = max(run.end for run in seen.runs)
-            return lost.at < ended and not seen.agent_started(alloc.node, lost.at, seen.at)
+            saw_the_end = seen.faults.left_time_to_write(alloc.node, ended)
+            was_restarted = seen.agent_started(alloc.node, lost.at, ended)
+            return lost.at < ended and saw_the_end and not was_restarted
     return False
 
 

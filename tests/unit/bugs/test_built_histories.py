@@ -282,3 +282,24 @@ def test_a_failed_set_up_with_whole_links_is_known_only_if_the_node_was_missed(i
     tale.at(56).says(alloc, "failed", tasks={"main": report})
 
     assert known(tale, rules.RESTARTS_ARE_USED) == {bug}
+
+
+@pytest.mark.parametrize(
+    ("restarts_at", "bug"),
+    [(70, "lost-alloc-runs-poststop"), (59, "restarted-agent-runs-poststop")],
+)
+def test_a_restart_after_a_lost_alloc_has_ended_is_not_why_its_poststop_task_is_skipped(
+    restarts_at, bug
+):
+    tale = on("1.11.3")
+    tale.job(tasks=(TaskPolicy(name="main"), TaskPolicy(name="tidy", hook="poststop")))
+    alloc = tale.launch("client-1")
+    tale.at(50).cut("client-1")
+    tale.at(54).miss(alloc, "lost")
+    tale.at(58).heal("client-1")
+    tale.node("client-1", "ready")
+    tale.at(60).end(alloc, "stopped", 0)
+    tale.at(restarts_at).agent("client-1", "down")
+    tale.after(2).agent("client-1", "up")
+
+    assert known(tale, rules.HOOKS_RUN) == {bug}

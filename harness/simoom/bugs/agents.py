@@ -55,6 +55,7 @@ _BROKEN_BY_A_FAILED_SETUP = (
 )
 
 _SAVE_SECONDS = 60.0  # How often an agent writes each of its allocs down again.
+_CATCH_UP_SECONDS = 5.0  # How long a restarted server may take to get the leader's state.
 
 
 def _possible_orphans(seen: Evidence) -> Iterator[Run]:
@@ -226,7 +227,13 @@ def _cannot_register_its_services(seen: Evidence) -> bool:
             # A server that has lost its leader fails the heartbeats too, with every link whole.
             was_missed = any(_is_away(s) for s in node.during(*setting_up))
             was_in_touch = machine.reachable.covers(*setting_up) and not was_missed
-            return "Setup Failure" in events and not was_in_touch
+            # One that has only just started denies what it cannot yet verify.
+            is_one_new = any(
+                seen.agent_started(server, since - _CATCH_UP_SECONDS, setting_up[1])
+                for server in seen.history.servers.names
+                if seen.history.machine(server).starts[1:]
+            )
+            return "Setup Failure" in events and (is_one_new or not was_in_touch)
     return False
 
 

@@ -303,3 +303,16 @@ def test_a_restart_after_a_lost_alloc_has_ended_is_not_why_its_poststop_task_is_
     tale.after(2).agent("client-1", "up")
 
     assert known(tale, rules.HOOKS_RUN) == {bug}
+
+
+@pytest.mark.parametrize(("starts_at", "bug"), [(49, "cut-off-restart-keeps-services"), (30, None)])
+def test_a_failed_set_up_is_known_beside_a_follower_only_if_that_has_just_started(starts_at, bug):
+    tale = on("1.11.3", servers=3)
+    tale.job(services=(Service(name="http"),))
+    tale.at(10).agent("server-2", "down")
+    tale.at(starts_at).agent("server-2", "up")
+    alloc = tale.at(50).place("client-1")
+    report = TaskReport(state="dead", failed=True, events=(TaskEvent("Setup Failure"),))
+    tale.at(51).says(alloc, "failed", tasks={"main": report})
+
+    assert known(tale, rules.RESTARTS_ARE_USED) == {bug}

@@ -2,8 +2,9 @@
 
 python benchmarks/hunt_on_nomad.py FOLDER [--minutes 30] [--skip 0]
 
-FOLDER holds the stored runs of one search. Each is judged again by today's checks, so that two
-searches are measured alike. A run ended when its history was last written.
+FOLDER is the `--out` of one search, which stores every run but those that pass. Each is judged
+again by today's checks, so that two searches are measured alike. A run ended when its history was
+last written.
 """
 
 import argparse
@@ -47,14 +48,15 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, default=30, help="Count runs begun in this time.")
     parser.add_argument("--skip", type=float, default=0, help="Leave out the first minutes.")
     options = parser.parse_args()
-    stored = [judged_again(path) for path in options.folder.rglob("history.jsonl")]
+    # A new failure is stored a second time, under the name of its check.
+    stored = [judged_again(path) for path in options.folder.glob("runs/explored/*/history.jsonl")]
     if not stored:
-        parser.error(f"{options.folder} holds no history.jsonl")
+        parser.error(f"{options.folder} holds no run of a search")
     start = min(run.began for run in stored) + options.skip * 60
     runs = [run for run in stored if start <= run.began < start + options.minutes * 60]
     runs.sort(key=lambda run: run.ended)
     verdicts = Counter(run.verdict for run in runs)
-    print(f"{len(runs)} runs:", ", ".join(f"{n} {name}" for name, n in verdicts.most_common()))
+    print(f"{len(runs)} stored:", ", ".join(f"{n} {name}" for name, n in verdicts.most_common()))
     timed = [((run.ended - start) / 60, run) for run in runs]
     print_first_sightings("distinct bugs", [(minute, run.bugs) for minute, run in timed])
     print_first_sightings("unexplained kinds", [(minute, run.unexplained) for minute, run in timed])

@@ -47,19 +47,23 @@ def _unknown_batch_is_not_replaced(seen: Evidence) -> bool:
     )
 
 
-def _failed_original_wins_unreported(seen: Evidence) -> bool:
+def _chose_before_the_report(seen: Evidence) -> bool:
+    """The original was still `unknown` at the choice, and its report would have mattered."""
     if seen.check != _RECONNECT_CHOICE or not seen.allocs:
         return False
     original, *rivals = seen.allocs
-    failed = original.first_called("failed")
-    return failed is not None and any(
-        (stop := rival.stopped)
-        and stop.index < failed.index
-        and original.just_before(stop).status == "unknown"
-        and not any(run.start <= stop.at < run.end for run in original.runs)
-        and all(run.ended and run.ended.cause != "power" for run in original.runs)
-        for rival in rivals
-    )
+    stops = (each.stopped for each in seen.allocs if each.stopped and each.stopped.at == seen.at)
+    group, choice = original.policy(seen.at), next(stops, None)
+    if group is None or choice is None or original.just_before(choice).status != "unknown":
+        return False
+    reconcile = group.disconnect.reconcile
+    is_alive = any(run.start <= choice.at < run.end for run in original.runs)
+    if choice is original.stopped:
+        states = (rival.just_before(choice).status for rival in rivals)
+        return reconcile == "best_score" and is_alive and "pending" in states
+    lost_power = any(run.ended and run.ended.cause == "power" for run in original.runs)
+    has_failed = "failed" in original.statuses and not lost_power
+    return not is_alive and (has_failed or reconcile == "longest_running")
 
 
 def _dead_original_wins(seen: Evidence) -> bool:
@@ -213,10 +217,11 @@ BUGS = (
     ),
     Bug(
         "failed-original-keeps-replacement",
-        "A healthy replacement is stopped for an original that failed while away. The server "
-        "chooses while the node is `initializing`, before its report",
+        "The server chooses between an original and its replacement before the returning node has "
+        "reported. So a healthy replacement is stopped for an original that failed while away or, "
+        "under `longest_running`, died; and a live original for a replacement that is `pending`",
         None,
-        _failed_original_wins_unreported,
+        _chose_before_the_report,
         Risk(
             "goes down",
             "if an original that failed in a partition takes the work back from its replacement",
@@ -239,8 +244,7 @@ BUGS = (
             faults=("reboot", "reboot-while-cut-off"),
             check="reconnect-choice",
             defect="reconnect-by-score-only",
-            advice='Set reconcile = "longest_running" or "keep_replacement" '
-            "to keep the running copy",
+            advice='Set reconcile = "keep_replacement" to keep the running copy',
         ),
     ),
     Bug(

@@ -2,10 +2,13 @@
 
 import pytest
 
+from simoom.bugs import diagnose
+from simoom.checks.judge import judge
 from simoom.history import records as r
 from simoom.history.policy import Disconnect
 from support.histories import rules
 from unit.bugs.test_built_histories import known, on
+from unit.checks.test_reconnect_choice import away
 from unit.checks.twins.launch_policy import launches, periodic
 from unit.checks.twins.stand_ins import registered
 
@@ -53,3 +56,23 @@ def test_an_orphan_does_not_hide_that_stop_on_client_after_ended_its_alloc(is_cu
     tale.says(alloc, "complete")
 
     assert known(tale, rules.WORK_IS_PLACED) == {bug}
+
+
+@pytest.mark.parametrize("has_reported", [False, True])
+@pytest.mark.parametrize("dies", [False, True])
+def test_a_wrong_survivor_is_known_only_if_it_was_chosen_before_the_report(dies, has_reported):
+    tale, original = away("longest_running" if dies else "best_score", dies=dies)
+    tale.header = on("1.11.3", clients=3).header
+    put = tale.at(20).launch if dies else tale.at(20).place
+    replacement = put("client-2", previous=original, score=0.6)
+    (tale.at(40).power_on if dies else tale.at(40).heal)("client-1")
+    tale.at(40.1).node("client-1", "initializing")
+    if has_reported:
+        tale.says(original, "pending" if dies else "running")
+    tale.at(40.2).stop(replacement if dies else original)
+    history = tale.history()
+
+    [wrong] = [found for found in judge(history).violations if found.check == "reconnect-choice"]
+
+    [diagnosis] = diagnose(history, [wrong])
+    assert diagnosis.known == (None if has_reported else "failed-original-keeps-replacement")

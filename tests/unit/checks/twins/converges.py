@@ -135,6 +135,21 @@ def a_successor_is_placed_at_50s_on_a_node_that_is_cut_off_for_a_second_and_star
     return tale.on(release)
 
 
+@twins(rules.TASKS_RUN, right=20, wrong=None)
+def a_successor_on_the_same_node_starts_45s_after_a_cut_and_the_agent_restarted_at(moment):
+    tale, old = running()
+    if moment:
+        tale.at(moment).agent("client-1", "down")
+        tale.agent("client-1", "up")
+    tale.at(50).wind_up(old)
+    new = tale.place("client-1", previous=old)
+    tale.at(55).cut("client-1")
+    tale.after(1).heal("client-1")
+    tale.at(100).start(new)
+    tale.says(new, "running")
+    return tale.on("1.11.3")
+
+
 @twins(rules.TASKS_RUN, right=18.75, wrong=40)
 def under_a_restart_delay_of_15s_a_task_restarts_after(seconds):
     tale, alloc = running()

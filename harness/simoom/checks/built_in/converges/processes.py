@@ -142,10 +142,17 @@ def _rightly_idle(
     if (previous := alloc.replaces) and alloc.first.previous:
         not_ended = previous.possibly(_has_not_ended)
         not_ended |= Spans(stop_on_client_wait(history, previous))
-        if previous.node_id != alloc.node_id and not is_the_reference(history):
+        if not is_the_reference(history) and _asks_the_server(history, alloc, previous):
             not_ended |= _backing_off(history, alloc)
         spans += not_ended.between(-inf, first_start)
     return Spans(spans)
+
+
+def _asks_the_server(history: History, alloc: Alloc, previous: Alloc) -> bool:
+    """Whether the agent may lack the previous alloc: it is elsewhere, or from a past life."""
+    first_start = alloc.runs[0].start if alloc.runs else inf
+    start = history.machine(alloc.node).start_before(first_start)
+    return previous.node_id != alloc.node_id or (start is not None and start.at > previous.first.at)
 
 
 def _backing_off(history: History, alloc: Alloc) -> Spans:

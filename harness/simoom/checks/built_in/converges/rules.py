@@ -31,7 +31,8 @@ TASKS_RUN = obligation(
     "Main tasks, and sidecars beside them. After the restart delay and its 25% jitter, the "
     "prestart tasks, the previous alloc or its `stop_on_client_after`, and any alloc of lower "
     "priority whose room it took. Not while its disk is full. On Nomad, an agent that loses touch "
-    "before it has started the successor of another node's alloc has 60s more, its back-off there",
+    "while it asks the server about a previous alloc, one on another node or from before its own "
+    "restart, has 60s more",
     format=1,
 )
 FAILED_LAUNCH_FAILS = obligation(

@@ -1,6 +1,7 @@
 import pytest
 
 from simoom.checks.built_in.converges import converges
+from simoom.checks.built_in.converges.processes import idle_tasks
 from simoom.checks.findings import Undecided, Violated
 from simoom.history.policy import Constraint, Disconnect, Reschedule, Restart, TaskPolicy, Update
 from simoom.history.records import SERVER
@@ -387,3 +388,18 @@ def test_a_sidecar_is_owed_while_the_main_task_runs(hook, restarted):
     if restarted:
         tale.at(68).start(alloc, "proxy")
     assert tale.outcome(converges) == verdict(not restarted)
+
+
+@pytest.mark.parametrize(("until", "outcome"), [(70, "undecided"), (200, "violated")])
+def test_the_record_goes_on_while_nomad_may_wait_to_ask_about_a_previous_alloc(until, outcome):
+    tale = Tale(nomad_version="1.11.3")
+    tale.job()
+    old = tale.launch("client-1")
+    tale.at(50).wind_up(old)
+    tale.place("client-2", previous=old)
+    tale.at(51).cut("client-2")
+    tale.at(52).heal("client-2")
+
+    findings = idle_tasks(history := tale.history(until), [*history.allocs.values()][-1])
+
+    assert [type(each).__name__.lower() for each in findings if each] == [outcome]

@@ -12,7 +12,7 @@ from simoom.checks.facts.gossip import follower_astray
 from simoom.checks.facts.releases import is_the_reference
 from simoom.checks.facts.room import allocs_by_node
 from simoom.checks.facts.tasks import alive, cannot_start, done_at, is_one_shot, out_of_time_from
-from simoom.checks.findings import Finding
+from simoom.checks.findings import Finding, Undecided
 from simoom.checks.graces import GRACE, Graces, Overdue
 from simoom.checks.obligations import demand
 from simoom.checks.permits.evictions import took_the_room_of
@@ -22,10 +22,10 @@ from simoom.history.history import History
 from simoom.history.objects import Alloc
 from simoom.history.policy import GroupPolicy, Restart, TaskPolicy
 from simoom.history.records import AllocChanged
-from simoom.history.spans import ALWAYS, INSTANT, Span, Spans
+from simoom.history.spans import ALWAYS, INSTANT, NEVER, Span, Spans
 from simoom.history.timing import RESTART_JITTER
 
-# After a failed query, Nomad's agent logs "error querying previous alloc" and waits up to this.
+# After a failed query, Nomad's agent logs "error querying previous alloc" and a wait of 30 to 60s.
 _ASKS_AGAIN_WITHIN_SECONDS = 60.0
 
 
@@ -36,6 +36,8 @@ def idle_tasks(history: History, alloc: Alloc) -> Iterator[Finding | None]:
         return
     if (limit := out_of_time_from(alloc)) < inf:
         wanted = Spans(wanted.between(-inf, limit))
+    if not alloc.runs and history.ends_at in wanted:
+        yield _still_backing_off(history, alloc)
     busy = {task.name: _busy(history, alloc, task) for task in group.tasks}
     for task in group.tasks:
         is_first = task.hook == "prestart" and cannot_start(alloc, task)
@@ -142,10 +144,17 @@ def _rightly_idle(
     if (previous := alloc.replaces) and alloc.first.previous:
         not_ended = previous.possibly(_has_not_ended)
         not_ended |= Spans(stop_on_client_wait(history, previous))
-        if not is_the_reference(history) and _asks_the_server(history, alloc, previous):
-            not_ended |= _backing_off(history, alloc)
+        not_ended |= _backing_off(history, alloc)
         spans += not_ended.between(-inf, first_start)
     return Spans(spans)
+
+
+def _still_backing_off(history: History, alloc: Alloc) -> Undecided | None:
+    """Asks for a longer record, a grace at a time, since the wait may end at any moment."""
+    now = history.ends_at
+    if (wait := _backing_off(history, alloc).around(now)) is None or wait[1] == inf:
+        return None
+    return Undecided(f"the record ends too soon to tell whether {alloc.name} starts", now + GRACE)
 
 
 def _asks_the_server(history: History, alloc: Alloc, previous: Alloc) -> bool:
@@ -157,6 +166,9 @@ def _asks_the_server(history: History, alloc: Alloc, previous: Alloc) -> bool:
 
 def _backing_off(history: History, alloc: Alloc) -> Spans:
     """Returns when Nomad's agent may have been waiting to ask again about the previous alloc."""
+    previous = alloc.replaces if alloc.first.previous and not is_the_reference(history) else None
+    if previous is None or not _asks_the_server(history, alloc, previous):
+        return NEVER
     breaks = (ALWAYS - history.view(Contact).in_touch(alloc.node)) | history.view(follower_astray)
     return Spans(
         (start, end + _ASKS_AGAIN_WITHIN_SECONDS)

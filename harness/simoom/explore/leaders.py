@@ -58,7 +58,9 @@ UNSEATINGS: tuple[Unseating, ...] = (killed, powered_off, *SURVIVED)
 def until_led(now: Situation) -> Steps:
     """A wait alone could be met by the old leader, before anyone has missed it."""
     yield Sleep(ELECTION_SECONDS)
-    if now.view.leader is None and now.view.has_quorum and not now.is_server_armed:
+    # Nomad takes a wiped server for a new one, which for a while has no vote.
+    may_lack_votes = now.is_server_armed or (now.reach.real_time and now.damaged_servers)
+    if now.view.leader is None and now.view.has_quorum and not may_lack_votes:
         yield Wait(Query("nodes", {LEADER: (True,)}))
 
 

@@ -117,7 +117,7 @@ class Contact:
             if start <= lost < end
             and any(
                 (over := alloc.first_called(*CLIENT_TERMINAL))
-                and -WRITE_SECONDS <= lost - over.at < _TAKEN_SECONDS
+                and over.earliest - WRITE_SECONDS <= lost < over.at + _TAKEN_SECONDS
                 for alloc in allocs
             )
         )
@@ -223,8 +223,9 @@ def _handed_out_again(lost: float) -> float:
 
 def _may_be_taken(evaluation: Series[EvalChanged], lost: float) -> bool:
     """Whether a follower may have had the eval then, or had finished it and not yet said so."""
-    states = evaluation.during(lost - WRITE_SECONDS, lost + WRITE_SECONDS)
-    return any(is_open(s) and (s.wait_until or -inf) <= lost + WRITE_SECONDS for s in states)
+    start, end = lost - WRITE_SECONDS, lost + WRITE_SECONDS
+    due = (state for state in evaluation.during(start, end) if (state.wait_until or -inf) <= end)
+    return any(is_open(state) or start <= state.at for state in due)
 
 
 def _left_pending(evaluation: Series[EvalChanged], lost: float) -> Iterator[Span]:

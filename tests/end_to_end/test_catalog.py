@@ -43,6 +43,7 @@ FOR_NOMAD_ALONE = {
     "client-gc-blocks-no-start",
     "cut-off-restart-keeps-services",
     "drain-on-shutdown-finishes",
+    "fence-stops-work-with-services",
     "pool-change-moves-a-sticky-alloc",
     "restore-replaces-a-gone-node",
     "servers-upgrade-one-by-one",

@@ -6,6 +6,7 @@ from simoom.bugs.bug import Bug, Report, Risk
 from simoom.bugs.evidence import Evidence
 from simoom.checks.built_in import reschedule_policy
 from simoom.checks.built_in.converges import rules as converges
+from simoom.checks.built_in.disconnect_policy import rules as disconnect_policy
 from simoom.checks.built_in.launch_policy import rules as launch_policy
 from simoom.checks.built_in.no_duplicates import rules as no_duplicates
 from simoom.checks.built_in.no_reruns import rules as no_reruns
@@ -15,6 +16,7 @@ from simoom.checks.built_in.task_lifecycle import rules as task_lifecycle
 from simoom.checks.built_in.true_status import rules as true_status
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.graces import BATCHING_SECONDS, GRACE
+from simoom.checks.wanted.evals import evals_by_job
 from simoom.history.objects import Alloc
 from simoom.history.runs import Run
 
@@ -173,6 +175,17 @@ def _delay_ran_before_the_stop(seen: Evidence) -> bool:
     return False
 
 
+def _no_eval_followed_its_node_down(seen: Evidence) -> bool:
+    rules = disconnect_policy.ABSENCE_IS_MARKED, disconnect_policy.UNKNOWN_EXPIRES
+    for alloc in seen.allocs_if_it_breaks(*rules) if seen.job_kind == "sysbatch" else ():
+        node = seen.history.nodes[alloc.node_id]
+        downs = (on for on, _ in node.stretches(lambda state: state.status == "down"))
+        down = max((on.index for on in downs if on.at <= seen.at), default=None)
+        evals = (each.first for each in seen.history.view(evals_by_job).get(alloc.first.job, ()))
+        return down is not None and not any(down < e.index and e.at < seen.at for e in evals)
+    return False
+
+
 BUGS = (
     Bug(
         "lost-batch-stays-finished",
@@ -234,6 +247,19 @@ BUGS = (
             "runs again",
             "on a node where it has finished, once the server has collected that alloc",
             kinds=("sysbatch",),
+        ),
+    ),
+    Bug(
+        "sysbatch-alloc-is-lost",
+        "Sysbatch work stays `running` on a node that is down, and its job never ends. A node's "
+        "change makes no eval for a sysbatch job, so nothing marks it `lost`",
+        None,
+        _no_eval_followed_its_node_down,
+        Risk(
+            "is misreported",
+            "as running, for as long as its node is down",
+            "disconnect",
+            ("sysbatch",),
         ),
     ),
     Bug(

@@ -12,6 +12,7 @@ from simoom.checks.built_in.no_duplicates import rules as no_duplicates
 from simoom.checks.built_in.placement import rules as placement
 from simoom.checks.built_in.true_status import rules as true_status
 from simoom.checks.graces import BATCHING_SECONDS
+from simoom.history.objects import Alloc
 from simoom.history.policy import GroupPolicy
 
 _RECONNECT_CHOICE = "reconnect-choice"
@@ -24,6 +25,12 @@ def has_lost_after(group: GroupPolicy) -> bool:
 def reschedules_when_away(group: GroupPolicy) -> bool:
     may_reschedule = group.reschedule.unlimited or group.reschedule.attempts > 0
     return has_lost_after(group) and group.disconnect.replace and may_reschedule
+
+
+def allocs_of_a_short_group(seen: Evidence) -> list[Alloc]:
+    """All of them, since a shortage names only the last few that changed."""
+    groups = {alloc.group for alloc in seen.allocs_if_it_breaks(converges.WORK_IS_PLACED)}
+    return [alloc for alloc in seen.job.allocs if alloc.group in groups] if seen.job else []
 
 
 def _was_pending_when_cut_off(seen: Evidence) -> bool:
@@ -61,9 +68,10 @@ def _chose_before_the_report(seen: Evidence) -> bool:
     if choice is original.stopped:
         states = (rival.just_before(choice).status for rival in rivals)
         return reconcile == "best_score" and is_alive and "pending" in states
+    if reconcile == "longest_running":  # It may have started again, which only a report would tell.
+        return any(run.end < choice.at for run in original.runs)
     lost_power = any(run.ended and run.ended.cause == "power" for run in original.runs)
-    has_failed = "failed" in original.statuses and not lost_power
-    return not is_alive and (has_failed or reconcile == "longest_running")
+    return not is_alive and "failed" in original.statuses and not lost_power
 
 
 def _dead_original_wins(seen: Evidence) -> bool:
@@ -137,6 +145,23 @@ def _blocked_replacement_is_dropped(seen: Evidence) -> bool:
     )
 
 
+def _its_own_eval_was_cancelled(seen: Evidence) -> bool:
+    """An unknown alloc is still unreplaced, and its delayed eval gave way to a later one."""
+    for alloc in allocs_of_a_short_group(seen) if seen.job_kind == "service" else ():
+        state = alloc.at(seen.at)
+        if state is None or (state.desired, state.status) != ("run", "unknown"):
+            continue
+        follow_up = seen.history.evals.get(state.followup_eval or "")
+        cancel = follow_up.when(lambda each: each.status == "canceled") if follow_up else None
+        if cancel and cancel.at < seen.at < alloc.replaced_at(alloc.just_before(state)):
+            return True
+    return False
+
+
+def _its_own_eval_placed_nothing(seen: Evidence) -> bool:
+    return _blocked_replacement_is_dropped(seen) or _its_own_eval_was_cancelled(seen)
+
+
 def _missed_while_initializing(seen: Evidence) -> bool:
     """Its node went from `initializing` straight to `down`, and the alloc was lost with it."""
     rules = disconnect_policy.LOST_AFTER_IS_KEPT, no_duplicates.REPLACE_FALSE_HOLDS
@@ -204,16 +229,18 @@ BUGS = (
     ),
     Bug(
         "blocked-replacement-is-placed",
-        "If the replacement of an `unknown` alloc has to wait for room, it is not placed when room "
-        "appears: the blocked eval completes and places nothing",
+        "Only its own delayed eval replaces an `unknown` alloc. So it stays unreplaced if it had "
+        "to wait for room, or if that eval is cancelled for a later one. Of four groups that "
+        "disconnect together, two are replaced",
         Report(16644, is_only_alike=True),
-        _blocked_replacement_is_dropped,
+        _its_own_eval_placed_nothing,
         Risk(
             "goes down",
             "until lost_after runs out, if there is no room for its replacement at first",
             kinds=("service",),
             needs=reschedules_when_away,
         ),
+        also_in=("every-unknown-group-is-replaced",),
     ),
     Bug(
         "failed-original-keeps-replacement",
@@ -229,6 +256,7 @@ BUGS = (
             ("service",),
             reschedules_when_away,
         ),
+        also_in=("longest-running-keeps-replacement",),
     ),
     Bug(
         "reboot-keeps-replacement",

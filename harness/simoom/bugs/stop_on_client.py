@@ -11,6 +11,7 @@ from simoom.checks.built_in.true_status import rules as true_status
 from simoom.checks.permits.kills import Kills
 from simoom.history.objects import Alloc
 from simoom.history.policy import GroupPolicy
+from simoom.history.runs import Run
 
 
 def _has_fence(group: GroupPolicy) -> bool:
@@ -55,7 +56,42 @@ def _several_fences_ran_out_together(seen: Evidence) -> bool:
     return False
 
 
+def _waits_to_remove_a_service(seen: Evidence) -> bool:
+    """Its node is out of reach, and it or another alloc that is stopped in turn has a service."""
+    rules = no_duplicates.STOP_ON_CLIENT_AFTER_HOLDS, no_leaks.CUT_OFF_TASK_IS_STOPPED
+    for alloc in seen.allocs_if_it_breaks(*rules)[:1]:
+        reachable = seen.history.machine(alloc.node).reachable
+        limit = max(group.disconnect.stop_on_client_after or 0.0 for group in alloc.policies())
+        return not reachable.touches(seen.at - limit, seen.at) and any(
+            (group := other.policy(seen.at))
+            and _has_fence(group)
+            and group.services
+            and any(run.start <= seen.at < run.end and not _is_signalled(run, seen) for run in runs)
+            for other in seen.history.allocs.values()
+            if other.node == alloc.node and (runs := other.runs)
+        )
+    return False
+
+
+def _is_signalled(run: Run, seen: Evidence) -> bool:
+    return run.signal_or_kill is not None and run.signal_or_kill.at <= seen.at
+
+
 BUGS = (
+    Bug(
+        "fence-stops-work-with-services",
+        "`stop_on_client_after` does not stop an alloc with a Nomad service in time: the agent "
+        "first waits for the silent server to remove the service. The replacement starts beside it",
+        None,
+        _waits_to_remove_a_service,
+        Risk(
+            "runs twice",
+            "in a partition, since a Nomad service holds up stop_on_client_after",
+            "disconnect",
+            ("service", "batch"),
+            lambda group: _has_fence(group) and group.services,
+        ),
+    ),
     Bug(
         "fence-holds-against-other-evals",
         "Any eval ends the `stop_on_client_after` wait, so the replacement starts beside its live "

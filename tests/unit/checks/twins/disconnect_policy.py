@@ -36,6 +36,16 @@ def a_node_that_was_cut_off_at_50s_is_called_disconnected_at(moment):
     return tale
 
 
+@twins(rules.ABSENCE_IS_MARKED)
+def a_sysbatch_alloc_on_a_node_of_nomad_that_is_down_is_lost(is_lost):
+    tale, alloc = running(kind="sysbatch")
+    tale.power_off("client-1")
+    tale.at(54).node("client-1", "down")
+    if is_lost:
+        tale.stop(alloc, "lost")
+    return tale.on("1.11.3")
+
+
 @twins(rules.AWAY_AFTER_SILENCE, right=56, wrong=90)
 def a_node_that_was_cut_off_from_50s_to_55s_is_called_down_at(moment):
     tale = Tale()

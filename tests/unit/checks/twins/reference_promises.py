@@ -53,14 +53,6 @@ def an_unreported_success_runs_again_after_the_state_db_is_lost(release):
     return tale.on(release)
 
 
-@only_nomad_may(rules.ABSENCE_IS_MARKED)
-def a_sysbatch_alloc_stays_running_on_a_node_that_is_down(release):
-    tale, _ = running(kind="sysbatch")
-    tale.power_off("client-1")
-    tale.at(54).node("client-1", "down")
-    return tale.on(release)
-
-
 @only_nomad_may(rules.WORK_IS_PLACED)
 def one_allocs_fence_holds_up_the_others_of_its_group(release):
     fenced = Disconnect(stop_on_client_after=60.0)

@@ -5,7 +5,7 @@ from math import inf
 
 from simoom.checks.breaches import breach, verdict_on
 from simoom.checks.built_in.disconnect_policy import rules
-from simoom.checks.facts.releases import is_the_reference, server_is_before
+from simoom.checks.facts.releases import server_is_before
 from simoom.checks.findings import Finding
 from simoom.checks.graces import BATCHING_SECONDS, GRACE, Graces
 from simoom.checks.obligations import demand
@@ -20,7 +20,7 @@ from simoom.history.spans import Spans
 def judge_alloc(history: History, job: Job, alloc: Alloc) -> Iterator[Finding]:
     # Nothing replaces an alloc of a job that runs on every node, so Nomad waits for `down`.
     away = history.view(_down if job.per_node else away_by_node).get(alloc.node_id)
-    unmarked = _unmarked(history, job, alloc, away)
+    unmarked = _unmarked(history, alloc, away)
     if unmarked or alloc.first_called("unknown", "lost"):
         findings = [*_judge_marks(history, alloc), *_expiries(history, alloc, away), unmarked]
         yield from verdict_on(alloc, findings)
@@ -66,9 +66,8 @@ def _judge_marks(history: History, alloc: Alloc) -> Iterator[Finding]:
                 )
 
 
-def _unmarked(history: History, job: Job, alloc: Alloc, away: Spans | None) -> Finding | None:
-    makes_no_eval = job.kind == "sysbatch" and not is_the_reference(history)
-    if not away or makes_no_eval or not history.view(Graces).lasting(away):
+def _unmarked(history: History, alloc: Alloc, away: Spans | None) -> Finding | None:
+    if not away or not history.view(Graces).lasting(away):
         return None
     live = alloc.surely(is_live)
     unmarked = live & away

@@ -20,8 +20,7 @@ LOST_AFTER_IS_KEPT = permit(
 )
 ABSENCE_IS_MARKED = obligation(
     "The allocs of a node that is missed become unknown or lost.",
-    "Stopped ones and system allocs once it is `down`. "
-    "Not sysbatch allocs on Nomad, which makes no eval for them",
+    "Stopped ones and system allocs once it is `down`",
     needs_an_eval=True,
 )
 DISCONNECTED_GOES_DOWN = obligation(

@@ -10,11 +10,12 @@ from simoom.checks.built_in.acknowledged_writes import rules as acknowledged_wri
 from simoom.checks.built_in.converges import rules as converges
 from simoom.checks.built_in.drain_policy import rules as drain_policy
 from simoom.checks.built_in.no_duplicates import rules as no_duplicates
+from simoom.checks.built_in.no_reruns import rules as no_reruns
 from simoom.checks.built_in.task_lifecycle import rules as task_lifecycle
 from simoom.checks.built_in.true_status import rules as true_status
 from simoom.checks.facts.disks import may_have_failed_a_launch
 from simoom.checks.facts.faults import WRITE_SECONDS
-from simoom.checks.graces import GRACE
+from simoom.checks.graces import GRACE, Graces
 from simoom.checks.wanted.stopping import is_wanted
 from simoom.checks.wanted.writes import Writes
 from simoom.history.objects import AWAY, Alloc
@@ -237,6 +238,34 @@ def _cannot_register_its_services(seen: Evidence) -> bool:
     return False
 
 
+def _starts_what_the_server_has_collected(seen: Evidence) -> bool:
+    """It is a task's first start since a reboot, at first contact, and the alloc has gone."""
+    for alloc in seen.allocs_if_it_breaks(no_reruns.TERMINAL_STARTS_NOTHING):
+        start = seen.history.machine(alloc.node).start_before(seen.at)
+        if start and alloc.is_gone_by(seen.at):
+            task = next(run.task for run in seen.runs if run.start == seen.at)
+            earlier = [run for run in seen.runs if run.task == task and run.start < seen.at]
+            died_unseen = earlier and earlier[-1].ended and earlier[-1].ended.cause == "power"
+            is_prompt = seen.at <= seen.history.view(Graces).due(alloc.node, start.at)
+            return bool(died_unseen) and is_prompt
+    return False
+
+
+def _waits_for_a_collection(seen: Evidence) -> bool:
+    """It has not begun, and the delays of the work that had finished on its node are not over."""
+    for alloc in seen.allocs_if_it_breaks(converges.TASKS_RUN):
+        delays = (
+            group.shutdown_delay
+            for other in seen.history.allocs.values()
+            if other.node_id == alloc.node_id and (group := other.policy())
+            if (state := other.at(alloc.first.at))
+            and (state.desired, state.status) == ("run", "complete")
+        )
+        has_begun = seen.runs or (alloc.at(seen.at) or alloc.first).tasks
+        return not has_begun and seen.at <= alloc.first.at + sum(delays)
+    return False
+
+
 BUGS = (
     Bug(
         "damaged-state-db-is-set-aside",
@@ -363,5 +392,14 @@ BUGS = (
         "client-gc-blocks-no-start",
         "New work waits while the agent collects finished work that has a `shutdown_delay`",
         Report(25123, "pull"),
+        _waits_for_a_collection,
+    ),
+    Bug(
+        "rebooted-agent-starts-no-collected-alloc",
+        "A rebooted agent starts the tasks of a `lost` alloc that the server has collected "
+        "meanwhile, and stops them only afterwards",
+        Report(17424, is_only_alike=True),
+        _starts_what_the_server_has_collected,
+        Risk("runs twice", "for a moment, if its node boots after its lost alloc was collected"),
     ),
 )

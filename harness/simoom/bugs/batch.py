@@ -117,11 +117,11 @@ def _finished_and_was_collected(seen: Evidence) -> bool:
     )
 
 
-def _replaced_while_its_drain_stops_it(seen: Evidence) -> bool:
+def _drained_alloc_no_longer_counts(seen: Evidence) -> bool:
     for new in seen.allocs_if_it_breaks(no_reruns.GIVEN_UP_STAYS_SO):
         if seen.job_kind == "batch" and new.turn:
             old = new.slot[new.turn - 1].just_before(new.first)
-            return old.migrate and old.desired == "stop" and old.status in ("pending", "running")
+            return old.migrate and old.desired == "stop" and old.status != "failed"
     return False
 
 
@@ -203,14 +203,15 @@ BUGS = (
     Bug(
         "drained-batch-stays-stopped-on-uncordon",
         "Batch work that a drain's deadline stopped starts again if the node is reopened before it "
-        "has ended",
+        "has ended. On 1.11.3 any later eval starts it too",
         Report(28008),
-        _replaced_while_its_drain_stops_it,
+        _drained_alloc_no_longer_counts,
         Risk(
             "runs again",
-            "if a drain's deadline stops it and the node is reopened before it has ended",
+            "if a drain's deadline stops it, and the node is reopened or the job evaluated",
             kinds=("batch",),
         ),
+        also_in=("drained-batch-outlasts-a-later-eval",),
     ),
     Bug(
         "full-disk-reruns-nothing",

@@ -10,6 +10,7 @@ from simoom.checks.built_in.disconnect_policy import rules as disconnect_policy
 from simoom.checks.built_in.rollout_policy import rules as rollout_policy
 from simoom.checks.built_in.true_status import rules as true_status
 from simoom.checks.graces import GRACE
+from simoom.checks.wanted.writes import Writes
 from simoom.history.records import AllocChanged, Restored
 
 # What a server breaks by holding an outdated report of an alloc.
@@ -41,11 +42,13 @@ def _as_reported(state: AllocChanged) -> object:
 
 def _stop_was_undone(seen: Evidence) -> bool:
     """An alloc that its agent has stopped is wanted again, and so still holds its place."""
-    return any(
-        alloc.stopped and alloc.stopped.at < now.at and now.desired == "run"
-        for alloc in seen.allocs_if_it_breaks(converges.WORK_IS_PLACED)
-        if seen.history.of(Restored) and (now := alloc.at(seen.at))
-    )
+    restores = [restore.at for restore in seen.history.of(Restored) if restore.at <= seen.at]
+    for alloc in seen.allocs_if_it_breaks(converges.WORK_IS_PLACED) if restores else ():
+        now, writes = alloc.at(seen.at), seen.history.view(Writes)
+        was_purged = writes.about(alloc.first.job, "purge", start=alloc.first.at, end=restores[-1])
+        if now and now.desired == "run" and (was_purged or (alloc.stopped or now).at < now.at):
+            return True
+    return False
 
 
 def _registration_was_undone(seen: Evidence) -> bool:

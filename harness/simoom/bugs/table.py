@@ -11,6 +11,7 @@ from simoom.bugs import (
     rollouts,
     servers,
     snapshots,
+    stale_plans,
     stop_on_client,
     system_updates,
     tasks,
@@ -30,5 +31,6 @@ _TOPICS = (
     agents,
     servers,
     snapshots,
+    stale_plans,
 )
 BUGS = tuple(bug for topic in _TOPICS for bug in topic.BUGS)

@@ -316,3 +316,55 @@ def test_a_failed_set_up_is_known_beside_a_follower_only_if_that_has_just_starte
     tale.at(51).says(alloc, "failed", tasks={"main": report})
 
     assert known(tale, rules.RESTARTS_ARE_USED) == {bug}
+
+
+@pytest.mark.parametrize(("is_purged", "bug"), [(True, "restore-learns-what-ended"), (False, None)])
+def test_an_alloc_that_ends_after_a_restore_is_known_to_stay_only_if_it_was_purged(is_purged, bug):
+    tale = on("1.11.3")
+    tale.job()
+    alloc = tale.launch("client-1")
+    saved = tale.at(5).save()
+    if is_purged:
+        tale.at(6).purge()
+    tale.at(8).restore(saved)
+    tale.at(12).end(alloc, "stopped", 0)
+    tale.says(alloc, "complete")
+
+    assert known(tale, rules.WORK_IS_PLACED) == {bug}
+
+
+@pytest.mark.parametrize(("delay", "bug"), [(30, "client-gc-blocks-no-start"), (5, None)])
+def test_finished_work_explains_an_idle_alloc_only_within_its_shutdown_delay(delay, bug):
+    tale = on("1.9.7")
+    tale.job("slow", "batch", shutdown_delay=delay)
+    tale.exits(tale.launch("client-1", job="slow"), 0)
+    tale.at(10).job()
+    tale.place("client-1")
+
+    assert known(tale, rules.TASKS_RUN) == {bug}
+
+
+@pytest.mark.parametrize(
+    ("desired", "after", "bug"),
+    [("evict", 1, "evicted-alloc-stays-evicted"), ("stop", 1, None), ("evict", 60, None)],
+)
+def test_only_a_fresh_eviction_is_known_to_be_taken_back(desired, after, bug):
+    tale = on("1.11.3")
+    tale.job()
+    alloc = tale.launch("client-1")
+    tale.at(50).says(alloc, desired=desired)
+    tale.after(after).says(alloc, desired="run")
+
+    assert known(tale, rules.NOTHING_IS_FORGOTTEN) == {bug}
+
+
+def test_drained_batch_work_is_known_to_be_placed_again_long_after_its_end():
+    tale = on("1.11.3")
+    tale.job(kind="batch")
+    alloc = tale.launch("client-1")
+    tale.at(50).drain("client-1", force=True)
+    tale.says(alloc, migrate=True)
+    tale.wind_up(alloc)
+    tale.at(90).launch("client-2")
+
+    assert known(tale, rules.GIVEN_UP_STAYS_SO) == {"drained-batch-stays-stopped-on-uncordon"}

@@ -132,10 +132,13 @@ def test_a_bug_is_new_on_a_release_that_is_not_known_to_have_it():
         ("killed-executor-leaves-no-orphan", r.StepStarted),
         ("life-disk", r.StepStarted),
         ("reconnected-alloc-outlasts-a-restart", r.AgentChanged),
+        ("rebooted-agent-starts-no-collected-alloc", r.Removed),
         ("restarted-agent-keeps-stop-order", r.AgentChanged),
         ("restarted-agent-runs-poststop", r.AgentChanged),
         ("restore-learns-what-ended", r.Restored),
         ("restore-stops-a-vanished-job", r.Restored),
+        ("services-outlast-a-short-outage", r.NodeChanged),
+        ("update-outlasts-the-last-deployment", r.DeploymentChanged),
     ],
 )
 def test_the_same_violations_are_new_without_their_cause(name, cause):

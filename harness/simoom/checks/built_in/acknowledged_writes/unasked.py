@@ -21,6 +21,8 @@ def unasked_job_changes(history: History, job: Job) -> Iterator[Finding]:
     for change, origin in history.view(origins)[job]:
         if origin is None:
             what = "was stopped" if change.stopped else f"got version {change.version}"
+            if (job.as_of(change.index - 1) or change).version > change.version:
+                what = f"went back to version {change.version}"
             line = change.at, f"{job.id} {what}"
             claim = f"{job.id} {what}, which nobody asked for"
             yield breach(history, rules.JOB_CHANGE_IS_ASKED, claim, change, line, of=job)

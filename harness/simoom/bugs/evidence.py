@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from math import inf
 
 from simoom.checks.facts.faults import Faults
 from simoom.checks.findings import Violation
@@ -89,6 +90,10 @@ class Evidence:
             return False
         old, new = (self.job.policy(group, latest.version - back) for back in (1, 0))
         return old is not None and new is not None and new.count < old.count
+
+    def first_reachable(self, node: str, moment: float) -> float:
+        """Returns the first time since that moment at which the machine could reach the leader."""
+        return next(self.history.machine(node).reachable.between(moment, inf), (inf, inf))[0]
 
     def agent_started(self, node: str, start: float, end: float) -> bool:
         """Whether the agent on that machine began a new life between the two moments."""

@@ -66,7 +66,26 @@ def _update_in_place_meets_an_overbooked_node(seen: Evidence) -> bool:
     )
 
 
+def _failed_alloc_counts_against_its_node(seen: Evidence) -> bool:
+    """The same plan set the time of the reschedule for a failed alloc on another node."""
+    return any(
+        state.index == new.first.index
+        and state.status == "failed"
+        and state.followup_eval != other.just_before(state).followup_eval
+        for new in seen.allocs_if_it_breaks(placement.AFFINITY_COUNTS, placement.SPREAD_COUNTS)
+        for other in (new.job.groups[new.group] if new.job else ())
+        if other.node_id != new.node_id and (state := other.as_of(new.first.index))
+    )
+
+
 BUGS = (
+    Bug(
+        "failed-alloc-crowds-no-node",
+        "A failed alloc counts against its node as if it ran, in the plan that delays its "
+        "reschedule. That plan's allocs can then pass over the node that they prefer",
+        None,
+        _failed_alloc_counts_against_its_node,
+    ),
     Bug(
         "port-handover-restarts-no-neighbour",
         "While one job's static port passes to the successor of a stopping alloc, nothing fits "

@@ -8,7 +8,10 @@ from simoom.checks.built_in import no_needless_stop
 from simoom.checks.built_in.converges import rules as converges
 from simoom.checks.built_in.no_duplicates import rules as no_duplicates
 from simoom.checks.built_in.rollout_policy import rules as rollout_policy
+from simoom.checks.built_in.rollout_policy.progress import REPORT_LAG_SECONDS
 from simoom.checks.facts.faults import WRITE_SECONDS
+from simoom.checks.graces import GRACE
+from simoom.history.objects import Alloc
 from simoom.history.policy import GroupPolicy
 
 _BROKEN_BY_AN_UNKNOWN_CANARY = (
@@ -28,15 +31,42 @@ def _fails_while_paused(seen: Evidence) -> bool:
     return seen.breaks(rollout_policy.PAUSE_STOPS_THE_CLOCK)
 
 
-def _scale_down_keeps_a_failed_alloc(seen: Evidence) -> bool:
+def _stop_keeps_a_failed_alloc(seen: Evidence) -> bool:
+    """A lower count or a promotion left one too many, and a failed alloc was counted."""
     # If the same version changes a task, the stop passes for a part of that update.
     for alloc in seen.allocs_if_it_breaks(
         no_needless_stop.KILL_HAS_A_PERMIT, rollout_policy.UPDATE_NEEDS_A_SUCCESSOR
     ):
-        if alloc.job and (stop := alloc.stopped) and seen.count_fell(alloc.group, stop.index):
-            others = (other.as_of(stop.index) for other in alloc.job.groups[alloc.group])
-            return any(s and (s.desired, s.status) == ("run", "failed") for s in others)
-    return False
+        if (stop := alloc.stopped) and seen.count_fell(alloc.group, stop.index):
+            return bool(_failed_as_of(alloc, stop.index))
+        if _canary_gave_way(alloc):
+            return True
+    # The failed alloc's successor may then take a name that another has.
+    twins = seen.allocs_if_it_breaks(no_duplicates.COPIES_ARE_ENDED)
+    return any(
+        canary.stopped and canary.stopped.index == twin.first.index and _canary_gave_way(canary)
+        for twin in twins
+        if twin.job and twin.replaces and twin.replaces.name != twin.name
+        for canary in twin.job.groups[twin.group]
+    )
+
+
+def _failed_as_of(sibling: Alloc, index: int) -> list[Alloc]:
+    """Returns the allocs of its group that had failed, and kept their place, as of that write."""
+    return [
+        alloc
+        for alloc in (sibling.job.groups[sibling.group] if sibling.job else ())
+        if (state := alloc.as_of(index)) and (state.desired, state.status) == ("run", "failed")
+    ]
+
+
+def _canary_gave_way(alloc: Alloc) -> bool:
+    """Whether it was stopped as soon as it was promoted, beside an older alloc that had failed."""
+    promoted, stop = alloc.when(lambda state: not state.canary), alloc.stopped
+    if not (alloc.first.canary and promoted and stop and promoted.index < stop.index):
+        return False
+    failed = _failed_as_of(alloc, stop.index - 1)
+    return stop.at < promoted.at + GRACE and any(a.first.version < stop.version for a in failed)
 
 
 def _only_affinities_changed(seen: Evidence) -> bool:
@@ -90,6 +120,16 @@ def _scaled_version_is_born_stable(seen: Evidence) -> bool:
     )
 
 
+def _reverts_to_a_stop(seen: Evidence) -> bool:
+    """The version that it went back to is the last one marked stable, and a stop had made it."""
+    job, latest = seen.job, seen.latest
+    if not (job and latest and latest.stopped and seen.breaks(rollout_policy.REVERT_IS_ASKED)):
+        return False
+    versions = {state.version: state for state in job.changes if state.version < latest.version}
+    stable = [state for state in versions.values() if state.stable]
+    return any(state.stopped and state.groups == latest.groups for state in stable[-1:])
+
+
 def _failed_deployment_was_collected(seen: Evidence) -> bool:
     latest = seen.latest
     goes_on = seen.job_kind == "service" and seen.breaks(rollout_policy.FAILURE_ENDS_ROLLOUT)
@@ -102,12 +142,55 @@ def _failed_deployment_was_collected(seen: Evidence) -> bool:
     )
 
 
+def _deployment_leaves_out_a_failed_alloc(seen: Evidence) -> bool:
+    """It wanted fewer than the count, by the allocs that had failed before it began."""
+    if not seen.job or not seen.breaks(rollout_policy.SUCCESS_IS_EARNED):
+        return False
+    for deployment in seen.job.deployments:
+        began, end = deployment.first, deployment.when(lambda state: state.status == "successful")
+        for name, progress in end.groups.items() if end and end.at == seen.at else ():
+            states = (alloc.as_of(began.index) for alloc in seen.job.groups[name])
+            failed = sum(bool(s and (s.desired, s.status) == ("run", "failed")) for s in states)
+            group = seen.job.policy(name, began.version)
+            if group and 0 < group.count - progress.desired_total <= failed:
+                return True
+    return False
+
+
+def _update_in_place_overtakes_a_start(seen: Evidence) -> bool:
+    """A task that the server held as pending had started by the time its agent got the update."""
+    for alloc in seen.allocs_if_it_breaks(rollout_policy.HEALTH_IS_REPORTED):
+        state = alloc.at(seen.at) or alloc.first
+        joined = alloc.when(lambda s: s.deployment == state.deployment) or state  # noqa: B023
+        heard = seen.first_reachable(alloc.node, joined.at)
+        known = {name for name, task in joined.tasks.items() if task.state == "running"}
+        unreported = [run for run in seen.live_runs if run.task not in known]
+        if joined is not alloc.first and unreported:
+            return all(run.start <= heard + REPORT_LAG_SECONDS for run in unreported)
+    return False
+
+
 BUGS = (
     Bug(
+        "deployment-counts-a-failed-alloc",
+        "A deployment leaves a failed alloc that awaits its reschedule out of its total, and so "
+        "succeeds before the replacement is healthy",
+        Report(16588),
+        _deployment_leaves_out_a_failed_alloc,
+    ),
+    Bug(
+        "unreported-start-gets-healthy",
+        "An alloc never becomes healthy if it is updated in place after a task has started, but "
+        "before the server has heard of that",
+        None,
+        _update_in_place_overtakes_a_start,
+    ),
+    Bug(
         "scale-down-drops-the-failed-alloc",
-        "Scaling down stops a healthy alloc and keeps one that has failed",
+        "Scaling down, or the promotion of a canary, stops a healthy alloc and keeps one that has "
+        "failed",
         Report(27906),
-        _scale_down_keeps_a_failed_alloc,
+        _stop_keeps_a_failed_alloc,
         Risk(
             "goes down",
             "in part, if it is scaled down while one copy has failed: a healthy one is stopped",
@@ -162,6 +245,13 @@ BUGS = (
         "nothing when its deployment fails",
         Report(27832, "pull", is_only_alike=True),
         _scaled_version_is_born_stable,
+    ),
+    Bug(
+        "revert-skips-a-stopped-version",
+        "The version that `job stop` makes stays stable. If the next deployment fails, "
+        "`auto_revert` goes back to it, and so stops the job",
+        None,
+        _reverts_to_a_stop,
     ),
     Bug(
         "failed-canary-outlasts-gc",

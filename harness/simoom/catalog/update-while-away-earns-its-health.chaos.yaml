@@ -15,7 +15,7 @@ jobs:
           task "server" { driver = "raw_exec" }
         }
       }
-  new: {vars: {healthy_after: 10s}, spec: *web}
+  new: {vars: {healthy_after: 20s}, spec: *web}
 steps:
   - submit: old
   - partition: client-1

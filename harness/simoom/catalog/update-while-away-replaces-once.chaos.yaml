@@ -4,6 +4,7 @@ jobs:
     spec: |
       job "web" {
         group "app" {
+          count = 2
           update { max_parallel = 0 }
           disconnect { lost_after = "10m" }
           reschedule {
@@ -14,15 +15,15 @@ jobs:
         }
       }
 steps:
+  - cordon: client-2
   - submit: web
-  - wait: {allocs: {job: web, status: running}, as: original}
-  - partition: original.node
-  - wait: {allocs: {replaces: original, status: running}, as: replacement}
+  - wait: {allocs: {job: web, status: running}, count: 2}
+  - uncordon: client-2
+  - partition: client-1
+  - wait: {allocs: {node: client-2, status: running}, count: 2}
   - submit: {job: web, env: {RELEASE: "2"}}
-  - wait: {allocs: {version: 1, status: running}}
   - heal
-  - wait: {runs: {alloc: original, alive: false}}
   - settle
-  - expect: {allocs: {version: 1}, count: 1, within: 0s}
+  - expect: {runs: {name: "web.app[1]", alive: true}, count: 1, within: 5s}
 known:
-  - {targets: ["nomad:1.11.3"], violates: expect, racy: true}
+  - {targets: ["nomad:1.9.7", "nomad:1.11.3"], violates: placement}

@@ -72,8 +72,10 @@ class Surplus:
             start = min(word.earliest if word else inf for word in (report, seen_back))
             yield start, graces.due(alloc.node, report.at, seconds) if report else inf
             # Under `keep_original` the choice waits for the original to run again.
+            rivals = {*alloc.replacements, *alloc.slot[alloc.turn + 1 :]}
             for restart in first_restarts(alloc, mark.earliest):
-                yield restart, graces.due(alloc.node, restart, seconds)
+                if any(rival.first.earliest <= restart for rival in rivals):
+                    yield restart, graces.due(alloc.node, restart, seconds)
             # Or for its replacement to get the work done meanwhile.
             for done in filter(None, (new.first_called("complete") for new in alloc.replacements)):
                 if done.index > mark.index and alloc.just_before(done).status == "pending":

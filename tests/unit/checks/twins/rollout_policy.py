@@ -155,6 +155,27 @@ def an_update_in_place_at_50s_asks_for_30s_of_health_and_gets_its_verdict_at(mom
     return rollout.at(moment).prove(alloc).becomes("successful").tale
 
 
+@twins(rules.CANARIES_COME_FIRST, right=25, wrong=45)
+def an_alloc_with_no_rival_is_back_at_20s_runs_again_at_40s_and_is_found_outdated_at(moment):
+    tale = Tale()
+    tale.job(update=Update(canary=1), disconnect=Disconnect(lost_after=3600, replace=False))
+    alloc = tale.launch("client-1", deployment=tale.deployment("running", desired_total=1))
+    tale.at(10).says(alloc, healthy=True)
+    tale.deployment("successful", desired_total=1)
+    tale.cut("client-1")
+    tale.at(14).miss(alloc)
+    tale.end(alloc, "exited", 1)
+    tale.at(20).heal("client-1")
+    tale.report_back(alloc, "pending")
+    tale.at(min(moment, 40)).start(alloc)
+    tale.says(alloc, "running")
+    tale.at(moment).job(fingerprint="new")
+    new = tale.swap(alloc, deployment=tale.deployment("running", desired_total=1))
+    tale.after(10).says(new, healthy=True)
+    tale.deployment("successful", desired_total=1)
+    return tale
+
+
 @twins(rules.CANARIES_ARE_ASKED, right=2, wrong=3)
 @twins(rules.CANARIES_ARE_PLACED, right=2, wrong=[0, 1])
 def an_update_that_asks_for_two_canaries_gets(canaries):

@@ -36,15 +36,6 @@ def _scale_down_took_an_unknown_alloc(seen: Evidence) -> bool:
     )
 
 
-def _placed_twice_for_an_update(seen: Evidence) -> bool:
-    return any(
-        earlier.first.version < new.first.version
-        and earlier.just_before(new.first).status == "unknown"
-        for new in seen.allocs_if_it_breaks(placement.PLACEMENT_FILLS_A_VACANCY)
-        for earlier in new.slot[: new.turn]
-    )
-
-
 def _deployment_wants_more_than_the_count(seen: Evidence) -> bool:
     """It took in an `unknown` alloc, and then waited for more healthy ones than the group has."""
     if not seen.job or not seen.breaks(
@@ -250,9 +241,10 @@ BUGS = (
     Bug(
         "update-while-away-replaces-once",
         "An update during a disconnect replaces both an `unknown` original and its replacement. "
-        "Their name then runs twice, and another not at all",
+        "Their name can then run twice, and another not at all",
         None,
         _update_doubles_a_name,
+        also_in=("outdated-original-is-replaced-once",),
     ),
     Bug(
         "update-while-away-can-succeed",
@@ -288,12 +280,6 @@ BUGS = (
             ("service",),
             lambda group: has_lost_after(group) and has_update_block(group),
         ),
-    ),
-    Bug(
-        "outdated-original-is-replaced-once",
-        "An update during a disconnect places more allocs than the count",
-        None,
-        _placed_twice_for_an_update,
     ),
     Bug(
         "job-stopped-while-away-ends",

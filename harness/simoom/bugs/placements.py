@@ -6,6 +6,7 @@ from simoom.bugs.bug import Bug, Report, Risk
 from simoom.bugs.evidence import Evidence
 from simoom.checks.built_in import no_needless_stop
 from simoom.checks.built_in.placement import rules as placement
+from simoom.checks.built_in.placement import scores
 from simoom.checks.built_in.rollout_policy import rules as rollout_policy
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.facts.room import holds_resources
@@ -78,6 +79,17 @@ def _failed_alloc_counts_against_its_node(seen: Evidence) -> bool:
     )
 
 
+def _weak_affinity_lowers_the_score(seen: Evidence) -> bool:
+    """Its node met no affinity, and scored more without one than a preferred node's is worth."""
+    for alloc in seen.allocs_if_it_breaks(placement.AFFINITY_COUNTS):
+        placed, group = alloc.first, alloc.policy(seen.at)
+        nodes = filter(None, (node.as_of(placed.index) for node in seen.history.nodes.values()))
+        worth = {n.id: term.low for n in nodes if group for term in scores.affinity(n, group)}
+        if placed.score is not None and worth.get(alloc.node_id) == 0:
+            return 0 < max(worth.values()) < placed.score
+    return False
+
+
 BUGS = (
     Bug(
         "failed-alloc-crowds-no-node",
@@ -102,6 +114,7 @@ BUGS = (
         "preferred-node-wins-a-tie",
         "Of two equally full nodes, the one that a weak affinity prefers loses",
         Report(25621),
+        _weak_affinity_lowers_the_score,
     ),
     Bug(
         "raised-count-keeps-an-even-spread",

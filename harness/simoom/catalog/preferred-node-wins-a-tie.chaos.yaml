@@ -40,4 +40,4 @@ steps:
   - submit: web
   - expect: {runs: {job: web, node: client-1, alive: true}, within: 5s}
 known:
-  - {targets: ["nomad:1.9.7"], violates: expect}
+  - {targets: ["nomad:1.9.7"], violates: placement}

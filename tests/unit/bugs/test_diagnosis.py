@@ -88,8 +88,9 @@ def test_each_violation_is_explained_by_its_own_bug_and_by_no_other(name):
     history, violations = recorded(name)
     version = history.header.nomad_version
     of_the_release = [bug for bug in BUGS if entries_for(bug.scenario, version)]
+    [own] = (bug.scenario for bug in BUGS if name in (bug.scenario, *bug.also_in))
 
-    assert names(history, violations) == {name, ALSO_SHOWS.get(name, name)}
+    assert names(history, violations) == {own, ALSO_SHOWS.get(name, own)}
     for violation in violations:
         explanations = explaining(Evidence(history, violation))
         assert len([bug for bug in explanations if bug in of_the_release]) == 1, violation

@@ -26,4 +26,4 @@ steps:
   - wait: {allocs: {job: new, version: 1, status: running}}
   - expect: {allocs: {job: new, version: 1, healthy: true}, count: 0, within: 0s, for: 5s}
 known:
-  - {targets: ["nomad:1.11.3"], violates: rollout-policy}
+  - {targets: ["nomad:1.9.7", "nomad:1.11.3"], violates: rollout-policy}

@@ -11,6 +11,7 @@ from simoom.checks.built_in.rollout_policy import rules as rollout_policy
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.facts.room import holds_resources
 from simoom.checks.wanted.stopping import is_live
+from simoom.history.objects import Alloc
 
 
 def _sticky_originals(seen: Evidence) -> Iterator[int]:
@@ -67,26 +68,40 @@ def _update_in_place_meets_an_overbooked_node(seen: Evidence) -> bool:
     )
 
 
+def _affinities(seen: Evidence, alloc: Alloc) -> dict[str, float]:
+    """Returns each node's score by the alloc's affinities alone, when it was placed."""
+    group = alloc.policy(seen.at)
+    nodes = filter(None, (node.as_of(alloc.first.index) for node in seen.history.nodes.values()))
+    return {node.id: term.low for node in nodes if group for term in scores.affinity(node, group)}
+
+
+def _is_preferred(seen: Evidence, node_id: str, alloc: Alloc) -> bool:
+    """Whether the broken rule may be about that node, and not the one that the alloc got."""
+    if seen.breaks(placement.AFFINITY_COUNTS):
+        worth = _affinities(seen, alloc)
+        return worth.get(node_id, -1.0) > worth.get(alloc.node_id, 1.0)
+    return node_id != alloc.node_id
+
+
 def _failed_alloc_counts_against_its_node(seen: Evidence) -> bool:
-    """The same plan set the time of the reschedule for a failed alloc on another node."""
+    """The same plan set the time of the reschedule for a failed alloc on a preferred node."""
     return any(
         state.index == new.first.index
         and state.status == "failed"
         and state.followup_eval != other.just_before(state).followup_eval
+        and _is_preferred(seen, other.node_id, new)
         for new in seen.allocs_if_it_breaks(placement.AFFINITY_COUNTS, placement.SPREAD_COUNTS)
         for other in (new.job.groups[new.group] if new.job else ())
-        if other.node_id != new.node_id and (state := other.as_of(new.first.index))
+        if (state := other.as_of(new.first.index))
     )
 
 
 def _weak_affinity_lowers_the_score(seen: Evidence) -> bool:
     """Its node met no affinity, and scored more without one than a preferred node's is worth."""
     for alloc in seen.allocs_if_it_breaks(placement.AFFINITY_COUNTS):
-        placed, group = alloc.first, alloc.policy(seen.at)
-        nodes = filter(None, (node.as_of(placed.index) for node in seen.history.nodes.values()))
-        worth = {n.id: term.low for n in nodes if group for term in scores.affinity(n, group)}
-        if placed.score is not None and worth.get(alloc.node_id) == 0:
-            return 0 < max(worth.values()) < placed.score
+        worth, score = _affinities(seen, alloc), alloc.first.score
+        if score is not None and worth.get(alloc.node_id) == 0:
+            return 0 < max(worth.values()) < score
     return False
 
 

@@ -1,4 +1,6 @@
 title: An alloc that has failed does not keep the others of its group off their preferred node
+# `job-anti-affinity` is a penalty for running beside other instances of the group, and a failed
+# alloc runs nothing. https://developer.hashicorp.com/nomad/docs/job-specification/affinity
 cluster:
   clients:
     preferred: {}

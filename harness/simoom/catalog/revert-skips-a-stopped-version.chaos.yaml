@@ -1,4 +1,6 @@
 title: A failed deployment does not revert to the version that stopped the job
+# By the docs of `update`, a version is stable once its deployment's allocs were healthy.
+# A stop has no deployment. https://developer.hashicorp.com/nomad/docs/job-specification/update
 jobs:
   web:
     spec: |

@@ -239,15 +239,22 @@ def test_a_revert_is_known_to_stop_the_job_only_if_the_stop_was_marked_stable(is
 
 
 @pytest.mark.parametrize(
-    ("is_delayed", "bug"), [(True, "failed-alloc-crowds-no-node"), (False, None)]
+    ("failed_on", "is_delayed", "bug"),
+    [
+        ("client-1", True, "failed-alloc-crowds-no-node"),
+        ("client-1", False, None),
+        ("client-3", True, None),
+    ],
 )
-def test_a_failed_alloc_is_known_to_crowd_its_node_only_in_the_plan_that_delays_it(is_delayed, bug):
-    tale = on("1.11.3")
-    for node in ("client-1", "client-2"):
+def test_a_failed_alloc_is_known_to_crowd_only_a_preferred_node_in_the_plan_that_delays_it(
+    failed_on, is_delayed, bug
+):
+    tale = on("1.11.3", clients=3)
+    for node in ("client-1", "client-2", "client-3"):
         tale.offer(node, {"node.unique.name": node})
     rule = Constraint("${node.unique.name}", "=", "client-1")
     tale.job(count=2, affinities=(Affinity(rule, 100),))
-    failed = tale.launch("client-1")
+    failed = tale.launch(failed_on)
     tale.at(50).exits(failed, 1)
     evaluation = tale.eval()
     with tale.one_write():

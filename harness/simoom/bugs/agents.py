@@ -252,7 +252,7 @@ def _starts_what_the_server_has_collected(seen: Evidence) -> bool:
 
 
 def _waits_for_a_collection(seen: Evidence) -> bool:
-    """It has not begun, and the delays of the work that had finished on its node are not over."""
+    """It begins only once the delays of the work that had finished on its node are over."""
     for alloc in seen.allocs_if_it_breaks(converges.TASKS_RUN):
         delays = (
             group.shutdown_delay
@@ -262,7 +262,9 @@ def _waits_for_a_collection(seen: Evidence) -> bool:
             and (state.desired, state.status) == ("run", "complete")
         )
         has_begun = seen.runs or (alloc.at(seen.at) or alloc.first).tasks
-        return not has_begun and seen.at <= alloc.first.at + sum(delays)
+        over = alloc.first.at + sum(delays)
+        begins_at = alloc.runs[0].start if alloc.runs else seen.history.ends_at
+        return not has_begun and seen.at <= over and begins_at <= over + GRACE
     return False
 
 

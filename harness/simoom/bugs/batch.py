@@ -117,12 +117,20 @@ def _finished_and_was_collected(seen: Evidence) -> bool:
     )
 
 
-def _drained_alloc_no_longer_counts(seen: Evidence) -> bool:
+def _drained_batch_was_replaced_while(seen: Evidence, *statuses: str) -> bool:
     for new in seen.allocs_if_it_breaks(no_reruns.GIVEN_UP_STAYS_SO):
         if seen.job_kind == "batch" and new.turn:
             old = new.slot[new.turn - 1].just_before(new.first)
-            return old.migrate and old.desired == "stop" and old.status != "failed"
+            return old.migrate and old.desired == "stop" and old.status in statuses
     return False
+
+
+def _replaced_while_its_drain_stops_it(seen: Evidence) -> bool:
+    return _drained_batch_was_replaced_while(seen, "pending", "running")
+
+
+def _replaced_after_its_drain_has_ended_it(seen: Evidence) -> bool:
+    return _drained_batch_was_replaced_while(seen, "complete")
 
 
 def _launches_on_restart(seen: Evidence) -> bool:
@@ -203,15 +211,26 @@ BUGS = (
     Bug(
         "drained-batch-stays-stopped-on-uncordon",
         "Batch work that a drain's deadline stopped starts again if the node is reopened before it "
-        "has ended. On 1.11.3 any later eval starts it too",
+        "has ended",
         Report(28008),
-        _drained_alloc_no_longer_counts,
+        _replaced_while_its_drain_stops_it,
         Risk(
             "runs again",
-            "if a drain's deadline stops it, and the node is reopened or the job evaluated",
+            "if a drain's deadline stops it and the node is reopened before it has ended",
             kinds=("batch",),
         ),
-        also_in=("drained-batch-outlasts-a-later-eval",),
+    ),
+    Bug(
+        "drained-batch-outlasts-a-later-eval",
+        "Batch work that a drain's deadline has ended is placed again when its job is evaluated, "
+        "although the drain is over",
+        Report(28008, is_only_alike=True),
+        _replaced_after_its_drain_has_ended_it,
+        Risk(
+            "runs again",
+            "if its job is evaluated after a drain's deadline has ended it",
+            kinds=("batch",),
+        ),
     ),
     Bug(
         "full-disk-reruns-nothing",

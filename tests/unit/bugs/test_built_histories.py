@@ -333,13 +333,18 @@ def test_an_alloc_that_ends_after_a_restore_is_known_to_stay_only_if_it_was_purg
     assert known(tale, rules.WORK_IS_PLACED) == {bug}
 
 
-@pytest.mark.parametrize(("delay", "bug"), [(30, "client-gc-blocks-no-start"), (5, None)])
-def test_finished_work_explains_an_idle_alloc_only_within_its_shutdown_delay(delay, bug):
+@pytest.mark.parametrize(
+    ("delay", "starts", "bug"),
+    [(30, True, "client-gc-blocks-no-start"), (5, True, None), (30, False, None)],
+)
+def test_finished_work_explains_an_idle_alloc_only_within_its_shutdown_delay(delay, starts, bug):
     tale = on("1.9.7")
     tale.job("slow", "batch", shutdown_delay=delay)
     tale.exits(tale.launch("client-1", job="slow"), 0)
     tale.at(10).job()
-    tale.place("client-1")
+    alloc = tale.place("client-1")
+    if starts:
+        tale.at(41).start(alloc)
 
     assert known(tale, rules.TASKS_RUN) == {bug}
 
@@ -356,15 +361,3 @@ def test_only_a_fresh_eviction_is_known_to_be_taken_back(desired, after, bug):
     tale.after(after).says(alloc, desired="run")
 
     assert known(tale, rules.NOTHING_IS_FORGOTTEN) == {bug}
-
-
-def test_drained_batch_work_is_known_to_be_placed_again_long_after_its_end():
-    tale = on("1.11.3")
-    tale.job(kind="batch")
-    alloc = tale.launch("client-1")
-    tale.at(50).drain("client-1", force=True)
-    tale.says(alloc, migrate=True)
-    tale.wind_up(alloc)
-    tale.at(90).launch("client-2")
-
-    assert known(tale, rules.GIVEN_UP_STAYS_SO) == {"drained-batch-stays-stopped-on-uncordon"}

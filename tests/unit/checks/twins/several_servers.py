@@ -218,6 +218,58 @@ def gossip_between_two_servers_is_cut_at_50s_and_a_client_is_called_down(case):
     return tale
 
 
+def lose_gossip(tale, peer="server-1"):
+    """If the peer leads, server-2 may refuse requests from 80s to 130s."""
+    tale.at(50).link("server-2", cut="drop", direction="in", server=peer, channel="gossip")
+    tale.at(65).link("server-2", server=peer, channel="gossip")
+
+
+@twins(rules.AWAY_AFTER_SILENCE, right="server-1", wrong="server-3")
+def a_client_is_called_down_after_a_follower_lost_its_gossip_with(peer):
+    tale = three().on("1.11.3")
+    lose_gossip(tale, peer)
+    tale.at(95).node("client-1", "down")
+    tale.after(1).node("client-1", "ready")
+    return tale
+
+
+@twins(rules.AWAY_AFTER_SILENCE, right=False, wrong=True)
+def a_client_is_called_down_while_the_follower_that_lost_its_gossip_is_dead(is_dead):
+    tale = three().on("1.11.3")
+    if is_dead:
+        tale.at(10).agent("server-2", "down")
+    lose_gossip(tale)
+    tale.at(95).node("client-1", "down")
+    tale.after(1).node("client-1", "ready")
+    return tale
+
+
+@twins(rules.KILL_HAS_A_PERMIT, right=(10, 95), wrong=[(20, 105), (10, 75), (10, 200)])
+def after_a_follower_lost_its_gossip_stop_on_client_after_ends_a_task(case):
+    limit, moment = case
+    tale = three().on("1.11.3")
+    tale.job(disconnect=Disconnect(stop_on_client_after=limit))
+    alloc = tale.launch("client-1")
+    lose_gossip(tale)
+    tale.at(moment).signal(alloc)
+    tale.end(alloc, "stopped", 0)
+    return tale
+
+
+@twins(rules.TASKS_RUN, right=("server-1", 170), wrong=[("server-1", 240), ("server-3", 170)])
+def after_a_follower_lost_its_gossip_a_successor_placed_at_90s_starts(case):
+    peer, moment = case
+    tale = three().on("1.11.3")
+    tale.job()
+    old = tale.launch("client-1")
+    lose_gossip(tale, peer)
+    tale.at(90).wind_up(old)
+    new = tale.place("client-2", previous=old)
+    tale.at(moment).start(new)
+    tale.says(new, "running")
+    return tale
+
+
 @twins(rules.NO_EXIT_UNASKED, right="corrupt_state", wrong=["wipe", "save_state"])
 def a_server_refuses_to_start_after(fault):
     tale = three()

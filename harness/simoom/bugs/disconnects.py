@@ -66,10 +66,13 @@ def _chose_before_the_report(seen: Evidence) -> bool:
     reconcile = group.disconnect.reconcile
     is_alive = any(run.start <= choice.at < run.end for run in original.runs)
     if choice is original.stopped:
-        states = (rival.just_before(choice).status for rival in rivals)
-        return reconcile == "best_score" and is_alive and "pending" in states
+        statuses = (rival.just_before(choice).status for rival in rivals)
+        return reconcile == "best_score" and is_alive and "pending" in statuses
     if reconcile == "longest_running":  # It may have started again, which only a report would tell.
-        return any(run.end < choice.at for run in original.runs)
+        states = original.between(0, choice.index)
+        heard_at = max((state.at for state in states if state.status != "unknown"), default=0.0)
+        mains = {task.name for task in group.tasks if task.hook is None}
+        return any(run.task in mains and heard_at < run.end < choice.at for run in original.runs)
     lost_power = any(run.ended and run.ended.cause == "power" for run in original.runs)
     return not is_alive and "failed" in original.statuses and not lost_power
 

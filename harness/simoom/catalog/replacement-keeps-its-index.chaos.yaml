@@ -1,5 +1,6 @@
 title: A lost alloc's replacement keeps its index while canaries await promotion
-# Of NOMAD_ALLOC_INDEX, Nomad's docs say: "The index is unique within a given version of a job".
+# Of NOMAD_ALLOC_INDEX, Nomad's docs say: "The index is unique within a given version of a job, but
+# canaries or failed tasks in a deployment may reuse the index". Neither copy here is one of those.
 jobs:
   web:
     spec: |

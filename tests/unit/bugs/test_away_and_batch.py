@@ -81,6 +81,26 @@ def test_a_wrong_survivor_is_known_only_if_it_was_chosen_before_the_report(dies,
     assert diagnosis.known == (None if has_reported else "failed-original-keeps-replacement")
 
 
+def test_an_exit_that_the_server_had_heard_of_explains_no_wrong_survivor():
+    tale = on("1.11.3", clients=3)
+    tale.job(disconnect=Disconnect(lost_after=600, reconcile="longest_running"))
+    original = tale.launch("client-1")
+    tale.at(3).end(original, "exited", 1)
+    tale.at(4).says(original, "pending")
+    tale.at(10).cut("client-1")
+    tale.at(14).miss(original)
+    replacement = tale.at(20).launch("client-2", previous=original)
+    tale.at(30).start(original)
+    tale.at(40).heal("client-1")
+    tale.at(40.1).node("client-1", "initializing")
+    tale.at(40.2).stop(replacement)
+    history = tale.history()
+
+    [wrong] = [found for found in judge(history).violations if found.check == "reconnect-choice"]
+
+    assert diagnose(history, [wrong])[0].known is None
+
+
 @pytest.mark.parametrize(
     ("status", "bug"), [("canceled", "blocked-replacement-is-placed"), ("complete", None)]
 )

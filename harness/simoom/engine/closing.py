@@ -145,11 +145,10 @@ def _repairs(context: RunContext, step_runner: StepRunner) -> Iterator[Step]:
     is_shifted = any(machine.clock_offset for machine in machines.values())
     if is_shifted or any(link.faults != LinkFaults() for link in links):
         yield Heal()
-    yield from (FreeDisk(name) for name, machine in machines.items() if machine.disk_is_full)
-    for name in machines:
+    remaining = [name for name in machines if name not in step_runner.operator.removed]
+    yield from (FreeDisk(name) for name in remaining if machines[name].disk_is_full)
+    for name in remaining:
         state = context.view.machines[name]
-        if name in step_runner.operator.removed:
-            continue
         if not state.on:
             yield PowerOn(name)
         elif state.agent == "paused":

@@ -84,6 +84,7 @@ def test_the_harness_undoes_what_the_steps_left_but_not_a_removal(tmp_path):
         - partition: client-1
         - pause: client-1
         - power_off: client-2
+        - fill_disk: client-3
         - remove_client: client-3
         - kill_agent: {node: client-4, at: after-task-exit}
         - kill_agent: server-1

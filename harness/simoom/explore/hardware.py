@@ -34,7 +34,7 @@ def fill_disk(now: Situation) -> Steps:
         if now.is_running(node) and now.chance(0.4):
             yield RestartAgent(reference)
             yield from pauses.a_while(now)
-        if now.chance(0.8):
+        if now.chance(0.8) and node in (*now.servers, *now.clients):  # It may have been removed.
             yield FreeDisk(reference)
 
 

@@ -15,6 +15,7 @@ from simoom.checks.built_in.task_lifecycle import rules as task_lifecycle
 from simoom.checks.built_in.true_status import rules as true_status
 from simoom.checks.facts.disks import may_have_failed_a_launch
 from simoom.checks.facts.faults import WRITE_SECONDS
+from simoom.checks.facts.room import allocs_by_node
 from simoom.checks.graces import GRACE, Graces
 from simoom.checks.wanted.stopping import is_wanted
 from simoom.checks.wanted.writes import Writes
@@ -256,8 +257,8 @@ def _waits_for_a_collection(seen: Evidence) -> bool:
     for alloc in seen.allocs_if_it_breaks(converges.TASKS_RUN):
         delays = (
             group.shutdown_delay
-            for other in seen.history.allocs.values()
-            if other.node_id == alloc.node_id and (group := other.policy())
+            for other in seen.history.view(allocs_by_node)[alloc.node_id]
+            if (group := other.policy())
             if (state := other.at(alloc.first.at))
             and (state.desired, state.status) == ("run", "complete")
         )

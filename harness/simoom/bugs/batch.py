@@ -16,7 +16,6 @@ from simoom.checks.built_in.task_lifecycle import rules as task_lifecycle
 from simoom.checks.built_in.true_status import rules as true_status
 from simoom.checks.facts.faults import WRITE_SECONDS
 from simoom.checks.graces import BATCHING_SECONDS, GRACE
-from simoom.checks.wanted.evals import evals_by_job
 from simoom.history.objects import Alloc
 from simoom.history.runs import Run
 
@@ -189,7 +188,7 @@ def _no_eval_followed_its_node_down(seen: Evidence) -> bool:
         node = seen.history.nodes[alloc.node_id]
         downs = (on for on, _ in node.stretches(lambda state: state.status == "down"))
         down = max((on.index for on in downs if on.at <= seen.at), default=None)
-        evals = (each.first for each in seen.history.view(evals_by_job).get(alloc.first.job, ()))
+        evals = (each.first for each in seen.evals)
         return down is not None and not any(down < e.index and e.at < seen.at for e in evals)
     return False
 

@@ -165,8 +165,8 @@ def _update_meets_an_unfinished_reconnect(seen: Evidence) -> bool:
     if not seen.job or not seen.breaks(*_BROKEN_BY_AN_UNPACED_UPDATE):
         return False
     writes = {s.index for alloc in seen.allocs for s in (alloc.first, alloc.stopped) if s}
-    done = [each.when(lambda s: s.status == "complete") for each in seen.history.evals.values()]
-    evals = [each.index for each in done if each and each.job == seen.job.id]
+    done = [each.when(lambda s: s.status == "complete") for each in seen.evals]
+    evals = [each.index for each in done if each]
     for alloc in seen.job.allocs:
         if not (stop := alloc.stopped) or stop.index not in writes or stop.at < seen.at - GRACE:
             continue

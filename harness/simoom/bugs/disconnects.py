@@ -136,7 +136,7 @@ def _blocked_replacement_is_dropped(seen: Evidence) -> bool:
     """An unknown alloc is still unreplaced, and a blocked eval for it has come and gone."""
     if seen.job is None or seen.job_kind != "service" or not seen.breaks(converges.WORK_IS_PLACED):
         return False
-    evals = [each for each in seen.history.evals.values() if each.first.job == seen.job_id]
+    evals = seen.evals
     ended = (each.at(seen.at) for each in evals if each.first.status == "blocked")
     unblocked = [state.at for state in ended if state and state.status == "complete"]
     return any(

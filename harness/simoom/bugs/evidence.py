@@ -7,10 +7,12 @@ from math import inf
 from simoom.checks.facts.faults import Faults
 from simoom.checks.findings import Violation
 from simoom.checks.rules import Rule
+from simoom.checks.wanted.evals import evals_by_job
 from simoom.history.history import History
 from simoom.history.objects import Alloc, Job
-from simoom.history.records import DeploymentChanged, JobChanged, NodeChanged
+from simoom.history.records import DeploymentChanged, EvalChanged, JobChanged, NodeChanged
 from simoom.history.runs import Run
+from simoom.history.series import Series
 
 
 class Evidence:
@@ -66,6 +68,11 @@ class Evidence:
         return (
             self.job.id if self.job else self.finding.job or next((r.job for r in self.runs), None)
         )
+
+    @property
+    def evals(self) -> list[Series[EvalChanged]]:
+        """Those of the job, from the whole run."""
+        return self.history.view(evals_by_job).get(self.job_id or "", [])
 
     @property
     def job_kind(self) -> str | None:

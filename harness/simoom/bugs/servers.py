@@ -167,8 +167,8 @@ def _stays_blocked_under_a_new_leader(seen: Evidence) -> bool:
     term = seen.history.servers.term_before(seen.at)
     if term is None or not seen.breaks(converges.WORK_IS_PLACED):
         return False
-    evals = (each.at(seen.at) for each in seen.history.evals.values())
-    blocked = (e for e in evals if e and (e.job, e.status) == (seen.job_id, "blocked"))
+    evals = (each.at(seen.at) for each in seen.evals)
+    blocked = (e for e in evals if e and e.status == "blocked")
     freeing = [
         *(alloc.first_called(*CLIENT_TERMINAL) for alloc in seen.history.allocs.values()),
         *(on for node in seen.history.nodes.values() for on, _ in node.stretches(is_open)),
@@ -189,8 +189,8 @@ def _evicts_too_little_for_a_second_alloc(seen: Evidence) -> bool:
         rollout_policy.IN_PLACE_REACHES_ALL,
     ):
         return False
-    evals = (each.at(seen.at) for each in seen.history.evals.values())
-    refused = (e for e in evals if e and (e.job, e.triggered_by) == (job.id, "max-plan-attempts"))
+    evals = (each.at(seen.at) for each in seen.evals)
+    refused = (e for e in evals if e and e.triggered_by == "max-plan-attempts")
     return (
         job.kind in seen.history.header.settings.preempting
         and sum(map(_count_with_canaries, job.groups)) > 1

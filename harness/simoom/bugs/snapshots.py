@@ -89,8 +89,8 @@ def _evals_fail_on_new_servers(seen: Evidence) -> bool:
     """Every server was wiped before a restore, and an eval of the job has failed since."""
     if not seen.breaks(converges.WORK_IS_PLACED, disconnect_policy.ABSENCE_IS_MARKED):
         return False
-    evals = (each.at(seen.at) for each in seen.history.evals.values())
-    failures = [e.at for e in evals if e and (e.job, e.status) == (seen.job_id, "failed")]
+    evals = (each.at(seen.at) for each in seen.evals)
+    failures = [e.at for e in evals if e and e.status == "failed"]
     servers = seen.history.servers.names
     return any(
         restore.at < max(failures, default=-inf)
